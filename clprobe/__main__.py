@@ -1,0 +1,3 @@
+from clprobe.cli.main import main
+
+main()

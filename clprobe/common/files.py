@@ -1,0 +1,73 @@
+"""Reading users' files within the size limit, and writing files atomically."""
+
+import json
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from clprobe.common.problems import InputError
+
+INPUT_LIMIT = 16 << 20
+
+
+def too_large(name: object) -> InputError:
+    return InputError(f"{name} is larger than the limit of {INPUT_LIMIT >> 20} MiB for one input")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(INPUT_LIMIT + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > INPUT_LIMIT:
+        raise too_large(path)
+    return data
+
+
+def read_text(path: Path) -> str:
+    """The file's text with plain line ends. Bytes that are not UTF-8 survive `to_bytes`."""
+    data = read_bytes(path)
+    try:
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not text: {error.reason}") from None
+    if "\0" in text:
+        raise InputError(f"{path} is not text: it holds NUL bytes")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replace the file in one step. One that already holds `data` keeps its time."""
+    try:
+        _write(path, data)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _write(path: Path, data: bytes) -> None:
+    old = path.stat() if path.exists() else None
+    if old and not stat.S_ISREG(old.st_mode):
+        path.write_bytes(data)  # /dev/stdout or a pipe must not be replaced
+        return
+    if old and old.st_size == len(data) and path.read_bytes() == data:
+        return
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".clprobe-{os.urandom(8).hex()}.tmp")
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if old:
+            partial.chmod(stat.S_IMODE(old.st_mode))
+        partial.replace(target)
+    finally:
+        with suppress(FileNotFoundError):
+            partial.unlink()
