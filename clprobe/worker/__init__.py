@@ -1,0 +1,1 @@
+"""Runs drivers in child processes, so that none can harm the main one."""

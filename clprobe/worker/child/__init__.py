@@ -1,0 +1,1 @@
+"""The child's side: the only code that loads a driver."""

@@ -1,0 +1,213 @@
+"""Times a device by the host's clock, and checks everything that it times.
+
+Each measure returns its samples, in bytes or operations a second, or in seconds for `launch`.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from clprobe.worker.child.channel import step
+from clprobe.worker.child.runtime import Address, Program, Runtime, named_errors, runtime, set_arguments
+
+Words = NDArray[np.uint32]
+
+_WIDTHS = (1, 2, 4, 8, 16)
+_STRIDE = 2654435761  # odd, so that every word of the buffer differs
+_SAMPLES = 9
+_SAMPLE_S = 0.02
+_LONGEST_LAUNCH_S = 0.15
+_CHAINS, _STEPS = 8, 32
+_LANE_STEPS = 1 << 16  # in one work-item: few enough for the sum of all lanes to be exact in a float
+
+
+class _Wrong(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Bench:
+    device: Runtime
+    program: Program
+    group: int
+    words: int  # read by one work-item
+    size: int  # the most bytes that a buffer may take
+
+
+@named_errors()
+def measure(address: Address, name: str, size: int, is_cpu: bool) -> object:
+    device = runtime(address)
+    # A CPU reads fastest in one long run for each thread, a GPU with many threads side by side.
+    group, words = (1, 16384) if is_cpu else (min(256, device.device.max_work_group_size), 256)
+    try:
+        if name in ("to_device", "from_device"):
+            return {"samples": _transfer(device, size, name == "to_device")}
+        options = f"-DWITH_{name} -DGROUP={group} -DWORDS={words} -DSTRIDE={_STRIDE}u"
+        bench = _Bench(device, device.build_own("bench", options), group, words, size)
+        if name == "launch":
+            return {"samples": _launch(bench)}
+        return _best_width(name, _memory(bench) if name == "memory" else partial(_flops, bench, name))
+    except _Wrong as error:
+        return {"wrong": str(error)}
+
+
+class _Launches:
+    """A kernel whose output grows by `expected` with each launch, which does `work`."""
+
+    def __init__(self, bench: _Bench, kernel: cl.Kernel, expected: Words, work: int, *inputs: object) -> None:
+        self._device, self._kernel, self._expected, self._work = bench.device, kernel, expected, work
+        self._group = min(bench.group, len(expected))
+        self._count = 0
+        self._out = self._device.buffer(expected.nbytes)
+        self._inputs = inputs  # kept alive
+        cl.enqueue_copy(self._device.queue, self._out, np.zeros_like(expected))
+        set_arguments(kernel, self._out, *inputs)
+
+    def seconds(self, launches: int = 1) -> float:
+        began = time.perf_counter()
+        for _ in range(launches):
+            self._device.launch(self._kernel, len(self._expected), self._group)
+        self._device.queue.finish()
+        self._count += launches
+        return time.perf_counter() - began
+
+    def rates(self, samples: int) -> list[float]:
+        launches = min(int(_SAMPLE_S / self.seconds()) + 1, 1000)  # also the warm-up
+        rates = [self._work * launches / self.seconds(launches) for _ in range(samples)]
+        self.verify()
+        return rates
+
+    def verify(self) -> None:
+        found = np.zeros_like(self._expected)
+        cl.enqueue_copy(self._device.queue, found, self._out)
+        _compare(found, self._expected * np.uint32(self._count), f"kernel {self._kernel.function_name}")
+
+
+def _compare(found: Words, expected: Words, what: str) -> None:
+    if wrong := np.count_nonzero(found != expected):
+        raise _Wrong(f"{what} gave {wrong:,} wrong values of {len(expected):,}")
+
+
+def _best_width(name: str, prepare: Callable[[int], _Launches]) -> object:
+    tried = {}
+    for width in _WIDTHS:
+        step(f"measuring {name} at width {width}")
+        launches = prepare(width)
+        tried[width] = max(launches.rates(2)), launches
+    width = max(tried, key=lambda each: tried[each][0])
+    step(f"measuring {name} at its best width")
+    return {"samples": tried[width][1].rates(_SAMPLES), "width": width}
+
+
+def _memory(bench: _Bench) -> Callable[[int], _Launches]:
+    device, group, words = bench.device, bench.group, bench.words
+    most = max(bench.size // (4 * group * words), 1)
+    data = device.buffer(4 * group * words * most)
+    fill = cl.Kernel(bench.program, "fill")
+    set_arguments(fill, data)
+    step("filling a buffer")
+    device.launch(fill, group, group).wait()  # some drivers compile at the first launch
+    # A simulator is too slow for the whole buffer, so grow only while the pace allows.
+    groups = 1
+    while groups < most:
+        began = time.perf_counter()
+        device.launch(fill, groups * group, group).wait()
+        if time.perf_counter() - began > _LONGEST_LAUNCH_S / 4 and groups * group * words < 1 << 21:
+            break
+        groups = min(groups * 4, most)
+    else:
+        device.launch(fill, most * group, group).wait()
+
+    def prepare(width: int) -> _Launches:
+        # The sum of the indices that each work-item reads. All arithmetic wraps at 32 bits.
+        reads = words // width
+        blocks = np.arange(groups, dtype=np.uint32)[:, None] * np.uint32(group * words)
+        first = (blocks + np.arange(group, dtype=np.uint32) * np.uint32(width)).ravel()
+        rest = group * width * width * reads * (reads - 1) // 2 + reads * width * (width - 1) // 2
+        expected = (first * np.uint32(words) + np.uint32(rest & 0xFFFFFFFF)) * np.uint32(_STRIDE)
+        moved = 4 * len(expected) * (words + 2)  # out is read and written too
+        return _Launches(bench, cl.Kernel(bench.program, f"memory_{width}"), expected, moved, data)
+
+    return prepare
+
+
+def _flops(bench: _Bench, name: str, width: int) -> _Launches:
+    device = bench.device
+    kernel = cl.Kernel(bench.program, f"{name}_{width}")
+    inputs = device.buffer(4 * (2 + width))
+    cl.enqueue_copy(device.queue, inputs, np.array([1, 1, *range(width)], np.float32))
+    group = min(bench.group, device.kernel_info(kernel, "WORK_GROUP_SIZE"))
+    bench = _Bench(device, bench.program, group, bench.words, bench.size)
+
+    def sized(items: int, rounds: int) -> _Launches:
+        lanes = _CHAINS * width
+        start = lanes * (np.arange(items, dtype=np.uint32) & 63) + lanes * (width + _CHAINS - 2) // 2
+        expected = (start + lanes * _STEPS * rounds).astype(np.uint32)
+        return _Launches(
+            bench, kernel, expected, 2 * lanes * _STEPS * rounds * items, inputs, np.int32(rounds)
+        )
+
+    # Grow the work until a launch lasts a sample: first each work-item's, then their number.
+    items, rounds, most_rounds = (
+        group * max(device.device.max_compute_units, 1),
+        1,
+        _LANE_STEPS // _STEPS // width,
+    )
+    sized(items, rounds).seconds()  # some drivers compile at the first launch
+    while (elapsed := (launches := sized(items, rounds)).seconds()) < _SAMPLE_S / 2:
+        launches.verify()  # or a driver that does nothing would make it grow without end
+        factor = min(max(int(_SAMPLE_S / elapsed), 2), 16)
+        if rounds < most_rounds:
+            rounds = min(rounds * factor, most_rounds)
+        elif 4 * items * factor <= bench.size:
+            items *= factor
+        else:
+            break
+    return launches
+
+
+def _launch(bench: _Bench) -> list[float]:
+    step("measuring launch latency")
+    launches = _Launches(bench, cl.Kernel(bench.program, "launch"), np.ones(1, np.uint32), 1)
+    launches.seconds()
+    count = min(max(int(_SAMPLE_S * _SAMPLES / launches.seconds(10) * 10), _SAMPLES), 1001)
+    samples = [launches.seconds() for _ in range(count)]
+    launches.verify()
+    return samples
+
+
+def _transfer(device: Runtime, size: int, to_device: bool) -> list[float]:
+    """From and to pinned host memory, as programs that care for speed do it."""
+    step("measuring transfers")
+    count, queue = size // 4, device.queue
+    pinned, remote = device.buffer(4 * count, cl.mem_flags.ALLOC_HOST_PTR), device.buffer(4 * count)
+    access: Any = cl.map_flags.READ | cl.map_flags.WRITE
+    host: Words = cl.enqueue_map_buffer(queue, pinned, access, 0, (count,), np.dtype(np.uint32))[0]
+    pattern = np.arange(count, dtype=np.uint32)
+    pattern *= np.uint32(_STRIDE)
+    host[:] = pattern
+    marks = slice(None, None, 1 << 14)  # changed each round, so that no copy can be skipped
+    rates: list[float] = []
+    for _ in range(_SAMPLES + 1):
+        pattern[marks] += np.uint32(1)
+        host[marks] = pattern[marks]
+        began = time.perf_counter()
+        cl.enqueue_copy(queue, remote, host)
+        queue.finish()
+        written = time.perf_counter() - began
+        if rates:
+            host[marks] = 0
+        else:
+            host[:] = 0
+        began = time.perf_counter()
+        cl.enqueue_copy(queue, host, remote)
+        rates.append(4 * count / (written if to_device else time.perf_counter() - began))
+        _compare(host[marks], pattern[marks], "a copy to the device and back")
+    _compare(host, pattern, "a copy to the device and back")
+    return rates[1:]

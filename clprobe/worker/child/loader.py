@@ -1,0 +1,149 @@
+"""Loads the drivers and the ICD loader, and hands out platform and device handles."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint64, c_void_p
+
+from clprobe.worker.child.channel import Refused, check, libc, step
+
+_ALL_TYPES = c_uint64(0xFFFFFFFF)
+_NONE_FOUND = (-1, -1001)  # CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR
+_MOST_HANDLES = 4096
+
+
+class _State:
+    libraries: tuple[str, ...] = ()
+    loader_path: str | None = None
+    api: ctypes.CDLL | None = None
+    platforms: list[int] | None = None
+
+
+_opened: list[tuple[int | None, str]] = []
+_devices: dict[int, list[int]] = {}
+
+
+def configure(libraries: tuple[str, ...], loader_path: str | None) -> None:
+    _State.libraries, _State.loader_path = libraries, loader_path
+
+
+def api() -> ctypes.CDLL:
+    if _State.api is None:
+        step("loading the OpenCL loader")
+        try:
+            _State.api = ctypes.CDLL(_State.loader_path or _pyopencl_loader())
+        except OSError as error:
+            raise Refused(str(error)) from None
+    return _State.api
+
+
+def _pyopencl_loader() -> str:
+    if sys.platform == "win32":
+        return "OpenCL.dll"
+    # Symbols looked up in pyopencl's extension module come from the loader that it links.
+    for entry in sys.path:
+        package = os.path.join(entry, "pyopencl")
+        for name in os.listdir(package) if os.path.isdir(package) else ():
+            if name.startswith("_cl.") and name.endswith(".so"):
+                return os.path.join(package, name)
+    raise Refused("pyopencl is not installed")
+
+
+def platforms() -> list[int]:
+    if _State.platforms is None:
+        library = api()
+        for name in _State.libraries:
+            step("loading its library" if len(_State.libraries) == 1 else f"loading {name}")
+            _opened.append(_dlopen(name))
+        step("listing its platforms")
+        _State.platforms = _handles("clGetPlatformIDs", library)
+    return _State.platforms
+
+
+def devices(platform: int) -> list[int]:
+    if platform not in _devices:
+        owner = handle((platform,))
+        step("listing its devices")
+        _devices[platform] = _handles("clGetDeviceIDs", api(), owner, _ALL_TYPES)
+    return _devices[platform]
+
+
+def handle(address: tuple[int, ...]) -> c_void_p:
+    """The platform at `(platform,)` or the device at `(platform, device)`."""
+    found = platforms() if len(address) == 1 else devices(address[0])
+    if address[-1] >= len(found):
+        raise Refused("it no longer lists what it listed before")
+    return c_void_p(found[address[-1]])
+
+
+def count_devices(platform: int) -> int:
+    return len(devices(platform))
+
+
+def _handles(call: str, library: ctypes.CDLL, *leading: object) -> list[int]:
+    function, count = getattr(library, call), c_uint(0)
+    status = function(*leading, 0, None, byref(count))
+    if status in _NONE_FOUND or not (status or count.value):
+        return []
+    check(status, call)
+    if count.value > _MOST_HANDLES:
+        raise Refused(f"{call}: it claims {count.value} entries")
+    found = (c_void_p * count.value)()
+    check(function(*leading, count, found, None), call)
+    # The library is named in two variables, to suit every loader, and some loaders read both.
+    return list(dict.fromkeys(entry for entry in found if entry))
+
+
+def load() -> dict[str, object]:
+    """Load the driver, and tell what a loader keeps quiet about: why it would be skipped."""
+    count = len(platforms())
+    opened, error = _opened[0] if _opened else (None, "")
+    entry = _symbol(opened, b"clGetExtensionFunctionAddress") if opened else None
+    facts: dict[str, object] = {"platforms": count, "path": _file_of(entry) if entry else ""}
+    if count or not _opened:
+        return facts
+    if not opened:
+        return {**facts, "defect": "unloadable", "detail": error}
+    if _symbol(opened, b"clIcdGetPlatformIDsKHR") or _extension(entry, b"clIcdGetPlatformIDsKHR"):
+        return facts
+    is_loader = entry and _symbol(opened, b"clGetPlatformIDs")
+    return {**facts, "defect": "loader" if is_loader else "no-icd"}
+
+
+def describe() -> dict[str, str]:
+    """The loader's file, and its name and version where it tells them."""
+    entry = ctypes.cast(api().clGetExtensionFunctionAddress, c_void_p).value
+    facts = {"path": _file_of(entry) if entry and sys.platform != "win32" else "", "name": "", "version": ""}
+    if address := _extension(entry, b"clGetICDLoaderInfoOCLICD"):
+        ask = ctypes.CFUNCTYPE(ctypes.c_int, c_uint, c_size_t, c_void_p, c_void_p)(address)
+        for key, code in (("version", 2), ("name", 3)):
+            text = ctypes.create_string_buffer(256)
+            if ask(code, len(text), text, None) == 0:
+                facts[key] = os.fsdecode(text.value)
+    return facts
+
+
+def _dlopen(name: str) -> tuple[int | None, str]:
+    # Lazily, as loaders do: ctypes.CDLL would refuse a library with an unused undefined symbol.
+    dlopen, dlerror = libc.dlopen, libc.dlerror
+    dlopen.restype, dlerror.restype = c_void_p, c_char_p
+    opened = dlopen(os.fsencode(name), os.RTLD_LAZY)
+    return opened, "" if opened else os.fsdecode(dlerror() or b"")
+
+
+def _symbol(library: int, name: bytes) -> int | None:
+    libc.dlsym.restype = c_void_p
+    address: int | None = libc.dlsym(c_void_p(library), name)
+    return address
+
+
+def _extension(entry: int | None, name: bytes) -> int | None:
+    return ctypes.CFUNCTYPE(c_void_p, c_char_p)(entry)(name) if entry else None
+
+
+def _file_of(address: int) -> str:
+    info = (c_char_p * 4)()  # Dl_info, whose first member is the file name
+    found = libc.dladdr(c_void_p(address), info)
+    return os.path.realpath(os.fsdecode(info[0])) if found and info[0] else ""

@@ -1,0 +1,121 @@
+"""Adds two vectors on the device and compares every element, a chunk at a time."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from clprobe.worker.child.channel import step
+from clprobe.worker.child.runtime import Address, Runtime, named_errors, runtime, set_arguments
+
+Floats = NDArray[np.float32]
+Inputs = Callable[[int, int], tuple[Floats, Floats]]
+
+_CHUNK = 1 << 20  # elements on the host at once
+_SHOWN = 5
+_TIMING_BUDGET_S = 0.02
+_MOST_TIMINGS = 15
+
+
+def _counting(start: int, count: int) -> tuple[Floats, Floats]:
+    return np.arange(start, start + count).astype(np.float32), np.full(count, 2, np.float32)
+
+
+def _random(start: int, count: int) -> tuple[Floats, Floats]:
+    # Fractions of 24 bits: they use the whole mantissa, yet their sums are exact in any rounding mode.
+    words = np.random.SFC64(start).random_raw(count).view(np.int32) >> 8
+    values = words.astype(np.float32) * np.float32(2**-12)
+    return values[:count], values[count:]
+
+
+@named_errors()
+def run(address: Address, size: int, width: int, local_size: int | None, from_binary: bool) -> object:
+    device = runtime(address)
+    began = time.perf_counter()
+    options = f"-DWIDTH={width} -DVECTOR=float{width if width > 1 else ''}"
+    program = device.build_own("vecadd", options)
+    if from_binary:
+        program = device.build("from its own binary", device.binary(program), options.encode(), True)
+    step("creating the vecadd kernel")
+    kernel = cl.Kernel(program, "vecadd")
+    build_s = time.perf_counter() - began
+    group = local_size or max(min(256, device.kernel_info(kernel, "WORK_GROUP_SIZE")), 1)
+    work = _Work(device, kernel, size, -(-size // (width * group)) * group, group)
+    mismatches, first = work.verify("constant", _counting)
+    if not mismatches:
+        mismatches, first = work.verify("random", _random)
+    return {
+        "mismatches": mismatches,
+        "first_mismatches": first,
+        "local_size": group,
+        "build_s": build_s,
+        "transfer_s": work.transfer_s,
+        "kernel_s": None if mismatches else work.median_time(),
+    }
+
+
+class _Work:
+    def __init__(self, device: Runtime, kernel: cl.Kernel, size: int, items: int, group: int) -> None:
+        self.device, self.kernel, self.size, self.items, self.group = device, kernel, size, items, group
+        self.transfer_s = 0.0
+        self.last_run_s = 0.0
+        step("allocating buffers")
+        self.buffers = [device.buffer(4 * size) for _ in "abc"]
+        set_arguments(kernel, *self.buffers, np.uint32(size & 0xFFFFFFFF), np.uint32(size >> 32))
+
+    def verify(self, name: str, inputs: Inputs) -> tuple[int, list[dict[str, object]]]:
+        self.transfer_s = 0.0
+        for start, count in self._chunks(f"writing the {name} inputs"):
+            arrays = *inputs(start, count), np.full(count, -1, np.float32)
+            for buffer, array in zip(self.buffers, arrays, strict=True):
+                self._copy(buffer, array, dst_offset=4 * start)
+        self._run()
+        mismatches, first = 0, list[dict[str, object]]()
+        for start, count in self._chunks(f"reading the {name} results"):
+            expected = np.add(*inputs(start, count))
+            found = np.full(count, np.nan, np.float32)
+            self._copy(found, self.buffers[2], src_offset=4 * start)
+            wrong = np.flatnonzero(found.view(np.uint32) != expected.view(np.uint32))
+            mismatches += len(wrong)
+            first += [
+                {
+                    "inputs": name,
+                    "index": start + int(i),
+                    "expected": str(expected[i]),
+                    "found": str(found[i]),
+                }
+                for i in wrong[: _SHOWN - len(first)]
+            ]
+        return mismatches, first
+
+    def median_time(self) -> float:
+        """Over further runs, as a first one also pays for caches and lazy allocation."""
+        repeats = min(int(_TIMING_BUDGET_S / self.last_run_s), _MOST_TIMINGS)
+        times = sorted(self._run() for _ in range(repeats)) or [self.last_run_s]
+        return times[len(times) // 2]
+
+    def _run(self) -> float:
+        step("running the vecadd kernel")
+        began = time.perf_counter()
+        event = self.device.launch(self.kernel, self.items, self.group)
+        event.wait()
+        wall = time.perf_counter() - began
+        try:
+            timed = (event.profile.end - event.profile.start) * 1e-9
+        except cl.Error:
+            timed = 0
+        # Some drivers' event times are constants, such as rusticl's 0 and 1 ns.
+        self.last_run_s = timed if 1e-7 < timed <= wall else wall
+        return self.last_run_s
+
+    def _chunks(self, doing: str) -> Iterator[tuple[int, int]]:
+        for start in range(0, self.size, _CHUNK):
+            step(doing)
+            yield start, min(_CHUNK, self.size - start)
+
+    def _copy(self, to: cl.Buffer | Floats, source: cl.Buffer | Floats, **offset: int) -> None:
+        began = time.perf_counter()
+        cl.enqueue_copy(self.device.queue, to, source, **offset)  # type: ignore[call-overload]
+        self.transfer_s += time.perf_counter() - began
