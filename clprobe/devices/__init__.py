@@ -1,0 +1,1 @@
+"""Which drivers are registered, what their devices are, and which one is meant."""

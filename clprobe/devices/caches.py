@@ -1,0 +1,59 @@
+"""The drivers' own kernel caches, which PoCL cannot do without and a diagnosis must not trust."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from clprobe.worker.client import Session
+
+POCL_PLATFORM = "Portable Computing Language"
+POCL_CACHE = "POCL_CACHE_DIR"
+
+_SWITCHED_OFF = {"CUDA_CACHE_DISABLE": "1", "MESA_SHADER_CACHE_DISABLE": "true", "NEO_CACHE_PERSISTENT": "0"}
+
+
+@dataclass(frozen=True)
+class Caches:
+    environment: dict[str, str]
+    pocl_folder: Path
+    pocl_trouble: str  # why PoCL cannot use its folder, if it cannot
+
+
+def arrange(session: Session, fresh: bool, rescue: bool) -> Caches:
+    """`fresh` keeps old results out. `rescue` lends PoCL a folder where the home has none to offer."""
+    folder = _pocl_folder()
+    trouble = _trouble(folder)
+    environment = dict(_SWITCHED_OFF) if fresh else {}
+    if (rescue and POCL_CACHE not in os.environ) if trouble else fresh:
+        with suppress(OSError):
+            scratch = session.scratch_folder()
+            if not _trouble(Path(scratch)):
+                environment[POCL_CACHE] = scratch
+    if fresh and POCL_CACHE not in environment:
+        environment["POCL_KERNEL_CACHE"] = "0"
+    return Caches(environment, folder, trouble)
+
+
+def _pocl_folder() -> Path:
+    if chosen := os.environ.get(POCL_CACHE):
+        return Path(chosen).absolute()
+    home = os.environ.get("HOME")
+    base = os.environ.get("XDG_CACHE_HOME") or ("/tmp" if home is None else f"{home}/.cache")
+    return Path(base, "pocl", "kcache").absolute()
+
+
+def _trouble(folder: Path) -> str:
+    if not hasattr(os, "statvfs"):
+        return ""
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        if os.statvfs(nearest).f_flag & getattr(os, "ST_NOEXEC", 0):
+            return "its file system is mounted noexec"  # PoCL loads compiled kernels from there
+        if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+            import tempfile
+
+            tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        return str(error.strerror)
+    return ""

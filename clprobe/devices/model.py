@@ -1,0 +1,136 @@
+"""Platforms and devices. A text that the driver would not give is empty, and such a number is None."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from clprobe.common.problems import INTERNAL
+from clprobe.common.text import parse_version
+from clprobe.devices import vendors
+from clprobe.devices.decoders import pci_address
+from clprobe.devices.reader import Reader
+from clprobe.worker.client import Worker
+
+TYPES = ("gpu", "accelerator", "cpu", "custom")  # the best first
+
+PLATFORM_BASICS = ("CL_PLATFORM_NAME", "CL_PLATFORM_VENDOR", "CL_PLATFORM_VERSION")
+_NVIDIA_PCI = ("CL_DEVICE_PCI_DOMAIN_ID_NV", "CL_DEVICE_PCI_BUS_ID_NV", "CL_DEVICE_PCI_SLOT_ID_NV")
+_FIELDS = {
+    "name": "CL_DEVICE_NAME",
+    "vendor": "CL_DEVICE_VENDOR",
+    "version": "CL_DEVICE_VERSION",
+    "driver_version": "CL_DRIVER_VERSION",
+    "compute_units": "CL_DEVICE_MAX_COMPUTE_UNITS",
+    "memory": "CL_DEVICE_GLOBAL_MEM_SIZE",
+    "uuid": "CL_DEVICE_UUID_KHR",
+}
+DEVICE_BASICS = (
+    *_FIELDS.values(),
+    *_NVIDIA_PCI,
+    "CL_DEVICE_TYPE",
+    "CL_DEVICE_VENDOR_ID",
+    "CL_DEVICE_EXTENSIONS",
+    "CL_DEVICE_PCI_BUS_INFO_KHR",
+    "CL_DEVICE_TOPOLOGY_AMD",
+    "CL_DEVICE_BOARD_NAME_AMD",
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Device:
+    id: str
+    name: str = ""
+    vendor: str = ""
+    type: str
+    types: tuple[str, ...]
+    platform: str
+    version: str = ""
+    driver_version: str = ""
+    compute_units: int | None = None
+    memory: int | None = None
+    uuid: str | None = None
+    pci_address: str | None
+    bundled: bool
+    reader: Reader = field(metadata=INTERNAL)
+
+    @classmethod
+    def described(cls, id: str, platform: str, bundled: bool, reader: Reader) -> "Device":
+        values = reader.values
+        kinds = values.get("CL_DEVICE_TYPE", ())
+        types = tuple(kind for kind in TYPES if f"CL_DEVICE_TYPE_{kind.upper()}" in kinds)
+        return cls(
+            id=id,
+            type=types[0] if types else "unknown",
+            types=types,
+            platform=platform,
+            pci_address=_pci_address(values),
+            bundled=bundled,
+            reader=reader,
+            **{key: values[name] for key, name in _FIELDS.items() if name in values},
+        )
+
+    @property
+    def worker(self) -> Worker:
+        return self.reader.worker
+
+    @property
+    def address(self) -> tuple[int, ...]:
+        return self.reader.address
+
+    @property
+    def platform_index(self) -> int:
+        return int(self.id.partition(":")[0])
+
+    @property
+    def title(self) -> str:
+        return f"{self.id} {self.name or '(no name)'}{' (bundled)' if self.bundled else ''}"
+
+    @property
+    def is_real_gpu(self) -> bool:
+        """A simulator such as Oclgrind claims every type."""
+        return "gpu" in self.types and "cpu" not in self.types
+
+    @property
+    def maker(self) -> vendors.Vendor | None:
+        return vendors.identify(self.vendor, self.reader.values.get("CL_DEVICE_VENDOR_ID"))
+
+    @property
+    def opencl_version(self) -> tuple[int, int] | None:
+        return parse_version(self.version)
+
+    @property
+    def extensions(self) -> list[str]:
+        return list(self.reader.values.get("CL_DEVICE_EXTENSIONS", ()))
+
+    def in_worker(self, worker: Worker, platform: int | None = None) -> "Device":
+        """The same device as another child sees it, where its platform may have another place."""
+        address = self.address if platform is None else (platform, self.address[1])
+        reader = Reader(worker, address, dict(self.reader.values), dict(self.reader.errors))
+        return replace(self, reader=reader)
+
+    def get(self, name: str) -> Any:
+        """A property's value, asked for on first use; None where there is none."""
+        self.reader.read([name])
+        return self.reader.values.get(name)
+
+
+@dataclass(frozen=True, eq=False)
+class Platform:
+    index: int
+    name: str
+    vendor: str
+    version: str
+    driver: str
+    bundled: bool
+    devices: tuple[Device, ...]
+    reader: Reader = field(metadata=INTERNAL)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name or '(no name)'}{' (bundled)' if self.bundled else ''}"
+
+
+def _pci_address(values: dict[str, Any]) -> str | None:
+    domain, bus, slot = (values.get(name) for name in _NVIDIA_PCI)
+    from_nvidia = None if bus is None or slot is None else pci_address(domain or 0, bus, slot, 0)
+    found: str | None = values.get("CL_DEVICE_PCI_BUS_INFO_KHR") or values.get("CL_DEVICE_TOPOLOGY_AMD")
+    return found or from_nvidia

@@ -1,0 +1,118 @@
+"""Finds the registered drivers as pyopencl's ICD loader would, without loading any."""
+
+import os
+import sys
+from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from clprobe.common.files import read_text
+from clprobe.common.problems import InputError
+
+SYSTEM_FOLDER = "etc/OpenCL/vendors"
+FILENAMES = "OCL_ICD_FILENAMES"
+VENDORS = "OCL_ICD_VENDORS"
+SEPARABLE = sys.platform not in ("darwin", "win32")
+
+_LONGEST_LINE = 4096
+
+
+@dataclass(frozen=True)
+class Registration:
+    source: str  # an .icd file, or the variable that names the library
+    library: str
+    bundled: bool = False
+    defect: str = ""  # why loaders skip the file: icd-unreadable, icd-empty or icd-malformed
+    detail: str = ""
+
+    @property
+    def is_file(self) -> bool:
+        return self.source not in (FILENAMES, VENDORS, "")
+
+    @property
+    def name(self) -> str:
+        return self.source if self.is_file else self.library
+
+
+def system_root() -> Path:
+    """Where /etc, /sys, /proc and /dev are read."""
+    return Path(os.environ.get("CLPROBE_SYSROOT") or "/")
+
+
+def vendors_setting() -> Path:
+    """The folder, .icd file or library that the loader starts from."""
+    folder = Path(os.environ.get("OPENCL_VENDOR_PATH") or system_root() / SYSTEM_FOLDER)
+    chosen = os.environ.get(VENDORS)
+    if not chosen:
+        return folder
+    in_folder = chosen.endswith(".icd") and "/" not in chosen and os.path.exists(folder / chosen)
+    return folder / chosen if in_folder else Path(chosen)
+
+
+def bundled_folder() -> Path | None:
+    spec = PathFinder.find_spec("pyopencl")
+    return Path(spec.origin).parent / ".libs" if spec and spec.origin else None
+
+
+def registrations() -> list[Registration]:
+    if not SEPARABLE:
+        return [Registration("", "the system's OpenCL library")]
+    setting, chosen, bundled = vendors_setting(), os.environ.get(VENDORS), bundled_folder()
+    extra: list[Registration] = []
+    if not chosen or os.path.isdir(setting):
+        found = read_folder(setting)
+        if bundled and os.environ.get("CLPROBE_BUNDLED") != "0":
+            extra = read_folder(bundled)
+    elif chosen.endswith(".icd"):
+        found = [read_icd(setting)]
+    else:
+        found = [_registered(VENDORS, chosen)]
+    named = [_registered(FILENAMES, name) for name in os.environ.get(FILENAMES, "").split(":") if name]
+    return found + named + extra
+
+
+def files_in(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except OSError:
+        return []
+
+
+def read_folder(folder: Path) -> list[Registration]:
+    return [read_icd(path) for path in files_in(folder) if path.suffix == ".icd"]
+
+
+def read_icd(path: Path) -> Registration:
+    """Loaders take the first line as it stands. `library` is what the file means, even if they can't."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError("it is not a regular file")
+        with path.open("rb") as file:
+            line = os.fsdecode(file.readline(_LONGEST_LINE)).removesuffix("\n")
+        meant = next((text.strip() for text in read_text(path).split("\n") if text.strip()), "")
+    except (OSError, InputError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        return Registration(str(path), "", defect="icd-unreadable", detail=str(reason))
+    if not meant:
+        return Registration(str(path), "", defect="icd-empty")
+    if line != meant:
+        return Registration(str(path), meant[:_LONGEST_LINE], defect="icd-malformed", detail=_flaw(line))
+    return _registered(str(path), meant)
+
+
+def _flaw(line: str) -> str:
+    if line.startswith(("\ufeff", "\udcff\udcfe", "\udcfe\udcff")):
+        return "a byte order mark"
+    if not line.strip():
+        return "a blank first line"
+    if "\r" in line:
+        return "a Windows line end (CRLF)"
+    return "spaces around the name" if line != line.strip() else "a first line that is no file name"
+
+
+def _registered(source: str, library: str) -> Registration:
+    bundled = bundled_folder()
+    # The wheel's loader finds a bare name in its own folder.
+    if bundled and (bundled / library).parent == bundled and os.path.isfile(bundled / library):
+        return Registration(source, str(bundled / library), bundled=True)
+    return Registration(source, library)

@@ -1,0 +1,77 @@
+"""Commands that install what is missing, for the distribution at hand."""
+
+import os
+import shlex
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from clprobe.devices.caches import POCL_PLATFORM
+from clprobe.devices.model import Device
+from clprobe.devices.registry import system_root
+
+_INSTALLERS = {
+    "debian": "apt install",
+    "ubuntu": "apt install",
+    "fedora": "dnf install",
+    "arch": "pacman -S",
+    "conda": "conda install -c conda-forge",
+}
+# Only names that were confirmed. NVIDIA's depend on the driver's version and repository.
+_PACKAGES = {
+    "pocl": {"debian": "pocl-opencl-icd", "fedora": "pocl", "arch": "pocl", "conda": "pocl"},
+    "linker": {"debian": "binutils", "fedora": "binutils", "arch": "binutils"},
+    "loader": {"debian": "ocl-icd-libopencl1", "fedora": "ocl-icd", "arch": "ocl-icd", "conda": "ocl-icd"},
+    "intel": {
+        "debian": "intel-opencl-icd",
+        "fedora": "intel-compute-runtime",
+        "arch": "intel-compute-runtime",
+    },
+    "amd": {"debian": "mesa-opencl-icd", "fedora": "rocm-opencl", "arch": "rocm-opencl-runtime"},
+    "nvidia": {"arch": "opencl-nvidia"},
+}
+
+
+def distribution(root: Path) -> str:
+    """The family whose package names apply, or nothing."""
+    with suppress(OSError):
+        lines = (root / "etc/os-release").read_text(errors="replace").splitlines()
+        fields = {key: value.strip("\"' ") for key, _, value in (line.partition("=") for line in lines)}
+        names = [fields.get("ID", ""), *fields.get("ID_LIKE", "").split()]
+        # Enterprise Linux calls itself like Fedora, but lacks these packages.
+        if not {"rhel", "centos", "amzn"} & set(names):
+            known = next((name for name in names if name in _INSTALLERS), "")
+            if known:
+                return "debian" if known == "ubuntu" else known
+    return "conda" if os.environ.get("CONDA_PREFIX") else ""
+
+
+def sudo() -> str:
+    return "" if sys.platform == "win32" or os.geteuid() == 0 else "sudo "
+
+
+def command(*words: object) -> str:
+    return shlex.join(map(str, words))
+
+
+def install(need: str, family: str, as_root: str, otherwise: str) -> str:
+    """The command that installs it, or `otherwise` where no package is known."""
+    package = _PACKAGES.get(need, {}).get(family)
+    return f"{'' if family == 'conda' else as_root}{_INSTALLERS[family]} {package}" if package else otherwise
+
+
+def compile_remedy(device: Device) -> tuple[str, str]:
+    """The id of the likeliest reason why a device cannot build kernels, and its fix."""
+    family = distribution(system_root())
+    if device.get("CL_DEVICE_COMPILER_AVAILABLE") is False:
+        return (
+            "no-compiler",
+            "Install the vendor's full runtime, with its compiler, or choose another device.",
+        )
+    # Distributions' PoCL may call the linker by its full path; the bundled one searches PATH.
+    if device.platform == POCL_PLATFORM and not shutil.which("ld"):
+        return "no-linker", install("linker", family, sudo(), "Install binutils: PoCL links kernels with ld.")
+    if device.bundled:
+        return "device-failed", install("pocl", family, sudo(), "Install your system's PoCL package.")
+    return "device-failed", "Update or reinstall that driver. --verbose shows what it prints."

@@ -1,0 +1,62 @@
+"""What clprobe knows about GPU vendors."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Vendor:
+    key: str
+    title: str
+    pci_id: int
+    words: str  # matches the vendor strings of its devices
+    boinc: str
+
+
+VENDORS = (
+    Vendor("nvidia", "NVIDIA", 0x10DE, r"nvidia", "nvidia"),
+    # Whole words, as "Corporation" contains "ati".
+    Vendor("amd", "AMD", 0x1002, r"\b(amd|ati)\b|advanced micro devices|authenticamd", "ati"),
+    Vendor("intel", "Intel", 0x8086, r"\bintel\b|genuineintel", "intel_gpu"),
+    Vendor("apple", "Apple", 0x106B, r"\bapple\b", "apple_gpu"),
+)
+
+
+def named(name: str) -> Vendor | None:
+    name = name.strip().casefold()
+    return next((vendor for vendor in VENDORS if name in (vendor.key, vendor.boinc)), None)
+
+
+def identify(vendor_string: str = "", pci_id: int | None = None) -> Vendor | None:
+    by_words = (vendor for vendor in VENDORS if re.search(vendor.words, vendor_string, re.IGNORECASE))
+    return next(by_words, None) or next((vendor for vendor in VENDORS if vendor.pci_id == pci_id), None)
+
+
+@dataclass(frozen=True)
+class Library:
+    """A driver library that is often installed without being registered."""
+
+    name: str
+    icd: str
+    vendor: str = ""
+
+
+LIBRARIES = (
+    Library("libnvidia-opencl.so.1", "nvidia.icd", "nvidia"),
+    Library("libamdocl64.so", "amdocl64.icd", "amd"),
+    Library("/opt/rocm/lib/libamdocl64.so", "amdocl64.icd", "amd"),
+    Library("/usr/lib/x86_64-linux-gnu/intel-opencl/libigdrcl.so", "intel.icd", "intel"),
+    Library("/usr/lib64/intel-opencl/libigdrcl.so", "intel.icd", "intel"),
+    Library("/usr/lib/intel-opencl/libigdrcl.so", "intel.icd", "intel"),
+    Library("libRusticlOpenCL.so.1", "rusticl.icd"),
+    Library("libpocl.so.2", "pocl.icd"),
+)
+
+
+def library_stem(path: str) -> str:
+    return path.rpartition("/")[2].partition(".so")[0]
+
+
+def of_library(path: str) -> str:
+    """The key of the GPU vendor whose driver this is, or nothing."""
+    return next((each.vendor for each in LIBRARIES if library_stem(each.name) == library_stem(path)), "")
