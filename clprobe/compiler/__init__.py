@@ -1,0 +1,1 @@
+"""Feature probes and users' kernels."""

@@ -1,0 +1,53 @@
+"""Just enough reading of OpenCL C: comments, directives, and Bullet's MSTRINGIFY wrapper."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_COMMENT_OR_LITERAL = re.compile(
+    r"""(?P<comment>//(?:\\\n|[^\n])*+|/\*.*?(?:\*/|\Z))|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n]){1,8}'""",
+    re.DOTALL,
+)
+_DIRECTIVE = re.compile(
+    r"^[ \t\f\v]*+(?:#|%:)(?:[ \t]|\\\n)*+((?:\w|\\\n)*+)((?:\\\n|[^\n])*+)", re.MULTILINE
+)
+_WRAPPER = re.compile(r"\s*+(MSTRINGIFY\s*+\()")
+
+
+class Directive(NamedTuple):
+    name: str
+    rest: str
+    start: int  # of `rest` in the source
+
+
+def _blanked(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)
+
+
+def without_comments(source: str, literals_too: bool = False) -> str:
+    """The source with spaces in their place, so that every offset and line number stays."""
+    return _COMMENT_OR_LITERAL.sub(
+        lambda match: _blanked(match[0]) if literals_too or match["comment"] else match[0], source
+    )
+
+
+def directives(source: str) -> Iterator[Directive]:
+    for match in _DIRECTIVE.finditer(without_comments(source)):
+        yield Directive(match[1].replace("\\\n", ""), match[2], match.start(2))
+
+
+def unwrap(source: str) -> str:
+    """Strip `MSTRINGIFY( ... );` from a source that it encloses, keeping every line and column."""
+    if "MSTRINGIFY" not in source:
+        return source
+    code = without_comments(source, literals_too=True)
+    opening = _WRAPPER.match(code)
+    closed = code.rstrip().removesuffix(";").rstrip()
+    if not opening or not closed.endswith(")"):
+        return source
+    (start, inside), end = opening.span(1), len(closed) - 1
+    # Bullet writes "\n#pragma ... \n" to get line breaks into the string that the macro makes.
+    body = list(source[inside:end])
+    for escape in re.finditer(r"\\n", code[inside:end]):
+        body[escape.start() : escape.end()] = "  "
+    return source[:start] + _blanked(source[start:inside]) + "".join(body) + _blanked(source[end:])

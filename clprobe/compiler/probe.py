@@ -1,0 +1,153 @@
+"""The probe file format: OpenCL C under an optional TOML header. See docs/probes.md."""
+
+import re
+import struct
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from clprobe.common.files import read_text
+from clprobe.common.problems import INTERNAL, InputError, suggestion
+
+MACRO = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+FORMAT = 1
+
+_OPENING = re.compile(r"(/\*+|//)[\s*]*+clprobe[ \t:]*+(?=\n|\*/|\w+\s*=)", re.IGNORECASE)
+_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}")
+_KEYS: dict[str, tuple[type, tuple[type, ...], str]] = {
+    "format": (int, (), "a whole number"),
+    "description": (str, (), "a string"),
+    "macro": (str, (), "a string"),
+    "extensions": (list, (str,), "a list of strings"),
+    "needs": (list, (str,), "a list of strings"),
+    "input": (list, (int, float), "a list of numbers"),
+    "expect": (list, (int, float), "a list of numbers"),
+    "work_items": (int, (), "a whole number"),
+    "image": (bool, (), "true or false"),
+    "prints": (str, (), "a string"),
+    "twin": (dict, (), 'a table such as { replace = "unroll 4", with = "unroll -1" }'),
+}
+
+
+@dataclass(frozen=True)
+class Probe:
+    name: str
+    macro: str
+    description: str
+    path: Path = field(metadata=INTERNAL)
+    source: str = field(metadata=INTERNAL)  # the whole file, so that a log's line numbers fit it
+    body_start: int = field(default=0, metadata=INTERNAL)
+    extensions: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    input: bytes = field(default=b"", metadata=INTERNAL)
+    expect: bytes = field(default=b"", metadata=INTERNAL)  # empty: the probe is only compiled
+    work_items: int = field(default=1, metadata=INTERNAL)
+    image: bool = field(default=False, metadata=INTERNAL)
+    prints: str = field(default="", metadata=INTERNAL)
+    twin: tuple[str, str] | None = field(default=None, metadata=INTERNAL)
+
+    @property
+    def body(self) -> str:
+        return self.source[self.body_start :]
+
+
+def read(path: Path) -> Probe:
+    source = read_text(path)
+    try:
+        return parse(path, source)
+    except ValueError as error:
+        raise InputError(f"probe {path}: {error}") from None
+
+
+def parse(path: Path, source: str) -> Probe:
+    """Raises ValueError with the cause."""
+    header, body_start = _header(source)
+    _check_keys(header)
+    name = path.stem.lower()
+    macro = header.get("macro", f"HAVE_{name.upper()}")
+    if not MACRO.fullmatch(macro):
+        origin = "" if "macro" in header else "; rename the file, or set `macro` in a header"
+        raise ValueError(f"{macro!r} is not a valid macro name{origin}")
+    if not _NAME.fullmatch(name):
+        name = macro.lower().removeprefix("have_")[:200]  # the name goes into the log's file name
+    if not source[body_start:].strip():
+        raise ValueError("it holds no code")
+    needs = tuple(" ".join(option.split()) for option in header.get("needs", ()))
+    if not all(re.fullmatch(r"-[\w=.,+ -]+", option, re.ASCII) for option in needs):
+        raise ValueError('each of `needs` must be plain compiler options, such as "-cl-std=CL2.0"')
+    if not 1 <= header.get("work_items", 1) <= 65536:
+        raise ValueError("`work_items` must be from 1 to 65536")
+    for key in ("input", "work_items", "image", "prints", "expect"):
+        if key in header and not header.get("expect"):
+            raise ValueError(f"`{key}` is for probes that run, which need values in `expect`")
+    return Probe(
+        name=name,
+        macro=macro,
+        description=header.get("description", ""),
+        path=path,
+        source=source,
+        body_start=body_start,
+        extensions=tuple(header.get("extensions", ())),
+        needs=needs,
+        input=_words("input", header.get("input") or [0]),
+        expect=_words("expect", header.get("expect", [])),
+        work_items=header.get("work_items", 1),
+        image=header.get("image", False),
+        prints=header.get("prints", ""),
+        twin=_twin(header["twin"], source[body_start:]) if "twin" in header else None,
+    )
+
+
+def _header(source: str) -> tuple[dict[str, Any], int]:
+    opening = _OPENING.search(source)
+    if not opening:
+        return {}, 0
+    if opening[1] == "//":
+        raise ValueError("the header must be a block comment that starts with `/* clprobe`")
+    end = source.find("*/", opening.end())
+    if end < 0:
+        raise ValueError("the header is not closed with */")
+    # The blank lines make TOML's line numbers the file's.
+    text = "\n" * source.count("\n", 0, opening.end()) + source[opening.end() : end]
+    try:
+        header = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"the header is not valid TOML: {error}") from None
+    folded = {key.lower(): value for key, value in header.items()}
+    if len(folded) < len(header):
+        raise ValueError("the header has the same key twice")
+    return folded, end + 2
+
+
+def _check_keys(header: dict[str, Any]) -> None:
+    if header.get("format", FORMAT) != FORMAT:
+        raise ValueError(f"it has format {header['format']!r}, and this clprobe reads format {FORMAT}")
+    for key, value in header.items():
+        if key not in _KEYS:
+            raise ValueError(f"unknown header key {key!r}. {suggestion(key, _KEYS)}Keys: {', '.join(_KEYS)}")
+        kind, members, wanted = _KEYS[key]
+        if type(header[key]) is not kind or (members and any(type(each) not in members for each in value)):
+            raise ValueError(f"`{key}` must be {wanted}")
+
+
+def _words(key: str, values: list[int | float]) -> bytes:
+    try:
+        return b"".join(
+            struct.pack("f" if isinstance(value, float) else "i" if value < 0 else "I", value)
+            for value in values
+        )
+    except (struct.error, OverflowError):
+        raise ValueError(f"each number in `{key}` must fit 32 bits") from None
+
+
+def _twin(table: dict[str, Any], body: str) -> tuple[str, str]:
+    good, bad = table.get("replace"), table.get("with")
+    if len(table) != 2 or not isinstance(good, str) or not isinstance(bad, str) or good == bad:
+        raise ValueError(f"`twin` must be {_KEYS['twin'][2]}")
+    name = MACRO.match(good)
+    if not name or name[0] in ("pragma", "__attribute__") or not bad.startswith(name[0]):
+        raise ValueError("both texts of `twin` must start with the name of the pragma or attribute")
+    if good not in body:
+        raise ValueError(f"`twin` replaces {good!r}, which is not in the code")
+    return good, bad

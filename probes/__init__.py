@@ -1,0 +1,1 @@
+"""The built-in probes: one OpenCL C file for each feature."""

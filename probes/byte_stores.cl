@@ -1,0 +1,16 @@
+/* clprobe
+description = "Stores of single bytes"
+extensions = ["cl_khr_byte_addressable_store"]
+work_items = 4
+input = [0x11, 0x22, 0x22, 0x11]
+expect = [0x11222211]
+*/
+#ifdef cl_khr_byte_addressable_store
+#pragma OPENCL EXTENSION cl_khr_byte_addressable_store : enable
+#endif
+
+kernel void probe(global const int *in, global int *out)
+{
+    size_t id = get_local_id(0);
+    ((global uchar *)out)[id] = (uchar)in[id];
+}
