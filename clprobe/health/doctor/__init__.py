@@ -1,0 +1,1 @@
+"""Collects facts about a machine and turns them into findings."""

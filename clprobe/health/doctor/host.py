@@ -1,0 +1,138 @@
+"""What the files and the environment of a machine tell, before any driver is loaded."""
+
+import os
+import re
+import stat
+import struct
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from clprobe.devices import hardware, registry, remedies, vendors
+from clprobe.devices.registry import Registration
+
+_LIBRARY_FOLDERS = ("usr/lib", "usr/lib32", "usr/lib64", "usr/lib/*-linux-*")
+_MACHINES = {3: "x86", 8: "MIPS", 21: "POWER", 40: "Arm", 62: "x86-64", 183: "Arm", 243: "RISC-V"}
+
+
+@dataclass(frozen=True)
+class ClosedNode:
+    """A GPU's device file that this user cannot open."""
+
+    path: str
+    vendor: str
+    mode: str
+    group: str
+    group_may_open: bool
+    mode_allows: bool  # then a container or job scheduler withholds it
+
+
+@dataclass(frozen=True)
+class Host:
+    environment: Mapping[str, str]
+    family: str
+    sudo: str
+    setting: Path  # what the loader reads
+    system_folder: Path
+    setting_is_folder: bool
+    misnamed: tuple[Registration, ...]
+    overridden: tuple[Registration, ...]  # in the system's folder, while a variable points elsewhere
+    elsewhere: tuple[Registration, ...]
+    foreign: Mapping[str, str]  # library -> the architecture that it is for
+    gpus: tuple[hardware.Gpu, ...]
+    nodes: tuple[str, ...]
+    closed_nodes: tuple[ClosedNode, ...]
+    nvidia_module: str
+    is_wsl: bool
+    wsl_has_nvidia: bool
+
+
+def inspect(root: Path, unloadable: Iterable[str]) -> Host:
+    setting, system_folder = registry.vendors_setting(), root / registry.SYSTEM_FOLDER
+    is_folder = os.path.isdir(setting) or not os.environ.get(registry.VENDORS)
+    prefixes = {root / "usr/local", Path(sys.prefix), Path(os.environ.get("CONDA_PREFIX") or sys.prefix)}
+    others = {os.path.realpath(prefix / registry.SYSTEM_FOLDER) for prefix in prefixes}
+    others -= {os.path.realpath(setting), os.path.realpath(system_folder)}
+    diverted = os.path.realpath(setting) != os.path.realpath(system_folder)
+    nodes = [
+        path for pattern in ("kfd", "dri/renderD*", "nvidia*") for path in sorted(root.glob(f"dev/{pattern}"))
+    ]
+    nodes = [path for path in nodes if re.fullmatch(r"kfd|renderD\d+|nvidia(\d+|ctl|-uvm)", path.name)]
+    module = _read(root / "sys/module/nvidia/version") or _read(root / "proc/driver/nvidia/version")
+    return Host(
+        environment=dict(os.environ),
+        family=remedies.distribution(root),
+        sudo=remedies.sudo(),
+        setting=setting,
+        system_folder=system_folder,
+        setting_is_folder=is_folder,
+        misnamed=_misnamed(setting),
+        overridden=tuple(registry.read_folder(system_folder)) if diverted else (),
+        elsewhere=tuple(each for folder in sorted(others) for each in registry.read_folder(Path(folder))),
+        foreign={name: found for name in unloadable if (found := _foreign_architecture(root, name))},
+        gpus=tuple(hardware.gpus(root)),
+        nodes=tuple(path.name for path in nodes),
+        closed_nodes=tuple(closed for path in nodes if (closed := _closed(root, path))),
+        nvidia_module=next(iter(re.findall(r"\b\d{3,}\.\d+(?:\.\d+)?\b", module)), ""),
+        is_wsl="microsoft" in _read(root / "proc/version").lower() or os.path.exists(root / "dev/dxg"),
+        wsl_has_nvidia=hardware.wsl_has_nvidia(root),
+    )
+
+
+def _read(path: Path) -> str:
+    with suppress(OSError):
+        return path.read_text(errors="replace")
+    return ""
+
+
+def _misnamed(folder: Path) -> tuple[Registration, ...]:
+    # Files renamed to switch a driver off, and package managers' leftovers, are no mistakes.
+    deliberate = re.compile(r"(~|\.(bak|old|orig|off|disabled?|dpkg-\w+|rpm\w+|pac\w+))$", re.IGNORECASE)
+    strays = [
+        path
+        for path in registry.files_in(folder)
+        if path.suffix != ".icd" and not deliberate.search(path.name)
+    ]
+    read = (registry.read_icd(path) for path in strays if os.path.isfile(path))
+    return tuple(each for each in read if re.search(r"\.so(\.[\d.]+)?$", each.library))
+
+
+def _foreign_architecture(root: Path, library: str) -> str:
+    folders = [Path(each) for each in os.environ.get("LD_LIBRARY_PATH", "").split(":") if each]
+    folders += [folder for pattern in _LIBRARY_FOLDERS for folder in root.glob(pattern)]
+    candidates = [Path(library)] if "/" in library else [folder / library for folder in folders]
+    found = [each for each in map(_architecture, candidates) if each]
+    return found[0] if found and _architecture(Path(sys.executable)) not in found else ""
+
+
+def _architecture(path: Path) -> str:
+    with suppress(OSError, struct.error), path.open("rb") as file:
+        magic, width, order, machine = struct.unpack("4sBB12x2s", file.read(20))
+        if magic == b"\x7fELF":
+            code = int.from_bytes(machine, "big" if order == 2 else "little")
+            return f"{32 * width}-bit {_MACHINES.get(code, f'machine type {code}')}"
+    return ""
+
+
+def _closed(root: Path, path: Path) -> ClosedNode | None:
+    if sys.platform == "win32" or os.access(path, os.R_OK | os.W_OK) or not os.path.exists(path):
+        return None
+    vendor = "amd" if path.name == "kfd" else "nvidia"
+    if path.name.startswith("renderD"):
+        pci_id = _read(root / "sys/class/drm" / path.name / "device/vendor").strip()
+        vendor = next((each.key for each in vendors.VENDORS if f"{each.pci_id:#06x}" == pci_id), "")
+        if vendor == "nvidia":
+            return None  # NVIDIA's OpenCL does not use it
+    status = path.stat()
+    try:
+        group = path.group()
+    except KeyError:
+        group = str(status.st_gid)
+    group_may_open = status.st_mode & 0o060 == 0o060
+    is_member = status.st_gid in (os.getegid(), *os.getgroups())
+    allows = status.st_mode & 0o006 == 0o006 or (group_may_open and is_member)
+    return ClosedNode(
+        f"/{path.relative_to(root)}", vendor, stat.filemode(status.st_mode), group, group_may_open, allows
+    )

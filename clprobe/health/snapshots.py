@@ -1,0 +1,146 @@
+"""Reads snapshots from files and from the labelled output of clush, pdsh and srun."""
+
+import io
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from clprobe import SCHEMA
+from clprobe.common.files import INPUT_LIMIT, read_bytes, too_large
+from clprobe.common.problems import InputError
+
+MOST_SNAPSHOTS = 10_000
+_HINT = "Snapshots come from `clprobe info --json` or `clprobe autoconf --json`."
+
+_LABELLED = re.compile(r"\s*([\w.@\[\]%:-]{1,255}?):(?:\s|$)")
+# The engines' own reports of a node, which they write to stderr.
+_ABOUT_NODE = re.compile(r"(?:clush|pdsh@\S+|srun: error): ([\w.@-]+): (?:task (\d+): )?(.*)")
+_ABOUT_NOBODY = re.compile(r"(?:clush|pdsh@\S+|srun): ")
+
+
+@dataclass(frozen=True)
+class Node:
+    """What one host or file sent: a snapshot, or else the text that came in its place."""
+
+    label: str  # from the engine; empty without one
+    origin: str
+    snapshot: dict[str, Any] | None
+    rubbish: str = ""
+
+
+class _NoSnapshot(Exception):
+    pass
+
+
+def read(paths: Sequence[Path], stdin: IO[bytes]) -> Iterator[Node]:
+    """One node at a time, so that the caller need not keep the snapshots."""
+    too_many = InputError(f"there are more than {MOST_SNAPSHOTS:,} snapshots, which is the limit")
+    if len(paths) > MOST_SNAPSHOTS:
+        raise too_many
+    nodes = (_nodes(stdin, "stdin", False) if str(path) == "-" else _of_file(path) for path in paths)
+    for count, node in enumerate(chain.from_iterable(nodes), 1):
+        if count > MOST_SNAPSHOTS:
+            raise too_many
+        yield node
+
+
+def _of_file(path: Path) -> Iterator[Node]:
+    return _nodes(io.BytesIO(read_bytes(path)), str(path), True)
+
+
+def _nodes(stream: IO[bytes], origin: str, must_hold_one: bool) -> Iterator[Node]:
+    buffered = io.BufferedReader(stream)  # type: ignore[type-var]
+    text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), "replace")
+    answered: set[str] = set()
+    silent: dict[str, Node] = {}
+    cause = "it is empty"
+    for number, line in _lines(text, origin):
+        label, content = _split(line)
+        place = origin if must_hold_one and number == 1 else f"{origin}:{number}"
+        if label is None or not content:
+            continue
+        try:
+            snapshot = _parse(content, label or place)
+        except _NoSnapshot as error:
+            cause = str(error) if not silent else cause
+            # Engines label a node's warnings too, so only the end tells whether it failed.
+            silent.setdefault(label or place, Node(label, place, None, str(error)))
+            if len(silent) > MOST_SNAPSHOTS:
+                break
+        else:
+            answered.add(label)
+            yield Node(label, place, snapshot)
+    if not answered and (must_hold_one or not any(node.label for node in silent.values())):
+        raise InputError(f"{origin} is not a snapshot: {cause}", _HINT)
+    yield from (node for node in silent.values() if not node.label or node.label not in answered)
+
+
+def _lines(text: IO[str], origin: str) -> Iterator[tuple[int, str]]:
+    """Numbered lines, where a pretty-printed object counts as one."""
+    number = 0
+    while line := text.readline(INPUT_LIMIT + 1):
+        if not line.strip():
+            continue
+        number += 1
+        if number == 1 and re.fullmatch(
+            r"\s*\{.*[,{\[]\s*|\s*\{\s*", line[:200] + line[200:][-200:], re.DOTALL
+        ):
+            rest = text.read(INPUT_LIMIT + 1)
+            line += rest
+        if len(line) > INPUT_LIMIT:
+            raise too_large(f"{origin}:{number}")
+        yield number, line.strip()
+
+
+def _split(line: str) -> tuple[str | None, str]:
+    """The node's label and its text. The label is None for a line that concerns no node."""
+    if match := _ABOUT_NODE.match(line):
+        return match[2] or match[1], line
+    if _ABOUT_NOBODY.match(line):
+        return None, line
+    match = _LABELLED.match(line)
+    return (match[1], line[match.end() :].strip()) if match else ("", line)
+
+
+def _parse(content: str, who: str) -> dict[str, Any]:
+    try:
+        data = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        broken = f"broken JSON ({error})" if content.startswith("{") else repr(content[:200])
+        raise _NoSnapshot(broken) from None
+    if not isinstance(data, dict) or "schema" not in data:
+        raise _NoSnapshot("JSON without a `schema` key")
+    if data["schema"] != SCHEMA:
+        message = f"{who} has the unknown schema {data['schema']!r}; this clprobe reads schema {SCHEMA}"
+        raise InputError(message, "Compare with the clprobe that wrote it, or a newer one.")
+    if data.get("command") not in ("info", "autoconf"):
+        raise _NoSnapshot(f"the output of {str(data.get('command'))[:40]!r}, not of info or autoconf")
+    if flaw := _flaw(data, _SHAPES[data["command"]], "the snapshot"):
+        raise _NoSnapshot(flaw)
+    return data
+
+
+_COMMON = {"host": str, "problems": [{"id": str, "severity": str, "message": str}]}
+_DETAILS = {"name": str, "properties": dict, "errors": dict}
+_SHAPES = {
+    "info": {**_COMMON, "platforms": [{**_DETAILS, "devices": [_DETAILS]}]},
+    "autoconf": {**_COMMON, "device": dict | None, "probes": [{"macro": str, "outcome": str}]},
+}
+
+
+def _flaw(value: Any, shape: Any, where: str) -> str:
+    """What keeps a value from having the shape that the comparison relies on."""
+    kind: Any = type(shape) if isinstance(shape, dict | list) else shape
+    if not isinstance(value, kind):
+        return f"{where} is missing or of the wrong type"
+    if isinstance(shape, dict):
+        flaws = (_flaw(value.get(key), part, f"`{key}`") for key, part in shape.items())
+    elif isinstance(shape, list):
+        flaws = (_flaw(each, shape[0], f"an entry of {where}") for each in value)
+    else:
+        return ""
+    return next(filter(None, flaws), "")
