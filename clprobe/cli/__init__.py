@@ -1,0 +1,1 @@
+"""Options, one call, rendering and the exit status."""

@@ -1,0 +1,32 @@
+import click
+
+from clprobe.cli.options import Common, device_options
+from clprobe.cli.run import running
+from clprobe.devices import selection
+from clprobe.health import choice
+from clprobe.render.devices import listing
+
+
+@click.command(
+    "devices",
+    epilog="""\b
+Examples:
+  clprobe devices
+  clprobe devices --type gpu --json""",
+)
+@device_options
+def command(common: Common) -> None:
+    """List the platforms and their devices, and mark the one that other commands would take."""
+    with running(common, platforms=[], default=None) as run:
+        try:
+            platforms = choice.platforms(run.session, common.selector)
+        except choice.NoDevice as absence:
+            run.fields.update(platforms=absence.platforms)
+            run.show(listing(absence.platforms, None))
+            raise
+        run.session.dismiss_idle()
+        default = selection.best(
+            [each for platform in platforms for each in platform.devices], common.selector.prefer_vendor
+        )
+        run.fields.update(platforms=platforms, default=default.id)
+        run.show(listing(platforms, default))

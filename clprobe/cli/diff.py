@@ -1,0 +1,52 @@
+import io
+import sys
+from pathlib import Path
+
+import click
+
+from clprobe.cli.options import FILE, json_option
+from clprobe.cli.run import finish
+from clprobe.health import diff, snapshots
+from clprobe.render import streams
+from clprobe.render.diff import report
+
+
+@click.command(
+    "diff",
+    epilog="""\b
+Examples:
+  clprobe diff before.json after.json
+  clush -w 'node[01-64]' clprobe info --json 2>&1 | clprobe diff -
+  clprobe diff nodes/*.json --ignore CL_DEVICE_GLOBAL_MEM_SIZE""",
+)
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=FILE)
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="KEY",
+    help="Also pass over keys with this in them; * and ? work. Repeatable.",
+)
+@click.option(
+    "--expect",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Fail unless exactly this many nodes are heard from.",
+)
+@json_option
+def command(paths: tuple[Path, ...], ignore: tuple[str, ...], expect: int | None, as_json: bool) -> None:
+    """Compare snapshots made by `info --json` or `autoconf --json`, and exit 1 if they differ.
+
+    `-` reads one snapshot a line from stdin, also behind the labels of clush, pdsh and srun.
+    """
+    if not all(each.strip() for each in ignore):
+        raise click.UsageError("--ignore is empty, which would ignore everything.")
+    found = diff.compare(
+        snapshots.read(paths, sys.stdin.buffer if sys.stdin else io.BytesIO()), ignore, expect
+    )
+    if not as_json:
+        streams.show(report(found))
+    finish(
+        as_json,
+        {"differences": found.differences, "groups": found.groups, "failed": found.failed},
+        found.problems,
+    )

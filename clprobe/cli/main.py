@@ -1,0 +1,94 @@
+"""The `clprobe` command. A subcommand's code is imported only when it is used, to keep --help quick."""
+
+import io
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from clprobe import __version__
+
+_COMMANDS = {
+    "devices": "List the platforms and their devices.",
+    "info": "Show every property of each device.",
+    "vecadd": "Check that a device adds two vectors correctly.",
+    "doctor": "Say why a device is missing or broken, and how to fix it.",
+    "autoconf": "Test what the compiler supports, and print flags.",
+    "build": "Compile kernel files, and describe their kernels.",
+    "check": "Pass or fail a machine against requirements, for CI.",
+    "bench": "Measure bandwidth, peak arithmetic and latency.",
+    "diff": "Compare snapshots of machines.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"clprobe.cli.{cmd_name}").command
+        command.short_help = _COMMANDS[cmd_name]
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""\b
+Examples:
+  clprobe devices
+  clprobe vecadd --type gpu
+  clprobe autoconf > flags.txt
+  clprobe doctor
+
+Exit status: 0 healthy, 1 a negative verdict, 2 wrong usage or an unreadable input.
+
+\b
+Shell completion (likewise zsh and fish):
+  eval "$(_CLPROBE_COMPLETE=bash_source clprobe)"
+""",
+)
+@click.version_option(__version__, prog_name="clprobe", message="%(prog)s %(version)s")
+def clprobe() -> None:
+    """Tells what your OpenCL devices are, whether they work, what their compilers support,
+    and why one is missing."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace", newline="\n")
+    try:
+        sys.exit(clprobe.main(prog_name="clprobe", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.Abort as interruption:
+        _die_of(interruption.__cause__)
+    except Exception as error:
+        from clprobe.cli.errors import explain
+
+        sys.exit(explain(error))
+
+
+def _die_of(interruption: BaseException | None) -> NoReturn:
+    """End by the signal itself, so that a calling shell script stops too."""
+    import signal
+
+    number = (
+        interruption.args[0]
+        if isinstance(interruption, KeyboardInterrupt) and interruption.args
+        else signal.SIGINT
+    )
+    if sys.platform != "win32":
+        signal.signal(number, signal.SIG_DFL)
+        os.kill(os.getpid(), number)
+    sys.exit(128 + number)

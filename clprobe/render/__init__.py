@@ -1,0 +1,1 @@
+"""Turns records into terminal text, JSON, flags and JUnit XML."""

@@ -1,0 +1,59 @@
+"""`devices`, and the line with which other commands name theirs."""
+
+from collections.abc import Iterator, Sequence
+
+from clprobe.common.text import counted, format_bytes
+from clprobe.devices.model import Device, Platform
+from clprobe.render.document import Block, Cell, Line, Span, Table
+
+
+def heading(device: Device) -> Line:
+    where = f"  {device.type} on {device.platform}{' (bundled)' if device.bundled else ''}"
+    return Line(
+        "Device ",
+        Span(device.id, "id"),
+        "  ",
+        Span(device.name or "(no name)", "title"),
+        Span(where, "quiet"),
+    )
+
+
+def platform_heading(platform: Platform) -> Line:
+    return Line(
+        "Platform ",
+        Span(str(platform.index), "id"),
+        "  ",
+        Span(platform.title, "title"),
+        Span("" if platform.bundled else f"  {platform.driver}", "quiet"),
+    )
+
+
+def listing(platforms: Sequence[Platform], default: Device | None) -> Iterator[Block]:
+    for platform in platforms:
+        yield platform_heading(platform)
+        yield Table([_row(device, device is default) for device in platform.devices], indent=2)
+        if not platform.devices:
+            yield Line(Span("  no devices", "quiet"))
+
+
+def _row(device: Device, is_default: bool) -> list[Cell]:
+    version = (
+        "OpenCL {}.{}".format(*device.opencl_version) if device.opencl_version else "OpenCL version unknown"
+    )
+    units = (
+        "compute units unknown"
+        if device.compute_units is None
+        else counted(device.compute_units, "compute unit")
+    )
+    memory = "memory unknown" if device.memory is None else format_bytes(device.memory)
+    software = f"{device.vendor or 'vendor unknown'}, {version}, driver {device.driver_version or 'unknown'}"
+    return [
+        Span(device.id, "id"),
+        [
+            Line(
+                Span(device.name or "(no name)", "title"), Span("  (default)" if is_default else "", "good")
+            ),
+            Line(f"{'/'.join(device.types) or device.type}, {units}, {memory}"),
+            Line(Span(software, "quiet")),
+        ],
+    ]

@@ -1,0 +1,63 @@
+"""What a command shows, before it is known whether a terminal or a pipe will get it."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from clprobe.common.text import visible
+
+Style = Literal["", "title", "quiet", "good", "bad", "warn", "id"]
+
+
+class Span(NamedTuple):
+    text: str
+    style: Style = ""
+
+
+class Line:
+    """Text from anywhere: it is made harmless here, once, for every kind of output."""
+
+    def __init__(self, *parts: str | Span) -> None:
+        spans = (Span(part) if isinstance(part, str) else part for part in parts)
+        self.spans = [Span(visible(text), style) for text, style in spans]
+
+    def __str__(self) -> str:
+        return "".join(span.text for span in self.spans)
+
+
+# A list is stacked on a terminal, and set on one line in a pipe, where grep may want it.
+Cell = str | Span | Line | list[Line]
+
+
+class Table(NamedTuple):
+    rows: Sequence[Sequence[Cell]]
+    indent: int = 0
+    right_aligned: Sequence[int] = ()
+    first_width: int = 0  # lines up the tables of one listing
+
+
+Block = Line | Table
+
+
+def lines_of(cell: Cell) -> list[Line]:
+    return cell if isinstance(cell, list) else [cell if isinstance(cell, Line) else Line(cell)]
+
+
+def verdict(ok: bool) -> Span:
+    return Span("PASSED", "good") if ok else Span("FAILED", "bad")
+
+
+def plain(block: Block) -> list[str]:
+    if isinstance(block, Line):
+        return [str(block)]
+    rows = [["  ".join(map(str, lines_of(cell))) for cell in row] for row in block.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    if widths:
+        widths[0] = max(widths[0], block.first_width)
+    justified = (
+        [
+            (str.rjust if place in block.right_aligned else str.ljust)(text, widths[place])
+            for place, text in enumerate(row)
+        ]
+        for row in rows
+    )
+    return [(" " * block.indent + "  ".join(row)).rstrip() for row in justified]

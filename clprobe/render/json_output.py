@@ -1,0 +1,36 @@
+"""The JSON object that every command prints under --json. See docs/json.md."""
+
+import dataclasses
+import json
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from clprobe import SCHEMA, __version__
+from clprobe.common.problems import Problem, has_error
+
+
+def fields_of(record: Any) -> dict[str, Any]:
+    """A dataclass's public fields."""
+    public = (each.name for each in dataclasses.fields(record) if not each.metadata.get("internal"))
+    return {name: getattr(record, name) for name in public}
+
+
+def dump(command: str, problems: Sequence[Problem], fields: Mapping[str, object], pretty: bool) -> str:
+    envelope = {
+        "schema": SCHEMA,
+        "clprobe": __version__,
+        "command": command,
+        "host": os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename,
+        "ok": not has_error(problems),
+        "problems": problems,
+        **fields,
+    }
+    text = json.dumps(envelope, default=fields_of, ensure_ascii=False, indent=2 if pretty else None)
+    # ASCII survives every shell's redirection. A path's stray bytes must not become lone surrogates.
+    return (
+        re.sub(r"[^\x00-\x7e]+", lambda run: json.dumps(run[0].encode(errors="replace").decode())[1:-1], text)
+        + "\n"
+    )

@@ -1,0 +1,66 @@
+"""`vecadd` and `bench`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from clprobe.common.text import counted
+from clprobe.health import bench, vecadd
+from clprobe.render.devices import heading
+from clprobe.render.document import Block, Cell, Line, Span, Table, verdict
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{_figure(seconds * 1e3)} ms"
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def vecadd_result(result: vecadd.Result) -> Iterator[Block]:
+    yield heading(result.device)
+    work = f"{counted(result.elements, 'float')}, width {result.width}"
+    work += f", local size {result.local_size}" if result.local_size else ""
+    work += ", from its binary" if result.from_binary else ""
+    if result.mismatches:
+        work += f": {result.mismatches:,} mismatch{'' if result.mismatches == 1 else 'es'}"
+    yield Line("  ", verdict(result.ok), f"  {work}")
+    for each in result.first_mismatches:
+        yield Line(f"  c[{each.index}] is {each.found}, expected {each.expected} ({each.inputs} inputs)")
+    if result.build_s and result.transfer_s and result.kernel_s and result.bandwidth_gb_s:
+        times = f"build {_duration(result.build_s)}, transfers {_duration(result.transfer_s)}"
+        yield Line(
+            f"  {times}, kernel {_duration(result.kernel_s)}, ",
+            Span(f"{_figure(result.bandwidth_gb_s)} GB/s", "title"),
+        )
+
+
+def bench_result(result: bench.Result) -> Iterator[Block]:
+    yield heading(result.device)
+    rows: list[list[Cell]] = []
+    for name, measure in bench.MEASURES.items():
+        if figure := result.figures.get(name):
+            spread = f"{_figure(figure.low)} to {_figure(figure.high)}" + (
+                f", width {figure.width}" if figure.width else ""
+            )
+            rows.append(
+                [measure.label, Span(_figure(figure.median), "title"), measure.unit, Span(spread, "quiet")]
+            )
+        elif name in result.failures:
+            rows.append([measure.label, verdict(False), "", ""])
+        elif name in result.unsupported:
+            rows.append([measure.label, "-", "", Span("not supported", "quiet")])
+    yield Table(
+        [["", Span("median", "quiet"), "", Span("middle half", "quiet")], *rows], indent=2, right_aligned=[1]
+    )
+
+
+def bench_json(result: bench.Result) -> dict[str, Any]:
+    figures = {measure.key: result.figures.get(name) for name, measure in bench.MEASURES.items()}
+    return {
+        "device": result.device,
+        "ok": result.ok,
+        **{key: figure and figure.median for key, figure in figures.items()},
+        "spread": {key: figure for key, figure in figures.items() if figure},
+        "failed": [bench.MEASURES[name].key for name in result.failures],
+    }

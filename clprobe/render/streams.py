@@ -1,0 +1,51 @@
+"""Writes to stdout and stderr: styled on a terminal, plain in a pipe, and quietly if the pipe has closed."""
+
+import errno
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TextIO
+
+from clprobe.common.problems import InputError
+from clprobe.render.document import Block, plain
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
+def write(text: str, stderr: bool = False) -> None:
+    if stream := sys.stderr if stderr else sys.stdout:
+        with _guarded(stream):
+            stream.write(text)
+            stream.flush()
+
+
+def show(blocks: Iterable[Block], stderr: bool = False) -> None:
+    if is_terminal(sys.stderr if stderr else sys.stdout):
+        if blocks := list(blocks):
+            from clprobe.render import terminal
+
+            terminal.draw(blocks, stderr)
+    else:
+        write("".join(f"{line}\n" for block in blocks for line in plain(block)), stderr)
+
+
+def progress(total: int | None) -> AbstractContextManager[Callable[[str, int], None]]:
+    """Gives a function to call with what is under way and how many steps are done."""
+    if not is_terminal(sys.stderr):
+        return nullcontext(lambda doing, done: None)
+    from clprobe.render import terminal
+
+    return terminal.progress(total)
+
+
+@contextmanager
+def _guarded(stream: TextIO) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or the flush at exit fails again
+        if stream is sys.stdout and error.errno != errno.EPIPE:
+            raise InputError(f"cannot write the output: {error.strerror}") from None
