@@ -2,8 +2,10 @@
 
 import signal
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import click
 
@@ -36,7 +38,7 @@ class Run:
 def running(common: Common, deadline: float | None = None, **empty: object) -> Iterator[Run]:
     """`empty` holds the command's JSON keys as they stand if it fails early."""
     signal.signal(signal.SIGTERM, _interrupt)
-    session = Session(common.timeout, deadline, _trace if common.verbose else None)
+    session = Session(common.timeout, deadline, partial(_trace, time.monotonic()) if common.verbose else None)
     run = Run(session, common.as_json, empty)
     try:
         with session:
@@ -67,5 +69,5 @@ def _interrupt(number: int, frame: object) -> None:
     raise KeyboardInterrupt(number)
 
 
-def _trace(text: str) -> None:
-    streams.show([Line(Span(text, "quiet"))], stderr=True)
+def _trace(began: float, text: str) -> None:
+    streams.show([Line(Span(f"{time.monotonic() - began:7.3f} s  {text}", "quiet"))], stderr=True)

@@ -37,4 +37,6 @@ def rename(log: str, name: str, added_lines: int = 0, folders: Mapping[str, str]
 
 def first_error(log: str) -> str:
     lines = [line.strip() for line in log.splitlines() if line.strip()]
-    return next((line for line in lines if "error" in line.lower()), lines[0] if lines else "")[:300]
+    return next(
+        (line for line in lines if re.search("error|fatal", line, re.IGNORECASE)), lines[0] if lines else ""
+    )[:300]

@@ -10,7 +10,7 @@ from clprobe.worker.client import Session
 POCL_PLATFORM = "Portable Computing Language"
 POCL_CACHE = "POCL_CACHE_DIR"
 
-_SWITCHED_OFF = {"CUDA_CACHE_DISABLE": "1", "MESA_SHADER_CACHE_DISABLE": "true", "NEO_CACHE_PERSISTENT": "0"}
+_SWITCHED_OFF = {"MESA_SHADER_CACHE_DISABLE": "true", "NEO_CACHE_PERSISTENT": "0"}
 
 
 @dataclass(frozen=True)
@@ -24,15 +24,23 @@ def arrange(session: Session, fresh: bool, rescue: bool) -> Caches:
     """`fresh` keeps old results out. `rescue` lends PoCL a folder where the home has none to offer."""
     folder = _pocl_folder()
     trouble = _trouble(folder)
-    environment = dict(_SWITCHED_OFF) if fresh else {}
-    if (rescue and POCL_CACHE not in os.environ) if trouble else fresh:
-        with suppress(OSError):
-            scratch = session.scratch_folder()
-            if not _trouble(Path(scratch)):
-                environment[POCL_CACHE] = scratch
-    if fresh and POCL_CACHE not in environment:
-        environment["POCL_KERNEL_CACHE"] = "0"
+    lends = (rescue and POCL_CACHE not in os.environ) if trouble else fresh
+    scratch = _scratch(session) if fresh or lends else None
+    environment = {POCL_CACHE: scratch} if scratch and lends else {}
+    if fresh:
+        environment |= _SWITCHED_OFF
+        # An empty cache where possible: with none at all, NVIDIA takes 3 s longer to make a context.
+        environment |= {"CUDA_CACHE_PATH": scratch} if scratch else {"CUDA_CACHE_DISABLE": "1"}
+        if POCL_CACHE not in environment:
+            environment["POCL_KERNEL_CACHE"] = "0"
     return Caches(environment, folder, trouble)
+
+
+def _scratch(session: Session) -> str | None:
+    with suppress(OSError):
+        folder = session.scratch_folder()
+        return None if _trouble(Path(folder)) else folder
+    return None
 
 
 def _pocl_folder() -> Path:

@@ -28,7 +28,7 @@ MEASURES = {
     "launch": Measure("launch_us", "Launch latency", "us", 1e6),
 }
 
-_GPU_BUFFER, _CPU_BUFFER, _TRANSFER_BUFFER = 2 << 30, 512 << 20, 128 << 20
+_GPU_BUFFER, _CPU_BUFFER, _TRANSFER_BUFFER = 2 << 30, 512 << 20, 64 << 20
 
 
 @dataclass(frozen=True)

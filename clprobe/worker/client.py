@@ -178,9 +178,7 @@ class Worker:
         while True:
             kind, value = self._receive(child)
             if kind == "step":
-                self._step = value
-                if self.session.trace:
-                    self.session.trace(f"{self.target.name}: {value}")
+                self._begin(value)
             elif kind == "item":
                 if on_item:
                     on_item(value)
@@ -206,12 +204,17 @@ class Worker:
         if not self._leaving:
             return None
         (self._child, since), self._leaving = self._leaving, None
-        self._step = EXIT_STEP
+        self._begin(EXIT_STEP)
         status = self._child.wait(self.session.patience(since))
         if status == 0:
             self._child = None
             return None
         return self._give_up() if status is None else self._lose(*describe_end(status))
+
+    def _begin(self, step: str) -> None:
+        self._step = step
+        if self.session.trace:
+            self.session.trace(f"{self.target.name}: {step}")
 
     def _receive(self, child: Child) -> tuple[str, Any]:
         try:

@@ -97,7 +97,10 @@ def collect(session: Session, found: Inventory, devices: Sequence[Device]) -> Fa
         return [vecadd.run(each, vecadd.fitted(each)) for each in devices if each.worker in driver.workers]
 
     facts = with_unregistered(session, of_listing(found))
-    trials = tuple(result for results in session.map(try_driver, found.drivers) for result in results)
+    tried = {
+        result.device: result for results in session.map(try_driver, found.drivers) for result in results
+    }
+    trials = tuple(tried[device] for device in devices)
     session.settle()
     troubled = {result.device.worker for result in trials if not result.ok} | session.faulty
     sound = [d for d in found.drivers if d.platforms and not d.is_broken and troubled.isdisjoint(d.workers)]

@@ -5,8 +5,8 @@ Each measure returns its samples, in bytes or operations a second, or in seconds
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,13 @@ Words = NDArray[np.uint32]
 _WIDTHS = (1, 2, 4, 8, 16)
 _STRIDE = 2654435761  # odd, so that every word of the buffer differs
 _SAMPLES = 9
-_SAMPLE_S = 0.02
+_SAMPLE_S = 0.008
 _LONGEST_LAUNCH_S = 0.15
-_CHAINS, _STEPS = 8, 32
-_LANE_STEPS = 1 << 16  # in one work-item: few enough for the sum of all lanes to be exact in a float
+_CHAINS, _ROUND = 8, 128  # as in bench.cl
+_MOST_ROUNDS = 2048  # keeps the sum of all lanes exact in a float
+
+
+_built: dict[Address, Program] = {}
 
 
 class _Wrong(Exception):
@@ -44,15 +47,20 @@ class _Bench:
 def measure(address: Address, name: str, size: int, is_cpu: bool) -> object:
     device = runtime(address)
     # A CPU reads fastest in one long run for each thread, a GPU with many threads side by side.
-    group, words = (1, 16384) if is_cpu else (min(256, device.device.max_work_group_size), 256)
+    group, words = (
+        (1, 16384) if is_cpu else (min(256, 1 << device.device.max_work_group_size.bit_length() - 1), 256)
+    )
     try:
         if name in ("to_device", "from_device"):
-            return {"samples": _transfer(device, size, name == "to_device")}
+            return {"samples": _transfers(address, size)[name]}
         options = f"-DWITH_{name} -DGROUP={group} -DWORDS={words} -DSTRIDE={_STRIDE}u"
-        bench = _Bench(device, device.build_own("bench", options), group, words, size)
+        # Every variant holds the launch kernel, so that measure needs no build of its own.
+        if name != "launch" or address not in _built:
+            _built[address] = device.build_own("bench", options)
+        bench = _Bench(device, _built[address], group, words, size)
         if name == "launch":
             return {"samples": _launch(bench)}
-        return _best_width(name, _memory(bench) if name == "memory" else partial(_flops, bench, name))
+        return _best_width(name, _memory(bench) if name == "memory" else _flops(bench, name))
     except _Wrong as error:
         return {"wrong": str(error)}
 
@@ -137,39 +145,41 @@ def _memory(bench: _Bench) -> Callable[[int], _Launches]:
     return prepare
 
 
-def _flops(bench: _Bench, name: str, width: int) -> _Launches:
-    device = bench.device
-    kernel = cl.Kernel(bench.program, f"{name}_{width}")
-    inputs = device.buffer(4 * (2 + width))
-    cl.enqueue_copy(device.queue, inputs, np.array([1, 1, *range(width)], np.float32))
-    group = min(bench.group, device.kernel_info(kernel, "WORK_GROUP_SIZE"))
-    bench = _Bench(device, bench.program, group, bench.words, bench.size)
+def _flops(bench: _Bench, name: str) -> Callable[[int], _Launches]:
+    # Each width starts from the amount of work that suited the last.
+    items, rounds = bench.group * max(bench.device.device.max_compute_units, 1), 1
 
-    def sized(items: int, rounds: int) -> _Launches:
-        lanes = _CHAINS * width
-        start = lanes * (np.arange(items, dtype=np.uint32) & 63) + lanes * (width + _CHAINS - 2) // 2
-        expected = (start + lanes * _STEPS * rounds).astype(np.uint32)
-        return _Launches(
-            bench, kernel, expected, 2 * lanes * _STEPS * rounds * items, inputs, np.int32(rounds)
-        )
+    def prepare(width: int) -> _Launches:
+        nonlocal items, rounds
+        kernel = cl.Kernel(bench.program, f"{name}_{width}")
+        # Halving keeps the work-group a divisor of the work-items.
+        group, largest = bench.group, bench.device.kernel_info(kernel, "WORK_GROUP_SIZE")
+        while group > max(largest, 1):
+            group //= 2
 
-    # Grow the work until a launch lasts a sample: first each work-item's, then their number.
-    items, rounds, most_rounds = (
-        group * max(device.device.max_compute_units, 1),
-        1,
-        _LANE_STEPS // _STEPS // width,
-    )
-    sized(items, rounds).seconds()  # some drivers compile at the first launch
-    while (elapsed := (launches := sized(items, rounds)).seconds()) < _SAMPLE_S / 2:
-        launches.verify()  # or a driver that does nothing would make it grow without end
-        factor = min(max(int(_SAMPLE_S / elapsed), 2), 16)
-        if rounds < most_rounds:
-            rounds = min(rounds * factor, most_rounds)
-        elif 4 * items * factor <= bench.size:
-            items *= factor
-        else:
-            break
-    return launches
+        def sized(items: int, rounds: int) -> _Launches:
+            lanes = _CHAINS * width
+            start = lanes * (np.arange(items, dtype=np.uint32) & 63) + lanes * (width + _CHAINS - 2) // 2
+            expected = (start + _ROUND * rounds).astype(np.uint32)
+            arguments = np.float32(1), np.float32(1), np.int32(rounds)
+            return _Launches(
+                replace(bench, group=group), kernel, expected, 2 * _ROUND * rounds * items, *arguments
+            )
+
+        # Grow the work until a launch lasts a sample: first each work-item's, then their number.
+        sized(group, 1).seconds()  # some drivers compile at the first launch
+        while (elapsed := (launches := sized(items, rounds)).seconds()) < _SAMPLE_S / 2:
+            launches.verify()  # or a driver that does nothing would make it grow without end
+            factor = min(max(int(_SAMPLE_S / elapsed), 2), 16)
+            if rounds < _MOST_ROUNDS:
+                rounds = min(rounds * factor, _MOST_ROUNDS)
+            elif 4 * items * factor <= bench.size:
+                items *= factor
+            else:
+                break
+        return launches
+
+    return prepare
 
 
 def _launch(bench: _Bench) -> list[float]:
@@ -182,32 +192,32 @@ def _launch(bench: _Bench) -> list[float]:
     return samples
 
 
-def _transfer(device: Runtime, size: int, to_device: bool) -> list[float]:
-    """From and to pinned host memory, as programs that care for speed do it."""
+@cache
+def _transfers(address: Address, size: int) -> dict[str, list[float]]:
+    """Round trips, as each direction checks the other. Host memory is pinned, as in programs that care."""
     step("measuring transfers")
-    count, queue = size // 4, device.queue
+    device, count = runtime(address), size // 4
     pinned, remote = device.buffer(4 * count, cl.mem_flags.ALLOC_HOST_PTR), device.buffer(4 * count)
     access: Any = cl.map_flags.READ | cl.map_flags.WRITE
-    host: Words = cl.enqueue_map_buffer(queue, pinned, access, 0, (count,), np.dtype(np.uint32))[0]
+    host: Words = cl.enqueue_map_buffer(device.queue, pinned, access, 0, (count,), np.dtype(np.uint32))[0]
     pattern = np.arange(count, dtype=np.uint32)
     pattern *= np.uint32(_STRIDE)
     host[:] = pattern
+
+    def rate(to: Any, source: Any) -> float:
+        began = time.perf_counter()
+        cl.enqueue_copy(device.queue, to, source)
+        device.queue.finish()
+        return 4 * count / (time.perf_counter() - began)
+
     marks = slice(None, None, 1 << 14)  # changed each round, so that no copy can be skipped
-    rates: list[float] = []
-    for _ in range(_SAMPLES + 1):
+    up, down = [], []
+    for trip in range(_SAMPLES + 1):
         pattern[marks] += np.uint32(1)
         host[marks] = pattern[marks]
-        began = time.perf_counter()
-        cl.enqueue_copy(queue, remote, host)
-        queue.finish()
-        written = time.perf_counter() - began
-        if rates:
-            host[marks] = 0
-        else:
-            host[:] = 0
-        began = time.perf_counter()
-        cl.enqueue_copy(queue, host, remote)
-        rates.append(4 * count / (written if to_device else time.perf_counter() - began))
+        up.append(rate(remote, host))
+        host[marks if trip else slice(None)] = 0
+        down.append(rate(host, remote))
         _compare(host[marks], pattern[marks], "a copy to the device and back")
     _compare(host, pattern, "a copy to the device and back")
-    return rates[1:]
+    return {"to_device": up[1:], "from_device": down[1:]}  # the first trip is the warm-up

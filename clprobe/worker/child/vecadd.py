@@ -1,7 +1,9 @@
 """Adds two vectors on the device and compares every element, a chunk at a time."""
 
+import random
 import time
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 import pyopencl as cl
@@ -13,21 +15,30 @@ from clprobe.worker.child.runtime import Address, Runtime, named_errors, runtime
 Floats = NDArray[np.float32]
 Inputs = Callable[[int, int], tuple[Floats, Floats]]
 
-_CHUNK = 1 << 20  # elements on the host at once
+_CHUNK = 1 << 18  # elements on the host at once
 _SHOWN = 5
 _TIMING_BUDGET_S = 0.02
 _MOST_TIMINGS = 15
 
+_OFFSETS = np.arange(_CHUNK, dtype=np.float64)
+_TWOS, _UNWRITTEN = np.full(_CHUNK, 2, np.float32), np.full(_CHUNK, -1, np.float32)
+
 
 def _counting(start: int, count: int) -> tuple[Floats, Floats]:
-    return np.arange(start, start + count).astype(np.float32), np.full(count, 2, np.float32)
+    return (_OFFSETS[:count] + start).astype(np.float32), _TWOS[:count]
+
+
+@cache
+def _random_pool() -> Floats:
+    # Fractions of 24 bits: they use the whole mantissa, yet their sums are exact in any rounding mode.
+    words = np.frombuffer(random.Random(0).randbytes(4 * 2 * _CHUNK), np.int32) >> 8
+    return words.astype(np.float32) * np.float32(2**-12)
 
 
 def _random(start: int, count: int) -> tuple[Floats, Floats]:
-    # Fractions of 24 bits: they use the whole mantissa, yet their sums are exact in any rounding mode.
-    words = np.random.SFC64(start).random_raw(count).view(np.int32) >> 8
-    values = words.astype(np.float32) * np.float32(2**-12)
-    return values[:count], values[count:]
+    """Two windows on one pool, placed anew for each chunk, as drawing every value is slow."""
+    a, b = random.Random(start).sample(range(_CHUNK), 2)
+    return _random_pool()[a : a + count], _random_pool()[b : b + count]
 
 
 @named_errors()
@@ -68,7 +79,7 @@ class _Work:
     def verify(self, name: str, inputs: Inputs) -> tuple[int, list[dict[str, object]]]:
         self.transfer_s = 0.0
         for start, count in self._chunks(f"writing the {name} inputs"):
-            arrays = *inputs(start, count), np.full(count, -1, np.float32)
+            arrays = *inputs(start, count), _UNWRITTEN[:count]
             for buffer, array in zip(self.buffers, arrays, strict=True):
                 self._copy(buffer, array, dst_offset=4 * start)
         self._run()

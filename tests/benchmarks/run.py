@@ -1,0 +1,201 @@
+"""Times clprobe beside its peers, and prints a Markdown table. Arguments pick groups by name.
+
+Runs of the two sides alternate, so that a busy machine slows both. Figures are medians.
+"""
+
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import psutil
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent))
+CLPROBE = shutil.which("clprobe", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+PYTHON = sys.executable
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def environment(cold=False, **settings):
+    if cold:
+        settings |= dict.fromkeys(("POCL_CACHE_DIR", "CUDA_CACHE_PATH"), tempfile.mkdtemp(dir="."))
+    return {**os.environ, **settings}
+
+
+def seconds(command, cold=False, status=0, **settings):
+    env, began = environment(cold, **settings), time.perf_counter()
+    ended = subprocess.run(command, env=env, **QUIET).returncode
+    assert ended == status, f"{command} exited with {ended}"
+    return time.perf_counter() - began
+
+
+def race(*commands, runs=15, cold=False):
+    rounds = [[seconds(each, cold) for each in commands] for _ in range(runs + (not cold))]
+    return [statistics.median(times) for times in zip(*rounds[-runs:], strict=True)]
+
+
+def peak_memory(command, **settings):
+    """In MB: the highest sum of proportional set sizes over the process and its children."""
+    process, peak = psutil.Popen(command, env=environment(**settings), **QUIET), 0
+    while process.poll() is None:
+        try:
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_full_info().pss for each in family))
+        except psutil.Error:
+            continue
+        time.sleep(0.005)
+    return peak / 1e6
+
+
+def output(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def ask(*arguments):
+    return json.loads(output(CLPROBE, *arguments, "--json"))
+
+
+def row(work, ours, unit, peer="", theirs=None, target=""):
+    def shown(value):
+        return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+
+    compared = f"{peer}: {shown(theirs)} | {ours / theirs:.2f}" if theirs else " | "
+    print(f"| {work} | {shown(ours)} | {compared} | {target} |", flush=True)
+
+
+def start_up(device, platform):
+    ours, theirs = race([CLPROBE, "--help"], [PYTHON, "-c", "import click"], runs=40)
+    row("`--help`", ours, "s", "`import click`", theirs, "at most 1.3")
+    ours, theirs = race([CLPROBE, "devices"], [PYTHON, HERE / "bare_listing.py"])
+    row("`devices`", ours, "s", "pyopencl script", theirs, "at most 0.9")
+    row("`devices`, peak memory", peak_memory([CLPROBE, "devices"]), "MB", target="under 200 MB")
+    if shutil.which("clinfo"):
+        ours, theirs = race([CLPROBE, "devices"], ["clinfo", "-l"], runs=9)
+        row("`devices`", ours, "s", "`clinfo -l`", theirs)
+        ours, theirs = race([CLPROBE, "info", "--json"], ["clinfo", "--json"], runs=9)
+        row("`info --json`", ours, "s", "`clinfo --json`", theirs, "under 1" if is_gpu(device) else "at most 3")
+    ours, theirs = race([CLPROBE, "vecadd"], [PYTHON, HERE / "bare_vecadd.py", platform["version"]], runs=9)
+    row("`vecadd`", ours, "s", "pyopencl script", theirs, "at most 1.5")
+    if is_gpu(device):
+        command = [CLPROBE, "check", "--type", "gpu"]
+        row("`check --type gpu`", race(command, runs=5)[0], "s", target="under 2.5 s")
+        row("`check --type gpu`, cold", race(command, runs=3, cold=True)[0], "s", target="under 2.5 s")
+
+
+def probes(device, platform):
+    command = [CLPROBE, "autoconf", "--all-probes", "--log-dir", "logs"]
+    serial = [PYTHON, HERE / "bare_builds.py", platform["version"], "logs"]
+    ours, theirs, one_job = race(command, serial, [*command, "--jobs", "1"], runs=3, cold=True)
+    target = "under 4 s" if is_gpu(device) else "under 1"
+    row("`autoconf --all-probes`, cold", ours, "s", "its builds in turn", theirs, target)
+    row("`autoconf --all-probes`, cold", ours, "s", "`--jobs 1`", one_job)
+
+
+def peaks(device, platform):
+    target = "under 5 s" if is_gpu(device) else "under 20 s"
+    row("`bench`, cold", race([CLPROBE, "bench"], runs=3, cold=True)[0], "s", target=target)
+    if not is_gpu(device):
+        return
+    if find_spec("torch"):
+        ours = ask("vecadd", "--size", "256M", "--width", "4")["results"][0]["bandwidth_gb_s"]
+        theirs = float(output(PYTHON, HERE / "torch_add.py"))
+        row("`vecadd --size 256M --width 4`", ours, "GB/s", "PyTorch", theirs, "at least 0.97")
+    if shutil.which("clpeak") and shutil.which("clinfo"):
+        index = re.search(rf"Platform #(\d+): {re.escape(platform['name'])}", output("clinfo", "-l"))[1]
+        began = time.perf_counter()
+        text = output("clpeak", "-p", index, "-d", "0")
+        taken = time.perf_counter() - began
+        row("`bench`", race([CLPROBE, "bench"], runs=3)[0], "s", "clpeak", taken, target)
+        found = ask("bench")["results"][0]
+        for key, unit, section, lines, goal in (
+            ("memory_gb_s", "GB/s", "Global memory", "float", "at least 0.97"),
+            ("fp32_gflops", "GFLOPS", "Single-precision", "float", "at least 0.97"),
+            ("fp64_gflops", "GFLOPS", "Double-precision", "double", "at least 0.97"),
+            ("to_device_gb_s", "GB/s", "Transfer", "enqueueWriteBuffer", "at least 1"),
+            ("from_device_gb_s", "GB/s", "Transfer", "enqueueReadBuffer", "at least 1"),
+        ):
+            if found[key]:
+                block = text.partition(section)[2].partition("\n\n")[0]
+                best = max(map(float, re.findall(rf"{lines}.*: ([\d.]+)", block)))
+                row(f"`bench`: `{key}`", found[key], unit, "clpeak's best", best, goal)
+
+
+def scaling(device, platform):
+    from rig import Rig, build_library
+
+    rig = Rig(Path.cwd(), build_library(Path.cwd()))
+    snapshot = ask("info", "--device", device["id"])
+
+    def devices(count):
+        icd = rig.driver(f"many{count}", f"devices={count}")
+        return [CLPROBE, "info", "--json"], {"OCL_ICD_VENDORS": str(icd), "OCL_ICD_FILENAMES": ""}
+
+    def kernels(count):
+        folder = Path(f"kernels{count}")
+        folder.mkdir(exist_ok=True)
+        for index in range(count):
+            (folder / f"own_{index}.cl").write_text(f"kernel void k(global int *a) {{ a[0] = {index}; }}")
+        return folder
+
+    def own_probes(count):
+        picks = [f"--probe=own_{index}" for index in range(count)]
+        return [CLPROBE, "autoconf", "--probe-dir", kernels(count), "--jobs", "2", *picks], {"cold": True}
+
+    def files(count):
+        return [CLPROBE, "build", *kernels(count).iterdir()], {}
+
+    def snapshots(count):
+        paths = [Path(f"node{index}.json") for index in range(count)]
+        for index, path in enumerate(paths):  # the worst case: no two are equal
+            snapshot["host"] = path.stem
+            snapshot["platforms"][0]["devices"][0]["properties"]["CL_DEVICE_GLOBAL_MEM_SIZE"] = index
+            path.write_text(json.dumps(snapshot))
+        return [CLPROBE, "diff", *paths], {}
+
+    for name, count, make in (
+        ("devices in `info`", 6, devices),
+        ("probes", 10, own_probes),
+        ("files in `build`", 10, files),
+        ("snapshots", 100, snapshots),
+        ("snapshots", 1000, snapshots),
+    ):
+        cases = make(count), make(10 * count)
+        status = int(make is snapshots)
+        few, many = (seconds(command, status=status, **settings) for command, settings in cases)
+        row(f"{10 * count:,} {name}", many, "s", f"{count:,}", few, "at most 10")
+        few, many = (peak_memory(command, **settings) for command, settings in cases)
+        row(f"{10 * count:,} {name}, peak memory", many, "MB", f"{count:,}", few, "at most 10")
+
+
+def is_gpu(device):
+    return device["type"] == "gpu"
+
+
+def main():
+    groups = {each.__name__: each for each in (start_up, probes, peaks, scaling)}
+    listing = ask("devices")
+    platform, device = next(
+        (platform, device)
+        for platform in listing["platforms"]
+        for device in platform["devices"]
+        if device["id"] == listing["default"]
+    )
+    print(f"{device['name']}, driver {device['driver_version']}, {os.cpu_count()} cores")
+    print("Platforms:", ", ".join(each["name"] + " (bundled)" * each["bundled"] for each in listing["platforms"]))
+    print("\n| Work | clprobe | Beside | Ratio | Target |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in sys.argv[1:] or groups:
+            groups[name](device, platform)
+
+
+if __name__ == "__main__":
+    main()

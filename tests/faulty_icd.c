@@ -1,0 +1,297 @@
+/* A misbehaving OpenCL driver. It passes real work to PoCL, and goes wrong as told.
+ *
+ * Each copy of the library reads "<its path>.conf", with one setting a line:
+ *   backend=LIBRARY    the PoCL to use
+ *   platform=, name=, vendor=, extensions=, version=    strings to report
+ *   devices=N  type=BITS  pci_bus=N  uuid=N  memory=N   numbers to report; N counts up by device
+ *   AT=ACTION          AT: load, platforms, enumerate, property, context, build, kernel, exit
+ *                      ACTION: crash, hang, exit, chatter, flood, fork, slow
+ *   property_code=N    the property that `property` concerns; without it, all that `devices` skips
+ *   marker=TEXT        `build` concerns only sources that hold this
+ *   minicl, no_compiler, lying_build, flip_bit, idle_kernel, no_platform, huge_property,
+ *   constants_only, bad_log, all_properties, clash, trace=FILE
+ * It needs no OpenCL headers, so the tests need only a C compiler.
+ */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { /* places in the ICD dispatch table */
+    PLATFORM_INFO = 1, DEVICE_IDS, DEVICE_INFO, CREATE_CONTEXT, CREATE_QUEUE = 9, FROM_SOURCE = 26,
+    FROM_BINARY, BUILD = 30, BUILD_INFO = 33, CREATE_KERNEL, GROUP_INFO = 40, READ_BUFFER = 48,
+    WRITE_BUFFER, RUN_KERNEL = 59, MARKER_AFTER = 105, RETAIN_DEVICE = 94, RELEASE_DEVICE,
+    CREATE_QUEUE_2 = 123, ENTRIES = 149
+};
+typedef struct { void **dispatch; } Object;
+typedef uint32_t uint;
+
+static char settings[1 << 16] = "\n";
+static void *table[ENTRIES], **real;
+static Object platform = {table}, devices[64];
+static void *real_device;
+static int marked, fractions_seen;
+
+#define REAL(type, place) ((type(*)())real[place])
+
+static const char *text(const char *key, const char *otherwise)
+{
+    static __thread char value[4096];
+    char wanted[64];
+    int length = snprintf(wanted, sizeof wanted, "\n%s", key);
+    for (char *at = settings; (at = strstr(at, wanted)); at++)
+        if (at[length] == '=' || at[length] == '\n') {
+            at += length + (at[length] == '=');
+            snprintf(value, sizeof value, "%.*s", (int)strcspn(at, "\n"), at);
+            return value;
+        }
+    return otherwise;
+}
+
+static int has(const char *key) { return text(key, NULL) != NULL; }
+static long number(const char *key, long otherwise) { return has(key) ? strtol(text(key, 0), 0, 0) : otherwise; }
+
+static void trace(const char *event, const char *detail)
+{
+    FILE *file = has("trace") ? fopen(text("trace", 0), "a") : NULL;
+    if (file) {
+        fprintf(file, "%d %s %s\n", getpid(), event, detail);
+        fclose(file);
+    }
+}
+
+static void misbehave(const char *place)
+{
+    char action[32];
+    snprintf(action, sizeof action, "%s", text(place, ""));
+    if (*action) trace(place, action);
+    if (!strcmp(action, "crash")) raise(SIGSEGV);
+    if (!strcmp(action, "exit")) exit(0);
+    if (!strcmp(action, "slow")) sleep(1);
+    if (!strcmp(action, "chatter")) printf("{\"chatter\": \033[31mfrom the driver\n"), fflush(stdout);
+    if (!strcmp(action, "flood"))
+        for (int i = 0; i < 100000; i++) puts("the driver floods its standard output");
+    if (!strcmp(action, "fork") && fork()) raise(SIGSEGV); /* the orphan hangs, holding every pipe */
+    if (!strcmp(action, "hang") || !strcmp(action, "fork")) {
+        for (int each = 1; each < 32; each++) signal(each, SIG_IGN);
+        for (;;) pause();
+    }
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    Dl_info self;
+    char path[4200];
+    dladdr((void *)on_load, &self);
+    snprintf(path, sizeof path, "%s.conf", self.dli_fname);
+    FILE *file = fopen(path, "r");
+    if (!file || !fread(settings + 1, 1, sizeof settings - 2, file)) abort();
+    fclose(file);
+    trace("loaded", "");
+    if (has("clash")) { /* as two copies of LLVM do */
+        if (getenv("FAULTY_ICD_LOADED")) fputs("option registered more than once\n", stderr), abort();
+        setenv("FAULTY_ICD_LOADED", "1", 1);
+    }
+    misbehave("load");
+}
+
+__attribute__((destructor)) static void on_unload(void) { misbehave("exit"); }
+
+static int give(const void *data, size_t size, size_t room, void *value, size_t *size_ret)
+{
+    if (value && room < size) return -30;
+    if (value) memcpy(value, data, size);
+    if (size_ret) *size_ret = size;
+    return 0;
+}
+#define GIVE_TEXT(string) return give(string, strlen(string) + 1, room, value, size_ret)
+#define GIVE(type, ...) return give(&(type){__VA_ARGS__}, sizeof(type), room, value, size_ret)
+
+int clGetPlatformInfo(void *self, uint code, size_t room, void *value, size_t *size_ret)
+{
+    switch (code) {
+    case 0x900: GIVE_TEXT("FULL_PROFILE");
+    case 0x901: GIVE_TEXT("OpenCL 1.2 faulty");
+    case 0x902: GIVE_TEXT(text("platform", "Faulty"));
+    case 0x903: GIVE_TEXT("Faulty Drivers");
+    case 0x904: GIVE_TEXT("cl_khr_icd");
+    case 0x920: GIVE_TEXT("FAULTY");
+    }
+    return -30;
+}
+/* The exported name may be the loader's by the time it is called. */
+static int platform_info(void *, uint, size_t, void *, size_t *) __attribute__((alias("clGetPlatformInfo")));
+
+static int device_ids(void *self, uint64_t type, uint room, Object **found, uint *count)
+{
+    misbehave("enumerate");
+    uint total = number("devices", 1);
+    for (uint i = 0; found && i < room && i < total; i++) found[i] = &devices[i];
+    if (count) *count = total;
+    return total ? 0 : -1;
+}
+
+/* Sets no size, writes 4 bytes for a size_t, trusts the pointer, and claims success for the unknown. */
+static int minicl_info(uint code, void *value)
+{
+    puts("MiniCL was here");
+    if (code == 0x102B) strcpy(value, "MiniCL CPU");
+    if (code == 0x102F) strcpy(value, "1.0");
+    if (code == 0x1000) *(uint64_t *)value = 2;
+    if (code == 0x1002) *(uint *)value = 4;
+    if (code == 0x1004) *(uint *)value = 128;
+    if (code == 0x101F) *(uint *)value = 0xA5000000;
+    return 0;
+}
+
+static int device_info(Object *self, uint code, size_t room, void *value, size_t *size_ret)
+{
+    typedef struct { uint parts[4]; } Four;
+    uint index = self - devices;
+    if (has("minicl")) return minicl_info(code, value);
+    if (has("property_code") ? code == number("property_code", 0) : code >= 0x1003 && code <= 0x101E) {
+        misbehave("property");
+        if (has("huge_property")) return give("", 1 << 30, room, value, size_ret);
+    }
+    switch (code) {
+    case 0x1000: GIVE(uint64_t, number("type", 2));
+    case 0x1001: GIVE(uint, 0xFA17);
+    case 0x1028: GIVE(uint, !has("no_compiler"));
+    case 0x102B: GIVE_TEXT(text("name", "Faulty device"));
+    case 0x102C: GIVE_TEXT(text("vendor", "Faulty Drivers"));
+    case 0x102D: GIVE_TEXT(text("driver_version", "1"));
+    case 0x102F: GIVE_TEXT(text("version", "OpenCL 1.2 faulty"));
+    case 0x1030: GIVE_TEXT(text("extensions", "cl_khr_device_uuid cl_khr_pci_bus_info"));
+    case 0x1031: GIVE(void *, &platform);
+    case 0x106A: if (has("uuid")) GIVE(Four, {number("uuid", 0) + index, 1, 2, 3}); return -30;
+    case 0x410F: if (has("pci_bus")) GIVE(Four, {0, number("pci_bus", 0) + index, 0, 0}); return -30;
+    case 0x101F: GIVE(uint64_t, number("memory", 1L << 32));
+    }
+    int status = REAL(int, DEVICE_INFO)(real_device, code, room, value, size_ret);
+    if (!status || !has("all_properties")) return status;
+    /* A vendor's query: the right size for its type, filled with ones in the low byte of each word. */
+    uint words[22] = {1, 0, 1, 0, 1, 0x30201, 1};
+    size_t size = code == 0x4037 || code == 0x1074 || code == 0x1075 ? 24 : code == 0x418B ? 88 : 8;
+    return give(words, code == 0x40F3 ? 4 : size, room, value, size_ret);
+}
+
+/* PoCL's objects are routed through our table, so that their calls reach the functions below. */
+static void *adopt(Object *object)
+{
+    if (object) object->dispatch = table;
+    return object;
+}
+
+static void *create_context(void *properties, uint count, void *list, void *notify, void *data, int *status)
+{
+    misbehave("context");
+    return adopt(REAL(void *, CREATE_CONTEXT)(NULL, 1, &real_device, NULL, NULL, status));
+}
+
+static void *create_queue(void *context, void *device, uint64_t properties, int *status)
+{
+    return adopt(REAL(void *, CREATE_QUEUE)(context, real_device, properties, status));
+}
+
+static void *create_queue_2(void *context, void *device, void *properties, int *status)
+{
+    return adopt(REAL(void *, CREATE_QUEUE_2)(context, real_device, properties, status));
+}
+
+static void *from_source(void *context, uint count, const char **sources, size_t *sizes, int *status)
+{
+    marked = !has("marker") || strstr(sources[0], text("marker", 0));
+    return adopt(REAL(void *, FROM_SOURCE)(context, count, sources, sizes, status));
+}
+
+static void *from_binary(void *context, uint count, void *list, size_t *sizes, void *data, int *each, int *status)
+{
+    trace("binary", "");
+    return adopt(REAL(void *, FROM_BINARY)(context, 1, &real_device, sizes, data, each, status));
+}
+
+static int build(void *program, uint count, void *list, const char *options, void *notify, void *data)
+{
+    trace("options", options);
+    if (has("no_compiler")) return -3;
+    if (marked) misbehave("build");
+    if (marked && has("lying_build")) return 0;
+    return REAL(int, BUILD)(program, 1, &real_device, options, NULL, NULL);
+}
+
+static int build_info(void *program, void *device, uint code, size_t room, void *value, size_t *size_ret)
+{
+    if (code == 0x1183 && has("bad_log")) GIVE_TEXT("caf\xe9 \033]0;title\a [/bold] log");
+    return REAL(int, BUILD_INFO)(program, real_device, code, room, value, size_ret);
+}
+
+static void *create_kernel(void *program, const char *name, int *status)
+{
+    return adopt(REAL(void *, CREATE_KERNEL)(program, name, status));
+}
+
+static int group_info(void *kernel, void *device, uint code, size_t room, void *value, size_t *size_ret)
+{
+    return REAL(int, GROUP_INFO)(kernel, real_device, code, room, value, size_ret);
+}
+
+static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, void *items, void *group,
+                      uint waits, void *list, void *event)
+{
+    static int launches;
+    misbehave("kernel");
+    if (has("idle_kernel") && launches++ >= number("idle_kernel", 0))
+        return REAL(int, MARKER_AFTER)(queue, waits, list, event);
+    return REAL(int, RUN_KERNEL)(queue, kernel, dimensions, offset, items, group, waits, list, event);
+}
+
+static int write_buffer(void *queue, void *buffer, uint blocking, size_t offset, size_t size, float *data,
+                        uint waits, void *list, void *event)
+{
+    fractions_seen |= data[0] != (long)data[0];
+    return REAL(int, WRITE_BUFFER)(queue, buffer, blocking, offset, size, data, waits, list, event);
+}
+
+static int read_buffer(void *queue, void *buffer, uint blocking, size_t offset, size_t size, char *data,
+                       uint waits, void *list, void *event)
+{
+    int status = REAL(int, READ_BUFFER)(queue, buffer, 1, offset, size, data, waits, list, event);
+    if (offset == 0 && (has("flip_bit") || (has("constants_only") && fractions_seen))) data[size / 8 * 4] ^= 1;
+    return status;
+}
+
+static int succeed(void) { return 0; }
+
+static int platform_ids(uint room, Object **found, uint *count)
+{
+    misbehave("platforms");
+    if (count) *count = !has("no_platform");
+    if (has("no_platform")) return -1001;
+    if (!real) {
+        Object *backend;
+        void *(*lookup)(const char *) = dlsym(dlopen(text("backend", ""), RTLD_LAZY), "clGetExtensionFunctionAddress");
+        ((int (*)())lookup("clIcdGetPlatformIDsKHR"))(1, &backend, NULL);
+        real = backend->dispatch;
+        if (REAL(int, DEVICE_IDS)(backend, (uint64_t)0xFFFFFFFF, 1, &real_device, NULL)) abort();
+        memcpy(table, real, sizeof table);
+        table[PLATFORM_INFO] = platform_info, table[DEVICE_IDS] = device_ids, table[DEVICE_INFO] = device_info;
+        table[CREATE_CONTEXT] = create_context, table[CREATE_QUEUE] = create_queue;
+        table[CREATE_QUEUE_2] = create_queue_2, table[FROM_SOURCE] = from_source, table[FROM_BINARY] = from_binary;
+        table[BUILD] = build, table[BUILD_INFO] = build_info, table[CREATE_KERNEL] = create_kernel;
+        table[GROUP_INFO] = group_info, table[RUN_KERNEL] = run_kernel, table[READ_BUFFER] = read_buffer;
+        table[WRITE_BUFFER] = write_buffer, table[RETAIN_DEVICE] = table[RELEASE_DEVICE] = succeed;
+        for (int i = 0; i < 64; i++) devices[i].dispatch = table;
+    }
+    if (found && room) found[0] = &platform;
+    return 0;
+}
+
+void *clGetExtensionFunctionAddress(const char *name)
+{
+    if (!strcmp(name, "clGetPlatformInfo")) return platform_info;
+    return strcmp(name, "clIcdGetPlatformIDsKHR") ? NULL : platform_ids;
+}

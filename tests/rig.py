@@ -1,0 +1,182 @@
+"""A made-up machine for one test: its drivers, its /sys and /dev, and the installed command run on it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from ctypes.util import find_library
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import psutil
+
+TESTS = Path(__file__).resolve().parent
+PROJECT = TESTS.parent
+CLPROBE = shutil.which("clprobe", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+GPU = "type=4"
+
+
+@cache
+def real_library(name):
+    """The library of a real driver, or None where it is not installed."""
+    if name == "bundled":
+        folder = Path(find_spec("pyopencl").origin).parent / ".libs"
+        return next(map(str, folder.glob("libpocl*.so")), None)
+    if name == "oclgrind":
+        return next(map(str, Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so")), None)
+    return find_library({"pocl": "pocl", "rusticl": "RusticlOpenCL", "nvidia": "nvidia-opencl"}[name])
+
+
+def any_pocl():
+    return real_library("pocl") or real_library("bundled")
+
+
+def compile_c(output, *arguments):
+    subprocess.run(["cc", "-std=gnu11", "-O1", "-o", output, *arguments], check=True)
+    return output
+
+
+def build_library(folder):
+    return compile_c(folder / "libfaulty.so", "-shared", "-fPIC", TESTS / "faulty_icd.c", "-ldl")
+
+
+@cache
+def _validator():
+    from jsonschema import Draft202012Validator
+
+    def closed(node):  # the published schema allows new keys; ours must all be in it
+        if isinstance(node, dict):
+            node = {key: closed(value) for key, value in node.items()}
+            return {"unevaluatedProperties": False, **node} if "description" in node and "title" in node else node
+        return list(map(closed, node)) if isinstance(node, list) else node
+
+    return Draft202012Validator(closed(json.loads((PROJECT / "docs/schema.json").read_text())))
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+class Report(dict):
+    """A command's JSON object."""
+
+    @property
+    def ids(self):
+        return [problem["id"] for problem in self["problems"]]
+
+    @property
+    def devices(self):
+        return [device for platform in self["platforms"] for device in platform["devices"]]
+
+    def problem(self, id):
+        assert id in self.ids, self["problems"]
+        return self["problems"][self.ids.index(id)]
+
+
+class Rig:
+    def __init__(self, folder, library, cache_folder=None):
+        self.folder, self.library = folder, library
+        self.root = folder / "root"
+        self.vendors = self.root / "etc/OpenCL/vendors"
+        self.vendors.mkdir(parents=True)
+        self.write("root/etc/os-release", "ID=debian\n")
+        kept = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "OPENBLAS_CORETYPE")
+        self.env = {
+            **{name: os.environ[name] for name in kept if name in os.environ},
+            "HOME": str(folder),
+            "LANG": "C.UTF-8",
+            "CLPROBE_SYSROOT": str(self.root),
+            "CLPROBE_BUNDLED": "0",
+            "OPENCL_VENDOR_PATH": str(self.vendors),  # for the system's loader
+            "POCL_CACHE_DIR": str(cache_folder or folder / "pocl-cache"),
+            "RUSTICL_ENABLE": "llvmpipe",
+            "RIG": str(folder),
+        }
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def register(self, name, library):
+        return self.write(self.vendors / f"{name}.icd", f"{library}\n")
+
+    def faulty_library(self, filename, *settings):
+        lines = [*settings, f"backend={any_pocl()}", f"trace={self.folder / 'trace'}", ""]
+        self.write(f"lib/{filename}.conf", "\n".join(lines).encode(errors="surrogateescape"))
+        return Path(shutil.copy(self.library, self.folder / "lib" / filename))
+
+    def driver(self, name, *settings):
+        """Registers a copy of the faulty driver; faulty_icd.c lists the settings."""
+        return self.register(name, self.faulty_library(f"lib{name}.so", *settings, f"platform={name}"))
+
+    def card(self, address, vendor=0x10DE, kind=0x030200, model=0x2330, driver="nvidia"):
+        folder = f"root/sys/bus/pci/devices/{address}"
+        for name, value in (("class", kind), ("vendor", vendor), ("device", model)):
+            path = self.write(f"{folder}/{name}", f"{value:#06x}\n")
+        if driver:
+            path.with_name("driver").symlink_to(f"../../../bus/pci/drivers/{driver}")
+
+    def trace(self):
+        path = self.folder / "trace"
+        return path.read_text() if path.exists() else ""
+
+    def environment(self, env=None):
+        return {name: str(value) for name, value in {**self.env, **(env or {})}.items() if value is not None}
+
+    def execute(self, *command, env=None, stdin=b""):
+        done = subprocess.run(
+            list(map(str, command)),
+            cwd=self.folder,
+            env=self.environment(env),
+            input=stdin,
+            capture_output=True,
+            timeout=240,
+            start_new_session=True,  # no terminal
+        )
+        return Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    def run(self, *arguments, status=0, under=(), **how):
+        outcome = self.execute(*under, CLPROBE, *arguments, **how)
+        assert "Traceback" not in outcome.err and "internal-error" not in outcome.err, outcome.err
+        assert outcome.status == status, outcome
+        assert "\x1b" not in outcome.out + outcome.err
+        assert not self.survivors()
+        return outcome
+
+    def json(self, *arguments, status=0, **how):
+        out = self.run(*arguments, "--json", status=status, **how).out
+        assert out.count("\n") == 1
+        report = Report(json.loads(out))
+        _validator().validate(report)
+        assert report["ok"] == (status == 0)
+        return report
+
+    def refuses(self, *arguments, **how):
+        """The message of a run that must end with status 2 and print no result."""
+        outcome = self.run(*arguments, status=2, **how)
+        assert outcome.out == ""
+        return outcome.err
+
+    def shell(self, script, env=None):
+        path = f"{Path(CLPROBE).parent}{os.pathsep}{self.env['PATH']}"
+        return self.execute("bash", "-c", script, env={"PATH": path, **(env or {})})
+
+    def survivors(self):
+        """The processes of this rig that are still alive after a moment's grace."""
+
+        def ours(process):
+            try:
+                return process.environ().get("RIG") == str(self.folder)
+            except psutil.Error:
+                return False
+
+        alive = psutil.wait_procs(list(filter(ours, psutil.process_iter())), 3)[1]
+        return list(filter(ours, alive))  # a zombie has no environment
