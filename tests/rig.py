@@ -50,7 +50,11 @@ def _validator():
     def closed(node):  # the published schema allows new keys; ours must all be in it
         if isinstance(node, dict):
             node = {key: closed(value) for key, value in node.items()}
-            return {"unevaluatedProperties": False, **node} if "description" in node and "title" in node else node
+            return (
+                {"unevaluatedProperties": False, **node}
+                if "description" in node and "title" in node
+                else node
+            )
         return list(map(closed, node)) if isinstance(node, list) else node
 
     return Draft202012Validator(closed(json.loads((PROJECT / "docs/schema.json").read_text())))

@@ -1,5 +1,6 @@
 """The `clprobe` command. A subcommand's code is imported only when it is used, to keep --help quick."""
 
+import gc
 import io
 import os
 import sys
@@ -34,6 +35,15 @@ class _LazyGroup(click.Group):
         command.short_help = _COMMANDS[cmd_name]
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from clprobe.common.problems import suggestion
+
+            ctx.fail(f"No such command {args[0]!r}. {suggestion(args[0], _COMMANDS)}".strip())
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(_COMMANDS.items()))
@@ -63,6 +73,7 @@ def clprobe() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", newline="\n")
@@ -77,6 +88,8 @@ def main() -> None:
         from clprobe.cli.errors import explain
 
         sys.exit(explain(error))
+    finally:
+        gc.freeze()  # spares the collection at exit
 
 
 def _die_of(interruption: BaseException | None) -> NoReturn:

@@ -47,7 +47,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Change:
-    key: str
+    key: Key
     usual: Any
     found: Any
 
@@ -88,9 +88,9 @@ class _Flattener:
             name = platform["name"] + (" (bundled)" if platform.get("bundled") else "")
             seen[name] += 1
             name += f" #{seen[name]}" if seen[name] > 1 else ""
-            yield from _details((name,), platform, "present")
+            yield from _details((name,), platform)
             for place, device in self._placed(name, platform["devices"]):
-                yield from _details((name, f"device {place}"), device, "present")
+                yield from _details((name, f"device {place}"), device)
 
     def _placed(self, platform: str, devices: list[dict[str, Any]]) -> list[tuple[int, dict[str, Any]]]:
         """Devices keep the place of an earlier namesake; the rest, perhaps renamed, fill the gaps."""
@@ -113,8 +113,8 @@ class _Flattener:
         return placed
 
 
-def _details(path: Key, owner: dict[str, Any], present: str) -> Iterator[tuple[Key, Any]]:
-    yield path, owner["name"] or present
+def _details(path: Key, owner: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
+    yield path, owner["name"] or "(no name)"
     for name, value in owner["properties"].items():
         yield (*path, name), value
     for name, reason in owner["errors"].items():
@@ -247,7 +247,7 @@ def _explain(
             orphaned = key[:-1] in parents and _ABSENT in (value(usual, key[:-1]), value(delta, key[:-1]))
             renamed = key in parents and _ABSENT not in (before, after)
             if before != after and not orphaned and not renamed:
-                yield Change("/".join(key), decode(before), decode(after))
+                yield Change(key, decode(before), decode(after))
 
     return tuple(Group(hosts, tuple(changes(delta))) for delta, hosts in groups), differences
 

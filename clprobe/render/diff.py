@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from clprobe.common.text import counted
+from clprobe.devices.info import IMAGE_FORMATS
 from clprobe.health.diff import Change, Comparison
 from clprobe.render.document import Block, Line, Span
 from clprobe.render.info import plain_value
@@ -43,29 +44,34 @@ def _some(names: Sequence[str]) -> str:
 
 
 def _changes(changes: Sequence[Change]) -> Iterator[Line]:
-    for change in changes:
-        key, usual, found = Span(f"  {change.key}", "title"), change.usual, change.found
-        if usual is None:
-            yield Line(key, Span("  added: ", "good"), _value(change.key, found))
-        elif found is None:
-            yield Line(key, Span("  lost: ", "bad"), _value(change.key, usual))
-        elif _are_names(usual) and _are_names(found):
-            yield Line(key)
-            for word, names in (
-                (Span("    gained: ", "good"), {*found} - {*usual}),
-                (Span("    lost: ", "bad"), {*usual} - {*found}),
-            ):
-                if names:
-                    yield Line(word, _value(change.key, sorted(names)))
-        else:
-            yield Line(key, f"  {_value(change.key, usual)} -> {_value(change.key, found)}")
+    owner: tuple[str, ...] = ()
+    for change in sorted(changes, key=lambda each: each.key[:-1]):
+        if change.key[:-1] != owner:
+            owner = change.key[:-1]
+            yield Line(Span(f"  {', '.join(owner)}", "title"))
+        yield from _change("    " if owner else "  ", change.key[-1], change.usual, change.found)
+
+
+def _change(indent: str, name: str, usual: Any, found: Any) -> Iterator[Line]:
+    if usual is None:
+        yield Line(f"{indent}{name}  ", Span("added: ", "good"), _value(name, found))
+    elif found is None:
+        yield Line(f"{indent}{name}  ", Span("lost: ", "bad"), _value(name, usual))
+    elif _are_names(usual) and _are_names(found):
+        yield Line(f"{indent}{name}")
+        if gained := sorted({*found} - {*usual}):
+            yield Line(f"{indent}  ", Span("gained: ", "good"), _value(name, gained))
+        if lost := sorted({*usual} - {*found}):
+            yield Line(f"{indent}  ", Span("lost: ", "bad"), _value(name, lost))
+    else:
+        yield Line(f"{indent}{name}  {_value(name, usual)} ", Span("->", "warn"), f" {_value(name, found)}")
 
 
 def _are_names(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(each, str) for each in value)
 
 
-def _value(key: str, value: Any) -> str:
-    if key.endswith("IMAGE_FORMATS") and isinstance(value, list):
+def _value(name: str, value: Any) -> str:
+    if name == IMAGE_FORMATS and isinstance(value, list):
         return _some(value)  # there can be a thousand; the JSON has them all
     return plain_value(value) or "(empty)"

@@ -90,7 +90,7 @@ def _cell(row: Property, details: Details) -> Cell:
     if value in ("", []):
         return Span("none", "quiet")
     if not isinstance(value, list):
-        return _shown(value, row.unit)
+        return _word(value) if row.name.endswith("_TYPE") else _shown(value, row.unit)
     if isinstance(value[0], int):
         return ", ".join(_shown(each, row.unit) for each in value)
     if isinstance(value[0], dict):

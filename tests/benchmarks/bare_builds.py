@@ -13,6 +13,8 @@ import pyopencl as cl
 platform = next(each for each in cl.get_platforms() if each.version.strip() == sys.argv[1])
 context = cl.Context(platform.get_devices()[:1])
 for log in sorted(Path(sys.argv[2]).glob("*.log")):
-    for options, source in re.findall(r"--- Options\n(.*?)\n--- Source\n(.*?)\n--- Build log", log.read_text(), re.S):
+    for options, source in re.findall(
+        r"--- Options\n(.*?)\n--- Source\n(.*?)\n--- Build log", log.read_text(), re.S
+    ):
         with suppress(cl.Error):
             cl._cl._Program(context, source)._build(options.encode())

@@ -3,6 +3,7 @@
 Runs of the two sides alternate, so that a busy machine slows both. Figures are medians.
 """
 
+import compileall
 import json
 import os
 import re
@@ -81,7 +82,14 @@ def start_up(device, platform):
         ours, theirs = race([CLPROBE, "devices"], ["clinfo", "-l"], runs=9)
         row("`devices`", ours, "s", "`clinfo -l`", theirs)
         ours, theirs = race([CLPROBE, "info", "--json"], ["clinfo", "--json"], runs=9)
-        row("`info --json`", ours, "s", "`clinfo --json`", theirs, "under 1" if is_gpu(device) else "at most 3")
+        row(
+            "`info --json`",
+            ours,
+            "s",
+            "`clinfo --json`",
+            theirs,
+            "under 1" if is_gpu(device) else "at most 3",
+        )
     ours, theirs = race([CLPROBE, "vecadd"], [PYTHON, HERE / "bare_vecadd.py", platform["version"]], runs=9)
     row("`vecadd`", ours, "s", "pyopencl script", theirs, "at most 1.5")
     if is_gpu(device):
@@ -181,6 +189,8 @@ def is_gpu(device):
 
 def main():
     groups = {each.__name__: each for each in (start_up, probes, peaks, scaling)}
+    # pip compiled the peers when it installed them; an editable clprobe may not be compiled yet.
+    compileall.compile_dir(find_spec("clprobe").submodule_search_locations[0], quiet=1)
     listing = ask("devices")
     platform, device = next(
         (platform, device)
@@ -189,7 +199,10 @@ def main():
         if device["id"] == listing["default"]
     )
     print(f"{device['name']}, driver {device['driver_version']}, {os.cpu_count()} cores")
-    print("Platforms:", ", ".join(each["name"] + " (bundled)" * each["bundled"] for each in listing["platforms"]))
+    print(
+        "Platforms:",
+        ", ".join(each["name"] + " (bundled)" * each["bundled"] for each in listing["platforms"]),
+    )
     print("\n| Work | clprobe | Beside | Ratio | Target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -6,6 +6,7 @@ Listing devices must be quick, so this module and those that it imports keep to 
 from __future__ import annotations
 
 import _thread
+import gc
 import os
 import sys
 from _queue import SimpleQueue
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 
 def serve() -> None:
+    gc.set_threshold(50_000)  # importing pyopencl makes many objects and no garbage
     if sys.platform != "win32":
         import resource
 

@@ -1,0 +1,64 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+from rig import Rig, any_pocl, build_library, real_library
+
+settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Skips where something is not installed, except where everything must be."""
+
+    def need(found, what):
+        if not found:
+            (pytest.fail if os.environ.get("CLPROBE_TESTS_NO_SKIP") else pytest.skip)(f"needs {what}")
+        return found
+
+    return need
+
+
+@pytest.fixture(scope="session")
+def tool(need):
+    return lambda name: need(shutil.which(name), name)
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory, need, tool):
+    tool("cc")
+    need(any_pocl(), "PoCL")
+    folder = tmp_path_factory.mktemp("shared")
+    return build_library(folder), folder / "pocl-cache"
+
+
+@pytest.fixture
+def rig(tmp_path, shared):
+    """A machine with no driver."""
+    return Rig(tmp_path, *shared)
+
+
+@pytest.fixture
+def pocl(rig):
+    """A machine with one healthy driver."""
+    rig.register("pocl", any_pocl())
+    return rig
+
+
+@pytest.fixture
+def with_driver(rig, need):
+    def register(name):
+        rig.register(name, need(real_library(name), f"the {name} driver"))
+        rig.driver_name = name
+        return rig
+
+    return register
+
+
+# NVIDIA takes part wherever it is installed; no CI machine has it.
+@pytest.fixture(params=["pocl", "bundled", "rusticl", "oclgrind"] + ["nvidia"] * bool(real_library("nvidia")))
+def real(request, with_driver):
+    """A machine with one real driver, for each in turn."""
+    return with_driver(request.param)

@@ -1,0 +1,218 @@
+import os
+
+import pytest
+from rig import PROJECT
+
+FIVE = ["OPENCL", "ATTRIBUTE_OPENCL_UNROLL_HINT", "ATTRIBUTE_UNUSED", "BUILTIN_EXPECT", "PRAGMA_UNROLL"]
+FLAGS = " ".join(f"-DHAVE_{name}" for name in FIVE)
+KERNEL = "kernel void probe(global const int *in, global int *out)"
+LOOP = KERNEL + " {\nint sum = 0;\n%s\nfor (int i = 0; i < in[0]; i++) sum += i;\nout[0] = sum; }\n"
+
+# Every answer other than a plain yes.
+FOREIGN = "amd_media_ops asm_gcn float_atomics intel_subgroups subgroup_shuffle subgroups"
+POCL_LACKS = f"{FOREIGN} asm_ptx fp16 generic_address_space opencl_c_2_0 work_group_collectives"
+EXPECTED = {
+    "pocl": (POCL_LACKS, {"asm_ptx": "wrong-result"}, "program_scope_globals"),
+    "bundled": (POCL_LACKS, {"asm_ptx": "wrong-result"}, "program_scope_globals"),
+    "rusticl": (
+        f"{POCL_LACKS} fp64 int64_base_atomics int64_extended_atomics program_scope_globals",
+        {"asm_ptx": "crashed"},
+        "c11_atomics opencl_c_3_0",
+    ),
+    "oclgrind": (
+        f"{POCL_LACKS} builtin_assume builtin_overflow c11_atomics opencl_c_3_0",
+        {"asm_ptx": "crashed", "fp16": "wrong-result"},
+        "program_scope_globals",
+    ),
+    "nvidia": (FOREIGN, {"asm_ptx": "yes", "fp16": "yes"}, ""),
+}
+
+
+def outcomes(report):
+    return {each["name"]: each["outcome"] for each in report["probes"]}
+
+
+@pytest.mark.parametrize("options", ["", "-w", "-Werror"])
+def test_the_five_are_yes(real, options):
+    outcome = real.run("autoconf", f"--options={options}")
+    assert outcome.out == FLAGS
+    assert outcome.err.splitlines()[1:] == [f"Testing for HAVE_{name}... yes" for name in FIVE]
+
+
+def test_the_catalogue_on_each_driver(real):
+    lacks, particular, needing = EXPECTED[real.driver_name]
+    report = real.json("autoconf", "--all-probes", "--jobs", "2")
+    probes = report["probes"]
+    assert [each["name"] for each in probes] == [
+        each["name"] for each in real.json("autoconf", "--list")["catalogue"]
+    ]
+    assert {each["name"] for each in probes if not each["supported"]} == set(lacks.split())
+    assert particular.items() <= outcomes(report).items()
+    assert {each["name"] for each in probes if each["needs"]} == set(needing.split())
+    assert report["flags"] == " ".join(
+        f"-{'D' if each['supported'] else 'U'}{each['macro']}" for each in probes
+    )
+    assert ("undefine-refused" in report.ids) == (real.driver_name in ("pocl", "bundled"))
+
+
+def test_no_probe_is_lost_to_werror(with_driver):
+    rig = with_driver("oclgrind")
+    strict, lax = (
+        rig.json("autoconf", "--all-probes", f"--options={each}")["flags"] for each in ("-Werror", "")
+    )
+    assert strict == lax
+
+
+@pytest.mark.parametrize("options", ["", "-w"])
+def test_invented_pragmas_and_attributes_are_no(real, options):
+    for name, real_name in (("pragma_unroll", "unroll"), ("attribute_unused", "unused")):
+        source = (PROJECT / f"probes/{name}.cl").read_text()
+        real.write(f"own/made_up_{real_name}.cl", source.replace(real_name, "frobnicate"))
+    real.write("own/bare_pragma.cl", LOOP % "#pragma frobnicate 4")
+    real.write("own/bare_attribute.cl", "__attribute__((noinline, frobnicate(1))) int f(int x) { return x; }")
+    real.write("own/bare_real.cl", LOOP % "int u __attribute__((unused, aligned(4)));\n#pragma unroll 2")
+    real.write("own/guarded.cl", LOOP % "#ifdef NEVER\n#pragma frobnicate\n#endif\n// #pragma frobnicate")
+    picks = [f"--probe={path.stem}" for path in (real.folder / "own").iterdir()]
+    report = real.json("autoconf", "--probe-dir", "own", *picks, f"--options={options}")
+    assert {each["name"] for each in report["probes"] if each["supported"]} == {"bare_real", "guarded"}
+
+
+def test_a_twin_that_fails_for_another_reason_proves_nothing(pocl):
+    header = '/* clprobe\ntwin = { replace = "bogus(1)", with = "bogus(1;" }\n*/\n'
+    pocl.write("own/sloppy.cl", header + "__attribute__((bogus(1))) int f(int x) { return x; }")
+    assert outcomes(pocl.json("autoconf", "--probe-dir", "own", "--probe", "sloppy")) == {"sloppy": "ignored"}
+
+
+def test_answers_hold_under_the_users_options(pocl):
+    def answer(name, options):
+        return pocl.json("autoconf", "--probe", name, f"--options={options}")["probes"][0]
+
+    assert answer("isnan", "")["supported"] and not answer("isnan", "-cl-fast-relaxed-math")["supported"]
+    assert not answer("opencl_c_3_0", "-cl-std=CL1.2")["supported"]
+
+
+def test_a_needed_option_is_told_everywhere(with_driver):
+    outcome = with_driver("rusticl").run("autoconf", "--probe", "HAVE_OPENCL_C_3_0", "--format", "header")
+    assert "yes (needs -cl-std=CL3.0)" in outcome.err and "probe-needs-option" in outcome.err
+    assert "/* HAVE_OPENCL_C_3_0 needs -cl-std=CL3.0 */\n#define HAVE_OPENCL_C_3_0 1\n" in outcome.out
+
+
+def test_disagreement_with_the_extensions_is_pointed_out(rig):
+    rig.driver("boasts", "extensions=cl_khr_fp16")
+    report = rig.json("autoconf", "--probe", "fp16", "--probe", "fp64", "--format", "defines")
+    assert report.ids == ["advertised-but-fails", "works-unadvertised"]
+    assert [each["advertised"] for each in report["probes"]] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("action", "outcome"), [("crash", "crashed"), ("exit", "crashed"), ("hang", "timed-out")]
+)
+def test_a_probe_that_kills_the_compiler_is_no(rig, action, outcome):
+    rig.driver("bad")
+    rig.run("autoconf")  # fills the cache, so that the others are well within the timeout
+    rig.driver("bad", f"build={action}", "marker=__builtin_expect")
+    report = rig.json("autoconf", "--timeout", "6")
+    assert list(outcomes(report).values()) == ["yes", "yes", "yes", outcome, "yes"]
+    assert "building probe builtin_expect" in report.problem(f"probe-{outcome}")["message"]
+
+
+@pytest.mark.parametrize("setting", ["no_compiler", "lying_build", "idle_kernel", "build=crash"])
+def test_without_opencl_there_are_no_flags(rig, setting):
+    rig.driver("bad", setting)
+    old = rig.write("flags.txt", "old")
+    outcome = rig.run("autoconf", "--probe", "fp64", status=1)
+    assert outcome.out == "" and "opencl-failed" in outcome.err
+    assert (
+        rig.json("autoconf", "-o", old, "--jobs", "3", status=1)["flags"] == "" and old.read_text() == "old"
+    )
+
+
+def test_bad_options_get_the_blame(real):
+    outcome = real.run("autoconf", "--options=-cl-std=CL9.9", status=1)
+    assert outcome.out == "" and "works, but not with the options '-cl-std=CL9.9'" in outcome.err
+
+
+def test_options_reach_the_driver_as_given(rig):
+    rig.driver("traced")
+    rig.run(
+        "autoconf", "--probe", "opencl", "--options", "-D  A=1  -w", env={"PYOPENCL_BUILD_OPTIONS": "-DB"}
+    )
+    assert rig.trace().endswith(" options -D  A=1  -w\n")
+
+
+def test_logs(pocl):
+    pocl.run("autoconf", "--no-logs")
+    assert not (pocl.folder / "clprobe-logs").exists()
+    pocl.run("autoconf", "--options=-DMINE", "--log-dir", "deep/logs")
+    assert len(list((pocl.folder / "deep/logs").iterdir())) == 5
+    log = (pocl.folder / "deep/logs/test_pragma_unroll.log").read_text()
+    assert all(part in log for part in ("#pragma unroll 4", "-DMINE", "must be positive"))
+
+
+def test_only_a_chosen_log_folder_must_be_writable(pocl):
+    pocl.write("clprobe-logs", "a file is in the way")
+    outcome = pocl.run("autoconf")
+    assert outcome.out == FLAGS and outcome.err.count("logs-unwritable") == 1
+    assert "cannot write" in pocl.refuses("autoconf", "--log-dir", "clprobe-logs/below")
+
+
+def test_an_unchanged_output_keeps_its_time(pocl):
+    path = pocl.folder / "flags.txt"
+    assert pocl.run("autoconf", "-o", path).out == "" and path.read_text() == FLAGS
+    os.utime(path, (1, 1))
+    path.chmod(0o640)
+    pocl.run("autoconf", "-o", path)
+    assert path.stat().st_mtime == 1
+    pocl.run("autoconf", "-o", path, "--probe", "opencl")
+    assert path.read_text() == "-DHAVE_OPENCL" and path.stat().st_mode & 0o777 == 0o640
+
+
+def test_list_touches_no_driver(rig):
+    rig.driver("bad", "load=crash")
+    assert "HAVE_ASM_PTX" in rig.run("autoconf", "--list").out and rig.trace() == ""
+    assert "Did you mean pragma_unroll" in rig.refuses("autoconf", "--probe", "pragma_unrol")
+
+
+def test_own_probes_follow_the_five(pocl):
+    pocl.write("own/my_feature.cl", "typedef float4 vector;")
+    pocl.write("own/Broken.CL", "this is no C")
+    pocl.write("own/idle.cl", "/* clprobe\nexpect = [0]\n*/\n" + KERNEL + " {}")
+    pocl.write("own/notes.txt", "not a probe")
+    out = pocl.run("autoconf", "--probe-dir", "own", "--probe-dir", "./own").out
+    assert out == f"{FLAGS} -UHAVE_BROKEN -UHAVE_IDLE -DHAVE_MY_FEATURE"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+def test_a_probe_as_saved_elsewhere(pocl, encoding):
+    source = f'\n// © Zoë\n/* CLPROBE\n\nMacro = "HAS_IT"\ninput = [2]\nexpect = [1]\n*/\n{LOOP % ""}'
+    pocl.write("own/déjà vu.cl", source.replace("\n", "\r\n").encode(encoding))
+    assert pocl.run("autoconf", "--probe-dir", "own", "--probe", "has_it").out == "-DHAS_IT"
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "cause"),
+    [
+        ("a", "expect = [1", "not valid TOML"),
+        ("a", "\n\n= 1", "line 4"),
+        ("a", "expekt = [1]", "Did you mean expect"),
+        ("a", 'expect = "1"', "a list of numbers"),
+        ("a", "expect = [4294967296]", "32 bits"),
+        ("a", "input = [1]", "need values in `expect`"),
+        ("a", 'macro = "X; rm"', "not a valid macro name"),
+        ("a", 'needs = ["-x $(y)"]', "plain compiler options"),
+        ("a", "format = 2", "format 2"),
+        ("a", 'twin = { replace = "b", with = "b(1)" }', "not in the code"),
+        ("my-feature", "", "not a valid macro name"),
+        ("fp64", "", "duplicate macro HAVE_FP64"),
+    ],
+)
+def test_a_bad_probe_names_the_file_and_the_cause(rig, name, header, cause):
+    rig.write(f"own/{name}.cl", f"/* clprobe\n{header}\n*/\nint x;")
+    message = rig.refuses("autoconf", "--probe-dir", "own")
+    assert f"own/{name}.cl" in message and cause in message
+
+
+def test_too_many_probes(rig):
+    for index in range(1001):
+        rig.write(f"own/p{index}.cl", "int x;")
+    assert "limit is 1,000" in rig.refuses("autoconf", "--probe-dir", "own")

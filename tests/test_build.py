@@ -1,0 +1,184 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+SIMPLE = "kernel void k(global int *a) { a[0] = 1; }\n"
+USES_N = "kernel void k(global int *a) { a[0] = N; }\n"
+
+
+@pytest.fixture
+def quick(with_driver):
+    """Oclgrind compiles in milliseconds."""
+    return with_driver("oclgrind")
+
+
+def test_kernels_are_described(real):
+    scratch = "local int t[64]; t[a[1]] = 1; barrier(CLK_LOCAL_MEM_FENCE); a[0] = t[a[2]];"
+    real.write("k.cl", f"{SIMPLE}kernel void tiled(global int *a) {{ {scratch} }}")
+    kernels = {
+        each["name"]: each for each in real.json("build", "k.cl", "--kernel", "tiled")["files"][0]["kernels"]
+    }
+    assert kernels.keys() == {"k", "tiled"}
+    assert kernels["tiled"]["local_memory"] >= 256 and kernels["k"]["work_group_size"] >= 1
+
+
+@pytest.mark.parametrize("defines", [[], ["-D", 'TEXT="a b"']])
+def test_the_log_has_the_users_names_and_lines(real, defines):
+    real.write("my dir/h.h", "\nint f(void) { return missing_in_header; }\n")
+    real.write("my dir/bad.cl", '#include "h.h"\n\nkernel void k(global int *a) { a[0] = missing_here; }')
+    (result,) = real.json("build", "my dir/bad.cl", *defines, status=1)["files"]
+    assert re.search(r"(^|error: )my dir/bad.cl:3:\d+.*missing_here", result["log"], re.M)
+    assert re.search(r"(^|error: )my dir/h.h:2:\d+.*missing_in_header", result["log"], re.M)
+
+
+def test_includes_and_definitions(real):
+    real.write("h.h", "#error the working folder's header was taken")
+    real.write("é dir/h.h", '#include "../up.h"\n#include <lib.h>')
+    real.write("up.h", "#define UP 1")
+    real.write("lib 'x'/lib.h", "#define LIB 1")
+    check = "#if UP + LIB + ONE + SUM + OPTION != 7\n#error wrong\n#endif\nconstant char text[] = TEXT;\n"
+    real.write(
+        "é dir/k.cl",
+        f'\ufeff#include "h.h"\n{check}'.replace("\n", "\r\n").encode() + b"// caf\xe9\r\n" + SIMPLE.encode(),
+    )
+    options = ["-I", "lib 'x'", "-DONE", "-D", "SUM=(1 + 2)", "-D", 'TEXT="a -b"', "--options=-DOPTION=1"]
+    assert real.json("build", "é dir/k.cl", *options)["files"][0]["ok"]
+
+
+def test_mstringify(real):
+    real.write("wrapped.cl", f"/* (licence) */\nMSTRINGIFY(\n\\n#define N 3 \\n\n{USES_N});\n// end\n")
+    real.write("mention.cl", f"// once MSTRINGIFY( wrapped );\n{SIMPLE}")
+    assert [len(each["kernels"]) for each in real.json("build", "wrapped.cl", "mention.cl")["files"]] == [
+        1,
+        1,
+    ]
+
+
+def test_a_kernel_that_fails_only_when_created(quick):
+    quick.write("k.cl", "int nowhere(int);\nkernel void k(global int *a) { a[0] = nowhere(a[1]); }")
+    report = quick.json("build", "k.cl", status=1)
+    assert (
+        "clCreateKernel" in report.problem("build-failed")["message"]
+        and "nowhere" in report["files"][0]["log"]
+    )
+
+
+def test_one_bad_file_does_not_stop_the_others(rig):
+    rig.driver("bad", "build=crash", "marker=FATAL", "bad_log")
+    files = [
+        rig.write(name, text) for name, text in (("a.cl", "// FATAL"), ("b.cl", "no C"), ("c.cl", SIMPLE))
+    ]
+    report = rig.json("build", *files, status=1)
+    assert [each["ok"] for each in report["files"]] == [False, False, True]
+    assert report.ids == ["driver-crashed", "build-failed"]
+    assert r"caf\xe9 \x1b]0;title\x07 [/bold] log" in rig.run("build", "c.cl").out
+
+
+def test_a_required_kernel(quick):
+    quick.write("k.cl", SIMPLE.replace(" k(", " saxpy("))
+    report = quick.json("build", "k.cl", "--kernel", "saxpi", "-o", "k.bin", status=1)
+    assert (
+        "Did you mean saxpy" in report.problem("kernel-missing")["fix"]
+        and not (quick.folder / "k.bin").exists()
+    )
+
+
+def test_bad_input_is_refused_before_any_driver(rig):
+    rig.driver("traced")
+    rig.write("k.cl", SIMPLE)
+    for arguments, cause in (
+        (["gone.cl"], "No such file"),
+        ([rig.write("big.cl", b" " * ((16 << 20) + 1))], "16 MiB"),
+        ([rig.write("binary.cl", b"\x7fELF\2\1\1\0")], "not text"),
+        (["k.cl", "-o", "k.cl"], "overwrite"),
+        (["k.cl", "k.cl", "-o", "k.bin"], "several files"),
+        (["k.cl", "-D", "1X"], "NAME=VALUE"),
+        (["k.cl", "--flags-file", rig.write("f", "HAVE_X := 1")], "--format flags"),
+    ):
+        assert cause in rig.refuses("build", *arguments)
+    assert rig.trace() == ""
+
+
+def test_a_hit_gives_the_same_log_kernels_and_binary(real):
+    real.write("k.cl", "#warning careful\n" + SIMPLE)
+    first, second = (real.json("build", "k.cl", "--cache-dir", "c", "-o", name)["files"][0] for name in "ab")
+    assert not first["cached"] and second["cached"] and first["log"] == second["log"]
+    assert [each["name"] for each in second["kernels"]] == ["k"]
+    assert (real.folder / "a").read_bytes() == (real.folder / "b").read_bytes() != b""
+
+
+def test_a_drivers_own_cache_cannot_hide_a_changed_include(real):
+    real.write("k.cl", '#include "n.h"\n' + USES_N)
+    real.write("n.h", "#define N 1")
+    real.run("build", "k.cl")
+    real.write("n.h", "#error changed")
+    assert "changed" in real.run("build", "k.cl", status=1).out
+
+
+def cached(rig, *arguments, **how):
+    return rig.json("build", "src/k.cl", "--cache-dir", "c", *arguments, **how)["files"][0]["cached"]
+
+
+def test_every_change_is_a_miss(quick):
+    quick.write("src/k.cl", '#include "a.h"\n' + USES_N)
+    quick.write("src/a.h", "#pragma once\n# /* odd */ incl\\\nude <b.h>\n")
+    quick.write("far/b.h", '#include "a.h"\n#define N 1')
+    folders = ["-I", "near", "--options=-I far"]
+    assert not cached(quick, *folders) and cached(quick, *folders)
+    for name, text in (("far/b.h", "#define N 2"), ("near/b.h", "#define N 2"), ("src/k.cl", SIMPLE)):
+        quick.write(name, text)
+        assert not cached(quick, *folders) and cached(quick, *folders)
+    assert not cached(quick, *folders, "-DX") and not cached(quick, *folders, "-DX=a b")
+    assert not cached(quick, *folders, env={"OCLGRIND_BUILD_OPTIONS": "-DY"})
+    assert "cache hit" in quick.run("build", "src/k.cl", "--cache-dir", "c", *folders).out
+
+
+def test_another_device_or_driver_version_is_a_miss(rig):
+    rig.write("src/k.cl", SIMPLE)
+    for settings, hit in (([], False), ([], True), (["name=Other"], False), (["driver_version=2"], False)):
+        rig.driver("changing", *settings)
+        assert cached(rig) == hit
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ('#define NAME "n.h"\n#include NAME', ""),
+        ('#if __has_include("later.h")\n#endif', ""),
+        ("#if 0\n#include <absent.h>\n#endif", ""),
+        ("", "-include src/n.h"),
+    ],
+)
+def test_what_cannot_be_followed_is_not_cached(quick, text, options):
+    quick.write("src/n.h", "")
+    quick.write("src/k.cl", f"{text}\n{SIMPLE}")
+    assert "not cached: " in quick.run("build", "src/k.cl", "--cache-dir", "c", f"--options={options}").out
+    assert not (quick.folder / "c").exists()
+
+
+def test_a_damaged_entry_never_reaches_the_driver(rig):
+    rig.driver("traced")
+    rig.write("src/k.cl", SIMPLE)
+    cached(rig)
+    (entry,) = (rig.folder / "c").iterdir()
+    whole = entry.read_bytes()
+    for damaged in (b"", whole[:-100], whole[:-1] + bytes([whole[-1] ^ 1])):
+        entry.write_bytes(damaged)
+        assert not cached(rig)
+    assert "binary" not in rig.trace() and cached(rig)
+
+
+def test_concurrent_runs_share_a_cache(quick):
+    quick.write("src/k.cl", SIMPLE)
+    with ThreadPoolExecutor(4) as pool:
+        runs = pool.map(lambda _: quick.shell("clprobe build src/k.cl --cache-dir c").status, range(4))
+    assert list(runs) == [0] * 4 and len(list((quick.folder / "c").iterdir())) == 1 and cached(quick)
+
+
+def test_a_write_that_fails_midway_leaves_no_entry_and_the_old_output(quick):
+    quick.write("src/k.cl", SIMPLE)
+    old = quick.write("k.bin", "old")
+    outcome = quick.shell("ulimit -f 1; clprobe build src/k.cl --cache-dir c -o k.bin")
+    assert outcome.status == 2 and "cannot write k.bin" in outcome.err
+    assert old.read_text() == "old" and not list((quick.folder / "c").iterdir())

@@ -1,0 +1,89 @@
+import socket
+from xml.etree import ElementTree
+
+import pytest
+from rig import GPU
+
+CARD = (GPU, "vendor=NVIDIA Corporation")
+
+
+def failed(report):
+    return {each["name"]: each["message"] for each in report["checks"] if not each["ok"]}
+
+
+def test_met_requirements(real):
+    needs = "--min-memory 64MiB --min-version 1.2 --require-feature have_int64 --min-bandwidth 0.001"
+    report = real.json("check", *needs.split(), "--require-extension", "CL_KHR_byte_addressable_store")
+    assert len(report["checks"]) == 7 and not failed(report)
+
+
+def test_every_unmet_requirement_says_wanted_and_found(rig):
+    rig.driver("small")
+    needs = "--min-devices 2 --min-memory 16GiB --min-version 3.0 --require-extension cl_khr_fp16"
+    needs += " --require-feature HAVE_ASM_PTX --min-bandwidth 99999"
+    found = failed(rig.json("check", *needs.split(), status=1))
+    assert found.pop("require-feature").startswith("wanted HAVE_ASM_PTX, found wrong-result")
+    assert found.pop("min-bandwidth").startswith("wanted 99,999 GB/s, found ")
+    assert found == {
+        "min-devices": "wanted 2 devices, found 1",
+        "min-memory": "wanted 16 GiB, found 4 GiB",
+        "min-version": "wanted OpenCL 3.0, found 1.2",
+        "require-extension": "wanted cl_khr_fp16, found it missing",
+    }
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "count"),
+    [
+        (["pci_bus=1", "devices=2"], ["pci_bus=2"], 2),
+        (["pci_bus=1"], ["pci_bus=2"], 2),
+        (["uuid=1"], ["uuid=1"], 1),
+        (["uuid=1"], ["uuid=2"], 2),
+        (["pci_bus=1", "devices=2"], [], 2),
+        (["type=2"], ["type=2"], 1),
+    ],
+)
+def test_physical_devices_are_counted(rig, first, second, count):
+    rig.driver("one", *first, *CARD)
+    rig.driver("two", *second, *CARD)
+    assert f"found {count}" in failed(rig.json("check", "--min-devices", 3, status=1))["min-devices"]
+
+
+def test_each_device_is_checked_in_its_own_process(rig):
+    rig.driver("four", *CARD, "devices=4", "kernel=chatter")
+    assert len(rig.json("check", "--min-devices", 4)["checks"]) == 5
+    assert len({line.split()[0] for line in rig.trace().splitlines() if " kernel " in line}) == 4
+
+
+def test_an_unneeded_broken_driver_fails_only_under_strict(pocl):
+    pocl.driver("bad", "exit=crash")
+    assert pocl.json("check", "-p", "portable").ids == ["driver-crashed-at-exit"]
+    assert failed(pocl.json("check", "-p", "portable", "--strict", status=1)).keys() == {"strict"}
+
+
+def test_junit_on_failure_with_a_hostile_name(rig):
+    rig.driver("odd", "flip_bit", 'name=<a>&"\x01\udcff]]>\uffff')
+    rig.run("check", "--junit", "out/r.xml", status=1)
+    suite = ElementTree.parse(rig.folder / "out/r.xml").find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
+    (case,) = suite.findall("testcase[failure]")
+    assert '<a>&"' in case.get("name") and "added wrongly" in case.find("failure").get("message")
+
+
+def test_junit_and_brief_without_a_device(rig):
+    outcome = rig.run("check", "--junit", "r.xml", "--brief", status=1)
+    assert (outcome.out, outcome.err) == ("FAILED min-devices, no device\n", "")
+    assert len(ElementTree.parse(rig.folder / "r.xml").findall(".//failure")) == 1
+
+
+def test_brief_is_short_and_the_same_on_every_run(rig):
+    rig.driver("long", "name=" + "é" * 200)
+    first, second = (rig.run("check", "--brief", "--min-bandwidth", 99999, status=1).out for _ in range(2))
+    assert first == second and first.startswith("FAILED min-bandwidth(0:0)")
+    assert len(first.encode()) <= 80 and first.count("\n") == 1 and socket.gethostname() not in first.split()
+
+
+@pytest.mark.parametrize("place", ["load", "kernel", "exit"])
+def test_the_deadline_ends_any_hang(rig, place):
+    rig.driver("stuck", f"{place}=hang")
+    assert "deadline" in failed(rig.json("check", "--deadline", 2, "--timeout", 9999, status=1))

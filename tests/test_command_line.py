@@ -1,0 +1,133 @@
+import os
+import pty
+import re
+import shutil
+import subprocess
+import sys
+import termios
+from contextlib import suppress
+
+import pytest
+from rig import CLPROBE, PROJECT
+
+from clprobe import __version__
+
+COMMANDS = ["devices", "info", "vecadd", "doctor", "autoconf", "build", "check", "bench", "diff"]
+
+
+def on_terminal(rig, *arguments, columns=80, **env):
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, columns))
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    environment = rig.environment({"TERM": "xterm-256color", **env})
+    with subprocess.Popen([CLPROBE, *arguments], cwd=rig.folder, env=environment, **streams):
+        os.close(theirs)
+        screen = b""
+        with suppress(OSError):  # how Linux ends a terminal
+            while chunk := os.read(ours, 1 << 16):
+                screen += chunk
+    os.close(ours)
+    return screen.decode().replace("\r\n", "\n")
+
+
+def test_version_and_module(rig):
+    assert rig.run("--version").out == rig.execute(sys.executable, "-m", "clprobe", "--version").out
+    assert rig.run("--version").out == f"clprobe {__version__}\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_examples_and_the_reference_has_every_option(rig, command):
+    text = rig.run(command, "--help").out
+    assert f"clprobe {command}" in text.partition("Examples:")[2]
+    reference = (PROJECT / "docs/commands.md").read_text()
+    assert [
+        each for each in re.findall(r"^  (?:-\w, )?(--?[\w-]+)", text, re.M) if each not in reference
+    ] == []
+
+
+def test_a_mistyped_command_gets_a_suggestion(rig):
+    assert "Did you mean devices" in rig.refuses("devcies")
+    assert "Commands:" in rig.refuses()
+
+
+@pytest.mark.parametrize(("words", "expected"), [("clprobe ve", "vecadd"), ("clprobe info --type g", "gpu")])
+def test_shell_completion(rig, words, expected):
+    env = {"_CLPROBE_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": words.count(" ")}
+    assert rig.run(env=env).out == f"plain,{expected}\n"
+
+
+def test_closed_and_full_outputs(pocl):
+    closed = pocl.shell("set -o pipefail; clprobe info | true")
+    assert (closed.status, closed.err) == (0, "")
+    assert pocl.shell("clprobe devices <&- >&- 2>&-").status == 0
+    full = pocl.shell("clprobe devices > /dev/full")
+    assert full.status == 2 and "No space left" in full.err
+
+
+def test_modules_in_the_working_folder_are_not_imported(pocl):
+    for name in ("numpy", "ctypes", "struct"):
+        pocl.write(f"{name}.py", "raise SystemExit(9)")
+    assert "PASSED" in pocl.run("vecadd").out
+
+
+def test_a_terminal_gets_colour_unless_told_otherwise(rig):
+    rig.driver("odd", "name=[gfx1100] [/x] :smile: \x1b[2J")
+    coloured, plain = on_terminal(rig, "devices"), on_terminal(rig, "devices", NO_COLOR="1")
+    assert "\x1b[1m" in coloured and "\x1b[2J" not in coloured
+    assert "\x1b" not in plain and r"[gfx1100] [/x] :smile: \x1b[2J" in plain
+
+
+@pytest.mark.parametrize("columns", [80, 120])
+def test_tables_fit_the_terminal(pocl, columns):
+    table = [
+        line
+        for line in on_terminal(pocl, "info", columns=columns, NO_COLOR="1").split("\n")
+        if line[:2] == "  "
+    ]
+    assert len(table) > 100 and max(map(len, table)) <= columns and "…" not in "".join(table)
+
+
+def test_a_terminal_gets_progress_a_newline_and_indented_json(pocl):
+    screen = on_terminal(pocl, "autoconf")
+    assert "/5" in screen and screen.endswith("-DHAVE_PRAGMA_UNROLL\n")
+    assert on_terminal(pocl, "devices", "--json").startswith('{\n  "schema": 1')
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_an_installed_copy_works_from_any_folder(pocl, tool, route):
+    source, target = pocl.folder / "source", pocl.folder / "installed"
+    for name in ("clprobe", "probes"):
+        shutil.copytree(PROJECT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(PROJECT / name, source)
+
+    def run(*command):
+        subprocess.run(command, cwd=source, check=True, capture_output=True)
+
+    pip = sys.executable, "-m", "pip"
+    if route == "wheel":
+        run(*pip, "wheel", "--no-deps", "-w", "dist", ".")
+        package = next((source / "dist").iterdir())
+    else:
+        run(tool("git"), "init")
+        run("git", "add", ".")
+        run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "test")
+        package = f"git+file://{source}"
+    run(*pip, "install", "--no-deps", "--target", target, package)
+
+    def shipped(*folders):
+        return sorted(
+            path.name for each in folders for path in each.rglob("*") if path.suffix in (".py", ".cl")
+        )
+
+    assert shipped(target / "clprobe") == shipped(source / "clprobe", source / "probes")
+    # -S keeps the editable install out of reach.
+    path = os.pathsep.join([str(target), *(each for each in sys.path if each.endswith("-packages"))])
+    path += os.pathsep + os.environ.get("PYTHONPATH", "")
+    for command in ("vecadd", "autoconf"):
+        assert (
+            pocl.execute(
+                sys.executable, "-S", target / "bin/clprobe", command, env={"PYTHONPATH": path}
+            ).status
+            == 0
+        )

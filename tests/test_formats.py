@@ -1,0 +1,67 @@
+"""Each of autoconf's formats, read by its real consumer."""
+
+import sys
+
+PICKS = ("--probe", "opencl", "--probe", "amd_media_ops", "--prefix", "MY_")
+GUARDED = """
+#if !MY_HAVE_OPENCL || defined(MY_HAVE_AMD_MEDIA_OPS)
+#error wrong macros
+#endif
+kernel void k(global int *a) { a[0] = 1; }
+"""
+RAW_BUILD = """
+import sys, pyopencl as cl
+context = cl.Context(cl.get_platforms()[0].get_devices())
+cl._cl._Program(context, open("k.cl").read())._build(open("flags", "rb").read())
+"""
+
+
+def write(rig, form, name):
+    rig.write(name, rig.run("autoconf", *PICKS, "--format", form).out)
+
+
+def test_options_in_a_raw_build(real):
+    real.write("k.cl", GUARDED)
+    alone = {"OCL_ICD_VENDORS": next(real.vendors.iterdir())}
+    write(real, "defines", "flags")
+    assert real.execute(sys.executable, "-c", RAW_BUILD, env=alone).status == 0
+    outcome = real.run("autoconf", *PICKS)
+    real.write("flags", outcome.out)
+    refused = real.execute(sys.executable, "-c", RAW_BUILD, env=alone).status != 0
+    assert refused == ("--format defines" in outcome.err)
+    real.write("flags", outcome.out + "\r\n")
+    assert "PASSED" in real.run("build", "k.cl", "--flags-file", "flags").out
+
+
+def test_header_in_a_kernel(real):
+    write(real, "header", "config.h")
+    assert real.json("build", real.write("k.cl", '#include "config.h"' + GUARDED))["files"][0]["ok"]
+
+
+def test_cmake(pocl, tool):
+    write(pocl, "cmake", "found.cmake")
+    pocl.write(
+        "t.cmake",
+        "include(found.cmake)\nif(MY_HAVE_OPENCL AND NOT MY_HAVE_AMD_MEDIA_OPS)\nmessage(right)\nendif()",
+    )
+    assert pocl.execute(tool("cmake"), "-P", "t.cmake").err == "right\n"
+
+
+def test_make(pocl, tool):
+    write(pocl, "make", "found.mk")
+    pocl.write(
+        "Makefile", "include found.mk\nifndef MY_HAVE_AMD_MEDIA_OPS\nall: ; @echo $(MY_HAVE_OPENCL)\nendif"
+    )
+    assert pocl.execute(tool("make")).out == "1\n"
+
+
+def test_sh(pocl):
+    write(pocl, "env", "found.env")
+    assert (
+        pocl.execute("sh", "-euc", ". ./found.env; echo $MY_HAVE_OPENCL $MY_HAVE_AMD_MEDIA_OPS").out
+        == "1 0\n"
+    )
+
+
+def test_a_prefix_cannot_carry_code(rig):
+    assert "cannot start a macro name" in rig.refuses("autoconf", "--prefix", "$(x)")

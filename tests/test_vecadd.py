@@ -1,0 +1,74 @@
+import shutil
+
+import pytest
+
+
+def test_passes_on_real_drivers(real):
+    (result,) = real.json("vecadd")["results"]
+    assert (result["ok"], result["elements"], result["width"], result["mismatches"]) == (True, 800_000, 8, 0)
+    assert result["bandwidth_gb_s"] == pytest.approx(12 * 800_000 / result["kernel_s"] / 1e9)
+    assert "PASSED" in real.run("vecadd", "--from-binary", "--size", "1001").out
+
+
+@pytest.mark.parametrize(
+    ("size", "width", "elements"),
+    [("1", 16, 1), ("17", 1, 17), ("1023", 2, 1023), ("600003", 4, 600_003), ("17M", 8, 17 << 20)],
+)
+def test_any_size_and_width(pocl, size, width, elements):
+    (result,) = pocl.json("vecadd", "--size", size, "--width", width, "--local-size", 7)["results"]
+    assert (result["ok"], result["elements"], result["local_size"]) == (True, elements, 7)
+
+
+def test_from_binary_really_reloads(rig):
+    rig.driver("traced")
+    rig.run("vecadd")
+    assert "binary" not in rig.trace()
+    rig.run("vecadd", "--from-binary")
+    assert "binary" in rig.trace()
+
+
+def test_one_flipped_bit_fails(rig):
+    rig.driver("flips", "flip_bit")
+    (result,) = rig.json("vecadd", "--size", 1000, status=1)["results"]
+    assert result["mismatches"] == 1 and result["bandwidth_gb_s"] is None
+    assert result["first_mismatches"] == [
+        {"inputs": "constant", "index": 500, "expected": "502.0", "found": "502.00003"}
+    ]
+    assert "FAILED" in rig.run("vecadd", status=1).out
+
+
+@pytest.mark.parametrize(("setting", "inputs"), [("idle_kernel=0", "constant"), ("idle_kernel=1", "random")])
+def test_a_kernel_that_does_nothing_fails(rig, setting, inputs):
+    rig.driver("idle", setting)
+    report = rig.json("vecadd", status=1)
+    assert report["results"][0]["mismatches"] > 799_990
+    assert [each["inputs"] for each in report["results"][0]["first_mismatches"]] == [inputs] * 5
+    assert "never written" in report.problem("wrong-result")["message"]
+
+
+def test_the_random_pass_catches_what_constants_hide(rig):
+    rig.driver("subtle", "constants_only")
+    assert rig.json("vecadd", status=1)["results"][0]["first_mismatches"][0]["inputs"] == "random"
+
+
+def test_a_gpu_is_never_replaced_by_a_cpu(pocl):
+    report = pocl.json("vecadd", "--type", "gpu", status=1)
+    assert report["results"] == [] and "no GPU" in report.problem("no-device")["message"]
+
+
+def test_limits_are_stated(rig):
+    rig.driver("small", "memory=1200000")
+    assert "largest allocation" in rig.refuses("vecadd", "--size", "1T")
+    assert "--size 100000" in rig.refuses("vecadd", "--size", "100001")
+    assert "past the limit" in rig.refuses("vecadd", "--size", "8", "--local-size", "1M")
+    assert "at least 1" in rig.refuses("vecadd", "--size", "0")
+
+
+@pytest.mark.parametrize("command", ["vecadd", "autoconf", "doctor"])
+def test_without_ld_the_package_is_named(with_driver, command):
+    rig = with_driver("bundled")
+    env = {"PATH": rig.folder, "POCL_CACHE_DIR": rig.folder / "new-cache"}
+    assert not shutil.which("ld", path=rig.folder)
+    assert any(
+        "apt install binutils" in each["fix"] for each in rig.json(command, status=1, env=env)["problems"]
+    )
