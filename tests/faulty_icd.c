@@ -5,7 +5,7 @@
  *   platform=, name=, vendor=, extensions=, version=    strings to report
  *   devices=N  type=BITS  pci_bus=N  uuid=N  memory=N   numbers to report; N counts up by device
  *   AT=ACTION          AT: load, platforms, enumerate, property, context, build, kernel, exit
- *                      ACTION: crash, hang, exit, chatter, flood, fork, slow
+ *                      ACTION: crash, hang, exit, chatter, flood, fork
  *   property_code=N    the property that `property` concerns; without it, all that `devices` skips
  *   marker=TEXT        `build` concerns only sources that hold this
  *   minicl, no_compiler, lying_build, flip_bit, idle_kernel, no_platform, huge_property,
@@ -64,18 +64,20 @@ static void trace(const char *event, const char *detail)
     }
 }
 
+/* A real fault, as LLVM's handler swallows a raised signal. */
+static void crash(void) { *(volatile int *)8 = 1; }
+
 static void misbehave(const char *place)
 {
     char action[32];
     snprintf(action, sizeof action, "%s", text(place, ""));
     if (*action) trace(place, action);
-    if (!strcmp(action, "crash")) raise(SIGSEGV);
+    if (!strcmp(action, "crash")) crash();
     if (!strcmp(action, "exit")) exit(0);
-    if (!strcmp(action, "slow")) sleep(1);
     if (!strcmp(action, "chatter")) printf("{\"chatter\": \033[31mfrom the driver\n"), fflush(stdout);
     if (!strcmp(action, "flood"))
         for (int i = 0; i < 100000; i++) puts("the driver floods its standard output");
-    if (!strcmp(action, "fork") && fork()) raise(SIGSEGV); /* the orphan hangs, holding every pipe */
+    if (!strcmp(action, "fork") && fork()) crash(); /* the orphan hangs, holding every pipe */
     if (!strcmp(action, "hang") || !strcmp(action, "fork")) {
         for (int each = 1; each < 32; each++) signal(each, SIG_IGN);
         for (;;) pause();

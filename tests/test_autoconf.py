@@ -6,7 +6,7 @@ from rig import PROJECT
 FIVE = ["OPENCL", "ATTRIBUTE_OPENCL_UNROLL_HINT", "ATTRIBUTE_UNUSED", "BUILTIN_EXPECT", "PRAGMA_UNROLL"]
 FLAGS = " ".join(f"-DHAVE_{name}" for name in FIVE)
 KERNEL = "kernel void probe(global const int *in, global int *out)"
-LOOP = KERNEL + " {\nint sum = 0;\n%s\nfor (int i = 0; i < in[0]; i++) sum += i;\nout[0] = sum; }\n"
+LOOP = KERNEL + " {\nint sum = 0;\n%s\nfor (int i = 0; i < in[0]; i++) sum += in[i];\nout[0] = sum; }\n"
 
 # Every answer other than a plain yes.
 FOREIGN = "amd_media_ops asm_gcn float_atomics intel_subgroups subgroup_shuffle subgroups"
@@ -157,6 +157,7 @@ def test_only_a_chosen_log_folder_must_be_writable(pocl):
 
 
 def test_an_unchanged_output_keeps_its_time(pocl):
+    assert "cannot write" in pocl.refuses("autoconf", "-o", "mistyped/flags.txt")
     path = pocl.folder / "flags.txt"
     assert pocl.run("autoconf", "-o", path).out == "" and path.read_text() == FLAGS
     os.utime(path, (1, 1))
@@ -184,7 +185,7 @@ def test_own_probes_follow_the_five(pocl):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
 def test_a_probe_as_saved_elsewhere(pocl, encoding):
-    source = f'\n// © Zoë\n/* CLPROBE\n\nMacro = "HAS_IT"\ninput = [2]\nexpect = [1]\n*/\n{LOOP % ""}'
+    source = f'\n// © Zoë\n/* CLPROBE\n\nMacro = "HAS_IT"\ninput = [2, 5]\nexpect = [7]\n*/\n{LOOP % ""}'
     pocl.write("own/déjà vu.cl", source.replace("\n", "\r\n").encode(encoding))
     assert pocl.run("autoconf", "--probe-dir", "own", "--probe", "has_it").out == "-DHAS_IT"
 

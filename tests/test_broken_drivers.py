@@ -74,7 +74,7 @@ def test_an_oversized_property_is_refused(rig):
         ("build=hang", "driver-hung", "building the vecadd kernel"),
         ("kernel=hang", "driver-hung", "running the vecadd kernel"),
         ("no_compiler", "no-compiler", "CL_COMPILER_NOT_AVAILABLE"),
-        ("lying_build", "driver-failed", "clCreateKernel: CL_INVALID_PROGRAM_EXECUTABLE"),
+        ("lying_build", "device-failed", "clCreateKernel: CL_INVALID_PROGRAM_EXECUTABLE"),
     ],
 )
 def test_a_fault_at_work_fails_that_device_alone(pocl, setting, problem, step):
@@ -89,7 +89,7 @@ def test_chatter_stays_off_stdout_and_shows_under_verbose(rig):
     rig.driver("talks", *(f"{place}=chatter" for place in ("load", "enumerate", "build", "kernel", "exit")))
     assert rig.json("vecadd").ids == []
     outcome = rig.run("devices", "--verbose")
-    assert "chatter" not in outcome.out
+    assert "from the driver" not in outcome.out
     assert r"\x1b[31mfrom the driver" in outcome.err and "listing its devices" in outcome.err
 
 

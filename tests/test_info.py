@@ -28,7 +28,8 @@ def dotted(packed):
 
 
 def test_values_agree_with_clinfo(real, tool):
-    env = {"POCL_MEMORY_LIMIT": 2}  # or PoCL's figure follows the free memory
+    # Every loader reads the first. Without the second, PoCL's memory grows with a virtual machine's.
+    env = {"OCL_ICD_VENDORS": f"{real.vendors}/", "POCL_MEMORY_LIMIT": 2}
     theirs = real.execute(tool("clinfo"), "--raw", env=env).out
     ours = dict(re.findall(r"^0(?::0)? (CL_\w+) ?(.*)$", real.run("info", "--raw", env=env).out, re.M))
     expected = re.findall(r"^(?:\[\w+/0\])? +(CL_(?:DEVICE|DRIVER|PLATFORM)_\w+) *(.*)$", theirs, re.M)
@@ -38,6 +39,11 @@ def test_values_agree_with_clinfo(real, tool):
             value = dotted(int(value, 16))
         if value.startswith("<"):
             assert ours.get(name, "<error").startswith("<error") or ours[name] == "", name
+        elif name in ("CL_DEVICE_DOUBLE_FP_CONFIG", "CL_DEVICE_HALF_FP_CONFIG"):
+            # clinfo shows this bit for single precision only, although PoCL sets it for the others.
+            assert comparable(ours[name].replace("CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT", "")) == comparable(
+                value
+            )
         else:
             assert comparable(ours[name]) == comparable(value), name
 

@@ -90,4 +90,4 @@ def command(
         run.show([Line(render.brief(checks, devices, problems))] if brief else render.report(checks, devices))
         run.prints_problems = not brief or common.verbose
         if junit:
-            write_atomically(junit, render.junit(checks, devices, problems))
+            write_atomically(junit, render.junit(checks, devices, problems), make_folder=True)

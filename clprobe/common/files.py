@@ -42,9 +42,11 @@ def to_bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, make_folder: bool = False) -> None:
     """Replace the file in one step. One that already holds `data` keeps its time."""
     try:
+        if make_folder:
+            path.parent.mkdir(parents=True, exist_ok=True)
         _write(path, data)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
@@ -58,7 +60,6 @@ def _write(path: Path, data: bytes) -> None:
     if old and old.st_size == len(data) and path.read_bytes() == data:
         return
     target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".clprobe-{os.urandom(8).hex()}.tmp")
     try:
         with partial.open("xb") as file:

@@ -104,7 +104,7 @@ class _Logs:
         # Logs get shown with cat, so a driver's escape sequences are spelled out here too.
         lines = ("\t".join(map(visible, line.split("\t"))) for line in answer.transcript.split("\n"))
         try:
-            write_atomically(path, to_bytes("\n".join(lines)))
+            write_atomically(path, to_bytes("\n".join(lines)), make_folder=True)
         except InputError as error:
             if self._required:
                 raise

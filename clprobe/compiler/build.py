@@ -149,11 +149,13 @@ class Builder:
             return Built(str(path), False, log=from_driver(b"".join(logs)), problem=fault.problem("error"))
         log = from_driver(b"".join(logs))
         if error := reply.get("error"):
+            # Oclgrind explains a failed clCreateKernel only on its own streams.
+            if not log.strip() or not error.startswith("clBuildProgram"):
+                log += device.worker.output
             problem = Problem(
                 "build-failed", "error", f"{path} does not build: {error}", self._advice(error, log)
             )
-            # Oclgrind explains a failed clCreateKernel only on its own streams.
-            return Built(str(path), False, log=log if log.strip() else device.worker.output, problem=problem)
+            return Built(str(path), False, log=log, problem=problem)
         kernels = tuple(Kernel(**facts) for facts in reply["kernels"])
         return Built(str(path), True, kernels=kernels, log=log, binary=reply["binary"])
 

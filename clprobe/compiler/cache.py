@@ -43,4 +43,4 @@ def load(folder: Path, key: str) -> Entry | None:
 
 def store(folder: Path, key: str, entry: Entry) -> None:
     payload = json.dumps({"log": entry.log}).encode() + b"\n" + entry.binary
-    write_atomically(folder / f"{key}.clbin", _seal(key, payload) + payload)
+    write_atomically(folder / f"{key}.clbin", _seal(key, payload) + payload, make_folder=True)

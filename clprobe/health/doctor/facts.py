@@ -1,5 +1,6 @@
 """Everything that the findings are drawn from, and the experiments that collect it."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -107,31 +108,40 @@ def collect(session: Session, found: Inventory, devices: Sequence[Device]) -> Fa
     all_load = all(driver in sound or not (driver.fault or driver.platforms) for driver in found.drivers)
     environment = found.caches.environment
     with session.aside() as aside:
-        loader = _loader(aside.worker(Target("pyopencl's loader")), list_platforms=False)
-        system = None
-        if registry.SEPARABLE:
-            # It loads every driver, so a broken one would only be met a second time.
-            system = _loader(aside.worker(Target(SYSTEM_LOADER, (), environment, SYSTEM_LOADER)), all_load)
+        loader = _describe(aside, None)
+        system = _describe(aside, SYSTEM_LOADER) if registry.SEPARABLE else None
         clash = _find_clash(aside, sound, devices, environment)
+        # It loads every driver, so a known fault would only be met a second time.
+        if system and not system.error and all_load and not clash:
+            system = _with_platforms(
+                system, aside.worker(Target(SYSTEM_LOADER, (), environment, SYSTEM_LOADER))
+            )
     return replace(facts, trials=trials, loader=loader, system_loader=system, clash=clash)
 
 
-def _loader(worker: Worker, list_platforms: bool) -> Loader:
-    loader = Loader()
+def _describe(session: Session, loader: str | None) -> Loader:
+    # Even this question makes a loader start its drivers, so it is shown none.
+    no_drivers = {registry.VENDORS: os.devnull, registry.FILENAMES: None}
     try:
-        loader = Loader(**worker.call("loader.describe"))
-        return replace(loader, platforms=tuple(_platform_names(worker))) if list_platforms else loader
+        return Loader(
+            **session.worker(Target(loader or "pyopencl's loader", (), no_drivers, loader)).call(
+                "loader.describe"
+            )
+        )
     except DriverFault as fault:
-        return replace(loader, error=fault.reason if loader.path else fault.detail)
-    finally:
-        worker.discard()
+        return (
+            Loader(error=fault.detail) if fault.kind == "failed" else Loader(loader or "", error=fault.reason)
+        )
 
 
-def _platform_names(worker: Worker) -> list[str]:
-    readers = [Reader(worker, (index,)) for index in range(worker.call("loader.load")["platforms"])]
+def _with_platforms(loader: Loader, worker: Worker) -> Loader:
+    try:
+        readers = [Reader(worker, (index,)) for index in range(worker.call("loader.load")["platforms"])]
+    except DriverFault as fault:
+        return replace(loader, error=fault.reason)
     for reader in readers:
         reader.read(["CL_PLATFORM_NAME"])
-    return [reader.values.get("CL_PLATFORM_NAME", "") for reader in readers]
+    return replace(loader, platforms=tuple(each.values.get("CL_PLATFORM_NAME", "") for each in readers))
 
 
 def _find_clash(

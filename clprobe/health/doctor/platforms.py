@@ -82,7 +82,7 @@ def loaders(facts: Facts) -> Iterator[Problem]:
         message = f"pyopencl's OpenCL loader cannot be used: {facts.loader.error}"
         yield Problem("loader-unusable", "error", message, "pip install --force-reinstall pyopencl")
     ours = {platform.name for platform in facts.inventory.platforms if not platform.bundled}
-    if not system or facts.clash:
+    if not system:
         return
     if not system.path and ours:
         fix = remedies.install("loader", host.family, host.sudo, "Install your system's OpenCL ICD loader.")

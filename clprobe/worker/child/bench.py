@@ -86,7 +86,10 @@ class _Launches:
         return time.perf_counter() - began
 
     def rates(self, samples: int) -> list[float]:
-        launches = min(int(_SAMPLE_S / self.seconds()) + 1, 1000)  # also the warm-up
+        once = self.seconds()  # also the warm-up
+        launches = min(int(_SAMPLE_S / once) + 1, 1000)
+        if once > _LONGEST_LAUNCH_S:  # a slow device gets fewer, to stay within seconds
+            samples = max(samples // 3, 1)
         rates = [self._work * launches / self.seconds(launches) for _ in range(samples)]
         self.verify()
         return rates
