@@ -37,7 +37,12 @@ def test_values_agree_with_clinfo(real, tool):
     for name, value in expected:
         if "NUMERIC_VERSION" in name and value.startswith("0x"):
             value = dotted(int(value, 16))
-        if value.startswith("<"):
+        if (
+            name in ("CL_DEVICE_LUID_KHR", "CL_DEVICE_NODE_MASK_KHR")
+            and ours["CL_DEVICE_LUID_VALID_KHR"] == "CL_FALSE"
+        ):
+            assert name not in ours  # undefined then, though clinfo prints it
+        elif value.startswith("<"):
             assert ours.get(name, "<error").startswith("<error") or ours[name] == "", name
         elif name in ("CL_DEVICE_DOUBLE_FP_CONFIG", "CL_DEVICE_HALF_FP_CONFIG"):
             # clinfo shows this bit for single precision only, although PoCL sets it for the others.

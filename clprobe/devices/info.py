@@ -73,7 +73,6 @@ def gather(session: Session, platforms: Sequence[Platform], names: set[str]) -> 
         found = {}
         own = [platform for platform in platforms if platform.driver == driver]
         for platform in own:
-            platform.reader.read(["CL_PLATFORM_EXTENSIONS"])  # some of the others depend on it
             found[platform.reader] = _details(platform.reader, names)
             for device in platform.devices:
                 found[device.reader] = _with_images(device, names)

@@ -14,7 +14,8 @@ class Property(NamedTuple):
     label: str
     decode: d.Decoder
     # When it may be asked: alternatives split by "|", each a list of conditions that must all
-    # hold. A condition is a lowest version, "<" and a version, an extension, or "gpu".
+    # hold. A condition is a lowest version, "<" and a version, an extension, "gpu",
+    # or another property that must be true.
     gate: str = ""
     unit: str = ""  # "B" is shown in KiB, MiB and so on, "hex" in base 16
 
@@ -22,6 +23,7 @@ class Property(NamedTuple):
 P = Property
 VERSIONED = "3.0 | cl_khr_extended_versioning"
 UUID = "cl_khr_device_uuid"
+LUID = "CL_DEVICE_LUID_VALID_KHR"  # without it, NVIDIA returns leftover memory
 DOT = "cl_khr_integer_dot_product"
 NV = "cl_nv_device_attribute_query"
 AMD = "cl_amd_device_attribute_query"
@@ -73,8 +75,8 @@ DEVICE_SECTIONS = {
         P("CL_DEVICE_UUID_KHR", 0x106A, "UUID", d.uuid, UUID),
         P("CL_DRIVER_UUID_KHR", 0x106B, "Driver UUID", d.uuid, UUID),
         P("CL_DEVICE_LUID_VALID_KHR", 0x106C, "LUID is valid", d.boolean, UUID),
-        P("CL_DEVICE_LUID_KHR", 0x106D, "LUID", d.luid, UUID),
-        P("CL_DEVICE_NODE_MASK_KHR", 0x106E, "Node mask", d.number, UUID, "hex"),
+        P("CL_DEVICE_LUID_KHR", 0x106D, "LUID", d.luid, LUID),
+        P("CL_DEVICE_NODE_MASK_KHR", 0x106E, "Node mask", d.number, LUID, "hex"),
         P("CL_DEVICE_PCI_BUS_INFO_KHR", 0x410F, "PCI address", d.pci, "cl_khr_pci_bus_info"),
         P("CL_DEVICE_TOPOLOGY_AMD", 0x4037, "PCI address (AMD)", d.amd_topology, AMD_GPU),
         P("CL_DEVICE_PCI_DOMAIN_ID_NV", 0x400A, "PCI domain (NVIDIA)", d.number, NV),

@@ -30,14 +30,19 @@ class Reader:
 
     def read(self, names: Iterable[str]) -> None:
         """Ask for those of the properties that apply here and are not known yet."""
-        rows = [self.table[name] for name in names if name not in self.values and name not in self.errors]
+        rows = [self.table[name] for name in names if self._is_unknown(name)]
         self._ask([row for row in rows if not row.gate])
-        facts = self._facts()
-        self._ask([row for row in rows if row.gate and _allows(row.gate, *facts)])
+        if gated := [row for row in rows if row.gate]:
+            facts = self._facts({word for row in gated for word in row.gate.split() if word in self.table})
+            self._ask([row for row in gated if self._is_unknown(row.name) and _allows(row.gate, *facts)])
 
-    def _facts(self) -> tuple[tuple[int, int], set[str]]:
+    def _is_unknown(self, name: str) -> bool:
+        return name not in self.values and name not in self.errors
+
+    def _facts(self, switches: set[str]) -> tuple[tuple[int, int], set[str]]:
         prefix = "CL_PLATFORM" if len(self.address) == 1 else "CL_DEVICE"
-        traits = set(self.values.get(f"{prefix}_EXTENSIONS", ()))
+        self.read([f"{prefix}_VERSION", f"{prefix}_EXTENSIONS", *switches])
+        traits = {*self.values.get(f"{prefix}_EXTENSIONS", ()), *filter(self.values.get, switches)}
         if "CL_DEVICE_TYPE_GPU" in self.values.get("CL_DEVICE_TYPE", ()):
             traits.add("gpu")
         return parse_version(self.values.get(f"{prefix}_VERSION", "")) or (1, 0), traits

@@ -2,9 +2,8 @@
 
 import dataclasses
 import json
-import os
+import platform
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,7 +22,7 @@ def dump(command: str, problems: Sequence[Problem], fields: Mapping[str, object]
         "schema": SCHEMA,
         "clprobe": __version__,
         "command": command,
-        "host": os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename,
+        "host": platform.node(),
         "ok": not has_error(problems),
         "problems": problems,
         **fields,

@@ -119,12 +119,12 @@ def _arm(group: int, childs_end: int, our_end: int) -> int:
     That covers our own death by SIGKILL. Unlike PR_SET_PDEATHSIG, it reaches grandchildren,
     and does not fire when the thread that started the child ends.
     """
-    assert sys.platform == "linux"
-    import fcntl
+    if sys.platform == "linux":
+        import fcntl
 
-    with suppress(OSError):  # some sandboxes lack these; the child's own watch remains
-        fcntl.fcntl(childs_end, fcntl.F_SETOWN, -group)
-        fcntl.fcntl(childs_end, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(childs_end, fcntl.F_SETFL, os.O_ASYNC)
+        with suppress(OSError):  # some sandboxes lack these; the child's own watch remains
+            fcntl.fcntl(childs_end, fcntl.F_SETOWN, -group)
+            fcntl.fcntl(childs_end, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(childs_end, fcntl.F_SETFL, os.O_ASYNC)
     os.close(childs_end)
     return our_end

@@ -90,6 +90,10 @@ def start_up(device, platform):
             theirs,
             "under 1" if is_gpu(device) else "at most 3",
         )
+        ours, theirs = race([CLPROBE, "info", "--json"], ["clinfo", "--json"], runs=3, cold=True)
+        row("`info --json`, cold", ours, "s", "`clinfo --json`", theirs)
+        ours, theirs = race([CLPROBE, "info", "--json", "--prop", "CL_"], ["clinfo", "--json"], runs=9)
+        row("`info --json` without image formats", ours, "s", "`clinfo --json`", theirs)
     ours, theirs = race([CLPROBE, "vecadd"], [PYTHON, HERE / "bare_vecadd.py", platform["version"]], runs=9)
     row("`vecadd`", ours, "s", "pyopencl script", theirs, "at most 1.5")
     if is_gpu(device):
