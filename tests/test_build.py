@@ -75,6 +75,10 @@ def test_one_bad_file_does_not_stop_the_others(rig):
     assert r"caf\xe9 \x1b]0;title\x07 [/bold] log" in rig.run("build", "c.cl").out
 
 
+def test_a_file_without_kernels_warns(quick):
+    assert quick.json("build", quick.write("empty.cl", "")).ids == ["no-kernels"]
+
+
 def test_a_required_kernel(quick):
     quick.write("k.cl", SIMPLE.replace(" k(", " saxpy("))
     report = quick.json("build", "k.cl", "--kernel", "saxpi", "-o", "k.bin", status=1)

@@ -62,6 +62,14 @@ def test_a_lost_device_is_one_difference_wherever_it_stood(rig):
         assert f"{word}: Other" in rig.run("diff", "0.json", "1.json", status=1).out
 
 
+def test_a_renamed_device_is_still_the_same_device(rig):
+    after = snapshot("b", CL_DEVICE_NAME="New")
+    after["platforms"][0]["devices"][0]["name"] = "New"
+    names = files(rig, snapshot("a"), after)
+    assert keys(rig.json("diff", *names, status=1)) == ["NVIDIA CUDA/device 0/CL_DEVICE_NAME"]
+    assert len(rig.json("diff", *names, "--ignore", "device_name")["groups"]) == 1
+
+
 def test_identity_is_ignored_and_ignore_adds_more(rig):
     other = snapshot("b", CL_DEVICE_UUID_KHR="0", CL_DEVICE_PCI_BUS_ID_NV=9, CL_DEVICE_GLOBAL_MEM_SIZE=1)
     names = files(rig, snapshot("a"), other)

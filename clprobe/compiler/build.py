@@ -118,7 +118,8 @@ class Builder:
                 problems.append(Problem("kernel-missing", "error", f"no kernel is called {name!r}", fix))
         if self._job.output and not problems and results[0].binary:
             write_atomically(self._job.output, results[0].binary)
-        return problems
+        empty = [built.path for built in results if built.ok and not built.kernels]
+        return problems + [Problem("no-kernels", "warning", f"{path} holds no kernel") for path in empty]
 
     def _compile(self, path: Path, source: str, want_binary: bool) -> Built:
         job, searched = self._job, [path.parent, *self._job.include_folders]

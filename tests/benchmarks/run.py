@@ -116,6 +116,14 @@ def peaks(device, platform):
     row("`bench`, cold", race([CLPROBE, "bench"], runs=3, cold=True)[0], "s", target=target)
     if not is_gpu(device):
         return
+    large = [CLPROBE, "vecadd", "--size", "256M"]
+    row(
+        "`vecadd --size 256M`, peak host memory",
+        peak_memory(large),
+        "MB",
+        "default size",
+        peak_memory(large[:2]),
+    )
     if find_spec("torch"):
         ours = ask("vecadd", "--size", "256M", "--width", "4")["results"][0]["bandwidth_gb_s"]
         theirs = float(output(PYTHON, HERE / "torch_add.py"))
@@ -172,6 +180,11 @@ def scaling(device, platform):
             path.write_text(json.dumps(snapshot))
         return [CLPROBE, "diff", *paths], {}
 
+    eight, one = (
+        statistics.median(seconds([CLPROBE, "check"], **devices(count)[1]) for _ in range(5))
+        for count in (8, 1)
+    )
+    row("`check`, 8 stand-in devices", eight, "s", "1", one)
     for name, count, make in (
         ("devices in `info`", 6, devices),
         ("probes", 10, own_probes),

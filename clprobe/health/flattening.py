@@ -1,0 +1,124 @@
+"""Turns a snapshot into keys and values that can be compared."""
+
+import fnmatch
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from clprobe.devices.info import IMAGE_FORMATS
+
+# A key is a path such as ("NVIDIA CUDA", "device 0", "CL_DRIVER_VERSION"), and a value is JSON text.
+Key = tuple[str, ...]
+Flat = dict[Key, str]
+
+# Values that identify one card, or change by themselves.
+IGNORED = (
+    "*UUID*",
+    "*LUID*",
+    "CL_DEVICE_NODE_MASK_KHR",
+    "CL_DEVICE_PCI_*",
+    "CL_DEVICE_TOPOLOGY_AMD",
+    "CL_DEVICE_P2P_DEVICES_AMD",
+    "CL_DEVICE_GLOBAL_FREE_MEMORY_AMD",
+    "CL_DEVICE_PROFILING_TIMER_OFFSET_AMD",
+    "CL_DEVICE_CORE_TEMPERATURE_ALTERA",
+)
+_DEVICE_KEYS = ("name", "vendor", "type", "platform", "version", "driver_version")
+ABSENT = "null"
+
+
+class Flattener:
+    def __init__(self, ignored: Sequence[str]) -> None:
+        # A plain word is part of a key; a pattern must match a key or its last part.
+        patterns = [each if re.search(r"[*?]", each) else f"*{each}*" for each in (*IGNORED, *ignored)]
+        literal = (fnmatch.translate(each.replace("[", "[[]")) for each in patterns)
+        matches = re.compile("|".join(literal), re.IGNORECASE).match
+        self._ignores = cache(lambda key: bool(matches(key[-1]) or matches("/".join(key))))
+        self._places: dict[str, list[str]] = defaultdict(list)
+
+    def flatten(self, snapshot: dict[str, Any]) -> Flat:
+        pairs = self._info(snapshot) if snapshot["command"] == "info" else _autoconf(snapshot)
+        return {key: _encode(value) for key, value in pairs if not self._ignores(key)}
+
+    def _info(self, snapshot: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
+        # By name, not index: losing one platform renumbers the others.
+        seen: Counter[str] = Counter()
+        for platform in snapshot["platforms"]:
+            name = platform["name"] + (" (bundled)" if platform.get("bundled") else "")
+            seen[name] += 1
+            name += f" #{seen[name]}" if seen[name] > 1 else ""
+            yield (name,), name
+            yield from _details((name,), platform)
+            for place, device in self._placed(name, platform["devices"]):
+                path = name, f"device {place}"
+                # This key says only that the device is there, so a renamed one keeps its first name.
+                yield path, self._places[name][place]
+                yield (*path, "CL_DEVICE_NAME"), device["name"]
+                yield from _details(path, device)
+
+    def _placed(self, platform: str, devices: list[dict[str, Any]]) -> list[tuple[int, dict[str, Any]]]:
+        """Devices keep the place of an earlier namesake; the rest, perhaps renamed, fill the gaps."""
+        known = self._places[platform]
+        free: dict[str, list[int]] = defaultdict(list)
+        for place in reversed(range(len(known))):
+            free[known[place]].append(place)
+        placed, strangers = [], []
+        for device in devices:
+            if free[device["name"]]:
+                placed.append((free[device["name"]].pop(), device))
+            else:
+                strangers.append(device)
+        gaps = sorted((place for places in free.values() for place in places), reverse=True)
+        for device in strangers:
+            if not gaps:
+                gaps.append(len(known))
+                known.append(device["name"])
+            placed.append((gaps.pop(), device))
+        return placed
+
+
+def _details(path: Key, owner: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
+    for name, value in owner["properties"].items():
+        yield (*path, name), value
+    for name, reason in owner["errors"].items():
+        yield (*path, name), f"error: {reason}"
+    if formats := owner.get("image_formats"):
+        yield (*path, IMAGE_FORMATS), formats
+
+
+def _autoconf(snapshot: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
+    yield ("options",), snapshot.get("options")
+    for key in _DEVICE_KEYS:
+        yield ("device", key), (snapshot["device"] or {}).get(key)
+    for probe in snapshot["probes"]:
+        yield (probe["macro"],), probe["outcome"] + (f" with {probe['needs']}" if probe.get("needs") else "")
+
+
+_to_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+
+
+def _encode(value: Any) -> str:
+    if type(value) is int:
+        return str(value)
+    # Lists of names are sets: their order means nothing.
+    if isinstance(value, list) and value and not isinstance(value[0], int):
+        if isinstance(value[0], dict):
+            value = [":".join(map(str, each.values())) if isinstance(each, dict) else each for each in value]
+        value = sorted(map(str, value))
+    return _to_json(value)
+
+
+def decode(text: str) -> Any:
+    value = json.loads(text)
+    return sorted(_leaves(value)) if isinstance(value, dict) else value
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    """Image formats as a list of names, such as "2d read CL_RGBA CL_FLOAT"."""
+    if isinstance(value, dict):
+        yield from (f"{key} {leaf}" for key, part in value.items() for leaf in _leaves(part))
+    else:
+        yield from map(str, value if isinstance(value, list) else [value])
