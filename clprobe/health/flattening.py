@@ -36,12 +36,13 @@ class Flattener:
         patterns = [each if re.search(r"[*?]", each) else f"*{each}*" for each in (*IGNORED, *ignored)]
         literal = (fnmatch.translate(each.replace("[", "[[]")) for each in patterns)
         matches = re.compile("|".join(literal), re.IGNORECASE).match
-        self._ignores = cache(lambda key: bool(matches(key[-1]) or matches("/".join(key))))
+        # Remembering the answer also makes all snapshots share one copy of each key.
+        self._kept = cache(lambda key: None if matches(key[-1]) or matches("/".join(key)) else key)
         self._places: dict[str, list[str]] = defaultdict(list)
 
     def flatten(self, snapshot: dict[str, Any]) -> Flat:
         pairs = self._info(snapshot) if snapshot["command"] == "info" else _autoconf(snapshot)
-        return {key: _encode(value) for key, value in pairs if not self._ignores(key)}
+        return {kept: _encode(value) for key, value in pairs if (kept := self._kept(key))}
 
     def _info(self, snapshot: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
         # By name, not index: losing one platform renumbers the others.

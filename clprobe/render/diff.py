@@ -17,7 +17,8 @@ def report(comparison: Comparison) -> Iterator[Block]:
     total = sum(len(group.hosts) for group in groups)
     if len(groups) == 1:
         yield Line(
-            Span("No differences", "title"), f" among {counted(total, 'snapshot')}: {_some(groups[0].hosts)}"
+            Span("No differences", "title"),
+            f" among {counted(total, 'snapshot')}: {_some(_in_order(groups[0].hosts))}",
         )
     elif total == 2:
         yield Line("From ", Span(groups[0].hosts[0], "id"), " to ", Span(groups[1].hosts[0], "id"))
@@ -25,17 +26,23 @@ def report(comparison: Comparison) -> Iterator[Block]:
     elif groups:
         yield Line(
             Span(f"The largest group, {len(groups[0].hosts):,} of {total:,}: ", "title"),
-            _some(groups[0].hosts),
+            _some(_in_order(groups[0].hosts)),
         )
         for group in groups[1:]:
             yield Line()
             yield Line(
-                Span(", ".join(group.hosts), "id"), f" differ{'s' if len(group.hosts) == 1 else ''} from it"
+                Span(", ".join(_in_order(group.hosts)), "id"),
+                f" differ{'s' if len(group.hosts) == 1 else ''} from it",
             )
             yield from _changes(group.changes)
     if comparison.failed:
         yield Line()
-        yield Line(Span("Failed: ", "bad"), ", ".join(comparison.failed))
+        yield Line(Span("Failed: ", "bad"), ", ".join(_in_order(comparison.failed)))
+
+
+def _in_order(hosts: Sequence[str]) -> list[str]:
+    """Nodes answer in any order. Shorter names go first, which puts node9 before node10."""
+    return sorted(hosts, key=lambda name: (len(name), name))
 
 
 def _some(names: Sequence[str]) -> str:

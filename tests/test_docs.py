@@ -1,0 +1,68 @@
+"""The docs' examples run, and their tables are complete."""
+
+import re
+
+from rig import GPU, PROJECT
+
+
+def page(name):
+    return (PROJECT / name).read_text()
+
+
+def block(name, language):
+    return re.search(rf"```{language}\n(.*?)```", page(name), re.S)[1]
+
+
+def test_the_readmes_examples_print_what_it_shows(rig):
+    card = ("name=NVIDIA H200", "vendor=NVIDIA Corporation", "version=OpenCL 3.0", "memory=150109880320")
+    library = rig.faulty_library(
+        "libnvidia-opencl.so.1", GPU, "platform=NVIDIA CUDA", "driver_version=580.178.04", *card
+    )
+    env = {"OCL_ICD_FILENAMES": library.name, "LD_LIBRARY_PATH": library.parent}
+    examples = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block("README.md", "console"), re.M)
+    assert len(examples) == 4
+    for command, shown in examples:
+        outcome = rig.shell(f"{{ {command}; }} 2>&1", env)
+        # The stand-in has the host's cores.
+        assert (outcome.status, re.sub(r"\d+ compute units?", "132 compute units", outcome.out)) == (0, shown)
+
+
+KERNEL = "#ifndef HAVE_FP64\n#error no flags\n#endif\nkernel void k(global double *a) { a[0] = 1; }\n"
+
+
+def test_the_make_recipe(pocl, tool):
+    pocl.write("Makefile", block("docs/build-systems.md", "make"))
+    pocl.write("kernel.cl", KERNEL)
+    first, second = (pocl.shell(tool("make")) for _ in range(2))
+    assert (first.status, second.status) == (0, 0) and (pocl.folder / "kernel.bin").stat().st_size
+    assert "clprobe build" in first.out and "clprobe build" not in second.out
+
+
+def test_the_cmake_recipe(pocl, tool):
+    pocl.write("my src/CMakeLists.txt", block("docs/build-systems.md", "cmake"))
+    pocl.write("my src/kernel.cl", KERNEL)
+    outcome = pocl.shell(f"{tool('cmake')} -S 'my src' -B out && cmake --build out")
+    assert outcome.status == 0 and (pocl.folder / "out/kernel.bin").stat().st_size
+
+
+def test_the_example_probe(pocl):
+    pocl.write("own/rotate.cl", block("docs/probes.md", "c"))
+    assert pocl.run("autoconf", "--probe-dir", "own", "--probe", "rotate").out == "-DHAVE_ROTATE"
+
+
+def test_every_probe_is_in_the_table(rig):
+    listed = [each["macro"] for each in rig.json("autoconf", "--list")["catalogue"]]
+    assert re.findall(r"^\| `(HAVE_\w+)`", page("docs/probes.md"), re.M) == listed
+
+
+def test_every_problem_id_is_documented():
+    source = "".join(path.read_text() for path in (PROJECT / "clprobe").rglob("*.py"))
+    ids = set(re.findall(r'Problem\(\s*"([\w-]+)"', source))
+    documented = page("docs/troubleshooting.md") + page("docs/json.md")
+    assert len(ids) > 40 and {each for each in ids if f"`{each}`" not in documented} == set()
+
+
+def test_links_lead_somewhere():
+    for path in (PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")):
+        for target in re.findall(r"\]\(([^)#]+)", path.read_text()):
+            assert (path.parent / target).exists(), f"{path.name}: {target}"
