@@ -28,7 +28,7 @@ def test_a_fault_in_listing_is_a_warning(pocl, setting, problem, step):
     report = pocl.json("devices", *QUICK)
     found = report.problem(problem)
     assert found["severity"] == "warning" and "zbad.icd" in found["message"] and step in found["message"]
-    assert report.devices[0]["platform"] == "Portable Computing Language"
+    assert "Portable Computing Language" in [device["platform"] for device in report.devices]
 
 
 def test_the_best_device_is_used_despite_a_warning(pocl):

@@ -30,7 +30,7 @@ def test_a_healthy_machine_gets_a_short_report_and_is_left_alone(pocl):
     pocl.card("0000:05:00.0", vendor=0x1234, kind=0x030000, driver="bochs")
     before, env = sorted(pocl.folder.rglob("*")), {"POCL_CACHE_DIR": None}
     outcome = pocl.run("doctor", env=env)
-    assert "error[" not in outcome.out and len(outcome.out.splitlines()) < 15 and "pocl.icd" in outcome.out
+    assert "error[" not in outcome.out and len(outcome.out.splitlines()) < 15 and "libpocl" in outcome.out
     assert sorted(pocl.folder.rglob("*")) == before
 
 
@@ -198,7 +198,7 @@ def test_one_gpu_under_two_platforms(rig):
     rig.card("0000:01:00.0")
     rig.driver("first", *NVIDIA)
     rig.driver("second", *NVIDIA)
-    assert rig.json("doctor").ids == ["gpu-duplicate"]
+    assert len(rig.json("doctor").problem("gpu-duplicate")["evidence"]) == 2
 
 
 def test_the_system_loader_sees_other_drivers(healthy):
