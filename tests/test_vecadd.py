@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 
@@ -64,11 +62,13 @@ def test_limits_are_stated(rig):
     assert "at least 1" in rig.refuses("vecadd", "--size", "0")
 
 
-@pytest.mark.parametrize("command", ["vecadd", "autoconf", "doctor"])
-def test_without_ld_the_package_is_named(with_driver, command):
+@pytest.mark.parametrize("command", ["vecadd", "autoconf", "doctor", "build k.cl -o k.bin"])
+@pytest.mark.parametrize("has_ld", [False, True])
+def test_without_a_working_linker_the_packages_are_named(with_driver, tool, command, has_ld):
     rig = with_driver("bundled")
-    env = {"PATH": rig.folder, "POCL_CACHE_DIR": rig.folder / "new-cache"}
-    assert not shutil.which("ld", path=rig.folder)
-    assert any(
-        "apt install binutils" in each["fix"] for each in rig.json(command, status=1, env=env)["problems"]
-    )
+    rig.write("k.cl", "kernel void k(global int *a) { a[0] = 1; }")
+    if has_ld:  # as on a machine with binutils, but no libraries to link against
+        rig.write("bin/ld", f'#!/bin/sh\nexec {tool("ld")} "$@" -labsent\n').chmod(0o755)
+    env = {"PATH": rig.folder / "bin", "POCL_CACHE_DIR": rig.folder / "new-cache"}
+    fixes = [each["fix"] for each in rig.json(*command.split(), status=1, env=env)["problems"]]
+    assert any("apt install binutils gcc libc6-dev" in fix for fix in fixes)

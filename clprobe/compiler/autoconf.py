@@ -126,7 +126,11 @@ def _baseline_failure(device: Device, plan: Plan, answer: Answer) -> Problem:
         return Problem("bad-options", "error", message, f"{advice} {_see(answer)}".strip())
     message = f"{device.title} cannot build and run a trivial kernel: {answer.detail}"
     return Problem(
-        "opencl-failed", "error", message, compile_remedy(device)[1], (_see(answer),) * bool(answer.log)
+        "opencl-failed",
+        "error",
+        message,
+        compile_remedy(device, answer.transcript)[1],
+        (_see(answer),) * bool(answer.log),
     )
 
 

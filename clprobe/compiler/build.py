@@ -11,7 +11,7 @@ from clprobe.common.text import from_driver
 from clprobe.compiler import buildlog, cache, ctext, includes
 from clprobe.compiler import options as option_text
 from clprobe.devices.model import Device
-from clprobe.devices.remedies import compile_remedy
+from clprobe.devices.remedies import compile_remedy, device_failure
 from clprobe.worker.faults import DriverFault
 
 # Variables through which drivers take further options, and those that add include folders.
@@ -147,7 +147,9 @@ class Builder:
                 want_binary=want_binary,
             )
         except DriverFault as fault:
-            return Built(str(path), False, log=from_driver(b"".join(logs)), problem=fault.problem("error"))
+            return Built(
+                str(path), False, log=from_driver(b"".join(logs)), problem=device_failure(device, fault)
+            )
         log = from_driver(b"".join(logs))
         if error := reply.get("error"):
             # Oclgrind explains a failed clCreateKernel only on its own streams.
@@ -164,7 +166,7 @@ class Builder:
         if "CL_INVALID_BUILD_OPTIONS" in error:
             return f"The driver refuses one of these options: {self._job.options}"
         if "CL_COMPILER_NOT_AVAILABLE" in error or not log.strip():
-            cause, fix = compile_remedy(self._device)
+            cause, fix = compile_remedy(self._device, log)
             return "" if cause == "device-failed" else fix
         return ""
 

@@ -7,9 +7,11 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from clprobe.common.problems import Problem
 from clprobe.devices.caches import POCL_PLATFORM
 from clprobe.devices.model import Device
 from clprobe.devices.registry import system_root
+from clprobe.worker.faults import DriverFault
 
 _INSTALLERS = {
     "debian": "apt install",
@@ -21,7 +23,8 @@ _INSTALLERS = {
 # Only names that were confirmed. NVIDIA's depend on the driver's version and repository.
 _PACKAGES = {
     "pocl": {"debian": "pocl-opencl-icd", "fedora": "pocl", "arch": "pocl", "conda": "pocl"},
-    "linker": {"debian": "binutils", "fedora": "binutils", "arch": "binutils"},
+    # The bundled PoCL links each kernel against libgcc and libc.
+    "linker": {"debian": "binutils gcc libc6-dev", "fedora": "binutils gcc", "arch": "binutils gcc"},
     "loader": {"debian": "ocl-icd-libopencl1", "fedora": "ocl-icd", "arch": "ocl-icd", "conda": "ocl-icd"},
     "intel": {
         "debian": "intel-opencl-icd",
@@ -61,7 +64,7 @@ def install(need: str, family: str, as_root: str, otherwise: str) -> str:
     return f"{'' if family == 'conda' else as_root}{_INSTALLERS[family]} {package}" if package else otherwise
 
 
-def compile_remedy(device: Device) -> tuple[str, str]:
+def compile_remedy(device: Device, output: str = "") -> tuple[str, str]:
     """The id of the likeliest reason why a device cannot build kernels, and its fix."""
     family = distribution(system_root())
     if device.get("CL_DEVICE_COMPILER_AVAILABLE") is False:
@@ -70,8 +73,21 @@ def compile_remedy(device: Device) -> tuple[str, str]:
             "Install the vendor's full runtime, with its compiler, or choose another device.",
         )
     # Distributions' PoCL may call the linker by its full path; the bundled one searches PATH.
-    if device.platform == POCL_PLATFORM and not shutil.which("ld"):
-        return "no-linker", install("linker", family, sudo(), "Install binutils: PoCL links kernels with ld.")
+    lacks_ld = not shutil.which("ld") and (device.bundled or "linker command failed" in output)
+    if device.platform == POCL_PLATFORM and (lacks_ld or "cannot find -l" in output):
+        return "no-linker", install("linker", family, sudo(), "Install binutils and gcc.")
     if device.bundled:
         return "device-failed", install("pocl", family, sudo(), "Install your system's PoCL package.")
     return "device-failed", "Update or reinstall that driver. --verbose shows what it prints."
+
+
+def device_failure(device: Device, fault: DriverFault) -> Problem:
+    """A fault while working on a device, with the likeliest cause."""
+    problem = fault.problem("error")
+    cause, fix = compile_remedy(device, fault.output)
+    if fault.kind == "hung":
+        cause, fix = problem.id, problem.fix
+    elif fault.kind != "failed" and cause == "device-failed":
+        cause = problem.id
+    why = {"no-compiler": " has no compiler", "no-linker": " needs ld and the C libraries to link"}
+    return Problem(cause, "error", f"{device.title}{why.get(cause, '')}: {fault}", fix, problem.evidence)

@@ -7,6 +7,7 @@ from typing import Any
 
 from clprobe.common.problems import Problem
 from clprobe.devices.model import Device
+from clprobe.devices.remedies import device_failure
 from clprobe.health import vecadd
 from clprobe.worker.faults import DriverFault
 
@@ -69,7 +70,7 @@ def run(
             reply = worker.call("bench.measure", address=device.address, name=name, **settings)
         except DriverFault as fault:
             worker.discard()
-            failures[name] = vecadd.failure(device, fault)
+            failures[name] = device_failure(device, fault)
             if fault.kind == "hung":
                 break  # each further measure would cost a timeout
             continue

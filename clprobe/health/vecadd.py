@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from clprobe.common.problems import INTERNAL, InputError, Problem
 from clprobe.common.text import counted, format_bytes
 from clprobe.devices.model import Device
-from clprobe.devices.remedies import compile_remedy
+from clprobe.devices.remedies import device_failure
 from clprobe.worker.faults import DriverFault
 
 DEFAULT_SIZE = 800_000
@@ -91,7 +91,7 @@ def run(device: Device, settings: Settings) -> Result:
         reply = worker.call("vecadd.run", address=device.address, **vars(settings))
     except DriverFault as fault:
         worker.discard()
-        return Result(device, False, *asked, problem=failure(device, fault), fault=fault)
+        return Result(device, False, *asked, problem=device_failure(device, fault), fault=fault)
     first = reply["first_mismatches"] = tuple(Mismatch(**each) for each in reply["first_mismatches"])
     if not first:
         return Result(
@@ -108,13 +108,3 @@ def run(device: Device, settings: Settings) -> Result:
 def wrong_result(message: str) -> Problem:
     fix = "Do not use this device. Update its driver; if that does not help, test the hardware."
     return Problem("wrong-result", "error", message, fix)
-
-
-def failure(device: Device, fault: DriverFault) -> Problem:
-    """A fault while working on a device, with the likeliest cause."""
-    problem = fault.problem("error")
-    cause, fix = compile_remedy(device)
-    if fault.kind == "hung" or (cause == "device-failed" and fault.kind != "failed" and not device.bundled):
-        cause, fix = problem.id, problem.fix
-    why = {"no-compiler": " has no compiler", "no-linker": " needs the linker ld, which is not on PATH"}
-    return Problem(cause, "error", f"{device.title}{why.get(cause, '')}: {fault}", fix, problem.evidence)

@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 
 _CHILD_SETTINGS = {
     "PYOPENCL_NO_CACHE": "1",  # its cache loses logs and hides crashes
+    "PYOPENCL_HOME": os.devnull,  # the wheel's loader adds drivers from there; older ones crash without it
     "OPENBLAS_NUM_THREADS": "1",  # numpy would start a thread for each core
     "OCL_ICD_PLATFORM_SORT": "none",  # sorting lists devices before we can name that step
 }

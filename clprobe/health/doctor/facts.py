@@ -156,12 +156,7 @@ def _find_clash(
                 (folder / f"{place}.icd").write_text(driver.registration.library, errors="surrogateescape")
         except OSError:
             return None
-        settings = {
-            **environment,
-            registry.VENDORS: str(folder),
-            registry.FILENAMES: None,
-            "PYOPENCL_HOME": None,
-        }
+        settings = {**environment, registry.VENDORS: str(folder), registry.FILENAMES: None}
         libraries = tuple(driver.registration.library for driver in subset)
         worker = session.worker(Target("set", libraries, settings))
         try:

@@ -26,6 +26,12 @@ def _register(host: Host, library: str, icd: str) -> str:
     return f"{first}{host.sudo}{command('mkdir', '-p', folder)} && {_write(host, library, folder / icd)}"
 
 
+def _install_pocl(host: Host) -> str:
+    return remedies.install(
+        "pocl", host.family, host.sudo, "Install your GPU vendor's OpenCL driver, or PoCL"
+    )
+
+
 def unregister(host: Host, registration: Registration) -> str:
     if registration.is_file:
         return host.sudo + command("mv", "--", registration.source, f"{registration.source}.disabled")
@@ -41,6 +47,8 @@ def broken_drivers(facts: Facts) -> Iterator[Problem]:
     for driver in facts.inventory.drivers:
         if driver.is_broken:
             problem = _broken(facts, driver)
+            if driver.registration.bundled:
+                problem = replace(problem, fix=f"{_install_pocl(facts.host)}  # in place of the bundled one")
             yield replace(problem, vendor=vendors.of_library(driver.registration.library))
 
 
@@ -191,9 +199,11 @@ def nothing_registered(facts: Facts) -> Iterator[Problem]:
     host, drivers = facts.host, facts.inventory.drivers
     if all(driver.registration.bundled for driver in drivers):
         message = f"no OpenCL driver is registered in {host.setting}"
-        fix = remedies.install(
-            "pocl", host.family, host.sudo, "Install your GPU vendor's OpenCL driver, or PoCL"
-        )
         if drivers:
             message += ": other programs will find no device"
-        yield Problem("no-driver", "warning" if drivers else "error", message, f"{fix}  # for a CPU device")
+        yield Problem(
+            "no-driver",
+            "warning" if drivers else "error",
+            message,
+            f"{_install_pocl(host)}  # for a CPU device",
+        )
