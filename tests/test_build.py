@@ -93,6 +93,7 @@ def test_bad_input_is_refused_before_any_driver(rig):
     rig.write("k.cl", SIMPLE)
     for arguments, cause in (
         (["gone.cl"], "No such file"),
+        (["k.cl", "."], "Is a directory"),
         ([rig.write("big.cl", b" " * ((16 << 20) + 1))], "16 MiB"),
         ([rig.write("binary.cl", b"\x7fELF\2\1\1\0")], "not text"),
         (["k.cl", "-o", "k.cl"], "overwrite"),

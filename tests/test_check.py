@@ -83,6 +83,12 @@ def test_brief_is_short_and_the_same_on_every_run(rig):
     assert len(first.encode()) <= 80 and first.count("\n") == 1 and socket.gethostname() not in first.split()
 
 
+def test_the_deadline_blames_only_the_driver_that_hangs(pocl):
+    pocl.driver("stuck", "load=hang")
+    report = pocl.json("check", "--deadline", 4, status=1)
+    assert report.ids == ["driver-hung", "check-failed"] and "not tried" in failed(report)["vecadd"]
+
+
 @pytest.mark.parametrize("place", ["load", "kernel", "exit"])
 def test_the_deadline_ends_any_hang(rig, place):
     rig.driver("stuck", f"{place}=hang")

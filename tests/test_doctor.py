@@ -1,6 +1,7 @@
 import os
 import shutil
 from ctypes.util import find_library
+from pathlib import Path
 
 import pytest
 from rig import GPU, any_pocl, compile_c, real_library
@@ -86,11 +87,23 @@ def test_wsl_is_not_told_to_create_nvidia_icd(healthy):
 
 
 def test_a_conda_folder_that_the_loader_does_not_read(healthy):
-    healthy.write("conda/etc/OpenCL/vendors/extra.icd", str(healthy.faulty_library("libextra.so")))
+    healthy.write("conda/etc/OpenCL/vendors/oclgrind.icd", str(healthy.faulty_library("libextra.so")))
     problem = healthy.json("doctor", env={"CONDA_PREFIX": healthy.folder / "conda"}).problem(
         "icd-folder-unread"
     )
-    assert apply(healthy, problem, "clprobe devices -p faulty") == 0
+    assert apply(healthy, problem, "clprobe devices -p faulty && clprobe devices -p oclgrind") == 0
+
+
+def test_condas_pyopencl_reads_its_own_folder(healthy, need):
+    wheel = Path(need(real_library("bundled"), "pyopencl's wheel")).parent
+    packages = healthy.folder / "conda/lib/python3/site-packages"
+    shutil.copytree(wheel.parent, packages / "pyopencl", ignore=shutil.ignore_patterns(".libs"))
+    healthy.write("conda/conda-meta/history", "")
+    icd = healthy.write("conda/etc/OpenCL/vendors/own.icd", str(healthy.faulty_library("libown.so")))
+    env = {"PYTHONPATH": packages, "LD_LIBRARY_PATH": wheel, "OPENCL_VENDOR_PATH": None}
+    assert "ocl-icd-system" in healthy.json("doctor", env=env).problem("icd-folder-unread")["fix"]
+    icd.with_name("ocl-icd-system").symlink_to(healthy.vendors)
+    assert [each["platform"] for each in healthy.json("devices", env=env).devices] == ["Oclgrind", "Faulty"]
 
 
 @pytest.mark.parametrize(

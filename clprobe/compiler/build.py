@@ -73,7 +73,7 @@ def prepare(
     if output and output.resolve() in [path.resolve() for path in (*paths, *flags_files)]:
         raise InputError(f"-o would overwrite the input {output}")
     for path in paths:
-        if os.path.isfile(path) or not os.path.exists(path):  # a pipe can be read only once
+        if os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path):  # a pipe reads only once
             read_text(path)
     plain, preamble = option_text.definitions(defines)
     combined = " ".join(filter(None, [*option_text.read_flags(flags_files), options, *plain]))

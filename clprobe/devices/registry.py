@@ -41,7 +41,7 @@ def system_root() -> Path:
 
 def vendors_setting() -> Path:
     """The folder, .icd file or library that the loader starts from."""
-    folder = Path(os.environ.get("OPENCL_VENDOR_PATH") or system_root() / SYSTEM_FOLDER)
+    folder = Path(os.environ.get("OPENCL_VENDOR_PATH") or (conda_prefix() or system_root()) / SYSTEM_FOLDER)
     chosen = os.environ.get(VENDORS)
     if not chosen:
         return folder
@@ -54,13 +54,22 @@ def bundled_folder() -> Path | None:
     return Path(spec.origin).parent / ".libs" if spec and spec.origin else None
 
 
+def conda_prefix() -> Path | None:
+    """Where pyopencl comes from conda, its loader reads a folder in that environment."""
+    bundled = bundled_folder()
+    if not bundled or os.path.isdir(bundled):
+        return None
+    return next((each for each in bundled.parents[:5] if os.path.isdir(each / "conda-meta")), None)
+
+
 def registrations() -> list[Registration]:
     if not SEPARABLE:
         return [Registration("", "the system's OpenCL library")]
     setting, chosen, bundled = vendors_setting(), os.environ.get(VENDORS), bundled_folder()
     extra: list[Registration] = []
     if not chosen or os.path.isdir(setting):
-        found = read_folder(setting)
+        # conda's ocl-icd-system package links the system's folder into the environment's.
+        found = read_folder(setting) + (read_folder(setting / "ocl-icd-system") if conda_prefix() else [])
         if bundled and os.environ.get("CLPROBE_BUNDLED") != "0":
             extra = read_folder(bundled)
     elif chosen.endswith(".icd"):

@@ -20,6 +20,7 @@ _INSTALLERS = {
     "arch": "pacman -S",
     "conda": "conda install -c conda-forge",
 }
+CONDA_BRIDGE = f"{_INSTALLERS['conda']} ocl-icd-system"  # lets conda's loader see the system's drivers
 # Only names that were confirmed. NVIDIA's depend on the driver's version and repository.
 _PACKAGES = {
     "pocl": {"debian": "pocl-opencl-icd", "fedora": "pocl", "arch": "pocl", "conda": "pocl"},

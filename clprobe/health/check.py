@@ -84,6 +84,8 @@ def _of_devices(
 
 
 def _of_device(device: Device, needs: Requirements) -> list[Check]:
+    if device.worker.session.expired:
+        return [Check("vecadd", False, "not tried, as the deadline had passed", device.id)]
     result = vecadd.run(device, vecadd.fitted(device))
     if result.problem:
         device.worker.session.report(result.problem)

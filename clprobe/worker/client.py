@@ -197,7 +197,9 @@ class Worker:
             self._child = None
 
     def dismiss(self) -> None:
-        if self._child:
+        if self.session.expired:
+            self.discard()  # with no time to exit, it would be blamed for hanging
+        elif self._child:
             self._child.send(("exit", {}))
             self._leaving, self._child = (self._child, time.monotonic()), None
 

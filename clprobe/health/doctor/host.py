@@ -34,6 +34,7 @@ class Host:
     environment: Mapping[str, str]
     family: str
     sudo: str
+    conda_folders: tuple[str, ...]
     setting: Path  # what the loader reads
     system_folder: Path
     setting_is_folder: bool
@@ -65,6 +66,7 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
         environment=dict(os.environ),
         family=remedies.distribution(root),
         sudo=remedies.sudo(),
+        conda_folders=tuple(str(each) for each in prefixes if os.path.isdir(each / "conda-meta")),
         setting=setting,
         system_folder=system_folder,
         setting_is_folder=is_folder,

@@ -102,7 +102,9 @@ def loaders(facts: Facts) -> Iterator[Problem]:
             (system.path, set(system.platforms) - ours),
         )
         evidence = tuple(f"only {who} sees: {', '.join(sorted(names))}" for who, names in sides if names)
-        fix = f"Register each driver with an .icd file in {host.system_folder}, which every loader reads."
+        fix = f"Register each driver with an .icd file in {host.system_folder}."
+        if system.path.startswith(host.conda_folders):
+            fix = remedies.CONDA_BRIDGE
         if host.environment.get(registry.FILENAMES):
             evidence += (f"{registry.FILENAMES} is set, and older loaders ignore it",)
         message = "the system's loader, which C programs use, sees other platforms than pyopencl's"

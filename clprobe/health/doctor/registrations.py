@@ -19,7 +19,10 @@ def _write(host: Host, library: str, path: object) -> str:
     return f"{command('echo', library)} | {host.sudo}{command('tee', path)}"
 
 
-def _register(host: Host, library: str, icd: str) -> str:
+def _register(facts: Facts, library: str, icd: str) -> str:
+    host, taken = facts.host, {os.path.basename(each.registration.source) for each in facts.inventory.drivers}
+    while icd in taken:  # by another build of the same driver
+        icd = f"other-{icd}"
     folder, first = (
         (host.setting, "") if host.setting_is_folder else (host.system_folder, "unset OCL_ICD_VENDORS; ")
     )
@@ -166,12 +169,12 @@ def unregistered(facts: Facts) -> Iterator[Problem]:
         elif source:
             message = f"{source} lies in a folder that this loader does not read"
             finding = Problem(
-                "icd-folder-unread", "warning", message, _register(host, library, Path(source).name)
+                "icd-folder-unread", "warning", message, _register(facts, library, Path(source).name)
             )
         elif brings_gpu or facts.unserved(vendor) or (driver.devices and not has_installed):
             icd = next(each.icd for each in vendors.LIBRARIES if each.name == library)
             message = f"{library} is installed, but no .icd file registers it"
-            finding = Problem("driver-unregistered", "warning", message, _register(host, library, icd))
+            finding = Problem("driver-unregistered", "warning", message, _register(facts, library, icd))
         else:
             continue
         yield replace(finding, severity=severity, evidence=evidence, vendor=vendor)
@@ -188,11 +191,12 @@ def diverted(facts: Facts) -> Iterator[Problem]:
         gpus = [device for driver in hidden for device in driver.devices if device.is_real_gpu]
         makers = [gpu.maker.key for gpu in gpus if gpu.maker]
         makers += filter(None, (vendors.of_library(driver.registration.library) for driver in hidden))
-        message = f"{variable}={host.setting} hides drivers that are registered in {host.system_folder}"
+        name, cause, fix = "drivers-hidden", f"{variable}={host.setting}", f"unset {variable}"
+        if not variable:
+            name, cause, fix = "icd-folder-unread", "conda's loader", remedies.CONDA_BRIDGE
+        message = f"{cause} hides drivers that are registered in {host.system_folder}"
         evidence = tuple(f"hidden: {driver.registration.source}" for driver in hidden)
-        yield Problem(
-            "drivers-hidden", "warning", message, f"unset {variable}", evidence, next(iter(makers), "")
-        )
+        yield Problem(name, "warning", message, fix, evidence, next(iter(makers), ""))
 
 
 def nothing_registered(facts: Facts) -> Iterator[Problem]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from ctypes import c_void_p
+from ctypes import byref, c_char_p, c_int, c_void_p
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import pyopencl as cl
 
 from clprobe.worker.child import loader, queries
-from clprobe.worker.child.channel import Refused, step
+from clprobe.worker.child.channel import Refused, check, step
 from clprobe.worker.status import status_name
 
 Address = tuple[int, int]
@@ -48,14 +48,20 @@ class Runtime:
         try:
             with named_errors():
                 program = (
-                    Program(self.context, [self.device], [source])
-                    if is_binary
-                    else Program(self.context, source)
+                    Program(self.context, [self.device], [source]) if is_binary else self._create(source)
                 )
                 program._build(options, [self.device])
         except Refused as error:
             raise BuildFailed(str(error), self.log(program) if program else b"") from None
         return program
+
+    def _create(self, source: bytes) -> Program:
+        # Most versions of pyopencl take only text, which a Latin-1 source is not.
+        create, status = loader.api().clCreateProgramWithSource, c_int(0)
+        create.restype = c_void_p
+        handle = create(c_void_p(self.context.int_ptr), 1, byref(c_char_p(source)), None, byref(status))
+        check(status.value, "clCreateProgramWithSource")
+        return Program.from_int_ptr(handle, retain=False)
 
     def build_own(self, name: str, options: str) -> Program:
         """Build one of the .cl files beside this module."""
