@@ -3,6 +3,7 @@ import click
 from clprobe.cli.options import Common, device_options
 from clprobe.cli.run import running
 from clprobe.devices import selection
+from clprobe.devices.model import devices_of
 from clprobe.health import choice
 from clprobe.render.devices import listing
 
@@ -25,8 +26,6 @@ def command(common: Common) -> None:
             run.show(listing(absence.platforms, None))
             raise
         run.session.dismiss_idle()
-        default = selection.best(
-            [each for platform in platforms for each in platform.devices], common.selector.prefer_vendor
-        )
+        default = selection.best(devices_of(platforms), common.selector.prefer_vendor)
         run.fields.update(platforms=platforms, default=default.id)
         run.show(listing(platforms, default))

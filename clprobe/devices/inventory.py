@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from clprobe.devices import caches, registry
-from clprobe.devices.model import DEVICE_BASICS, PLATFORM_BASICS, Device, Platform
+from clprobe.devices.model import DEVICE_BASICS, PLATFORM_BASICS, Device, Platform, devices_of
 from clprobe.devices.reader import Reader
 from clprobe.devices.registry import Registration
 from clprobe.worker.client import Session, Target, Worker
@@ -24,7 +24,7 @@ class Driver:
 
     @property
     def devices(self) -> list[Device]:
-        return [device for platform in self.platforms for device in platform.devices]
+        return devices_of(self.platforms)
 
     @property
     def workers(self) -> set[Worker]:
@@ -46,7 +46,7 @@ class Inventory:
 
     @property
     def devices(self) -> list[Device]:
-        return [device for platform in self.platforms for device in platform.devices]
+        return devices_of(self.platforms)
 
 
 def take(session: Session, fresh: bool = False, rescue: bool = True) -> Inventory:

@@ -1,5 +1,6 @@
 """Platforms and devices. A text that the driver would not give is empty, and such a number is None."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -127,6 +128,10 @@ class Platform:
     @property
     def title(self) -> str:
         return f"{self.name or '(no name)'}{' (bundled)' if self.bundled else ''}"
+
+
+def devices_of(platforms: Iterable[Platform]) -> list[Device]:
+    return [device for platform in platforms for device in platform.devices]
 
 
 def _pci_address(values: dict[str, Any]) -> str | None:

@@ -3,6 +3,7 @@
 import os
 import sys
 from dataclasses import dataclass
+from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 
@@ -49,6 +50,7 @@ def vendors_setting() -> Path:
     return folder / chosen if in_folder else Path(chosen)
 
 
+@cache
 def bundled_folder() -> Path | None:
     spec = PathFinder.find_spec("pyopencl")
     return Path(spec.origin).parent / ".libs" if spec and spec.origin else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from clprobe.devices import vendors
 from clprobe.devices.decoders import pci_address
-from clprobe.devices.model import TYPES, Device, Platform
+from clprobe.devices.model import TYPES, Device, Platform, devices_of
 
 _ID = re.compile(r"(\d{1,9}):(\d{1,9})", re.ASCII)
 _PCI = re.compile(r"(?:([0-9a-f]{1,8}):)?([0-9a-f]{1,2}):([0-9a-f]{1,2})\.([0-7])")
@@ -58,7 +58,7 @@ def select(platforms: Sequence[Platform], selector: Selector) -> list[Platform]:
         ]
     if not selector.narrows_devices:
         return list(platforms)
-    devices = [device for platform in platforms for device in platform.devices]
+    devices = devices_of(platforms)
     if selector.assignment:
         devices = _assigned(devices, selector.assignment)
     if selector.type:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from clprobe.common.problems import Problem
@@ -75,7 +76,7 @@ def _of_devices(
     turns = {device.id: lock for group in groups for lock in [threading.Lock()] for device in group}
 
     def examine(device: Device) -> list[Check]:
-        with turns[device.id] if needs.min_bandwidth else threading.Lock():
+        with turns[device.id] if needs.min_bandwidth else nullcontext():
             checks = _of_device(device, needs)
         device.worker.dismiss()
         return checks

@@ -8,7 +8,7 @@ from dataclasses import replace
 from clprobe.common.problems import Failure, Problem
 from clprobe.devices import hardware, inventory, registry, selection
 from clprobe.devices.inventory import Inventory
-from clprobe.devices.model import Device, Platform
+from clprobe.devices.model import Device, Platform, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.worker.client import Session
 
@@ -33,13 +33,13 @@ def platforms(session: Session, selector: Selector, fresh: bool = False) -> list
 
 
 def devices(session: Session, selector: Selector) -> list[Device]:
-    return _devices_of(session, selector, platforms(session, selector))
+    return _candidates(session, selector, platforms(session, selector))
 
 
 def best_with_platform(session: Session, selector: Selector, fresh: bool = False) -> tuple[Platform, Device]:
     """The best device, and its platform as if it had no other."""
     matches = platforms(session, selector, fresh)
-    device = selection.best(_devices_of(session, selector, matches), selector.prefer_vendor)
+    device = selection.best(_candidates(session, selector, matches), selector.prefer_vendor)
     session.dismiss_idle(keep=[device.worker])
     return next(replace(each, devices=(device,)) for each in matches if device in each.devices), device
 
@@ -52,8 +52,8 @@ def best_or_all(session: Session, selector: Selector, every: bool) -> list[Devic
     return devices(session, selector) if every else [best(session, selector)]
 
 
-def _devices_of(session: Session, selector: Selector, matches: list[Platform]) -> list[Device]:
-    found = [device for platform in matches for device in platform.devices]
+def _candidates(session: Session, selector: Selector, matches: list[Platform]) -> list[Device]:
+    found = devices_of(matches)
     if not selector.narrows and not any(device.is_real_gpu for device in found):
         _warn_of_unused_gpus(session, selection.best(found))
     return found

@@ -57,7 +57,6 @@ def _nodes(stream: IO[bytes], origin: str, must_hold_one: bool) -> Iterator[Node
     text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), "replace")
     answered: set[str] = set()
     silent: dict[str, Node] = {}
-    cause = "it is empty"
     for number, line in _lines(text, origin):
         label, content = _split(line)
         place = origin if must_hold_one and number == 1 else f"{origin}:{number}"
@@ -66,7 +65,6 @@ def _nodes(stream: IO[bytes], origin: str, must_hold_one: bool) -> Iterator[Node
         try:
             snapshot = _parse(content, label or place)
         except _NoSnapshot as error:
-            cause = str(error) if not silent else cause
             # Engines label a node's warnings too, so only the end tells whether it failed.
             silent.setdefault(label or place, Node(label, place, None, str(error)))
             if len(silent) > MOST_SNAPSHOTS:
@@ -75,6 +73,7 @@ def _nodes(stream: IO[bytes], origin: str, must_hold_one: bool) -> Iterator[Node
             answered.add(label)
             yield Node(label, place, snapshot)
     if not answered and (must_hold_one or not any(node.label for node in silent.values())):
+        cause = next((node.rubbish for node in silent.values()), "it is empty")
         raise InputError(f"{origin} is not a snapshot: {cause}", _HINT)
     yield from (node for node in silent.values() if not node.label or node.label not in answered)
 
@@ -89,8 +88,7 @@ def _lines(text: IO[str], origin: str) -> Iterator[tuple[int, str]]:
         if number == 1 and re.fullmatch(
             r"\s*\{.*[,{\[]\s*|\s*\{\s*", line[:200] + line[200:][-200:], re.DOTALL
         ):
-            rest = text.read(INPUT_LIMIT + 1)
-            line += rest
+            line += text.read(INPUT_LIMIT + 1)
         if len(line) > INPUT_LIMIT:
             raise too_large(f"{origin}:{number}")
         yield number, line.strip()

@@ -6,6 +6,7 @@ from clprobe.common.problems import Problem
 from clprobe.devices import inventory, selection
 from clprobe.devices.hardware import Gpu
 from clprobe.devices.inventory import Driver
+from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
 from clprobe.health import vecadd
 from clprobe.health.doctor import facts as collecting
@@ -37,9 +38,7 @@ class Report:
 def examine(session: Session, selector: Selector) -> Report:
     """Findings go to the session."""
     found = inventory.take(session, fresh=True, rescue=False)
-    devices = [
-        device for platform in selection.select(found.platforms, selector) for device in platform.devices
-    ]
+    devices = devices_of(selection.select(found.platforms, selector))
     facts = collecting.collect(session, found, devices)
     findings = diagnose(facts)
     if not any(result.ok for result in facts.trials):
