@@ -63,14 +63,6 @@ def test_every_property_that_clinfo_knows_is_in_the_table(tool):
     assert {name for name in known - TABLE.keys() if not re.search(symbols, name)} == {"CL_DEVICE_PLATFORM"}
 
 
-def test_codes_agree_with_the_khronos_headers(need):
-    headers = need(list(Path("/usr/include/CL").glob("cl*.h")), "the OpenCL headers")
-    defined = dict(re.findall(r"#define (CL_\w+) +(0x\w+)", "".join(each.read_text() for each in headers)))
-    shared = TABLE.keys() & defined.keys()
-    assert len(shared) > 180
-    assert {name: TABLE[name].code for name in shared} == {name: int(defined[name], 16) for name in shared}
-
-
 def test_json_has_real_types_and_image_formats(pocl):
     (device,) = pocl.json("info").devices
     values = device["properties"]

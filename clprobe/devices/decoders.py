@@ -3,9 +3,11 @@
 import struct
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from clprobe.common.text import from_driver
+from clprobe.devices import symbols
 
 Decoder = Callable[[bytes], Any]
 
@@ -92,26 +94,37 @@ def amd_topology(data: bytes) -> str:
     return pci_address(0, *place)
 
 
-def names(pattern: str, listed: str, first: int = 0) -> dict[int, str]:
-    """Numbers the listed names from `first`; `-` skips a number."""
-    return {code: pattern.format(name) for code, name in enumerate(listed.split(), first) if name != "-"}
+@dataclass(frozen=True)
+class Named:
+    """Gives numbers their names. One without a name is shown in base 16."""
+
+    names: Mapping[int, str]
+
+    def name(self, code: int) -> str:
+        return self.names.get(code, hex(code))
 
 
-def bits(table: Mapping[int, str]) -> Decoder:
-    return lambda data: _set_bits(table, number(data))
+class Bits(Named):
+    def __call__(self, data: bytes) -> list[str]:
+        return self.of(number(data))
+
+    def of(self, value: int) -> list[str]:
+        return [self.name(1 << place) for place in range(value.bit_length()) if value >> place & 1]
 
 
-def _set_bits(table: Mapping[int, str], value: int) -> list[str]:
-    return [table.get(bit, hex(1 << bit)) for bit in range(value.bit_length()) if value >> bit & 1]
+class Choice(Named):
+    def __call__(self, data: bytes) -> str:
+        return self.name(number(data))
 
 
-def choice(table: Mapping[int, str]) -> Decoder:
-    return lambda data: table.get(number(data), hex(number(data)))
-
-
-def choices(layout: str, table: Mapping[int, str]) -> Decoder:
+@dataclass(frozen=True)
+class Choices(Named):
     """A list of codes, where 0 stands for none."""
-    return lambda data: [table.get(code, hex(code)) for (code,) in _records(layout, data) if code]
+
+    layout: str
+
+    def __call__(self, data: bytes) -> list[str]:
+        return [self.name(code) for (code,) in _records(self.layout, data) if code]
 
 
 def dot_product_acceleration(data: bytes) -> list[str]:
@@ -120,13 +133,13 @@ def dot_product_acceleration(data: bytes) -> list[str]:
     return [kind for kind, present in zip(kinds, _one("6I", data), strict=True) if present]
 
 
-def queue_families(properties: Mapping[int, str], capabilities: Mapping[int, str]) -> Decoder:
-    return lambda data: [
+def queue_families(data: bytes) -> list[dict[str, Any]]:
+    return [
         {
             "name": text(name),
             "count": count,
-            "properties": _set_bits(properties, queue_bits),
-            "capabilities": _set_bits(capabilities, capability_bits),
+            "properties": Bits(symbols.QUEUE).of(properties),
+            "capabilities": Bits(symbols.INTEL_QUEUE_CAPABILITIES).of(capabilities),
         }
-        for queue_bits, capability_bits, count, name in _records("QQI64s0Q", data)
+        for properties, capabilities, count, name in _records("QQI64s0Q", data)
     ]
