@@ -11,12 +11,14 @@ from hypothesis import strategies as st
 
 from clprobe.common.problems import InputError
 from clprobe.common.text import format_bytes, parse_size, visible
-from clprobe.compiler import ctext, options, probe, twins
+from clprobe.compiler import ctext, options
+from clprobe.compiler.probes import probe, twins
 from clprobe.devices import selection
 from clprobe.devices.model import Device, Platform
 from clprobe.devices.properties import DEVICE
 from clprobe.devices.reader import Reader
-from clprobe.health import diff, snapshots
+from clprobe.snapshots import diff
+from clprobe.snapshots import reading as snapshots
 
 
 def glued(*pieces):

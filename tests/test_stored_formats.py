@@ -6,7 +6,7 @@ import pytest
 from jsonschema import validate
 from rig import PROJECT, TESTS
 
-from clprobe.compiler import cache
+from clprobe.compiler.build import cache
 
 V1 = TESTS / "fixtures/v1"
 

@@ -6,12 +6,12 @@ import click
 
 from clprobe.cli.options import FILE, FOLDER, Common, device_options, probe_dir_option
 from clprobe.cli.run import finish, running
+from clprobe.commands import choice
 from clprobe.common.files import write_atomically
 from clprobe.common.problems import has_error
-from clprobe.compiler import autoconf, catalogue
-from clprobe.compiler.probe import MACRO
-from clprobe.compiler.trial import Answer
-from clprobe.health import choice
+from clprobe.compiler.probes import autoconf, catalogue
+from clprobe.compiler.probes.probe import MACRO
+from clprobe.compiler.probes.trial import Answer
 from clprobe.render import compiler as render
 from clprobe.render import macros, streams
 from clprobe.render.devices import heading

@@ -2,8 +2,9 @@ import click
 
 from clprobe.cli.options import Common, all_devices_option, device_options
 from clprobe.cli.run import running
+from clprobe.commands import choice
 from clprobe.common.problems import suggestion
-from clprobe.health import bench, choice
+from clprobe.measure import bench
 from clprobe.render import streams
 from clprobe.render.measurements import bench_json, bench_result
 

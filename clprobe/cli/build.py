@@ -5,8 +5,8 @@ import click
 
 from clprobe.cli.options import FILE, FOLDER, Common, device_options
 from clprobe.cli.run import running
-from clprobe.compiler import build
-from clprobe.health import choice
+from clprobe.commands import choice
+from clprobe.compiler.build import builder as build
 from clprobe.render.compiler import built
 from clprobe.render.devices import heading
 

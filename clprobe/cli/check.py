@@ -3,12 +3,12 @@ from pathlib import Path
 
 import click
 
+from clprobe.check import gate as check
 from clprobe.cli.options import FILE, Common, device_options, positive, probe_dir_option, size
 from clprobe.cli.run import running
 from clprobe.common.files import write_atomically
 from clprobe.common.text import Version
-from clprobe.compiler import catalogue
-from clprobe.health import check
+from clprobe.compiler.probes import catalogue
 from clprobe.render import check as render
 from clprobe.render.document import Line
 

@@ -2,9 +2,9 @@ import click
 
 from clprobe.cli.options import Common, device_options
 from clprobe.cli.run import running
+from clprobe.commands import choice
 from clprobe.devices import selection
 from clprobe.devices.model import devices_of
-from clprobe.health import choice
 from clprobe.render.devices import listing
 
 

@@ -6,9 +6,10 @@ import click
 
 from clprobe.cli.options import FILE, json_option
 from clprobe.cli.run import finish
-from clprobe.health import diff, snapshots
 from clprobe.render import streams
 from clprobe.render.diff import report
+from clprobe.snapshots import diff
+from clprobe.snapshots import reading as snapshots
 
 
 @click.command(

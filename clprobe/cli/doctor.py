@@ -2,7 +2,7 @@ import click
 
 from clprobe.cli.options import Common, device_options
 from clprobe.cli.run import running
-from clprobe.health.doctor.report import examine
+from clprobe.doctor.report import examine
 from clprobe.render import streams
 from clprobe.render.doctor import report
 from clprobe.render.json_output import fields_of

@@ -2,8 +2,8 @@ import click
 
 from clprobe.cli.options import Common, device_options
 from clprobe.cli.run import running
+from clprobe.commands import choice
 from clprobe.devices import info
-from clprobe.health import choice
 from clprobe.render import info as render
 from clprobe.render.document import Line
 

@@ -10,8 +10,8 @@ import click
 from click.core import ParameterSource
 
 from clprobe.common.text import parse_size
-from clprobe.devices import vendors
 from clprobe.devices.selection import Selector
+from clprobe.host import vendors
 
 FILE = click.Path(path_type=Path, readable=False)  # unchecked here: the code that opens it says why it cannot
 FOLDER = click.Path(path_type=Path, file_okay=False, readable=False)

@@ -2,7 +2,8 @@ import click
 
 from clprobe.cli.options import Common, all_devices_option, device_options, size
 from clprobe.cli.run import running
-from clprobe.health import choice, vecadd
+from clprobe.commands import choice
+from clprobe.measure import vecadd
 from clprobe.render.measurements import vecadd_result
 
 

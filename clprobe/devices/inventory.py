@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from clprobe.devices import caches, registry
 from clprobe.devices.model import DEVICE_BASICS, PLATFORM_BASICS, Device, Platform, devices_of
 from clprobe.devices.reader import Reader
-from clprobe.devices.registry import Registration
+from clprobe.host import caches, registry
+from clprobe.host.registry import Registration
 from clprobe.worker.client import Session, Target, Worker
 from clprobe.worker.faults import DriverFault
 

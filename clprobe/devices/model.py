@@ -6,9 +6,9 @@ from typing import Any
 
 from clprobe.common.problems import INTERNAL
 from clprobe.common.text import parse_version
-from clprobe.devices import vendors
 from clprobe.devices.decoders import pci_address
 from clprobe.devices.reader import Reader
+from clprobe.host import vendors
 from clprobe.worker.client import Worker
 
 TYPES = ("gpu", "accelerator", "cpu", "custom")  # the best first

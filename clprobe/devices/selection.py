@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from clprobe.devices import vendors
 from clprobe.devices.decoders import pci_address
 from clprobe.devices.model import TYPES, Device, Platform, devices_of
+from clprobe.host import vendors
 
 _ID = re.compile(r"(\d{1,9}):(\d{1,9})", re.ASCII)
 _PCI = re.compile(r"(?:([0-9a-f]{1,8}):)?([0-9a-f]{1,2}):([0-9a-f]{1,2})\.([0-7])")

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from clprobe.check.gate import Check
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted, visible
 from clprobe.devices.model import Device
-from clprobe.health.check import Check
 from clprobe.render.devices import heading
 from clprobe.render.document import Block, Line, Table, verdict
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from clprobe.common.text import counted, format_bytes
-from clprobe.compiler.build import Built, Kernel
-from clprobe.compiler.probe import Probe
-from clprobe.compiler.trial import Answer
+from clprobe.compiler.build.builder import Built, Kernel
+from clprobe.compiler.probes.probe import Probe
+from clprobe.compiler.probes.trial import Answer
 from clprobe.render.document import Block, Cell, Line, Span, Table, verdict
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from clprobe.common.text import counted
 from clprobe.devices.info import IMAGE_FORMATS
-from clprobe.health.diff import Change, Comparison
 from clprobe.render.document import Block, Line, Span
 from clprobe.render.info import plain_value
+from clprobe.snapshots.diff import Change, Comparison
 
 _MOST_NAMES = 8
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from clprobe.common.problems import Problem, has_error
 from clprobe.common.text import counted
-from clprobe.health.doctor.facts import Loader
-from clprobe.health.doctor.report import DriverState, Report
+from clprobe.doctor.facts import Loader
+from clprobe.doctor.report import DriverState, Report
 from clprobe.render.document import Block, Cell, Line, Span, Style, Table, verdict
 from clprobe.render.problems import problem
 

@@ -6,7 +6,7 @@ Only macro names and probes' options get in here, and both were checked when the
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clprobe.compiler.trial import Answer
+from clprobe.compiler.probes.trial import Answer
 
 
 class _Syntax(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from clprobe.common.text import counted
-from clprobe.health import bench, vecadd
+from clprobe.measure import bench, vecadd
 from clprobe.render.devices import heading
 from clprobe.render.document import Block, Cell, Line, Span, Table, verdict
 

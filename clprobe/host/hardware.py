@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from clprobe.devices import vendors
-from clprobe.devices.registry import files_in
+from clprobe.host import vendors
+from clprobe.host.registry import files_in
 
 _DISPLAY, _ACCELERATOR = 0x03, 0x12
 # ATI's ES1000 and Rage XL: plain display chips on server boards.

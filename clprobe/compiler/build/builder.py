@@ -8,10 +8,11 @@ from pathlib import Path
 from clprobe.common.files import read_text, to_bytes, write_atomically
 from clprobe.common.problems import INTERNAL, InputError, Problem, suggestion
 from clprobe.common.text import from_driver
-from clprobe.compiler import buildlog, cache, ctext, includes
+from clprobe.compiler import buildlog, ctext, includes
 from clprobe.compiler import options as option_text
+from clprobe.compiler.build import cache
 from clprobe.devices.model import Device
-from clprobe.devices.remedies import compile_remedy, device_failure
+from clprobe.doctor.remedies import compile_remedy, device_failure
 from clprobe.worker.faults import DriverFault
 
 # Variables through which drivers take further options, and those that add include folders.

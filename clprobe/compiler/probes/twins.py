@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from clprobe.compiler import ctext
-from clprobe.compiler.probe import MACRO, Probe
+from clprobe.compiler.probes.probe import MACRO, Probe
 
 EMPTY_KERNEL = "\nkernel void clprobe_empty(global int *out) { out[0] = 0; }\n"
 

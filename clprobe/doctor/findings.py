@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from clprobe.common.problems import Problem
-from clprobe.health.doctor import gpus, platforms, registrations
-from clprobe.health.doctor.facts import Facts
+from clprobe.doctor import gpus, platforms, registrations
+from clprobe.doctor.facts import Facts
 
 Rule = Callable[[Facts], Iterable[Problem]]
 

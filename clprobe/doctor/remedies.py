@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from clprobe.common.problems import Problem
-from clprobe.devices.caches import POCL_PLATFORM
 from clprobe.devices.model import Device
-from clprobe.devices.registry import system_root
+from clprobe.host.caches import POCL_PLATFORM
+from clprobe.host.registry import system_root
 from clprobe.worker.faults import DriverFault
 
 _INSTALLERS = {

@@ -6,8 +6,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from clprobe.common.problems import InputError, suggestion
-from clprobe.compiler import probe as probe_file
-from clprobe.compiler.probe import Probe
+from clprobe.compiler.probes import probe as probe_file
+from clprobe.compiler.probes.probe import Probe
 
 # The Cactus framework's feature tests, in its order.
 DEFAULT = ("opencl", "attribute_opencl_unroll_hint", "attribute_unused", "builtin_expect", "pragma_unroll")

@@ -7,8 +7,8 @@ from typing import Any
 
 from clprobe.common.problems import Problem
 from clprobe.devices.model import Device
-from clprobe.devices.remedies import device_failure
-from clprobe.health import vecadd
+from clprobe.doctor.remedies import device_failure
+from clprobe.measure import vecadd
 from clprobe.worker.faults import DriverFault
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from clprobe.common.problems import Problem, Severity
-from clprobe.devices import registry, remedies, vendors
-from clprobe.devices.caches import POCL_CACHE, POCL_PLATFORM
-from clprobe.health.doctor.facts import SYSTEM_LOADER, Facts
-from clprobe.health.doctor.registrations import unregister
+from clprobe.doctor import remedies
+from clprobe.doctor.facts import SYSTEM_LOADER, Facts
+from clprobe.doctor.registrations import unregister
+from clprobe.host import registry, vendors
+from clprobe.host.caches import POCL_CACHE, POCL_PLATFORM
 
 # Kernel driver -> the name that RUSTICL_ENABLE wants for its cards.
 _MESA_DRIVERS = {"amdgpu": "radeonsi", "radeon": "r600", "i915": "iris", "xe": "iris", "nouveau": "nouveau"}

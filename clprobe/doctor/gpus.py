@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 
 from clprobe.common.problems import Problem
-from clprobe.devices import physical, remedies, vendors
-from clprobe.devices.hardware import Gpu
-from clprobe.devices.remedies import command
-from clprobe.health.doctor.facts import Facts
-from clprobe.health.doctor.host import ClosedNode
+from clprobe.devices import physical
+from clprobe.doctor import remedies
+from clprobe.doctor.facts import Facts
+from clprobe.doctor.remedies import command
+from clprobe.host import vendors
+from clprobe.host.hardware import Gpu
+from clprobe.host.machine import ClosedNode
 
 # Each variable with the vendor whose devices it filters or reorders.
 _VARIABLES = {

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 
+from clprobe.commands import choice
 from clprobe.common.problems import Problem
 from clprobe.common.text import Version, counted, format_bytes
-from clprobe.compiler import trial
-from clprobe.compiler.probe import Probe
+from clprobe.compiler.probes import trial
+from clprobe.compiler.probes.probe import Probe
 from clprobe.devices import physical
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
-from clprobe.health import bench, choice, vecadd
+from clprobe.measure import bench, vecadd
 from clprobe.worker.client import Session
 
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from clprobe.common.problems import Problem
 from clprobe.devices import inventory, selection
-from clprobe.devices.hardware import Gpu
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
-from clprobe.health import vecadd
-from clprobe.health.doctor import facts as collecting
-from clprobe.health.doctor.facts import Loader
-from clprobe.health.doctor.findings import diagnose
+from clprobe.doctor import facts as collecting
+from clprobe.doctor.facts import Loader
+from clprobe.doctor.findings import diagnose
+from clprobe.host.hardware import Gpu
+from clprobe.measure import vecadd
 from clprobe.worker.client import Session
 
 

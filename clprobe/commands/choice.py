@@ -6,10 +6,11 @@ The doctor's rules are imported only once something is wrong, to keep a healthy 
 from dataclasses import replace
 
 from clprobe.common.problems import Failure, Problem
-from clprobe.devices import hardware, inventory, registry, selection
+from clprobe.devices import inventory, selection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device, Platform, devices_of
 from clprobe.devices.selection import Selector
+from clprobe.host import hardware, registry
 from clprobe.worker.client import Session
 
 _DOCTOR = "`clprobe doctor` tells more"
@@ -60,7 +61,7 @@ def _candidates(session: Session, selector: Selector, matches: list[Platform]) -
 
 
 def _warn_of_broken_drivers(session: Session, found: Inventory) -> None:
-    from clprobe.health.doctor import facts, platforms, registrations
+    from clprobe.doctor import facts, platforms, registrations
 
     known = facts.of_listing(found)
     for problem in (*registrations.broken_drivers(known), *platforms.pocl_cache(known)):
@@ -78,7 +79,7 @@ def _warn_of_unused_gpus(session: Session, device: Device) -> None:
 
 
 def _explain_absence(session: Session, found: Inventory, selector: Selector) -> Problem:
-    from clprobe.health.doctor import facts, findings
+    from clprobe.doctor import facts, findings
 
     known = facts.with_unregistered(session, facts.of_listing(found))
     suspects = sorted(findings.diagnose(known), key=lambda problem: problem.severity != "error")

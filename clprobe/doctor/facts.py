@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 
-from clprobe.devices import inventory, physical, registry, vendors
-from clprobe.devices.hardware import Gpu
+from clprobe.devices import inventory, physical
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.reader import Reader
-from clprobe.devices.registry import Registration
-from clprobe.health import vecadd
-from clprobe.health.doctor import host as host_facts
-from clprobe.health.doctor.host import Host
+from clprobe.host import machine as host_facts
+from clprobe.host import registry, vendors
+from clprobe.host.hardware import Gpu
+from clprobe.host.machine import Host
+from clprobe.host.registry import Registration
+from clprobe.measure import vecadd
 from clprobe.worker.client import Session, Target, Worker
 from clprobe.worker.faults import DriverFault
 

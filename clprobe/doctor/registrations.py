@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from clprobe.common.problems import Problem, Severity
-from clprobe.devices import registry, remedies, vendors
 from clprobe.devices.inventory import Driver
-from clprobe.devices.registry import Registration
-from clprobe.devices.remedies import command
-from clprobe.health.doctor.facts import Facts
-from clprobe.health.doctor.host import Host
+from clprobe.doctor import remedies
+from clprobe.doctor.facts import Facts
+from clprobe.doctor.remedies import command
+from clprobe.host import registry, vendors
+from clprobe.host.machine import Host
+from clprobe.host.registry import Registration
 
 
 def _write(host: Host, library: str, path: object) -> str:

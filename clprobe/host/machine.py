@@ -10,8 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from clprobe.devices import hardware, registry, remedies, vendors
-from clprobe.devices.registry import Registration
+from clprobe.doctor import remedies
+from clprobe.host import hardware, registry, vendors
+from clprobe.host.registry import Registration
 
 _LIBRARY_FOLDERS = ("usr/lib", "usr/lib32", "usr/lib64", "usr/lib/*-linux-*")
 _MACHINES = {3: "x86", 8: "MIPS", 21: "POWER", 40: "Arm", 62: "x86-64", 183: "Arm", 243: "RISC-V"}

@@ -7,8 +7,9 @@ from typing import Any, Literal
 from clprobe.common.files import to_bytes
 from clprobe.common.problems import INTERNAL
 from clprobe.common.text import from_driver
-from clprobe.compiler import buildlog, twins
-from clprobe.compiler.probe import Probe
+from clprobe.compiler import buildlog
+from clprobe.compiler.probes import twins
+from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device
 from clprobe.worker.faults import DriverFault
 

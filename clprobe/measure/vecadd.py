@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from clprobe.common.problems import INTERNAL, InputError, Problem
 from clprobe.common.text import counted, format_bytes
 from clprobe.devices.model import Device
-from clprobe.devices.remedies import device_failure
+from clprobe.doctor.remedies import device_failure
 from clprobe.worker.faults import DriverFault
 
 DEFAULT_SIZE = 800_000

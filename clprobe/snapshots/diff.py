@@ -8,9 +8,9 @@ from typing import Any
 
 from clprobe.common.problems import INTERNAL, InputError, Problem
 from clprobe.common.text import counted
-from clprobe.health import flattening
-from clprobe.health.flattening import ABSENT, Flat, Flattener, Key
-from clprobe.health.snapshots import Node
+from clprobe.snapshots import flattening
+from clprobe.snapshots.flattening import ABSENT, Flat, Flattener, Key
+from clprobe.snapshots.reading import Node
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from queue import SimpleQueue
 from clprobe.common.files import to_bytes, write_atomically
 from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import counted, visible
-from clprobe.compiler import trial
-from clprobe.compiler.probe import Probe
-from clprobe.compiler.trial import Answer
+from clprobe.compiler.probes import trial
+from clprobe.compiler.probes.probe import Probe
+from clprobe.compiler.probes.trial import Answer
 from clprobe.devices.model import Device
-from clprobe.devices.remedies import compile_remedy
+from clprobe.doctor.remedies import compile_remedy
 
 DEFAULT_LOG_FOLDER = Path("clprobe-logs")
 # A further child costs about as much to start as this many probes take.

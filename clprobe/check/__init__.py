@@ -1,0 +1,1 @@
+"""The requirements that a machine is held to."""

@@ -1,0 +1,1 @@
+"""Users' kernel files, and the cache of their binaries."""

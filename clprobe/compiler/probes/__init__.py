@@ -1,0 +1,1 @@
+"""Probe files, and putting them to a compiler."""

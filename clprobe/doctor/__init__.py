@@ -1,0 +1,1 @@
+"""Turns an absence or a fault into a cause and a fix."""

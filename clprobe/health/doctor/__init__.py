@@ -1,1 +1,0 @@
-"""Collects facts about a machine and turns them into findings."""

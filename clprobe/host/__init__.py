@@ -1,0 +1,1 @@
+"""What files and variables tell with no driver loaded."""

@@ -1,0 +1,1 @@
+"""Work whose results and speed are checked on a device."""
