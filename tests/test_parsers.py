@@ -16,7 +16,6 @@ from clprobe.compiler.probes import probe, twins
 from clprobe.devices import selection
 from clprobe.devices.model import Device, Platform
 from clprobe.devices.properties import DEVICE
-from clprobe.devices.reader import Reader
 from clprobe.snapshots import diff
 from clprobe.snapshots import reading as snapshots
 
@@ -70,15 +69,29 @@ def machines(draw):
                     st.lists(st.sampled_from(["CL_DEVICE_TYPE_GPU", "CL_DEVICE_TYPE_CPU"]))
                 ),
             }
-            devices.append(Device.described(f"{index}:{place}", "P", False, Reader(None, (0, place), found)))
-        platforms.append(Platform(index, "P", "", "", "", False, tuple(devices), None))
+            devices.append(Device.described(f"{index}:{place}", "P", False, None, found, {}))
+        platforms.append(
+            Platform(
+                index=index,
+                name="P",
+                vendor="",
+                version="",
+                driver="",
+                bundled=False,
+                devices=tuple(devices),
+                route=None,
+            )
+        )
     return platforms
 
 
 def selected(platforms, **given):
     return [
         each
-        for platform in selection.select(platforms, selection.Selector(**given))
+        for platform in selection.select(
+            platforms,
+            selection.Selector(**{f"{option}s": (value,) for option, value in given.items() if value}),
+        )
         for each in platform.devices
     ]
 

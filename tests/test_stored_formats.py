@@ -21,9 +21,11 @@ def test_probe_files(pocl):
     report = pocl.json(
         "autoconf", "--probe-dir", V1 / "probes", "--probe", "every_key", "--probe", "headerless"
     )
-    assert (
-        report["flags"] == "-DHAS_EVERY_KEY -DHAVE_HEADERLESS" and report["probes"][0]["needs"] == "-DEXTRA=2"
-    )
+    assert [(each["supported"], each["needs"]) for each in report["probes"]] == [
+        (True, "-DEXTRA=2"),
+        (True, None),
+    ]
+    assert report["flags"] == "-UHAS_EVERY_KEY -DHAVE_HEADERLESS"
 
 
 def test_cache_entries():

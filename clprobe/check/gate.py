@@ -1,150 +1,70 @@
 """The CI gate: every matching device must work and meet every requirement."""
 
-import threading
-from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from clprobe.commands import choice
-from clprobe.common.problems import Problem
-from clprobe.common.text import Version, counted, format_bytes
-from clprobe.compiler.probes import trial
-from clprobe.compiler.probes.probe import Probe
-from clprobe.devices import physical
-from clprobe.devices.model import Device
+from clprobe.check import requirements
+from clprobe.check.records import Check, Requirements, compared
+from clprobe.common.text import counted
+from clprobe.devices import fanout, physical, selection
+from clprobe.devices.connection import Connection
+from clprobe.devices.inventory import Inventory
+from clprobe.devices.model import Device, devices_of
 from clprobe.devices.selection import Selector
-from clprobe.measure import bench, vecadd
-from clprobe.worker.client import Session
+from clprobe.doctor import explain
+from clprobe.measure import vecadd
+from clprobe.worker.session import Session
 
 
-@dataclass(frozen=True)
-class Requirements:
-    min_devices: int = 1
-    min_memory: int | None = None
-    min_version: Version | None = None
-    extensions: Sequence[str] = ()
-    features: Sequence[Probe] = ()
-    min_bandwidth: float | None = None
-    strict: bool = False
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    ok: bool
-    message: str
-    device: str | None = None
-    subject: str | None = None  # the extension or feature
-
-
-def _compared(name: str, ok: bool, wanted: str, found: str, device: Device | None = None) -> Check:
-    subject = wanted if name.startswith("require-") else None
-    return Check(name, ok, f"wanted {wanted}, found {found}", device.id if device else None, subject)
-
-
-def run(session: Session, selector: Selector, needs: Requirements) -> tuple[list[Device], list[Check]]:
-    """The matching devices and every check. If one fails, the session holds an error."""
-    try:
-        devices = choice.devices(session, selector)
-    except choice.NoDevice as absence:
-        devices = []
-        session.report(absence.problem)
-    groups = physical.group(devices)
-    found = str(len(groups)) + (f" (listed {len(devices)} times)" if len(devices) > len(groups) else "")
-    enough = _compared(
-        "min-devices", len(groups) >= needs.min_devices, counted(needs.min_devices, "device"), found
-    )
-    checks = [enough, *_of_devices(session, devices, groups, needs)]
-    session.settle()
-    checks += _in_hindsight(session, needs.strict)
-    if failed := [check for check in checks if not check.ok]:
-        names = ", ".join(dict.fromkeys(check.name for check in failed))
-        session.report(Problem("check-failed", "error", f"{counted(len(failed), 'check')} failed: {names}"))
-    return devices, checks
-
-
-def _of_devices(
-    session: Session, devices: list[Device], groups: list[list[Device]], needs: Requirements
+def run(
+    session: Session, found: Inventory, selector: Selector, devices: Sequence[Device], needs: Requirements
 ) -> list[Check]:
-    # A worker serves one thread, so devices that share a driver each get their own.
-    shared = [device.worker for device in devices]
-    own = [
-        device.in_worker(device.worker.sibling()) if device.worker in shared[:place] else device
-        for place, device in enumerate(devices)
-    ]
-    session.dismiss_idle(keep=shared)
-    # Two platforms must not time the same hardware at once.
-    turns = {device.id: lock for group in groups for lock in [threading.Lock()] for device in group}
+    def examine(connection: Connection) -> tuple[vecadd.Result, list[Check]]:
+        added = vecadd.smoke_test(connection)
+        return added, list(requirements.of_device(connection, needs, works=added.ok))
 
-    def examine(device: Device) -> list[Check]:
-        with turns[device.id] if needs.min_bandwidth else nullcontext():
-            checks = _of_device(device, needs)
-        device.worker.dismiss()
-        return checks
-
-    return [check for checks in session.map(examine, own) for check in checks]
+    checks = [_enough_devices(devices, needs.min_devices), *_of_selection(found, selector)]
+    turns = fanout.by_hardware if needs.min_bandwidth else fanout.all_at_once
+    for added, own in fanout.on_devices(session, examine, devices, turns):
+        checks += [_of_addition(session, found, added), *own]
+    session.report(*explain.incidents(session))
+    return [*checks, *_in_hindsight(session, needs.strict)]
 
 
-def _of_device(device: Device, needs: Requirements) -> list[Check]:
-    if device.worker.session.expired:
-        return [Check("vecadd", False, "not tried, as the deadline had passed", device.id)]
-    result = vecadd.run(device, vecadd.fitted(device))
-    if result.problem:
-        device.worker.session.report(result.problem)
-    message = result.problem.message if result.problem else f"added {result.elements:,} floats correctly"
-    checks = [Check("vecadd", result.ok, message, device.id)]
-    if needs.min_memory is not None:
-        wanted, found = format_bytes(needs.min_memory), format_bytes(device.memory or 0)
-        if wanted == found and device.memory != needs.min_memory:
-            wanted, found = f"{needs.min_memory:,} B", f"{device.memory:,} B"
-        ok = (device.memory or 0) >= needs.min_memory
-        checks.append(_compared("min-memory", ok, wanted, found if device.memory else "no figure", device))
-    if needs.min_version:
-        version = device.opencl_version
-        found = "{}.{}".format(*version) if version else "no version"
-        ok = version is not None and version >= needs.min_version
-        checks.append(_compared("min-version", ok, "OpenCL {}.{}".format(*needs.min_version), found, device))
-    offered = {name.casefold() for name in device.extensions}
-    for name in needs.extensions:
-        ok = name.strip().casefold() in offered
-        checks.append(_compared("require-extension", ok, name, "it" if ok else "it missing", device))
-    checks += [_feature(device, probe, result.ok) for probe in needs.features]
-    if needs.min_bandwidth is not None:
-        checks.append(_bandwidth(device, needs.min_bandwidth, result.ok))
-    return checks
+def _enough_devices(devices: Sequence[Device], wanted: int) -> Check:
+    count = len(physical.group(devices))
+    found = f"{count} (listed {len(devices)} times)" if len(devices) > count else str(count)
+    return compared("min-devices", count >= wanted, counted(wanted, "device"), found)
 
 
-_UNTRIED = "nothing, as the device fails the vector add"
+def _of_selection(found: Inventory, selector: Selector) -> Iterator[Check]:
+    """Only failures: is what matches really what was asked for?"""
+    alternatives = selector.alternatives()
+    lost = [driver.name for driver in found.drivers if driver.fault]
+    for named in alternatives:
+        if not devices_of(selection.select(found.platforms, named)):
+            if len(alternatives) > 1:  # else min-devices says so
+                yield compared("selection", False, str(named), "no such device")
+        elif lost and named.is_by_number_alone:
+            doubt = f"that another device may have that number, as {lost[0]} did not list its own; add --type"
+            yield compared("selection", False, str(named), doubt)
 
 
-def _feature(device: Device, probe: Probe, works: bool) -> Check:
-    if not works:
-        return _compared("require-feature", False, probe.macro, _UNTRIED, device)
-    answer = trial.ask(device, probe, "")
-    found = f"it working{f' with {answer.needs}' if answer.needs else ''}"
-    if not answer.supported:
-        found = f"{answer.outcome}: {answer.detail}"
-    return _compared("require-feature", answer.supported, probe.macro, found, device)
+def _of_addition(session: Session, found: Inventory, added: vecadd.Result) -> Check:
+    device, failure = added.device, added.failure
+    if not failure:
+        return Check("vecadd", True, f"added {added.elements:,} floats correctly", device.id)
+    if not isinstance(failure, str) and failure.kind == "deadline":
+        return Check("vecadd", False, "not tried to the end, as the deadline passed", device.id)
+    problem = explain.failure(session, found, device, failure)
+    session.report(problem)
+    return Check("vecadd", False, problem.message, device.id)
 
 
-def _bandwidth(device: Device, wanted: float, works: bool) -> Check:
-    ok, found = False, _UNTRIED
-    if works:
-        result = bench.run(device, ["memory"])
-        if figure := result.figures.get("memory"):
-            ok, found = figure.median >= wanted, f"{figure.median:,.1f} GB/s"
-        else:
-            found = f"no figure: {result.failures['memory'].message}"
-    return _compared("min-bandwidth", ok, f"{wanted:,g} GB/s", found, device)
-
-
-def _in_hindsight(session: Session, strict: bool) -> list[Check]:
+def _in_hindsight(session: Session, strict: bool) -> Iterator[Check]:
     """The checks that can be made only once every driver has exited."""
-    checks = []
-    if session.expired:
-        checks.append(Check("deadline", False, "the deadline passed before every driver had finished"))
+    if session.clock.expired:
+        yield Check("deadline", False, "the deadline passed before every driver had finished")
     if strict:
         warnings = [problem.id for problem in session.problems if problem.severity == "warning"]
         found = f"{len(warnings)} ({', '.join(dict.fromkeys(warnings))})" if warnings else "none"
-        checks.append(_compared("strict", not warnings, "no warnings", found))
-    return checks
+        yield compared("strict", not warnings, "no warnings", found)

@@ -4,14 +4,22 @@ from pathlib import Path
 
 import click
 
-from clprobe.cli.options import FILE, FOLDER, Common, device_options, probe_dir_option
-from clprobe.cli.run import finish, running
-from clprobe.commands import choice
-from clprobe.common.files import write_atomically
-from clprobe.common.problems import has_error
-from clprobe.compiler.probes import autoconf, catalogue
+from clprobe.cli.options import (
+    FOLDER,
+    Common,
+    compiler_options,
+    device_options,
+    output_option,
+    probe_dir_option,
+)
+from clprobe.cli.run import Outcome, emit, run
+from clprobe.commands import autoconf
+from clprobe.common.files import is_stdout, refuse_overwriting, write_atomically
+from clprobe.compiler.probes import catalogue
+from clprobe.compiler.probes.autoconf import DEFAULT_LOG_FOLDER, Plan
 from clprobe.compiler.probes.probe import MACRO
 from clprobe.compiler.probes.trial import Answer
+from clprobe.devices.model import Device
 from clprobe.render import compiler as render
 from clprobe.render import macros, streams
 from clprobe.render.devices import heading
@@ -38,7 +46,7 @@ Examples:
 )
 @probe_dir_option
 @click.option("--list", "only_list", is_flag=True, help="Show the catalogue without touching a driver.")
-@click.option("--options", default="", metavar="TEXT", help="Compiler options to probe under.")
+@compiler_options("Compiler options to probe under. Repeatable.")
 @click.option(
     "--format",
     "form",
@@ -48,18 +56,12 @@ Examples:
     help="How to print the answers.",
 )
 @click.option("--prefix", type=_prefix, default="", metavar="TEXT", help="Put this before each macro name.")
-@click.option(
-    "-o",
-    "--output",
-    type=FILE,
-    metavar="FILE",
-    help="Write here, atomically; an unchanged file keeps its time.",
-)
+@output_option("Write here, atomically; an unchanged file keeps its time.")
 @click.option(
     "--log-dir",
     type=FOLDER,
     metavar="DIR",
-    help=f"Where the logs go (default {autoconf.DEFAULT_LOG_FOLDER}).",
+    help=f"Where the logs go (default {DEFAULT_LOG_FOLDER}).",
 )
 @click.option("--no-logs", is_flag=True, help="Write no logs.")
 @click.option(
@@ -83,7 +85,7 @@ def command(
     log_dir: Path | None,
     no_logs: bool,
     jobs: int | None,
-) -> None:
+) -> int:
     """Test what a device's compiler supports, and print the answers as compiler flags.
 
     Yes means that a probe builds, runs and gives the right value. By default the five
@@ -93,36 +95,46 @@ def command(
     probes = known.pick(picked, prefix)
     if all_probes or not probes:
         probes = known.all if all_probes or only_list else known.default
+    fields: dict[str, object] = {"device": None, "options": options, "flags": "", "probes": []}
     if only_list:
-        if not common.as_json:
-            streams.show(render.catalogue(probes, prefix))
-        finish(
+        return emit(
+            Outcome(probes),
             common.as_json,
-            {"device": None, "options": options, "flags": "", "probes": [], "catalogue": probes},
-            [],
+            render.catalogue(probes, prefix),
+            fields=fields | {"catalogue": probes},
         )
-    log_folder = None if no_logs else log_dir or autoconf.DEFAULT_LOG_FOLDER
-    plan = autoconf.Plan(
-        known.baseline, probes, options, jobs, prefix, log_folder, bool(log_dir), form == "flags"
+    refuse_overwriting(output, known.files(options))
+    plan = Plan(
+        probes=probes,
+        options=options,
+        jobs=jobs,
+        prefix=prefix,
+        log_folder=None if no_logs else log_dir or DEFAULT_LOG_FOLDER,
+        logs_required=bool(log_dir),
+        emits_undefines=form == "flags",
     )
-    with running(common, device=None, options=options, flags="", probes=[]) as run:
-        device = choice.best(run.session, common.selector)
-        streams.show([heading(device)], stderr=True)
-        with streams.progress(len(probes)) as update:
-            done = count(1)
-
-            def announce(answer: Answer) -> None:
-                streams.show([render.answer(answer)], stderr=True)
-                update("", next(done))
-
-            found = autoconf.configure(device, plan, announce)
-        run.report(found.problems)
-        run.fields.update(device=device, probes=found.answers)
-        if has_error(found.problems):
-            return
-        run.fields.update(flags=macros.formatted(found.answers, "defines" if form == "defines" else "flags"))
-        text = macros.formatted(found.answers, form)
-        if output and str(output) != "-":
+    outcome = _probe(common, plan)
+    answers = outcome.result.probes
+    fields.update(device=outcome.result.device, probes=answers)
+    if outcome.ok:
+        fields.update(flags=macros.formatted(answers, "defines" if form == "defines" else "flags"))
+        text = macros.formatted(answers, form)
+        if output and not is_stdout(output):
             write_atomically(output, text.encode())
         elif not common.as_json:
             streams.write(text.removesuffix("\n") + "\n" if streams.is_terminal(sys.stdout) else text)
+    return emit(outcome, common.as_json, [], fields=fields)
+
+
+def _probe(common: Common, plan: Plan) -> Outcome[autoconf.Answers]:
+    done = count(1)
+    with streams.progress(len(plan.probes)) as update:
+
+        def announce(news: Device | Answer) -> None:
+            streams.show([heading(news) if isinstance(news, Device) else render.answer(news)], stderr=True)
+            if isinstance(news, Answer):
+                update("", next(done))
+
+        return run(
+            common, lambda session: autoconf.run(session, common.selector, plan, announce), autoconf.Answers()
+        )

@@ -1,21 +1,21 @@
 import click
 
 from clprobe.cli.options import Common, all_devices_option, device_options
-from clprobe.cli.run import running
-from clprobe.commands import choice
+from clprobe.cli.run import emit, run
+from clprobe.commands import bench
 from clprobe.common.problems import suggestion
-from clprobe.measure import bench
+from clprobe.measure.bench import MEASURES
 from clprobe.render import streams
 from clprobe.render.measurements import bench_json, bench_result
 
 
 def _measures(text: str) -> list[str]:
-    known = {name: [name] for name in bench.MEASURES} | {"transfer": ["to_device", "from_device"]}
-    known |= {measure.key: [name] for name, measure in bench.MEASURES.items()}
+    known = {name: [name] for name in MEASURES} | {"transfer": ["to_device", "from_device"]}
+    known |= {measure.key: [name] for name, measure in MEASURES.items()}
     words = [word.strip().lower().replace("-", "_") for word in text.split(",")]
     for word in words:
         if word not in known:
-            hint = f"{suggestion(word, bench.MEASURES)}Measures: {', '.join(bench.MEASURES)}"
+            hint = f"{suggestion(word, MEASURES)}Measures: {', '.join(MEASURES)}"
             raise ValueError(f"no measure is called {word!r}. {hint}")
     return [name for word in words for name in known[word]]
 
@@ -32,20 +32,23 @@ Examples:
     type=_measures,
     multiple=True,
     metavar="NAMES",
-    help=f"Some of {', '.join(bench.MEASURES)}; transfer is both directions. Repeatable.",
+    help=f"Some of {', '.join(MEASURES)}; transfer is both directions. Repeatable.",
 )
 @all_devices_option
 @device_options
-def command(common: Common, only: tuple[list[str], ...], all_devices: bool) -> None:
+def command(common: Common, only: tuple[list[str], ...], all_devices: bool) -> int:
     """Measure memory bandwidth, peak arithmetic, transfers and launch latency, checking every result."""
-    names = [name for name in bench.MEASURES if not only or any(name in each for each in only)]
-    results: list[object] = []
-    with running(common, results=results) as run:
-        for device in choice.best_or_all(run.session, common.selector, all_devices):
-            with streams.progress(len(names)) as update:
-                result = bench.run(
-                    device, names, lambda name: update(bench.MEASURES[name].label, names.index(name))
-                )
-            results.append(bench_json(result))
-            run.report(result.failures.values())
-            run.show(bench_result(result))
+    names = [name for name in MEASURES if not only or any(name in each for each in only)]
+    with streams.progress(len(names)) as update:
+
+        def on_measure(name: str) -> None:
+            update(MEASURES[name].label, names.index(name))
+
+        outcome = run(
+            common,
+            lambda session: bench.run(session, common.selector, names, all_devices, on_measure),
+            bench.Measurements(),
+        )
+    results = outcome.result.results
+    text = (block for result in results for block in bench_result(result))
+    return emit(outcome, common.as_json, text, fields={"results": list(map(bench_json, results))})

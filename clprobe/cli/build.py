@@ -1,14 +1,24 @@
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from clprobe.cli.options import FILE, FOLDER, Common, device_options
-from clprobe.cli.run import running
-from clprobe.commands import choice
-from clprobe.compiler.build import builder as build
-from clprobe.render.compiler import built
-from clprobe.render.devices import heading
+from clprobe.cli.options import (
+    FILE,
+    FOLDER,
+    Common,
+    compiler_options,
+    device_options,
+    output_option,
+    takes_stdout,
+)
+from clprobe.cli.run import emit, run
+from clprobe.commands import build
+from clprobe.common.files import write_atomically
+from clprobe.compiler.build.job import prepare
+from clprobe.render import streams
+from clprobe.render.compiler import builds
 
 
 @click.command(
@@ -29,7 +39,7 @@ Examples:
     metavar="DIR",
     help="Look for includes here too. Repeatable.",
 )
-@click.option("--options", default="", metavar="TEXT", help="Compiler options, passed on as given.")
+@compiler_options("Compiler options, passed on as given. Repeatable.")
 @click.option(
     "--flags-file",
     "flags_files",
@@ -45,21 +55,23 @@ Examples:
     metavar="NAME",
     help="Fail unless this kernel exists. Repeatable.",
 )
-@click.option("-o", "--output", type=FILE, metavar="FILE", help="Save the program binary.")
+@output_option("Save the program binary; - is stdout.")
 @click.option(
     "--cache-dir", "cache_folder", type=FOLDER, metavar="DIR", help="Keep binaries and their logs here."
 )
 @device_options
-def command(common: Common, paths: tuple[Path, ...], **settings: Any) -> None:
+def command(common: Common, paths: tuple[Path, ...], output: Path | None, **settings: Any) -> int:
     """Compile kernel files for a device, print the build log, and describe each kernel."""
-    job = build.prepare(paths, **settings)
-    results: list[build.Built] = []
-    with running(common, device=None, files=results) as run:
-        device = choice.best(run.session, common.selector, fresh=True)
-        run.fields.update(device=device)
-        run.show([heading(device)])
-        builder = build.Builder(device, job)
-        for path in paths:
-            results.append(builder.build(path))
-            run.show(built(results[-1], uses_cache=bool(job.cache_folder)))
-        run.report(builder.finish(results))
+    to_stderr = takes_stdout(common.as_json, output)
+    if to_stderr and streams.is_terminal(sys.stdout):
+        raise click.UsageError("A program binary is not written to a terminal.")
+    job = prepare(paths, output=output, **settings)
+    with streams.progress(None) as update:
+        outcome = run(
+            common,
+            lambda session: build.run(session, common.selector, job, lambda name: update(name, 0)),
+            build.Builds(),
+        )
+    if output and outcome.ok and outcome.result.binary:
+        write_atomically(output, outcome.result.binary)
+    return emit(outcome, common.as_json, builds(outcome.result, bool(job.cache_folder)), to_stderr=to_stderr)

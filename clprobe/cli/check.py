@@ -3,10 +3,20 @@ from pathlib import Path
 
 import click
 
-from clprobe.check import gate as check
-from clprobe.cli.options import FILE, Common, device_options, positive, probe_dir_option, size
-from clprobe.cli.run import running
-from clprobe.common.files import write_atomically
+from clprobe.check.records import Requirements
+from clprobe.cli.options import (
+    Common,
+    device_options,
+    positive,
+    probe_dir_option,
+    size,
+    strictest,
+    takes_stdout,
+)
+from clprobe.cli.reports import ReportingCommand, junit_option
+from clprobe.cli.run import emit, run
+from clprobe.commands import check
+from clprobe.common.files import refuse_overwriting, write_atomically
 from clprobe.common.text import Version
 from clprobe.compiler.probes import catalogue
 from clprobe.render import check as render
@@ -21,6 +31,7 @@ def _version(text: str) -> Version:
 
 @click.command(
     "check",
+    cls=ReportingCommand,
     epilog="""\b
 Examples:
   clprobe check --type gpu --min-devices 8 --min-memory 16GiB
@@ -30,13 +41,27 @@ Examples:
 @click.option(
     "--min-devices",
     type=click.IntRange(1),
-    default=1,
-    show_default=True,
+    multiple=True,
+    callback=strictest,
     metavar="N",
-    help="Physical devices: one under two platforms counts once.",
+    help="Physical devices: one under two platforms counts once (default 1).",
 )
-@click.option("--min-memory", type=size, metavar="SIZE", help="Memory of each device, such as 16GiB or 80GB.")
-@click.option("--min-version", type=_version, metavar="X.Y", help="OpenCL version of each device.")
+@click.option(
+    "--min-memory",
+    type=size,
+    multiple=True,
+    callback=strictest,
+    metavar="SIZE",
+    help="Memory of each device, such as 16GiB or 80GB.",
+)
+@click.option(
+    "--min-version",
+    type=_version,
+    multiple=True,
+    callback=strictest,
+    metavar="X.Y",
+    help="OpenCL version of each device.",
+)
 @click.option(
     "--require-extension",
     "extensions",
@@ -53,10 +78,15 @@ Examples:
 )
 @probe_dir_option
 @click.option(
-    "--min-bandwidth", type=positive, metavar="GB_PER_S", help="Measured memory bandwidth of each device."
+    "--min-bandwidth",
+    type=positive,
+    multiple=True,
+    callback=strictest,
+    metavar="GB_PER_S",
+    help="Measured memory bandwidth of each device.",
 )
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@click.option("--junit", type=FILE, metavar="FILE", help="Write JUnit XML, on failure too.")
+@junit_option
 @click.option("--brief", is_flag=True, help="Print one line that is the same on equal machines.")
 @click.option(
     "--deadline", type=positive, metavar="S", help="Fail rather than run longer than this many seconds."
@@ -64,7 +94,7 @@ Examples:
 @device_options
 def command(
     common: Common,
-    min_devices: int,
+    min_devices: int | None,
     min_memory: int | None,
     min_version: Version | None,
     extensions: tuple[str, ...],
@@ -75,19 +105,29 @@ def command(
     junit: Path | None,
     brief: bool,
     deadline: float | None,
-) -> None:
+) -> int:
     """Run the vector add on every matching device, and test the requirements given."""
     if brief and common.as_json:
         raise click.UsageError("--brief and --json exclude each other.")
-    probes = catalogue.load(probe_dirs).pick(features) if features else ()
-    needs = check.Requirements(
-        min_devices, min_memory, min_version, extensions, probes, min_bandwidth, strict
+    to_stderr = takes_stdout(common.as_json, junit)
+    known = catalogue.load(probe_dirs) if features or probe_dirs else catalogue.Catalogue((), ())
+    refuse_overwriting(junit, known.files())
+    needs = Requirements(
+        min_devices=min_devices or 1,
+        min_memory=min_memory,
+        min_version=min_version,
+        extensions=extensions,
+        features=known.pick(features),
+        min_bandwidth=min_bandwidth,
+        strict=strict,
     )
-    with running(common, deadline, checks=[], devices=[]) as run:
-        devices, checks = check.run(run.session, common.selector, needs)
-        problems = run.session.problems
-        run.fields.update(checks=checks, devices=devices)
-        run.show([Line(render.brief(checks, devices, problems))] if brief else render.report(checks, devices))
-        run.prints_problems = not brief or common.verbose
-        if junit:
-            write_atomically(junit, render.junit(checks, devices, problems), make_folder=True)
+    outcome = run(
+        common, lambda session: check.run(session, common.selector, needs), check.Verdict(), deadline
+    )
+    verdict, problems = outcome.result, outcome.problems
+    if junit:
+        write_atomically(junit, render.junit(verdict, problems), make_folder=True)
+    text = [Line(render.brief(verdict, problems))] if brief else render.report(verdict)
+    return emit(
+        outcome, common.as_json, text, shows_problems=not brief or common.verbose, to_stderr=to_stderr
+    )

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from clprobe.cli.options import FILE, json_option
-from clprobe.cli.run import finish
-from clprobe.render import streams
+from clprobe.cli.run import Outcome, emit
 from clprobe.render.diff import report
 from clprobe.snapshots import diff
 from clprobe.snapshots import reading as snapshots
@@ -34,7 +33,7 @@ Examples:
     help="Fail unless exactly this many nodes are heard from.",
 )
 @json_option
-def command(paths: tuple[Path, ...], ignore: tuple[str, ...], expect: int | None, as_json: bool) -> None:
+def command(paths: tuple[Path, ...], ignore: tuple[str, ...], expect: int | None, as_json: bool) -> int:
     """Compare snapshots made by `info --json` or `autoconf --json`, and exit 1 if they differ.
 
     `-` reads one snapshot a line from stdin, also behind the labels of clush, pdsh and srun.
@@ -44,10 +43,4 @@ def command(paths: tuple[Path, ...], ignore: tuple[str, ...], expect: int | None
     found = diff.compare(
         snapshots.read(paths, sys.stdin.buffer if sys.stdin else io.BytesIO()), ignore, expect
     )
-    if not as_json:
-        streams.show(report(found))
-    finish(
-        as_json,
-        {"differences": found.differences, "groups": found.groups, "failed": found.failed},
-        found.problems,
-    )
+    return emit(Outcome(found, found.problems), as_json, report(found))

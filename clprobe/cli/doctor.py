@@ -1,11 +1,10 @@
 import click
 
 from clprobe.cli.options import Common, device_options
-from clprobe.cli.run import running
-from clprobe.doctor.report import examine
+from clprobe.cli.run import emit, run
+from clprobe.doctor.report import Report, examine
 from clprobe.render import streams
 from clprobe.render.doctor import report
-from clprobe.render.json_output import fields_of
 
 
 @click.command(
@@ -16,12 +15,9 @@ Examples:
   clprobe doctor --json > report.json""",
 )
 @device_options
-def command(common: Common) -> None:
+def command(common: Common) -> int:
     """Say why a device is missing or broken, and how to fix it. Changes nothing on the machine."""
-    with running(common, loader=None, system_loader=None, drivers=[], gpus=[], results=[]) as run:
-        with streams.progress(None) as update:
-            update("Trying each driver", 0)
-            found = examine(run.session, common.selector)
-        run.fields.update(fields_of(found))
-        run.show(report(found, run.session.problems))
-        run.prints_problems = False  # here they are the result
+    with streams.progress(None) as update:
+        update("Trying each driver", 0)
+        outcome = run(common, lambda session: examine(session, common.selector), Report())
+    return emit(outcome, common.as_json, report(outcome.result, outcome.problems), shows_problems=False)

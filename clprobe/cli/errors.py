@@ -1,14 +1,21 @@
 """Exceptions that end a command, in the same shape as its other errors."""
 
+import errno
+
 import click
 
+from clprobe.common.files import working_folder_exists
 from clprobe.common.problems import InputError, Problem
+from clprobe.doctor import advice
 from clprobe.render import streams
 from clprobe.render.problems import problem
+from clprobe.worker.faults import shortage_in
 
 
 def explain(error: Exception) -> int:
     """Prints the error and returns the exit status."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EIO) and not error.filename:
+        error = streams.abandon_stdout(error)  # click's own output, such as --help
     if isinstance(error, InputError):
         found, status = Problem("bad-input", "error", str(error), error.fix), 2
     elif isinstance(error, click.ClickException):
@@ -22,14 +29,16 @@ def explain(error: Exception) -> int:
 
 
 def unexpected(error: Exception) -> Problem:
+    message = f"{type(error).__name__}: {error}".removesuffix(": ")
+    if isinstance(error, FileNotFoundError) and not working_folder_exists():
+        return Problem(
+            "host-trouble", "error", "the working folder has been deleted", "cd to one that exists."
+        )
+    if isinstance(error, MemoryError) or shortage_in(message) or "can't start new thread" in message:
+        return advice.shortage(f"clprobe ran short of the host's resources ({message})")
     import traceback
 
     place = traceback.extract_tb(error.__traceback__)[-1]
-    message = f"{type(error).__name__}: {error}"
     return Problem(
-        "internal-error",
-        "error",
-        message,
-        "This is a bug in clprobe; please report it.",
-        (f"{place.filename}:{place.lineno}",),
+        "internal-error", "error", message, advice.REPORT_THE_BUG, (f"{place.filename}:{place.lineno}",)
     )

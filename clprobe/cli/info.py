@@ -1,11 +1,14 @@
+from collections.abc import Iterable
+from functools import partial
+
 import click
 
 from clprobe.cli.options import Common, device_options
-from clprobe.cli.run import running
-from clprobe.commands import choice
-from clprobe.devices import info
+from clprobe.cli.run import emit, run
+from clprobe.commands import info
+from clprobe.devices.info import matching, resolve
 from clprobe.render import info as render
-from clprobe.render.document import Line
+from clprobe.render.document import Block, Line
 
 
 @click.command(
@@ -26,25 +29,23 @@ Examples:
     metavar="NAME",
     help="Only properties with this in their name. Repeatable.",
 )
-@click.option("--get", metavar="NAME", help="Print just this value, for the best device.")
+@click.option(
+    "--get", multiple=True, metavar="NAME", help="Print just this value, for the best device. Repeatable."
+)
 @device_options
-def command(common: Common, raw: bool, parts: tuple[str, ...], get: str | None) -> None:
+def command(common: Common, raw: bool, parts: tuple[str, ...], get: tuple[str, ...]) -> int:
     """Show every property of each platform and device, and the supported image formats."""
-    if get is not None and parts:
+    if get and parts:
         raise click.UsageError("--get and --prop exclude each other.")
-    if get is not None:
-        _print_one(common, info.resolve(get))
-    names = info.matching(parts)
-    with running(common, platforms=[]) as run:
-        platforms = choice.platforms(run.session, common.selector)
-        found = info.gather(run.session, platforms, names)
-        run.fields.update(platforms=render.as_json(platforms, found))
-        run.show(render.raw(platforms, found) if raw else render.sections(platforms, found, titled=not parts))
-
-
-def _print_one(common: Common, name: str) -> None:
-    with running(common, platforms=[]) as run:
-        platform, device = choice.best_with_platform(run.session, common.selector)
-        found = info.gather(run.session, [platform], {name})
-        run.fields.update(platforms=render.as_json([platform], found))
-        run.show([Line(render.plain_value(info.value_of(device, found.values(), name)))])
+    if get:
+        work = partial(info.get, selector=common.selector, names=list(map(resolve, get)))
+    else:
+        work = partial(info.run, selector=common.selector, names=matching(parts))
+    outcome = run(common, work, info.Description())
+    platforms, details = outcome.result.platforms, outcome.result.details
+    text: Iterable[Block] = (
+        render.raw(platforms, details) if raw else render.sections(platforms, details, not parts)
+    )
+    if get:
+        text = [Line(render.plain_value(value)) for value in outcome.result.values]
+    return emit(outcome, common.as_json, text, fields={"platforms": render.as_json(platforms, details)})

@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -77,6 +78,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", newline="\n")
+    _prepare_signals()
     try:
         sys.exit(clprobe.main(prog_name="clprobe", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -92,15 +94,22 @@ def main() -> None:
         gc.freeze()  # spares the collection at exit
 
 
+def _prepare_signals() -> None:
+    def interrupt(number: int, frame: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    signal.signal(signal.SIGTERM, interrupt)
+    if sys.platform != "win32":
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as nohup sets it
+            signal.signal(signal.SIGHUP, interrupt)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # where it is ignored, a crash looks like status 0
+
+
 def _die_of(interruption: BaseException | None) -> NoReturn:
     """End by the signal itself, so that a calling shell script stops too."""
-    import signal
-
-    number = (
-        interruption.args[0]
-        if isinstance(interruption, KeyboardInterrupt) and interruption.args
-        else signal.SIGINT
-    )
+    number = signal.SIGINT
+    if isinstance(interruption, KeyboardInterrupt) and interruption.args:
+        number = interruption.args[0]
     if sys.platform != "win32":
         signal.signal(number, signal.SIG_DFL)
         os.kill(os.getpid(), number)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import click
 from click.core import ParameterSource
 
+from clprobe.common.files import is_stdout
 from clprobe.common.text import parse_size
 from clprobe.devices.selection import Selector
 from clprobe.host import vendors
@@ -46,10 +47,48 @@ def positive(text: str) -> float:
     return value
 
 
-def _filled(text: str) -> str:
-    if not text.strip():
-        raise ValueError("it is empty")  # an unset shell variable must not select everything
-    return text.strip()
+def once(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """The callback of an option of which a second value would be dropped in silence."""
+    if len(set(values)) > 1:
+        raise click.BadParameter("it is given more than once, but takes one value")
+    return values[0] if values else None
+
+
+def strictest(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """The callback of a minimum, so that all that were given hold."""
+    return max(values, default=None)
+
+
+def compiler_options(help: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--options",
+        multiple=True,
+        callback=lambda context, option, values: " ".join(values),
+        metavar="TEXT",
+        help=help,
+    )
+
+
+def output_option(help: str) -> Callable[[Any], Any]:
+    return click.option("-o", "--output", type=FILE, multiple=True, callback=once, metavar="FILE", help=help)
+
+
+def takes_stdout(as_json: bool, *outputs: Path | None) -> bool:
+    """Whether one of the files is stdout. The text then moves to stderr."""
+    count = sum(map(is_stdout, outputs))
+    if count + as_json > 1:
+        raise click.UsageError("Only one output can go to stdout, and --json is one.")
+    return count > 0
+
+
+class _Word(click.types.StringParamType):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not value.strip():
+            self.fail("it is empty")  # an unset shell variable must not select everything
+        return str(value.strip())
+
+    def split_envvar_value(self, rv: str) -> list[str]:
+        return [rv]  # a name may hold spaces
 
 
 class _Choice(click.Choice[str]):
@@ -72,29 +111,50 @@ def _from_environment(*names: str, **settings: Any) -> Callable[[Any], Any]:
 
 
 _SHARED = (
-    _from_environment("-p", "--platform", type=_filled, metavar="X", help="Index, or part of the name."),
-    _from_environment("-t", "--type", type=_Choice("gpu", "cpu", "accelerator"), help="Kind of device."),
+    _from_environment(
+        "-p", "--platform", type=_Word(), multiple=True, metavar="X", help="Index, or part of the name."
+    ),
+    _from_environment(
+        "-t", "--type", type=_Choice("gpu", "cpu", "accelerator"), multiple=True, help="Kind of device."
+    ),
     click.option(
-        "--vendor", type=_filled, metavar="V", help="nvidia, amd, intel, apple, or part of the vendor string."
+        "--vendor",
+        type=_Word(),
+        multiple=True,
+        metavar="V",
+        help="nvidia, amd, intel, apple, or part of the vendor string.",
     ),
     _from_environment(
         "-d",
         "--device",
-        type=_filled,
+        type=_Word(),
+        multiple=True,
         metavar="X",
         help="P:D, index among the matches, UUID, PCI address, or part of the name.",
     ),
-    click.option("--prefer-vendor", type=_filled, metavar="V", help="This vendor's device if there is one."),
+    click.option(
+        "--prefer-vendor",
+        type=_Word(),
+        multiple=True,
+        metavar="V",
+        help="This vendor's device if there is one.",
+    ),
     click.option(
         "--gpu_type",
         "--gpu-type",
         "gpu_type",
         type=_Choice(*(each.boinc for each in vendors.VENDORS), "amd"),
+        multiple=True,
         metavar="T",
         help="BOINC's ATI, NVIDIA, intel_gpu or apple_gpu.",
     ),
     click.option(
-        "--boinc-init-data", type=FILE, metavar="FILE", help="The device that this init_data.xml assigns."
+        "--boinc-init-data",
+        type=FILE,
+        multiple=True,
+        callback=once,
+        metavar="FILE",
+        help="The device that this init_data.xml assigns.",
     ),
     _from_environment(
         "--timeout",
@@ -108,14 +168,14 @@ _SHARED = (
 )
 
 
-def device_options(command: Callable[..., None]) -> Callable[..., None]:
+def device_options(command: Callable[..., int]) -> Callable[..., int]:
     """Adds the shared options, and passes them to the command as its first argument."""
 
     @functools.wraps(command)
-    def wrapper(timeout: float, as_json: bool, verbose: bool, **given: Any) -> None:
+    def wrapper(timeout: float, as_json: bool, verbose: bool, **given: Any) -> int:
         names = ("platform", "type", "vendor", "device", "prefer_vendor", "gpu_type", "boinc_init_data")
         selector = _selector({name: given.pop(name) for name in names})
-        command(Common(selector, timeout, as_json, verbose), **given)
+        return command(Common(selector, timeout, as_json, verbose), **given)
 
     return functools.reduce(lambda function, option: option(function), reversed(_SHARED), wrapper)
 
@@ -123,18 +183,26 @@ def device_options(command: Callable[..., None]) -> Callable[..., None]:
 def _selector(given: dict[str, Any]) -> Selector:
     context = click.get_current_context()
     defaults = {name for name in given if context.get_parameter_source(name) is ParameterSource.ENVIRONMENT}
-    gpu_type, init_data = given.pop("gpu_type"), given.pop("boinc_init_data")
+    gpu_types, init_data = given["gpu_type"], given["boinc_init_data"]
+    assignment = None
     if init_data:
         from clprobe.devices.boinc import read_assignment
 
-        # As in BOINC, an assigned GPU wins over the --gpu_type and --device that the client also passes.
         assignment = read_assignment(init_data)
-        if assignment.gpu_type or not gpu_type:
-            overruled = defaults | ({"device"} if assignment.gpu_type else set())
-            return Selector(**{name: given[name] for name in given.keys() - overruled}, assignment=assignment)
-    if gpu_type:
-        other_type = given["type"] not in (None, "gpu") and "type" not in defaults
-        if other_type or (given["vendor"] and vendors.named(given["vendor"]) != vendors.named(gpu_type)):
+    if assignment and (assignment.gpu_type or not gpu_types):
+        # As in BOINC, an assigned GPU wins over the --gpu_type and --device that the client also passes.
+        given |= dict.fromkeys(defaults | ({"device"} if assignment.gpu_type else set()), ())
+    elif gpu_types:
+        other_type = set(given["type"]) - {"gpu"} and "type" not in defaults
+        if other_type or set(map(vendors.named, given["vendor"])) - set(map(vendors.named, gpu_types)):
             raise click.UsageError("--gpu_type contradicts --type or --vendor.", context)
-        given.update(type="gpu", vendor=gpu_type)
-    return Selector(**given)
+        given.update(type=("gpu",), vendor=gpu_types)
+        assignment = None
+    return Selector(
+        platforms=given["platform"],
+        types=given["type"],
+        vendors=given["vendor"],
+        devices=given["device"],
+        preferred_vendors=given["prefer_vendor"],
+        assignment=assignment,
+    )

@@ -1,73 +1,78 @@
-"""What every command does around its own work: the session, the output and the exit status."""
+"""What every command does around its one call: the session, the output and the exit status."""
 
-import signal
 import sys
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Generic, TypeVar
 
 import click
 
 from clprobe.cli import errors
 from clprobe.cli.options import Common
 from clprobe.common.problems import Failure, InputError, Problem, has_error
+from clprobe.doctor import explain
 from clprobe.render import json_output, streams
 from clprobe.render.document import Block, Line, Span
 from clprobe.render.problems import problems as problem_lines
-from clprobe.worker.client import Session
+from clprobe.worker.clock import Clock
+from clprobe.worker.session import Session
+
+Result = TypeVar("Result")
 
 
-class Run:
-    def __init__(self, session: Session, as_json: bool, fields: dict[str, object]) -> None:
-        self.session = session
-        self.as_json = as_json
-        self.fields = fields  # for --json
-        self.prints_problems = True
+@dataclass(frozen=True)
+class Outcome(Generic[Result]):
+    """The exit status, the text and the JSON all come from this."""
 
-    def show(self, blocks: Iterable[Block]) -> None:
-        if not self.as_json:
-            streams.show(blocks)
+    result: Result
+    problems: Sequence[Problem] = ()
 
-    def report(self, problems: Iterable[Problem | None]) -> None:
-        for problem in filter(None, problems):
-            self.session.report(problem)
+    @property
+    def ok(self) -> bool:
+        return not has_error(self.problems)
 
 
-@contextmanager
-def running(common: Common, deadline: float | None = None, **empty: object) -> Iterator[Run]:
-    """`empty` holds the command's JSON keys as they stand if it fails early."""
-    signal.signal(signal.SIGTERM, _interrupt)
-    session = Session(common.timeout, deadline, partial(_trace, time.monotonic()) if common.verbose else None)
-    run = Run(session, common.as_json, empty)
-    try:
-        with session:
-            yield run
-    except Failure as failure:
-        session.report(failure.problem)
-    except (InputError, click.ClickException):
-        raise
-    except Exception as error:  # even then, the JSON stays valid
-        session.report(errors.unexpected(error))
-    finish(common.as_json, run.fields, session.problems, run.prints_problems or common.as_json)
+def run(
+    common: Common, work: Callable[[Session], Result], empty: Result, deadline: float | None = None
+) -> Outcome[Result]:
+    """`empty` stands for the result if the work ends early, so that the JSON has its keys even then."""
+    clock = Clock(common.timeout, deadline)
+    result = empty
+    with Session(clock, partial(_trace, clock) if common.verbose else None) as session:
+        try:
+            result = work(session)
+        except Failure:
+            pass
+        except InputError:
+            raise
+        except Exception as error:
+            session.abort()
+            session.report(errors.unexpected(error))
+        session.report(*explain.incidents(session))
+    return Outcome(result, session.problems)
 
 
-def finish(
-    as_json: bool, fields: dict[str, object], problems: Sequence[Problem], prints_problems: bool = True
-) -> None:
-    context = click.get_current_context()
+def emit(
+    outcome: Outcome[Result],
+    as_json: bool,
+    text: Iterable[Block],
+    *,
+    fields: Mapping[str, object] | None = None,
+    shows_problems: bool = True,
+    to_stderr: bool = False,
+) -> int:
+    """Prints the JSON or the text, and gives the exit status. `to_stderr` is for when a file took stdout."""
     if as_json:
-        streams.write(
-            json_output.dump(str(context.info_name), problems, fields, streams.is_terminal(sys.stdout))
-        )
-    if prints_problems:
-        streams.show(problem_lines(problems), stderr=True)
-    context.exit(1 if has_error(problems) else 0)
+        command = str(click.get_current_context().info_name)
+        fields = json_output.fields_of(outcome.result) if fields is None else fields
+        streams.write(json_output.dump(command, outcome.problems, fields, streams.is_terminal(sys.stdout)))
+    else:
+        streams.show(text, stderr=to_stderr)
+    if shows_problems or as_json:
+        streams.show(problem_lines(outcome.problems), stderr=True)
+    return 0 if outcome.ok else 1
 
 
-def _interrupt(number: int, frame: object) -> None:
-    raise KeyboardInterrupt(number)
-
-
-def _trace(began: float, text: str) -> None:
-    streams.show([Line(Span(f"{time.monotonic() - began:7.3f} s  {text}", "quiet"))], stderr=True)
+def _trace(clock: Clock, text: str) -> None:
+    streams.show([Line(Span(f"{clock.elapsed:7.3f} s  {text}", "quiet"))], stderr=True)

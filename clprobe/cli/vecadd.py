@@ -1,9 +1,9 @@
 import click
 
 from clprobe.cli.options import Common, all_devices_option, device_options, size
-from clprobe.cli.run import running
-from clprobe.commands import choice
-from clprobe.measure import vecadd
+from clprobe.cli.run import emit, run
+from clprobe.commands import vecadd
+from clprobe.measure.vecadd import DEFAULT_SIZE, DEFAULT_WIDTH, Settings
 from clprobe.render.measurements import vecadd_result
 
 
@@ -17,7 +17,7 @@ Examples:
 @click.option(
     "--size",
     type=size,
-    default=vecadd.DEFAULT_SIZE,
+    default=DEFAULT_SIZE,
     show_default=True,
     metavar="N",
     help="Floats in each vector; K, M and G count in 1024s.",
@@ -25,7 +25,7 @@ Examples:
 @click.option(
     "--width",
     type=click.Choice([1, 2, 4, 8, 16]),
-    default=vecadd.DEFAULT_WIDTH,
+    default=DEFAULT_WIDTH,
     show_default=True,
     help="Floats for each work-item.",
 )
@@ -40,15 +40,16 @@ Examples:
 @device_options
 def command(
     common: Common, size: int, width: int, local_size: int | None, from_binary: bool, all_devices: bool
-) -> None:
+) -> int:
     """Add two vectors on a device and compare every element: first constants, then random values."""
-    settings = vecadd.Settings(size, width, local_size, from_binary)
-    results: list[vecadd.Result] = []
-    with running(common, results=results) as run:
-        devices = choice.best_or_all(run.session, common.selector, all_devices)
-        for device in devices:
-            vecadd.refuse_past_limits(device, settings)
-        for device in devices:
-            results.append(result := vecadd.run(device, settings))
-            run.report([result.problem])
-            run.show(vecadd_result(result))
+    settings = Settings(size=size, width=width, local_size=local_size, from_binary=from_binary)
+    outcome = run(
+        common,
+        lambda session: vecadd.run(session, common.selector, settings, all_devices),
+        vecadd.Additions(),
+    )
+    return emit(
+        outcome,
+        common.as_json,
+        (block for result in outcome.result.results for block in vecadd_result(result)),
+    )

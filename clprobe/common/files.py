@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,23 +45,64 @@ def to_bytes(text: str) -> bytes:
 
 
 def write_atomically(path: Path, data: bytes, make_folder: bool = False) -> None:
-    """Replace the file in one step. One that already holds `data` keeps its time."""
+    """Replace the file in one step. One that already holds `data` keeps its time.
+
+    `-`, /dev/stdout and their like are written to as they stand, so that a log behind them loses nothing.
+    """
     try:
+        if (descriptor := _descriptor(path)) is not None:
+            with open(descriptor, "wb", closefd=False) as stream:
+                stream.write(data)
+            return
         if make_folder:
             path.parent.mkdir(parents=True, exist_ok=True)
         _write(path, data)
+    except BrokenPipeError:
+        return
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
+def _descriptor(path: Path) -> int | None:
+    """Our own open file that the path means, if it means one."""
+    if str(path) == "-":
+        return 1
+    if match := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,6})", str(path)):
+        return int(match[1])
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(descriptor), path.stat()):
+                return descriptor
+    return None
+
+
+def is_stream(path: Path) -> bool:
+    return _descriptor(path) is not None
+
+
+def is_stdout(path: Path | None) -> bool:
+    return path is not None and _descriptor(path) == 1 and str(path) != os.devnull
+
+
+def refuse_overwriting(output: Path | None, inputs: Iterable[Path]) -> None:
+    """By whatever name or link the input is reached."""
+    if output and str(output) != "-" and os.path.isfile(output):
+        for path in inputs:
+            if os.path.exists(path) and output.samefile(path):
+                raise InputError(f"the output {output} would overwrite the input {path}")
+
+
 def _write(path: Path, data: bytes) -> None:
-    old = path.stat() if path.exists() else None
+    try:
+        old = path.stat()
+    except FileNotFoundError:
+        old = None
     if old and not stat.S_ISREG(old.st_mode):
-        path.write_bytes(data)  # /dev/stdout or a pipe must not be replaced
+        path.write_bytes(data)  # a device or a pipe must not be replaced
         return
     if old and old.st_size == len(data) and path.read_bytes() == data:
         return
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     partial = target.with_name(f".clprobe-{os.urandom(8).hex()}.tmp")
     try:
         with partial.open("xb") as file:
@@ -72,3 +115,11 @@ def _write(path: Path, data: bytes) -> None:
     finally:
         with suppress(FileNotFoundError):
             partial.unlink()
+
+
+def working_folder_exists() -> bool:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return False
+    return True

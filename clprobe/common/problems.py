@@ -26,11 +26,7 @@ def has_error(problems: Iterable[Problem]) -> bool:
 
 
 class Failure(Exception):
-    """A negative verdict that ends the command: exit status 1."""
-
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem.message)
-        self.problem = problem
+    """Ends a command whose error has been reported already."""
 
 
 class InputError(Exception):

@@ -1,16 +1,18 @@
 """Gathers the properties and image formats that `info` shows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from clprobe.common.problems import Failure, InputError, Problem, suggestion
-from clprobe.devices import symbols
-from clprobe.devices.model import Device, Platform
+from clprobe.common.problems import InputError, suggestion
+from clprobe.devices import fanout, symbols
+from clprobe.devices.connection import Connection, DriverConnection
+from clprobe.devices.model import Device, Platform, devices_of
 from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
-from clprobe.worker.client import Session
-from clprobe.worker.faults import DriverFault
+from clprobe.worker.faults import Fault
+from clprobe.worker.session import Session
 
 IMAGE_FORMATS = "IMAGE_FORMATS"
 # image type -> access -> channel order -> data types
@@ -66,36 +68,26 @@ def _unknown(word: str) -> InputError:
     return InputError(f"no property is called {word!r}", f"{close}`clprobe info --raw` shows the names.")
 
 
-def gather(session: Session, platforms: Sequence[Platform], names: set[str]) -> dict[Reader, Details]:
-    """The details of each platform and device, under its reader. Drivers are asked side by side."""
+def gather(
+    session: Session, platforms: Sequence[Platform], names: set[str]
+) -> dict[Platform | Device, Details]:
+    def of_platform(platform: Platform) -> Details:
+        wanted = [name for name in PLATFORM if name in names]
+        return _details(DriverConnection(session, platform.route).reader, wanted)
 
-    def of_driver(driver: str) -> dict[Reader, Details]:
-        found = {}
-        own = [platform for platform in platforms if platform.driver == driver]
-        for platform in own:
-            found[platform.reader] = _details(platform.reader, names)
-            for device in platform.devices:
-                found[device.reader] = _with_images(device, names)
-        own[0].reader.worker.dismiss()
-        return found
-
-    session.dismiss_idle(keep=[platform.reader.worker for platform in platforms])
-    parts = session.map(of_driver, {platform.driver for platform in platforms})
-    return {reader: details for part in parts for reader, details in part.items()}
+    found: dict[Platform | Device, Details] = {platform: of_platform(platform) for platform in platforms}
+    devices = devices_of(platforms)
+    details = fanout.on_devices(session, partial(_of_device, session, names), devices, fanout.by_driver)
+    found.update(zip(devices, details, strict=True))
+    return found
 
 
-def value_of(device: Device, found: Iterable[Details], name: str) -> Any:
-    """The value among the details of the device and its platform."""
-    reason = "it applies only with " + (PLATFORM | DEVICE)[name].gate.replace(" | ", " or ")
-    for details in found:
-        if name in details.properties:
-            return details.properties[name]
-        reason = details.errors.get(name, reason)
-    raise Failure(Problem("property-unavailable", "error", f"{device.title} has no {name}: {reason}"))
+def condition(name: str) -> str:
+    """Why a property was not asked for."""
+    return "it applies only with " + (PLATFORM | DEVICE)[name].gate.replace(" | ", " or ")
 
 
-def _details(reader: Reader, names: set[str]) -> Details:
-    wanted = [name for name in reader.table if name in names]
+def _details(reader: Reader, wanted: list[str]) -> Details:
     reader.read(wanted)
     return Details(
         {name: reader.values[name] for name in wanted if name in reader.values},
@@ -103,28 +95,28 @@ def _details(reader: Reader, names: set[str]) -> Details:
     )
 
 
-def _with_images(device: Device, names: set[str]) -> Details:
-    details = _details(device.reader, names)
-    if IMAGE_FORMATS not in names or not device.get("CL_DEVICE_IMAGE_SUPPORT"):
+def _of_device(session: Session, names: set[str], connection: Connection) -> Details:
+    details = _details(connection.reader, [name for name in DEVICE if name in names])
+    if IMAGE_FORMATS not in names or not connection.value("CL_DEVICE_IMAGE_SUPPORT"):
         return details
     try:
-        return Details(details.properties, details.errors, _image_formats(device))
-    except DriverFault as fault:
+        return Details(details.properties, details.errors, _image_formats(connection))
+    except Fault as fault:
         if fault.kind != "failed":
-            device.worker.session.report(fault.problem("warning"))
+            session.note(connection.device.route.target, fault)
         return Details(details.properties, {**details.errors, IMAGE_FORMATS: f"the driver {fault.reason}"})
 
 
-def _image_formats(device: Device) -> ImageFormats:
+def _image_formats(connection: Connection) -> ImageFormats:
     uses = [
         (kind, access)
         for kind, (_, since) in _IMAGE_TYPES.items()
-        if (device.opencl_version or (1, 0)) >= since
+        if (connection.device.opencl_version or (1, 0)) >= since
         for access in _ACCESS
-        if access != "read_write" or device.get("CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS")
+        if access != "read_write" or connection.value("CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS")
     ]
     wanted = [(_ACCESS[access], _IMAGE_TYPES[kind][0]) for kind, access in uses]
-    answers = device.worker.call("queries.image_formats", address=device.address, wanted=wanted)
+    answers = connection.image_formats(wanted).value
     formats: ImageFormats = {}
     for (kind, access), codes in zip(uses, answers, strict=True):
         orders = formats.setdefault(kind, {}).setdefault(access, {})

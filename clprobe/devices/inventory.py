@@ -1,15 +1,19 @@
 """Loads every registered driver in a child of its own, and numbers the platforms and devices."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from clprobe.devices.model import DEVICE_BASICS, PLATFORM_BASICS, Device, Platform, devices_of
+from clprobe.devices.connection import DriverConnection
+from clprobe.devices.fanout import side_by_side
+from clprobe.devices.model import DEVICE_BASICS, IDENTIFYING, PLATFORM_BASICS, Device, Platform, devices_of
+from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
 from clprobe.host import caches, registry
 from clprobe.host.registry import Registration
-from clprobe.worker.client import Session, Target, Worker
-from clprobe.worker.faults import DriverFault
+from clprobe.worker.client import Route, Target
+from clprobe.worker.faults import Fault, shortage_in
+from clprobe.worker.session import Session
 
 
 @dataclass(frozen=True)
@@ -18,17 +22,17 @@ class Driver:
     path: str = ""  # of the library as loaded, with links resolved
     defect: str = ""  # unloadable, loader or no-icd
     detail: str = ""
-    fault: DriverFault | None = None
+    fault: Fault | None = None
     platforms: tuple[Platform, ...] = ()
     duplicate_of: Registration | None = None
 
     @property
-    def devices(self) -> list[Device]:
-        return devices_of(self.platforms)
+    def name(self) -> str:
+        return self.registration.name
 
     @property
-    def workers(self) -> set[Worker]:
-        return {platform.reader.worker for platform in self.platforms}
+    def devices(self) -> list[Device]:
+        return devices_of(self.platforms)
 
     @property
     def is_broken(self) -> bool:
@@ -42,7 +46,8 @@ class Inventory:
 
     @property
     def platforms(self) -> list[Platform]:
-        return sorted((each for driver in self.drivers for each in driver.platforms), key=lambda p: p.index)
+        platforms = (platform for driver in self.drivers for platform in driver.platforms)
+        return sorted(platforms, key=lambda platform: platform.index)
 
     @property
     def devices(self) -> list[Device]:
@@ -51,47 +56,84 @@ class Inventory:
 
 def take(session: Session, fresh: bool = False, rescue: bool = True) -> Inventory:
     """For `fresh` and `rescue`, see `caches.arrange`."""
-    arranged = caches.arrange(session, fresh, rescue)
-    loaded = session.map(lambda each: load(session, each, arranged), registry.registrations())
+    arranged = caches.arrange(session.scratch_folder, fresh, rescue)
+
+    def load_alone(registration: Registration) -> Driver:
+        return load(session, registration, target_of(registration, arranged.environment))
+
+    loaded = side_by_side(session, load_alone, registry.registrations())
     return Inventory(_numbered(_without_duplicates(loaded)), arranged)
 
 
-def load(session: Session, registration: Registration, arranged: caches.Caches) -> Driver:
-    driver = Driver(registration)
-    if registration.defect:
-        return driver
-    worker = session.worker(_target(registration, arranged))
-    try:
-        facts = worker.call("loader.load")
-    except DriverFault as fault:
-        return replace(driver, fault=fault)
-    count = facts.pop("platforms")
-    driver = replace(driver, **facts)
-    for index in range(count):
-        reader = Reader(worker, (index,))
-        reader.read(PLATFORM_BASICS)
-        name, vendor, version = (reader.values.get(each, "") for each in PLATFORM_BASICS)
-        devices = []
-        try:
-            for place in range(worker.call("loader.count_devices", platform=index)):
-                details = Reader(worker, (index, place))
-                details.read(DEVICE_BASICS)
-                devices.append(Device.described("", name, registration.bundled, details))
-        except DriverFault as fault:
-            driver = replace(driver, fault=fault)
-        platform = Platform(
-            index, name, vendor, version, registration.name, registration.bundled, tuple(devices), reader
-        )
-        driver = replace(driver, platforms=(*driver.platforms, platform))
-    return driver
-
-
-def _target(registration: Registration, arranged: caches.Caches) -> Target:
+def target_of(
+    registration: Registration, settings: Mapping[str, str | None], is_trial: bool = False
+) -> Target:
+    """A child that sees this driver alone."""
     if not registry.SEPARABLE:
-        return Target(registration.name, environment=arranged.environment)
+        return Target(registration.name, settings=tuple(settings.items()), is_trial=is_trial)
     # ocl-icd takes a library in the first variable, the Khronos loader only in the second.
     alone = dict.fromkeys((registry.VENDORS, registry.FILENAMES), registration.library)
-    return Target(registration.name, (registration.library,), {**arranged.environment, **alone})
+    settings = {**settings, **alone}
+    return Target(registration.name, (registration.library,), tuple(settings.items()), is_trial=is_trial)
+
+
+def load(session: Session, registration: Registration, target: Target) -> Driver:
+    if registration.defect:
+        return Driver(registration)
+    try:
+        loaded = DriverConnection(session, Route(target)).load().value
+    except Fault as fault:
+        return Driver(registration, fault=fault)
+    if shortage := shortage_in(loaded["detail"]):
+        return Driver(registration, fault=Fault("starved", target.name, "loading its library", shortage))
+    listed = [_platform(session, registration, target, index) for index in range(loaded["platforms"])]
+    return Driver(
+        registration,
+        path=loaded["path"],
+        defect=loaded["defect"],
+        detail=loaded["detail"],
+        fault=next((fault for _, fault in listed if fault), None),
+        platforms=tuple(platform for platform, _ in listed),
+    )
+
+
+def _platform(
+    session: Session, registration: Registration, target: Target, index: int
+) -> tuple[Platform, Fault | None]:
+    connection = DriverConnection(session, Route(target, (index,)))
+    connection.reader.read(PLATFORM_BASICS)
+    name, vendor, version = (connection.reader.values.get(each, "") for each in PLATFORM_BASICS)
+    route = Route(target, (index,), _identity(connection.reader))
+    try:
+        count, fault = connection.count_devices().value, None
+    except Fault as caught:
+        count, fault = 0, caught
+    devices = []
+    for place in range(count):
+        reader = DriverConnection(session, Route(target, (index, place))).reader
+        reader.read(DEVICE_BASICS)
+        own_route = Route(target, (index, place), route.identity + _identity(reader))
+        devices.append(
+            Device.described(
+                f"{index}:{place}", name, registration.bundled, own_route, reader.values, reader.errors
+            )
+        )
+    platform = Platform(
+        index=index,
+        name=name,
+        vendor=vendor,
+        version=version,
+        driver=registration.name,
+        bundled=registration.bundled,
+        devices=tuple(devices),
+        route=route,
+    )
+    return platform, fault
+
+
+def _identity(reader: Reader) -> tuple[tuple[int, bytes], ...]:
+    known = (name for name in IDENTIFYING if name in reader.raw)
+    return tuple(((DEVICE.get(name) or PLATFORM[name]).code, reader.raw[name]) for name in known)
 
 
 def _without_duplicates(drivers: Sequence[Driver]) -> list[Driver]:
@@ -112,8 +154,13 @@ def _numbered(drivers: Sequence[Driver]) -> tuple[Driver, ...]:
         has_gpu = any("gpu" in device.types for device in platform.devices)
         return not has_gpu, platform.bundled, os.path.basename(platform.driver)
 
+    platforms = [platform for driver in drivers for platform in driver.platforms]
     numbered = {}
-    for index, platform in enumerate(sorted((p for driver in drivers for p in driver.platforms), key=order)):
-        devices = tuple(replace(each, id=f"{index}:{place}") for place, each in enumerate(platform.devices))
+    for index, platform in enumerate(sorted(platforms, key=order)):
+        devices = tuple(
+            replace(device, id=f"{index}:{place}") for place, device in enumerate(platform.devices)
+        )
         numbered[platform] = replace(platform, index=index, devices=devices)
-    return tuple(replace(each, platforms=tuple(numbered[p] for p in each.platforms)) for each in drivers)
+    return tuple(
+        replace(driver, platforms=tuple(map(numbered.__getitem__, driver.platforms))) for driver in drivers
+    )

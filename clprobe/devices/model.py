@@ -1,15 +1,14 @@
-"""Platforms and devices. A text that the driver would not give is empty, and such a number is None."""
+"""Platforms and devices, as plain data. Text that the driver withheld is empty, and such a number None."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from clprobe.common.problems import INTERNAL
 from clprobe.common.text import parse_version
 from clprobe.devices.decoders import pci_address
-from clprobe.devices.reader import Reader
 from clprobe.host import vendors
-from clprobe.worker.client import Worker
+from clprobe.worker.client import Route
 
 TYPES = ("gpu", "accelerator", "cpu", "custom")  # the best first
 
@@ -33,10 +32,22 @@ DEVICE_BASICS = (
     "CL_DEVICE_PCI_BUS_INFO_KHR",
     "CL_DEVICE_TOPOLOGY_AMD",
     "CL_DEVICE_BOARD_NAME_AMD",
+    "CL_DEVICE_COMPILER_AVAILABLE",
+)
+# What tells a platform or device from the others of its driver.
+IDENTIFYING = (
+    "CL_PLATFORM_NAME",
+    "CL_PLATFORM_VERSION",
+    "CL_DEVICE_NAME",
+    "CL_DEVICE_TYPE",
+    "CL_DEVICE_UUID_KHR",
+    "CL_DEVICE_PCI_BUS_INFO_KHR",
+    "CL_DEVICE_TOPOLOGY_AMD",
+    *_NVIDIA_PCI,
 )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Device:
     id: str
     name: str = ""
@@ -51,11 +62,21 @@ class Device:
     uuid: str | None = None
     pci_address: str | None
     bundled: bool
-    reader: Reader = field(metadata=INTERNAL)
+    route: Route = field(metadata=INTERNAL)
+    # Those of DEVICE_BASICS. A connection reads the rest.
+    properties: Mapping[str, Any] = field(compare=False, metadata=INTERNAL)
+    property_errors: Mapping[str, str] = field(compare=False, metadata=INTERNAL)
 
     @classmethod
-    def described(cls, id: str, platform: str, bundled: bool, reader: Reader) -> "Device":
-        values = reader.values
+    def described(
+        cls,
+        id: str,
+        platform: str,
+        bundled: bool,
+        route: Route,
+        values: Mapping[str, Any],
+        errors: Mapping[str, str],
+    ) -> "Device":
         kinds = values.get("CL_DEVICE_TYPE", ())
         types = tuple(kind for kind in TYPES if f"CL_DEVICE_TYPE_{kind.upper()}" in kinds)
         return cls(
@@ -65,17 +86,15 @@ class Device:
             platform=platform,
             pci_address=_pci_address(values),
             bundled=bundled,
-            reader=reader,
+            route=route,
+            properties=values,
+            property_errors=errors,
             **{key: values[name] for key, name in _FIELDS.items() if name in values},
         )
 
     @property
-    def worker(self) -> Worker:
-        return self.reader.worker
-
-    @property
-    def address(self) -> tuple[int, ...]:
-        return self.reader.address
+    def driver(self) -> str:
+        return self.route.target.name
 
     @property
     def platform_index(self) -> int:
@@ -92,7 +111,7 @@ class Device:
 
     @property
     def maker(self) -> vendors.Vendor | None:
-        return vendors.identify(self.vendor, self.reader.values.get("CL_DEVICE_VENDOR_ID"))
+        return vendors.identify(self.vendor, self.properties.get("CL_DEVICE_VENDOR_ID"))
 
     @property
     def opencl_version(self) -> tuple[int, int] | None:
@@ -100,21 +119,10 @@ class Device:
 
     @property
     def extensions(self) -> list[str]:
-        return list(self.reader.values.get("CL_DEVICE_EXTENSIONS", ()))
-
-    def in_worker(self, worker: Worker, platform: int | None = None) -> "Device":
-        """The same device as another child sees it, where its platform may have another place."""
-        address = self.address if platform is None else (platform, self.address[1])
-        reader = Reader(worker, address, dict(self.reader.values), dict(self.reader.errors))
-        return replace(self, reader=reader)
-
-    def get(self, name: str) -> Any:
-        """A property's value, asked for on first use; None where there is none."""
-        self.reader.read([name])
-        return self.reader.values.get(name)
+        return list(self.properties.get("CL_DEVICE_EXTENSIONS", ()))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True)
 class Platform:
     index: int
     name: str
@@ -123,7 +131,7 @@ class Platform:
     driver: str
     bundled: bool
     devices: tuple[Device, ...]
-    reader: Reader = field(metadata=INTERNAL)
+    route: Route = field(metadata=INTERNAL)
 
     @property
     def title(self) -> str:
@@ -134,7 +142,7 @@ def devices_of(platforms: Iterable[Platform]) -> list[Device]:
     return [device for platform in platforms for device in platform.devices]
 
 
-def _pci_address(values: dict[str, Any]) -> str | None:
+def _pci_address(values: Mapping[str, Any]) -> str | None:
     domain, bus, slot = (values.get(name) for name in _NVIDIA_PCI)
     from_nvidia = None if bus is None or slot is None else pci_address(domain or 0, bus, slot, 0)
     found: str | None = values.get("CL_DEVICE_PCI_BUS_INFO_KHR") or values.get("CL_DEVICE_TOPOLOGY_AMD")

@@ -1,83 +1,84 @@
-"""Reads properties from one platform or device, so that a crash costs only the property at hand."""
+"""Reads the properties of one platform or device, so that a crash costs only the property at hand."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from clprobe.common.text import parse_version
-from clprobe.devices.properties import DEVICE, PLATFORM, Property
-from clprobe.worker.client import Worker
-from clprobe.worker.faults import DriverFault
+from clprobe.common.text import Version, parse_version
+from clprobe.devices.properties import PLATFORM, Property
+from clprobe.worker.faults import Blame, Fault
+
+Query = Callable[[list[tuple[str, int]], Callable[[str, bytes | str], None]], None]
 
 # A driver that dies on everything must not cost two hundred restarts or timeouts.
-_PATIENCE = 12
-_COST_OF_A_HANG = 4
+_MOST_FAULTS = 12
+_FAULTS_IN_A_HANG = 4
 
 
-@dataclass(eq=False)
 class Reader:
-    """The address is `(platform,)` or `(platform, device)`, as the driver itself counts them."""
-
-    worker: Worker
-    address: tuple[int, ...]
-    values: dict[str, Any] = field(default_factory=dict)
-    errors: dict[str, str] = field(default_factory=dict)
-    _patience: int = _PATIENCE
-
-    @property
-    def table(self) -> dict[str, Property]:
-        return PLATFORM if len(self.address) == 1 else DEVICE
+    def __init__(
+        self, table: Mapping[str, Property], query: Query, on_fault: Callable[[Fault], None]
+    ) -> None:
+        self.values: dict[str, Any] = {}
+        self.errors: dict[str, str] = {}
+        self.raw: dict[str, bytes] = {}
+        self._table, self._query, self._on_fault = table, query, on_fault
+        self._faults = 0
 
     def read(self, names: Iterable[str]) -> None:
         """Ask for those of the properties that apply here and are not known yet."""
-        rows = [self.table[name] for name in names if self._is_unknown(name)]
+        rows = [self._table[name] for name in names if self._is_unknown(name)]
         self._ask([row for row in rows if not row.gate])
         if gated := [row for row in rows if row.gate]:
-            facts = self._facts({word for row in gated for word in row.gate.split() if word in self.table})
-            self._ask([row for row in gated if self._is_unknown(row.name) and _allows(row.gate, *facts)])
+            switches = {word for row in gated for word in row.gate.split() if word in self._table}
+            version, traits = self._version_and_traits(switches)
+            self._ask([row for row in gated if allows(row.gate, version, traits)])
 
     def _is_unknown(self, name: str) -> bool:
         return name not in self.values and name not in self.errors
 
-    def _facts(self, switches: set[str]) -> tuple[tuple[int, int], set[str]]:
-        prefix = "CL_PLATFORM" if len(self.address) == 1 else "CL_DEVICE"
+    def _version_and_traits(self, switches: set[str]) -> tuple[Version, set[str]]:
+        prefix = "CL_PLATFORM" if self._table is PLATFORM else "CL_DEVICE"
         self.read([f"{prefix}_VERSION", f"{prefix}_EXTENSIONS", *switches])
         traits = {*self.values.get(f"{prefix}_EXTENSIONS", ()), *filter(self.values.get, switches)}
         if "CL_DEVICE_TYPE_GPU" in self.values.get("CL_DEVICE_TYPE", ()):
             traits.add("gpu")
         return parse_version(self.values.get(f"{prefix}_VERSION", "")) or (1, 0), traits
 
-    def _ask(self, pending: list[Property]) -> None:
-        while pending and self._patience > 0:
-            wanted = [(row.name, row.code) for row in pending]
+    def _ask(self, rows: list[Property]) -> None:
+        while pending := [row for row in rows if self._is_unknown(row.name)]:
+            if self._faults >= _MOST_FAULTS:
+                self.errors.update({row.name: "not asked, as the driver keeps failing" for row in pending})
+                return
             try:
-                self.worker.call(
-                    "queries.properties",
-                    lambda answer: self._keep(pending.pop(0), answer),
-                    address=self.address,
-                    wanted=wanted,
-                )
-            except DriverFault as fault:
-                self.worker.session.report(fault.problem("warning"))
-                self._patience -= _COST_OF_A_HANG if fault.kind == "hung" else 1
-                if pending:
-                    self.errors[pending.pop(0).name] = f"the driver {fault.reason}"
-        self.errors.update({row.name: "not asked, as the driver keeps failing" for row in pending})
+                self._query([(row.name, row.code) for row in pending], self._keep)
+            except Fault as fault:
+                self._on_fault(fault)
+                self._faults += _FAULTS_IN_A_HANG if fault.kind == "hung" else 1
+                lost = [row.name for row in pending if self._is_unknown(row.name)]
+                # A driver's fault concerns the property at hand; any other would strike the rest too.
+                for name in lost[:1] if fault.blame is Blame.DRIVER else lost:
+                    self.errors[name] = f"the driver {fault.reason}"
 
-    def _keep(self, row: Property, answer: bytes | str) -> None:
+    def _keep(self, name: str, answer: bytes | str) -> None:
         if isinstance(answer, str):
-            self.errors[row.name] = answer
+            self.errors[name] = answer
             return
+        self.raw[name] = answer
         try:
-            self.values[row.name] = row.decode(answer)
+            self.values[name] = self._table[name].decode(answer)
         except ValueError as error:
-            self.errors[row.name] = str(error)
+            self.errors[name] = str(error)
 
 
-def _allows(gate: str, version: tuple[int, int], traits: set[str]) -> bool:
+def allows(gate: str, version: Version, traits: set[str]) -> bool:
+    """See `Property.gate`."""
+
     def holds(condition: str) -> bool:
-        if condition[0] not in "<123456789":
+        bound = parse_version(condition)
+        if bound is None:
             return condition in traits
-        return (version < (parse_version(condition) or version)) == condition.startswith("<")
+        if condition.startswith("<"):
+            return version < bound
+        return version >= bound
 
     return any(all(map(holds, alternative.split())) for alternative in gate.split("|"))

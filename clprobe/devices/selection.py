@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from clprobe.devices.decoders import pci_address
 from clprobe.devices.model import TYPES, Device, Platform, devices_of
@@ -22,26 +23,53 @@ class Assignment:
     index_in_vendor: int = -1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Selector:
-    platform: str | None = None
-    type: str | None = None
-    vendor: str | None = None
-    device: str | None = None
-    prefer_vendor: str | None = None
+    """A device must match every option that is given, and any one of that option's values."""
+
+    platforms: tuple[str, ...] = ()
+    types: tuple[str, ...] = ()
+    vendors: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()
+    preferred_vendors: tuple[str, ...] = ()
     assignment: Assignment | None = None
 
     @property
     def narrows_devices(self) -> bool:
-        return bool(self.type or self.vendor or self.device or self.assignment)
+        return bool(self.types or self.vendors or self.devices or self.assignment)
 
     @property
     def narrows(self) -> bool:
-        return bool(self.platform) or self.narrows_devices
+        return bool(self.platforms) or self.narrows_devices
+
+    @property
+    def is_by_number_alone(self) -> bool:
+        """Numbers move up when a driver is missing from the listing."""
+        words = (*self.platforms, *self.devices)
+        numbers = [word for word in words if _ID.fullmatch(word) or _index(word, 0) is not None]
+        return (
+            bool(words) and len(numbers) == len(words) and not (self.types or self.vendors or self.assignment)
+        )
+
+    def alternatives(self) -> list["Selector"]:
+        """One selector for each value of a repeated option. Each must find a device."""
+        named = []
+        for option in ("platforms", "types", "vendors", "devices"):
+            values = getattr(self, option)
+            if len(values) > 1:
+                for value in values:
+                    only: dict[str, Any] = {option: (value,)}
+                    named.append(replace(self, **only))
+        return named or [self]
 
     def __str__(self) -> str:
-        given = {"platform": self.platform, "type": self.type, "vendor": self.vendor, "device": self.device}
-        parts = [f"--{option} {value}" for option, value in given.items() if value]
+        given = {
+            "platform": self.platforms,
+            "type": self.types,
+            "vendor": self.vendors,
+            "device": self.devices,
+        }
+        parts = [f"--{option} {value}" for option, values in given.items() for value in values]
         if task := self.assignment:
             index = task.index_in_platform if task.index_in_platform >= 0 else task.index_in_vendor
             parts.append(f"BOINC's {task.gpu_type} GPU {index}" if task.gpu_type else "BOINC's CPU task")
@@ -50,31 +78,35 @@ class Selector:
 
 def select(platforms: Sequence[Platform], selector: Selector) -> list[Platform]:
     """The matching platforms, holding only their matching devices."""
-    if selector.platform:
-        wanted = _folded(selector.platform)
-        index = _index(wanted, len(platforms))
+    if selector.platforms:
+        count = len(platforms)
         platforms = [
-            p for p in platforms if (wanted in _folded(p.name) if index is None else p.index == index)
+            each
+            for each in platforms
+            if any(_is_platform(each, _folded(wanted), count) for wanted in selector.platforms)
         ]
     if not selector.narrows_devices:
         return list(platforms)
     devices = devices_of(platforms)
     if selector.assignment:
         devices = _assigned(devices, selector.assignment)
-    if selector.type:
-        devices = [device for device in devices if selector.type in device.types]
-    if selector.vendor:
-        devices = [device for device in devices if _made_by(device, selector.vendor)]
-    if selector.device:
-        devices = _named(devices, _folded(selector.device))
+    if selector.types:
+        devices = [device for device in devices if set(selector.types) & set(device.types)]
+    if selector.vendors:
+        devices = [device for device in devices if any(_made_by(device, name) for name in selector.vendors)]
+    if selector.devices:
+        devices = [device for wanted in selector.devices for device in _named(devices, _folded(wanted))]
     kept = set(devices)
-    narrowed = (replace(p, devices=tuple(each for each in p.devices if each in kept)) for p in platforms)
+    narrowed = (
+        replace(platform, devices=tuple(filter(kept.__contains__, platform.devices)))
+        for platform in platforms
+    )
     return [platform for platform in narrowed if platform.devices]
 
 
-def best(devices: Sequence[Device], prefer_vendor: str | None = None) -> Device:
-    def rank(device: Device) -> tuple[bool, int, bool, bool]:
-        passed_over = not (prefer_vendor and _made_by(device, prefer_vendor))
+def best(devices: Sequence[Device], preferred_vendors: Sequence[str] = ()) -> Device:
+    def rank(device: Device) -> tuple[list[bool], int, bool, bool]:
+        passed_over = [not _made_by(device, name) for name in preferred_vendors]
         kind = TYPES.index(device.type) if device.types else len(TYPES)
         # A device that claims several types is a simulator, such as Oclgrind.
         return passed_over, kind, len(device.types) > 1, device.bundled
@@ -91,6 +123,11 @@ def _index(text: str, count: int) -> int | None:
     if not re.fullmatch(r"\d{1,9}", text, re.ASCII):
         return None
     return int(text) if int(text) < max(count, 100) else None
+
+
+def _is_platform(platform: Platform, wanted: str, count: int) -> bool:
+    index = _index(wanted, count)
+    return wanted in _folded(platform.name) if index is None else platform.index == index
 
 
 def _made_by(device: Device, wanted: str) -> bool:
@@ -113,7 +150,7 @@ def _named(devices: list[Device], wanted: str) -> list[Device]:
 
 def _is_called(device: Device, wanted: str) -> bool:
     # AMD's device name is the chip, such as gfx1100; people know the board's.
-    board = device.reader.values.get("CL_DEVICE_BOARD_NAME_AMD", "")
+    board = device.properties.get("CL_DEVICE_BOARD_NAME_AMD", "")
     return wanted in _folded(device.name) or wanted in _folded(board)
 
 
@@ -131,8 +168,7 @@ def _assigned(devices: list[Device], task: Assignment) -> list[Device]:
     if task.index_in_platform < 0:
         return fitting[task.index_in_vendor : task.index_in_vendor + 1]
     for gpu in fitting:
-        if [each for each in gpus if each.platform_index == gpu.platform_index].index(
-            gpu
-        ) == task.index_in_platform:
+        on_its_platform = [other for other in gpus if other.platform_index == gpu.platform_index]
+        if on_its_platform.index(gpu) == task.index_in_platform:
             return [gpu]
     return []

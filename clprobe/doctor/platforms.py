@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from clprobe.common.problems import Problem, Severity
-from clprobe.doctor import remedies
-from clprobe.doctor.facts import SYSTEM_LOADER, Facts
+from clprobe.doctor import advice, remedies
+from clprobe.doctor.facts import Facts
+from clprobe.doctor.loaders import SYSTEM_LOADER
 from clprobe.doctor.registrations import unregister
 from clprobe.host import registry, vendors
 from clprobe.host.caches import POCL_CACHE, POCL_PLATFORM
@@ -57,7 +58,7 @@ def _rusticl(facts: Facts) -> Problem:
 
 
 def failed_trials(facts: Facts) -> Iterator[Problem]:
-    yield from (result.problem for result in facts.trials if result.problem)
+    yield from (advice.of_failure(result.device, result.failure) for result in facts.trials if result.failure)
 
 
 def clash(facts: Facts) -> Iterator[Problem]:
@@ -67,7 +68,7 @@ def clash(facts: Facts) -> Iterator[Problem]:
         message = (
             f"{names} work alone, but not in one process, which is how programs load them: {found.reason}"
         )
-        evidence = tuple(found.output.strip().splitlines()[-3:])
+        evidence = found.last_words
         if any(each.bundled for each in registrations):  # only pyopencl's programs load that one
             yield Problem(
                 "drivers-conflict", "warning", message, "pip uninstall pocl-binary-distribution", evidence

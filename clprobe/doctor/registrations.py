@@ -8,7 +8,7 @@ from pathlib import Path
 
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
-from clprobe.doctor import remedies
+from clprobe.doctor import advice, remedies
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.remedies import command
 from clprobe.host import registry, vendors
@@ -61,8 +61,12 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
     source, library = registration.source, registration.library
     remove = unregister(host, registration) if source else ""
     if driver.fault:
-        problem = driver.fault.problem("error")
-        return replace(problem, fix=f"{remove}  # or update that driver") if remove else problem
+        problem = advice.of_fault(driver.fault)
+        return (
+            replace(problem, fix=f"{remove}  # or update that driver")
+            if remove and problem.id.startswith("driver-")
+            else problem
+        )
     match registration.defect or driver.defect:
         case "icd-unreadable":
             denied = registration.detail == "Permission denied"

@@ -8,11 +8,11 @@ from clprobe.devices.inventory import Driver
 from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor import facts as collecting
-from clprobe.doctor.facts import Loader
 from clprobe.doctor.findings import diagnose
+from clprobe.doctor.loaders import Loader
 from clprobe.host.hardware import Gpu
 from clprobe.measure import vecadd
-from clprobe.worker.client import Session
+from clprobe.worker.session import Session
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class DriverState:
 
 @dataclass(frozen=True)
 class Report:
-    loader: Loader
-    system_loader: Loader | None
-    drivers: tuple[DriverState, ...]
-    gpus: tuple[Gpu, ...]
-    results: tuple[vecadd.Result, ...]
+    loader: Loader | None = None
+    system_loader: Loader | None = None
+    drivers: tuple[DriverState, ...] = ()
+    gpus: tuple[Gpu, ...] = ()
+    results: tuple[vecadd.Result, ...] = ()
 
 
 def examine(session: Session, selector: Selector) -> Report:
@@ -57,7 +57,7 @@ def _state(driver: Driver, failing: set[str]) -> DriverState:
     if driver.duplicate_of:
         state = "duplicate"
     elif driver.fault:
-        state = driver.fault.kind
+        state = driver.fault.kind if driver.fault.is_death else "failed"
     elif registration.defect or driver.defect:
         state = "bad-icd" if registration.defect else "bad-library"
     elif not ids:

@@ -1,11 +1,10 @@
 """The drivers' own kernel caches, which PoCL cannot do without and a diagnosis must not trust."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-from clprobe.worker.client import Session
 
 POCL_PLATFORM = "Portable Computing Language"
 POCL_CACHE = "POCL_CACHE_DIR"
@@ -20,12 +19,14 @@ class Caches:
     pocl_trouble: str  # why PoCL cannot use its folder, if it cannot
 
 
-def arrange(session: Session, fresh: bool, rescue: bool) -> Caches:
+def arrange(new_folder: Callable[[], str], fresh: bool, rescue: bool) -> Caches:
     """`fresh` keeps old results out. `rescue` lends PoCL a folder where the home has none to offer."""
     folder = _pocl_folder()
     trouble = _trouble(folder)
-    lends = (rescue and POCL_CACHE not in os.environ) if trouble else fresh
-    scratch = _scratch(session) if fresh or lends else None
+    lends = fresh
+    if trouble:
+        lends = rescue and POCL_CACHE not in os.environ
+    scratch = _scratch(new_folder) if fresh or lends else None
     environment = {POCL_CACHE: scratch} if scratch and lends else {}
     if fresh:
         environment |= _SWITCHED_OFF
@@ -36,9 +37,9 @@ def arrange(session: Session, fresh: bool, rescue: bool) -> Caches:
     return Caches(environment, folder, trouble)
 
 
-def _scratch(session: Session) -> str | None:
+def _scratch(new_folder: Callable[[], str]) -> str | None:
     with suppress(OSError):
-        folder = session.scratch_folder()
+        folder = new_folder()
         return None if _trouble(Path(folder)) else folder
     return None
 

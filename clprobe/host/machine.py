@@ -10,8 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from clprobe.doctor import remedies
-from clprobe.host import hardware, registry, vendors
+from clprobe.host import hardware, registry, system, vendors
 from clprobe.host.registry import Registration
 
 _LIBRARY_FOLDERS = ("usr/lib", "usr/lib32", "usr/lib64", "usr/lib/*-linux-*")
@@ -65,8 +64,8 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
     module = _read(root / "sys/module/nvidia/version") or _read(root / "proc/driver/nvidia/version")
     return Host(
         environment=dict(os.environ),
-        family=remedies.distribution(root),
-        sudo=remedies.sudo(),
+        family=system.distribution(root).family,
+        sudo=system.sudo(),
         conda_folders=tuple(str(each) for each in prefixes if os.path.isdir(each / "conda-meta")),
         setting=setting,
         system_folder=system_folder,

@@ -3,13 +3,11 @@
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from clprobe.common.problems import Problem
+from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
-from clprobe.doctor.remedies import device_failure
-from clprobe.measure import vecadd
-from clprobe.worker.faults import DriverFault
+from clprobe.measure import room
+from clprobe.worker.faults import Fault
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Figure:
 class Result:
     device: Device
     figures: dict[str, Figure]
-    failures: dict[str, Problem]
+    failures: dict[str, Fault | str]  # a fault, or what the device got wrong
     unsupported: tuple[str, ...]
 
     @property
@@ -54,45 +52,41 @@ class Result:
 
 
 def run(
-    device: Device,
-    names: Sequence[str],
-    on_measure: Callable[[str], None] | None = None,
+    connection: Connection, names: Sequence[str], on_measure: Callable[[str], None] | None = None
 ) -> Result:
-    worker = device.worker
-    figures, failures = {}, {}
-    has_fp64 = "cl_khr_fp64" in device.extensions
-    unsupported = tuple(name for name in names if name == "fp64" and not has_fp64)
-    for name in (name for name in names if name not in unsupported):
+    device = connection.device
+    figures: dict[str, Figure] = {}
+    failures: dict[str, Fault | str] = {}
+    unsupported = ("fp64",) if "fp64" in names and "cl_khr_fp64" not in device.extensions else ()
+    for name in names:
+        if name in unsupported:
+            continue
         if on_measure:
             on_measure(name)
-        settings: dict[str, Any] = {"size": _buffer_size(device, name), "is_cpu": "cpu" in device.types}
         try:
-            reply = worker.call("bench.measure", address=device.address, name=name, **settings)
-        except DriverFault as fault:
-            worker.discard()
-            failures[name] = device_failure(device, fault)
+            measured = connection.measure(name, _buffer_size(connection, name)).value
+        except Fault as fault:
+            failures[name] = fault
             if fault.kind == "hung":
                 break  # each further measure would cost a timeout
             continue
-        if "wrong" in reply:
-            failures[name] = vecadd.wrong_result(f"{device.title} computed wrongly: {reply['wrong']}")
+        if "wrong" in measured:
+            failures[name] = f"computed wrongly: {measured['wrong']}"
         else:
-            low, median, high = (
-                each * MEASURES[name].scale for each in statistics.quantiles(reply["samples"])
-            )
-            figures[name] = Figure(median, low, high, len(reply["samples"]), reply.get("width"))
+            samples = [sample * MEASURES[name].scale for sample in measured["samples"]]
+            low, median, high = statistics.quantiles(samples)
+            figures[name] = Figure(median, low, high, len(samples), measured.get("width"))
     return Result(device, figures, failures, unsupported)
 
 
-def _buffer_size(device: Device, name: str) -> int:
+def _buffer_size(connection: Connection, name: str) -> int:
     """Well past the caches, yet leaving most of the memory to whoever else uses it."""
-    shares_host = vecadd.uses_host_memory(device)
-    # Drivers under-report caches: an H100 gives 4 MiB for its 50.
-    cache = device.get("CL_DEVICE_GLOBAL_MEM_CACHE_SIZE") or 0
-    wanted = (
-        max(8 * cache, _CPU_BUFFER if shares_host else _GPU_BUFFER) if name == "memory" else _TRANSFER_BUFFER
-    )
-    limits = [wanted, device.get("CL_DEVICE_MAX_MEM_ALLOC_SIZE"), (device.memory or 0) // 4]
+    shares_host = room.uses_host_memory(connection)
+    wanted = _TRANSFER_BUFFER
+    if name == "memory":
+        # Drivers under-report caches: an H100 gives 4 MiB for its 50.
+        cache: int = connection.value("CL_DEVICE_GLOBAL_MEM_CACHE_SIZE") or 0
+        wanted = max(8 * cache, _CPU_BUFFER if shares_host else _GPU_BUFFER)
     if shares_host or name != "memory":
-        limits.append(vecadd.free_host_memory() // 4)
-    return int(min(limit for limit in limits if limit))
+        wanted = min(wanted, room.free_host_memory() // 4)
+    return min(wanted, room.largest_buffer(connection, share=4))

@@ -1,12 +1,14 @@
 """The smoke check: does the device add two vectors correctly?"""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from clprobe.common.problems import INTERNAL, InputError, Problem
+from clprobe.common.problems import INTERNAL, InputError
 from clprobe.common.text import counted, format_bytes
+from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
-from clprobe.doctor.remedies import device_failure
-from clprobe.worker.faults import DriverFault
+from clprobe.measure import room
+from clprobe.worker.faults import Fault
+from clprobe.worker.replies import Mismatch
 
 DEFAULT_SIZE = 800_000
 DEFAULT_WIDTH = 8
@@ -21,18 +23,10 @@ class Settings:
     from_binary: bool = False
 
 
-@dataclass(frozen=True)
-class Mismatch:
-    inputs: str
-    index: int
-    expected: str  # as text, since JSON has no NaN
-    found: str
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
     device: Device
-    ok: bool
+    ok: bool = False
     elements: int
     width: int
     from_binary: bool
@@ -43,68 +37,62 @@ class Result:
     transfer_s: float | None = None
     kernel_s: float | None = None
     bandwidth_gb_s: float | None = None
-    problem: Problem | None = field(default=None, metadata=INTERNAL)
-    fault: DriverFault | None = field(default=None, metadata=INTERNAL)
+    # Why it is not ok: a fault, or what the device got wrong.
+    failure: Fault | str = field(default="", metadata=INTERNAL)
 
 
-def free_host_memory() -> int:
-    import psutil
-
-    return int(psutil.virtual_memory().available)
-
-
-def uses_host_memory(device: Device) -> bool:
-    return "cpu" in device.types or bool(device.get("CL_DEVICE_HOST_UNIFIED_MEMORY"))
-
-
-def refuse_past_limits(device: Device, settings: Settings) -> None:
-    one = 4 * settings.size
-    limits = [
-        (1, device.get("CL_DEVICE_MAX_MEM_ALLOC_SIZE"), f"the largest allocation on {device.title}"),
-        (3, device.memory, f"the memory of {device.title}"),
+def refuse_past_limits(connection: Connection, settings: Settings) -> None:
+    title, buffer_size = connection.device.title, 4 * settings.size
+    known = [
+        (1, connection.value("CL_DEVICE_MAX_MEM_ALLOC_SIZE"), f"the largest allocation on {title}"),
+        (3, connection.device.memory, f"the memory of {title}"),
     ]
-    if 3 * one > _ALWAYS_FREE and uses_host_memory(device):
-        limits.append((3, free_host_memory(), "the host's free memory"))
+    if 3 * buffer_size > _ALWAYS_FREE and room.uses_host_memory(connection):
+        known.append((3, room.free_host_memory(), "the host's free memory"))
+    limits = [(buffers, limit, name) for buffers, limit, name in known if limit]
     for buffers, limit, name in limits:
-        if limit and buffers * one > limit:
-            needed = f"{settings.size:,} floats need {counted(buffers, 'buffer')} of {format_bytes(one)}"
-            most = min(limit // (4 * buffers) for buffers, limit, _ in limits if limit)
+        if buffers * buffer_size > limit:
+            needed = (
+                f"{settings.size:,} floats need {counted(buffers, 'buffer')} of {format_bytes(buffer_size)}"
+            )
+            most = min(limit // (4 * buffers) for buffers, limit, _ in limits)
             raise InputError(f"{needed}, but {name} is {format_bytes(limit)}", f"Use at most --size {most}.")
     if settings.local_size:
-        largest = device.get("CL_DEVICE_MAX_WORK_GROUP_SIZE")
+        largest = connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE")
         if largest and settings.local_size > largest:
-            raise InputError(
-                f"--local-size {settings.local_size} is past the limit of {largest} on {device.title}"
-            )
+            raise InputError(f"--local-size {settings.local_size} is past the limit of {largest} on {title}")
 
 
-def fitted(device: Device, width: int = DEFAULT_WIDTH, size: int = DEFAULT_SIZE) -> Settings:
-    """The default check, made smaller for a device that cannot hold it."""
-    room = min(device.get("CL_DEVICE_MAX_MEM_ALLOC_SIZE") or 1 << 40, (device.memory or 1 << 40) // 3)
-    return Settings(max(min(size, room // 4), 1), width)
+def smoke_test(connection: Connection, width: int = DEFAULT_WIDTH, size: int = DEFAULT_SIZE) -> Result:
+    """The default check, made smaller for a device that cannot hold it, but never trivial."""
+    if claim := room.impossible_claim(connection):
+        return Result(device=connection.device, elements=size, width=width, from_binary=False, failure=claim)
+    return run(connection, Settings(min(size, room.largest_buffer(connection, share=3) // 4), width))
 
 
-def run(device: Device, settings: Settings) -> Result:
-    worker = device.worker
-    asked = (settings.size, settings.width, settings.from_binary)
-    try:
-        reply = worker.call("vecadd.run", address=device.address, **vars(settings))
-    except DriverFault as fault:
-        worker.discard()
-        return Result(device, False, *asked, problem=device_failure(device, fault), fault=fault)
-    first = reply["first_mismatches"] = tuple(Mismatch(**each) for each in reply["first_mismatches"])
-    if not first:
-        return Result(
-            device, True, *asked, **reply, bandwidth_gb_s=12 * settings.size / reply["kernel_s"] / 1e9
-        )
-    message = (
-        f"{device.title} added wrongly: {reply['mismatches']:,} of {counted(settings.size, 'element')} differ"
+def run(connection: Connection, settings: Settings) -> Result:
+    size = settings.size
+    result = Result(
+        device=connection.device, elements=size, width=settings.width, from_binary=settings.from_binary
     )
-    if all(each.found == "-1.0" for each in first):
-        message += ", and the first were never written"
-    return Result(device, False, *asked, **reply, problem=wrong_result(message))
-
-
-def wrong_result(message: str) -> Problem:
-    fix = "Do not use this device. Update its driver; if that does not help, test the hardware."
-    return Problem("wrong-result", "error", message, fix)
+    try:
+        added = connection.add_vectors(
+            size=size, width=settings.width, local_size=settings.local_size, from_binary=settings.from_binary
+        ).value
+    except Fault as fault:
+        return replace(result, failure=fault)
+    result = replace(
+        result,
+        local_size=added["local_size"],
+        mismatches=added["mismatches"],
+        first_mismatches=tuple(added["first_mismatches"]),
+        build_s=added["build_s"],
+        transfer_s=added["transfer_s"],
+        kernel_s=added["kernel_s"],
+    )
+    if result.kernel_s:
+        return replace(result, ok=True, bandwidth_gb_s=12 * size / result.kernel_s / 1e9)
+    wrong = f"added wrongly: {result.mismatches:,} of {counted(size, 'element')} differ"
+    if all(mismatch["found"] == "-1.0" for mismatch in result.first_mismatches):
+        wrong += ", and the first were never written"
+    return replace(result, failure=wrong)

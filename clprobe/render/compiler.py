@@ -2,18 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 
+from clprobe.commands.build import Builds
 from clprobe.common.text import counted, format_bytes
-from clprobe.compiler.build.builder import Built, Kernel
+from clprobe.compiler.build.builder import Built
 from clprobe.compiler.probes.probe import Probe
 from clprobe.compiler.probes.trial import Answer
+from clprobe.render.devices import heading
 from clprobe.render.document import Block, Cell, Line, Span, Table, verdict
+from clprobe.worker.replies import KernelFacts
 
 
 def answer(found: Answer) -> Line:
-    remark = f" (needs {found.needs})" if found.needs else ""
-    if found.outcome not in ("yes", "build-failed"):
+    remark = f" (yes with {found.needs})" if found.needs else ""
+    if found.outcome not in ("yes", "build-failed", "undecided"):
         remark = f" ({found.outcome})"
-    word = Span("yes", "good") if found.supported else Span("no", "warn")
+    word = Span("yes", "good") if found.holds else Span("no", "warn")
+    if found.outcome == "undecided":
+        word = Span("undecided", "bad")
     return Line(f"Testing for {found.macro}... ", word, Span(remark, "quiet"))
 
 
@@ -32,7 +37,14 @@ def catalogue(probes: Sequence[Probe], prefix: str) -> Iterator[Block]:
     yield Table(rows)
 
 
-def built(result: Built, uses_cache: bool) -> Iterator[Block]:
+def builds(result: Builds, uses_cache: bool) -> Iterator[Block]:
+    if result.device:
+        yield heading(result.device)
+    for built in result.files:
+        yield from _built(built, uses_cache)
+
+
+def _built(result: Built, uses_cache: bool) -> Iterator[Block]:
     notes = [counted(len(result.kernels), "kernel")] if result.ok else []
     if result.cache_note:
         notes.append(f"not cached: {result.cache_note}")
@@ -48,11 +60,13 @@ def built(result: Built, uses_cache: bool) -> Iterator[Block]:
         yield Table([header, *map(_row, result.kernels)], indent=2, right_aligned=range(1, 5))
 
 
-def _row(kernel: Kernel) -> list[Cell]:
+def _row(kernel: KernelFacts) -> list[Cell]:
     counts = [
-        "?" if each is None else str(each) for each in (kernel.work_group_size, kernel.preferred_multiple)
+        "?" if each is None else str(each)
+        for each in (kernel["work_group_size"], kernel["preferred_multiple"])
     ]
     sizes = [
-        "?" if each is None else format_bytes(each) for each in (kernel.local_memory, kernel.private_memory)
+        "?" if each is None else format_bytes(each)
+        for each in (kernel["local_memory"], kernel["private_memory"])
     ]
-    return [Span(kernel.name, "id"), *counts, *sizes]
+    return [Span(kernel["name"], "id"), *counts, *sizes]

@@ -28,10 +28,10 @@ def platform_heading(platform: Platform) -> Line:
     )
 
 
-def listing(platforms: Sequence[Platform], default: Device | None) -> Iterator[Block]:
+def listing(platforms: Sequence[Platform], default: str | None) -> Iterator[Block]:
     for platform in platforms:
         yield platform_heading(platform)
-        yield Table([_row(device, device is default) for device in platform.devices], indent=2)
+        yield Table([_row(device, device.id == default) for device in platform.devices], indent=2)
         if not platform.devices:
             yield Line(Span("  no devices", "quiet"))
 

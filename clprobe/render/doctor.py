@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from clprobe.common.problems import Problem, has_error
 from clprobe.common.text import counted
-from clprobe.doctor.facts import Loader
+from clprobe.doctor.loaders import Loader
 from clprobe.doctor.report import DriverState, Report
 from clprobe.render.document import Block, Cell, Line, Span, Style, Table, verdict
 from clprobe.render.problems import problem
@@ -14,7 +14,7 @@ _STYLES: dict[str, Style] = {"ok": "good", "no-devices": "quiet", "duplicate": "
 
 
 def report(found: Report, findings: Sequence[Problem]) -> Iterator[Block]:
-    loaders: list[list[Cell]] = [["clprobe", _loader(found.loader)]]
+    loaders: list[list[Cell]] = [["clprobe", _loader(found.loader)]] if found.loader else []
     if found.system_loader:
         loaders.append(["system", _loader(found.system_loader)])
     devices: list[list[Cell]] = [

@@ -5,14 +5,13 @@ from typing import Any
 
 from clprobe.common.text import format_bytes
 from clprobe.devices.info import IMAGE_FORMATS, Details, ImageFormats
-from clprobe.devices.model import Platform
-from clprobe.devices.properties import DEVICE_SECTIONS, PLATFORM_SECTIONS, Property
-from clprobe.devices.reader import Reader
+from clprobe.devices.model import Device, Platform
+from clprobe.devices.properties import DEVICE, DEVICE_SECTIONS, PLATFORM, PLATFORM_SECTIONS, Property
 from clprobe.render.devices import heading, platform_heading
 from clprobe.render.document import Block, Cell, Line, Span, Table
 from clprobe.render.json_output import fields_of
 
-Found = Mapping[Reader, Details]
+Found = Mapping[Platform | Device, Details]
 _LABEL_WIDTH = 36
 
 
@@ -28,11 +27,9 @@ def as_json(platforms: Sequence[Platform], found: Found) -> list[dict[str, Any]]
     return [
         {
             **fields_of(platform),
-            "properties": found[platform.reader].properties,
-            "errors": found[platform.reader].errors,
-            "devices": [
-                {**fields_of(device), **fields_of(found[device.reader])} for device in platform.devices
-            ],
+            "properties": found[platform].properties,
+            "errors": found[platform].errors,
+            "devices": [{**fields_of(device), **fields_of(found[device])} for device in platform.devices],
         }
         for platform in platforms
     ]
@@ -41,12 +38,11 @@ def as_json(platforms: Sequence[Platform], found: Found) -> list[dict[str, Any]]
 def raw(platforms: Sequence[Platform], found: Found) -> Iterator[Block]:
     for platform in platforms:
         owners = [
-            (str(platform.index), platform.reader),
-            *((each.id, each.reader) for each in platform.devices),
+            (str(platform.index), found[platform]),
+            *((each.id, found[each]) for each in platform.devices),
         ]
-        for owner, reader in owners:
-            details = found[reader]
-            for name in (*reader.table, IMAGE_FORMATS):
+        for owner, details in owners:
+            for name in (*PLATFORM, *DEVICE, IMAGE_FORMATS):
                 if name in details.properties:
                     yield Line(f"{owner} {name} {plain_value(details.properties[name])}".rstrip())
                 elif name in details.errors:
@@ -62,13 +58,13 @@ def sections(platforms: Sequence[Platform], found: Found, titled: bool) -> Itera
         if place:
             yield Line()
         yield platform_heading(platform)
-        yield from _sections(PLATFORM_SECTIONS, found[platform.reader], False)
+        yield from _sections(PLATFORM_SECTIONS, found[platform], False)
         if not platform.devices:
             yield Line(Span("  no devices", "quiet"))
         for device in platform.devices:
             yield from (Line(), heading(device)) if titled else (heading(device),)
-            yield from _sections(DEVICE_SECTIONS, found[device.reader], titled)
-            yield from _image_formats(found[device.reader])
+            yield from _sections(DEVICE_SECTIONS, found[device], titled)
+            yield from _image_formats(found[device])
 
 
 def _sections(table: Mapping[str, Sequence[Property]], details: Details, titled: bool) -> Iterator[Block]:

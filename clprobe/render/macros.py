@@ -31,7 +31,7 @@ def formatted(answers: Sequence[Answer], name: str) -> str:
     for answer in answers:
         if answer.needs and syntax.comment:
             lines.append(syntax.comment.format(f"{answer.macro} needs {answer.needs}"))
-        lines.append((syntax.yes if answer.supported else syntax.no).format(answer.macro))
+        lines.append((syntax.yes if answer.holds else syntax.no).format(answer.macro))
     if not syntax.comment:
         return " ".join(filter(None, lines))
     return "\n".join([syntax.comment.format("Written by clprobe autoconf."), *lines, ""])

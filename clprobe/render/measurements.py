@@ -25,8 +25,8 @@ def vecadd_result(result: vecadd.Result) -> Iterator[Block]:
     if result.mismatches:
         work += f": {result.mismatches:,} mismatch{'' if result.mismatches == 1 else 'es'}"
     yield Line("  ", verdict(result.ok), f"  {work}")
-    for each in result.first_mismatches:
-        yield Line(f"  c[{each.index}] is {each.found}, expected {each.expected} ({each.inputs} inputs)")
+    for mismatch in result.first_mismatches:
+        yield Line("  c[{index}] is {found}, expected {expected} ({inputs} inputs)".format_map(mismatch))
     if result.build_s and result.transfer_s and result.kernel_s and result.bandwidth_gb_s:
         times = f"build {_duration(result.build_s)}, transfers {_duration(result.transfer_s)}"
         yield Line(

@@ -27,7 +27,8 @@ def show(blocks: Iterable[Block], stderr: bool = False) -> None:
         if blocks := list(blocks):
             from clprobe.render import terminal
 
-            terminal.draw(blocks, stderr)
+            with _guarded(sys.stderr if stderr else sys.stdout):
+                terminal.draw(blocks, stderr)
     else:
         write("".join(f"{line}\n" for block in blocks for line in plain(block)), stderr)
 
@@ -46,6 +47,15 @@ def _guarded(stream: TextIO) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or the flush at exit fails again
         if stream is sys.stdout and error.errno != errno.EPIPE:
-            raise InputError(f"cannot write the output: {error.strerror}") from None
+            raise abandon_stdout(error) from None
+        _abandon(stream)
+
+
+def abandon_stdout(error: OSError) -> InputError:
+    _abandon(sys.stdout)
+    return InputError(f"cannot write the output: {error.strerror}")
+
+
+def _abandon(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or the flush at exit fails again

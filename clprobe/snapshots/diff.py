@@ -45,7 +45,7 @@ class Comparison:
     groups: tuple[Group, ...]
     differences: tuple[Difference, ...]
     failed: tuple[str, ...]
-    problems: tuple[Problem, ...]
+    problems: tuple[Problem, ...] = field(metadata=INTERNAL)
 
 
 def compare(nodes: Iterable[Node], ignored: Sequence[str] = (), expected: int | None = None) -> Comparison:

@@ -1,21 +1,22 @@
-"""Workers, which put timed requests to a driver, and the session that owns them."""
+"""Puts timed requests to the driver in one child."""
 
 import os
-import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from queue import Empty
-from typing import Any, Self, TypeVar
+from typing import Any, Generic
 
-from clprobe.common.problems import Failure, Problem
-from clprobe.worker.faults import EXIT_STEP, DriverFault, Kind, describe_end
+from clprobe.common.text import from_driver
+from clprobe.worker import frames
+from clprobe.worker.clock import Clock
+from clprobe.worker.faults import EXIT_STEP, Fault, Kind, describe_end
+from clprobe.worker.operations import Request, Value
 from clprobe.worker.process import Child
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+Trace = Callable[[str], None]
+Settings = tuple[tuple[str, str | None], ...]  # a variable set to None is removed
 
 _CHILD_SETTINGS = {
     "PYOPENCL_NO_CACHE": "1",  # its cache loses logs and hides crashes
@@ -27,217 +28,107 @@ _CHILD_SETTINGS = {
 
 @dataclass(frozen=True)
 class Target:
-    """What a child is to load. A variable set to None is removed from its environment."""
+    """What a child is to load, and in what environment."""
 
     name: str
     libraries: tuple[str, ...] = ()
-    environment: Mapping[str, str | None] = field(default_factory=dict)
+    settings: Settings = ()
     loader: str | None = None  # None: the one that pyopencl links
+    is_trial: bool = False  # then its faults are not this machine's problems
+    shares_child: bool = False  # one child serves all its devices
 
 
-class Cancelled(Exception):
-    """Unwinds a thread whose session was aborted."""
+@dataclass(frozen=True)
+class Route:
+    """The way to a driver, or to one of its platforms or devices."""
+
+    target: Target
+    address: tuple[int, ...] = ()  # (platform,) or (platform, device), as the driver first counted them
+    identity: tuple[tuple[int, bytes], ...] = ()  # property codes and values, by which a new child knows it
 
 
-class Session:
-    """Every child of one command. Leaving the `with` block ends them all."""
-
-    def __init__(
-        self, timeout: float, deadline: float | None = None, trace: Callable[[str], None] | None = None
-    ) -> None:
-        self.timeout = timeout
-        self.trace = trace
-        self.problems: list[Problem] = []
-        self._deadline = None if deadline is None else time.monotonic() + deadline
-        self._workers: list[Worker] = []
-        self._children: list[Child] = []
-        self._aborted = False
-        self._lock = threading.Lock()
-        self._cleanup = ExitStack()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        with self._cleanup:
-            try:
-                if error is None or isinstance(error, Failure):
-                    self.settle()
-            finally:
-                self._abort()
-
-    def worker(self, target: Target) -> "Worker":
-        self._workers.append(worker := Worker(self, target))
-        return worker
-
-    def aside(self) -> "Session":
-        """A session with the same limits, whose problems are its own."""
-        left = None if self._deadline is None else self._deadline - time.monotonic()
-        return Session(self.timeout, left, self.trace)
-
-    @property
-    def faulty(self) -> set["Worker"]:
-        """The workers that have lost a child."""
-        return {worker for worker in self._workers if worker.has_lost_a_child}
-
-    def report(self, problem: Problem) -> None:
-        with self._lock:
-            if problem not in self.problems:
-                self.problems.append(problem)
-
-    def dismiss_idle(self, keep: Iterable["Worker"] = ()) -> None:
-        """Let the other children exit while we work on."""
-        kept = set(keep)
-        for worker in self._workers:
-            if worker not in kept:
-                worker.dismiss()
-
-    def settle(self) -> None:
-        """See every child through its exit, where drivers crash and hang too."""
-        self.dismiss_idle()
-        for worker in self._workers:
-            if fault := worker.await_exit():
-                self.report(fault.problem("warning"))
-
-    def map(
-        self, function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None
-    ) -> list[Result]:
-        """The results in the order of the items, computed side by side."""
-        items = list(items)
-        if len(items) < 2:
-            return [function(item) for item in items]
-        with ThreadPoolExecutor(jobs or len(items)) as pool:
-            try:
-                return list(pool.map(function, items))
-            except BaseException:
-                self._abort()  # or the pool would wait for a hanging driver
-                raise
-
-    def scratch_folder(self) -> str:
-        """A new folder that goes with the session. Raises OSError where none can be made."""
-        import tempfile
-
-        folder = tempfile.TemporaryDirectory(prefix="clprobe-", ignore_cleanup_errors=True)
-        return self._cleanup.enter_context(folder)
-
-    @property
-    def expired(self) -> bool:
-        return self._deadline is not None and time.monotonic() >= self._deadline
-
-    def patience(self, since: float) -> float:
-        """The seconds left to a step that began at `since`."""
-        end = min(since + self.timeout, self._deadline or float("inf"))
-        return max(end - time.monotonic(), 0)
-
-    def spawn(self, target: Target) -> Child:
-        settings = {**os.environ, **_CHILD_SETTINGS, **target.environment}
-        environment = {name: value for name, value in settings.items() if value is not None}
-        trace = self.trace
-        with self._lock:
-            if self._aborted:
-                raise Cancelled
-            child = Child(environment, trace and (lambda line: trace(f"{target.name} printed: {line}")))
-            self._children.append(child)
-        child.send((target.libraries, target.loader))
-        return child
-
-    def _abort(self) -> None:
-        with self._lock:
-            self._aborted = True
-        for child in self._children:
-            child.kill()
-        give_up = time.monotonic() + 0.5
-        for child in self._children:
-            child.wait(max(give_up - time.monotonic(), 0))
+@dataclass(frozen=True)
+class Reply(Generic[Value]):
+    value: Value
+    printed: str  # by the driver, during the request
+    log: str  # of the build, if there was one
 
 
 class Worker:
-    """A driver in a child process. After a crash, the next request starts a new child."""
-
-    def __init__(self, session: Session, target: Target) -> None:
-        self.session = session
+    def __init__(self, target: Target, clock: Clock, trace: Trace | None) -> None:
         self.target = target
-        self.output = ""  # what the driver printed during the last request
-        self.has_lost_a_child = False
-        self._child: Child | None = None
-        self._leaving: tuple[Child, float] | None = None
-        self._step = "starting"
-
-    def sibling(self) -> "Worker":
-        return self.session.worker(self.target)
-
-    def call(self, operation: str, on_item: Callable[[Any], None] | None = None, **arguments: object) -> Any:
-        """Run `module.function` of the child side; `on_item` gets what it emits on the way."""
-        self._step = "starting"
-        if self.session.expired:
-            raise self._lose("hung", "the deadline passed")
+        self.selected: Route | None = None  # what the child's functions work on
+        self.holds: Route | None = None  # the device on which it has a context
+        self._clock, self._trace = clock, trace
+        self._step, self._step_began, self._log = frames.STARTING, time.monotonic(), ""
+        settings = {**os.environ, **_CHILD_SETTINGS, **dict(target.settings)}
+        environment = {name: value for name, value in settings.items() if value is not None}
         try:
-            child = self._child = self._child or self.session.spawn(self.target)
-        except OSError as error:
-            raise self._lose("failed", f"no process could be started: {error.strerror}") from None
-        child.send((operation, arguments))
+            self.child = Child(environment, partial(self._note, " printed") if trace else None)
+        except (OSError, RuntimeError) as error:  # the latter for a thread
+            detail = f"no process could be started: {getattr(error, 'strerror', error)}"
+            raise Fault("starved", target.name, self._step, detail) from None
+        self.child.send((target.libraries, target.loader))
+
+    def call(self, request: Request[Value], on_item: Callable[[Any], None] | None = None) -> Reply[Value]:
+        self._step_began, self._log = time.monotonic(), ""
+        self.child.send(request.message)
         while True:
-            kind, value = self._receive(child)
+            kind, value = self._receive()
             if kind == "step":
                 self._begin(value)
-            elif kind == "item":
-                if on_item:
-                    on_item(value)
-            else:
-                self.output = child.take_output()
-                if kind == "error":
-                    raise DriverFault("failed", self.target.name, self._step, value, self.output)
-                return value
-
-    def discard(self) -> None:
-        """Kill the child, whose state can no longer be trusted."""
-        if self._child:
-            self._child.kill()
-            self._child.wait()
-            self._child = None
+            elif kind == "log":
+                self._log += from_driver(value)
+            elif kind == "item" and on_item:
+                on_item(value)
+            elif kind == "fault":
+                raise self._fault(*value)
+            elif kind == "done":
+                return Reply(value, self.child.take_output(), self._log)
 
     def dismiss(self) -> None:
-        if self.session.expired:
-            self.discard()  # with no time to exit, it would be blamed for hanging
-        elif self._child:
-            self._child.send(("exit", {}))
-            self._leaving, self._child = (self._child, time.monotonic()), None
-
-    def await_exit(self) -> DriverFault | None:
-        if not self._leaving:
-            return None
-        (self._child, since), self._leaving = self._leaving, None
+        """Let the child exit while we work on."""
         self._begin(EXIT_STEP)
-        status = self._child.wait(self.session.patience(since))
+        self.child.send(frames.EXIT)
+
+    def await_exit(self) -> Fault | None:
+        status = self.child.wait(self._clock.seconds_left(self._step_began))
         if status == 0:
-            self._child = None
             return None
-        return self._give_up() if status is None else self._lose(*describe_end(status))
+        return self._end(
+            *(describe_end(status) if status else self._clock.describe_silence(self._step_began))
+        )
+
+    def kill(self) -> None:
+        self.child.kill()
+        self.child.wait()
 
     def _begin(self, step: str) -> None:
-        self._step = step
-        if self.session.trace:
-            self.session.trace(f"{self.target.name}: {step}")
+        self._step, self._step_began = step, time.monotonic()
+        self._note("", step)
 
-    def _receive(self, child: Child) -> tuple[str, Any]:
+    def _note(self, what: str, text: str) -> None:
+        if self._trace:
+            self._trace(f"{self.target.name}{what}: {text}")
+
+    def _receive(self) -> tuple[str, Any]:
         try:
-            kind, value = child.replies.get(timeout=self.session.patience(time.monotonic()))
+            kind, value = self.child.replies.get(timeout=self._clock.seconds_left(self._step_began))
         except Empty:
-            raise self._give_up() from None
+            raise self._end(*self._clock.describe_silence(self._step_began)) from None
         if kind == "gone":
-            raise self._lose(*describe_end(child.wait()))
+            raise self._end(*describe_end(self.child.wait()))
         if kind == "unreadable":
-            raise self._lose("failed", value)
-        if self.session.expired:
-            raise self._give_up()
+            raise self._end("failed", value)
+        if self._clock.expired:
+            raise self._end("deadline", "the deadline passed")
         return kind, value
 
-    def _give_up(self) -> DriverFault:
-        late = "the deadline passed" if self.session.expired else f"no answer in {self.session.timeout:g} s"
-        return self._lose("hung", late)
+    def _end(self, kind: Kind, detail: str) -> Fault:
+        self.kill()
+        if self._step in (frames.STARTING, frames.IMPORTING) and kind != "deadline":
+            kind = "starved"  # only Python was at work
+        return self._fault(kind, detail)
 
-    def _lose(self, kind: Kind, detail: str) -> DriverFault:
-        child, self.has_lost_a_child = self._child, True
-        self.discard()
-        self.output = child.take_output() if child else ""
-        return DriverFault(kind, self.target.name, self._step, detail, self.output)
+    def _fault(self, kind: Kind, detail: str) -> Fault:
+        return Fault(kind, self.target.name, self._step, detail, self.child.take_output(), self._log)

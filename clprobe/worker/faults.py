@@ -1,51 +1,92 @@
-"""The ways in which a request to a driver can fail."""
+"""The one shape in which a request to a driver fails."""
 
+import re
 import signal
 from dataclasses import dataclass
+from enum import Enum
 from typing import Literal
 
-from clprobe.common.problems import Problem, Severity
-
-Kind = Literal["crashed", "exited", "hung", "failed"]
+Kind = Literal["rejected", "failed", "crashed", "exited", "hung", "starved", "busy", "deadline", "bug"]
 EXIT_STEP = "exiting"
 
-_FIXES: dict[Kind, str] = {
-    "crashed": "Update or reinstall that driver, or remove its registration.",
-    "exited": "Update or reinstall that driver, or remove its registration.",
-    "hung": "Raise --timeout if the driver is only slow; else update it or remove its registration.",
-    "failed": "Run again with --verbose to see what the driver prints.",
+
+class Blame(Enum):
+    VERDICT = "the driver's verdict on a program"
+    DRIVER = "the driver's fault"
+    HOST = "the host's trouble"
+    DEADLINE = "the user's deadline"
+    BUG = "our bug"
+
+
+_KINDS: dict[Kind, tuple[Blame, str]] = {
+    "rejected": (Blame.VERDICT, "failed"),
+    "failed": (Blame.DRIVER, "failed"),
+    "crashed": (Blame.DRIVER, "crashed"),
+    "exited": (Blame.DRIVER, "exited"),
+    "hung": (Blame.DRIVER, "hung"),
+    "starved": (Blame.HOST, "ran short of the host's resources"),
+    "busy": (Blame.HOST, "could not get the device"),
+    "deadline": (Blame.DEADLINE, "was stopped"),
+    "bug": (Blame.BUG, "was left by an error in clprobe"),
 }
+
+# How the C library, the dynamic linker, C++ and LLVM say that the host has run out of something.
+_SHORTAGE = re.compile(
+    "No space left on device|Disk quota exceeded|File too large|Too many open files|Cannot allocate memory"
+    "|Resource temporarily unavailable|failed to map segment from shared object|cannot map zero-fill pages"
+    "|std::bad_alloc|LLVM ERROR: out of memory"
+)
 
 
 @dataclass
-class DriverFault(Exception):
-    """`failed` is an error that the driver returned; the other kinds cost the child its life."""
-
+class Fault(Exception):
     kind: Kind
     driver: str
     step: str
     detail: str
-    output: str = ""
+    printed: str = ""  # by the driver, during the request
+    log: str = ""  # of the build, if the request got that far
+
+    @property
+    def blame(self) -> Blame:
+        return _KINDS[self.kind][0]
+
+    @property
+    def is_death(self) -> bool:
+        return self.kind in ("crashed", "exited", "hung")
+
+    @property
+    def is_reasoned_verdict(self) -> bool:
+        """A driver in trouble refuses programs too, but then it has no error to show."""
+        words = f"{self.log}\n{self.printed}"
+        return self.kind == "rejected" and re.search("error|invalid", words, re.IGNORECASE) is not None
 
     @property
     def reason(self) -> str:
-        return f"{self.kind} while {self.step} ({self.detail})"
+        return f"{_KINDS[self.kind][1]} while {self.step} ({self.detail})"
+
+    @property
+    def last_words(self) -> tuple[str, ...]:
+        return tuple(line[:300] for line in self.printed.strip().splitlines()[-3:])
 
     def __str__(self) -> str:
         return f"driver {self.driver} {self.reason}"
 
-    def problem(self, severity: Severity) -> Problem:
-        name = f"driver-{self.kind}{'-at-exit' if self.step == EXIT_STEP else ''}"
-        last_words = tuple(line[:300] for line in self.output.strip().splitlines()[-3:])
-        return Problem(name, severity, str(self), _FIXES[self.kind], last_words)
+
+def shortage_in(text: str, source: bytes = b"") -> str:
+    """The words with which the text tells of a shortage. Those quoted from `source` do not count."""
+    return next(
+        (words for words in dict.fromkeys(_SHORTAGE.findall(text)) if words.encode() not in source), ""
+    )
 
 
 def describe_end(status: int | None) -> tuple[Kind, str]:
     if status is None:
         return "crashed", "it closed clprobe's pipe"
     if status < 0:
-        names = {member.value: member.name for member in signal.Signals}
-        return "crashed", names.get(-status, f"signal {-status}")
+        name = {member.value: member.name for member in signal.Signals}.get(-status, f"signal {-status}")
+        # These come from outside: the kernel's out-of-memory killer, or a ulimit.
+        return "starved" if name in ("SIGKILL", "SIGXCPU", "SIGXFSZ") else "crashed", name
     if status >= 0xC0000000:  # how Windows reports an unhandled exception
         return "crashed", f"exception {status:#x}"
     return "exited", f"status {status}"

@@ -10,6 +10,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Any, cast
 
+from clprobe.common.files import working_folder_exists
 from clprobe.common.text import from_driver
 from clprobe.worker import frames
 
@@ -29,20 +30,35 @@ class Child:
         self._outputs: SimpleQueue[str] = SimpleQueue()
         self._ended = threading.Event()
         self._on_output = on_output
+        self._output = bytearray()  # of the request at hand
         inherited = os.pipe() if sys.platform == "linux" else ()
-        # -S skips site's start-up cost, so the child is handed our import path.
-        self._process = subprocess.Popen(
-            [sys.executable, "-S", "-P", "-c", _BOOT, *sys.path, _PACKAGE_ROOT],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env=environment,
-            start_new_session=True,
-            pass_fds=inherited[:1],
-        )
+        try:
+            # -S skips site's start-up cost, so the child is handed our import path.
+            self._process = subprocess.Popen(
+                [sys.executable, "-S", "-P", "-c", _BOOT, *sys.path, _PACKAGE_ROOT],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=environment,
+                cwd=None if working_folder_exists() else os.sep,  # compilers fail in a deleted one
+                start_new_session=True,
+                pass_fds=inherited[:1],
+            )
+        except OSError:
+            for descriptor in inherited:
+                os.close(descriptor)
+            raise
         self._lifeline = _arm(self._process.pid, *inherited) if inherited else None
-        for job in (self._write_requests, self._read_replies, self._read_output, self._reap):
-            threading.Thread(target=job, daemon=True).start()
+        self._readers = [
+            threading.Thread(target=job, daemon=True) for job in (self._read_replies, self._read_output)
+        ]
+        others = [threading.Thread(target=job, daemon=True) for job in (self._write_requests, self._reap)]
+        try:
+            for thread in (*self._readers, *others):
+                thread.start()
+        except RuntimeError:
+            self._kill_group()
+            raise
 
     def send(self, message: object) -> None:
         self._requests.put(message)
@@ -52,7 +68,7 @@ class Child:
         try:
             return self._outputs.get(timeout=_GRACE_S)
         except Empty:
-            return ""
+            return _cut(self._output)
 
     def wait(self, timeout: float = _GRACE_S) -> int | None:
         """The exit status, or None if the child still runs."""
@@ -60,7 +76,7 @@ class Child:
         return self._process.returncode
 
     def kill(self) -> None:
-        if not self._ended.is_set():
+        if self._process.returncode is None:
             self._kill_group()
 
     def _kill_group(self) -> None:
@@ -75,13 +91,19 @@ class Child:
         self._kill_group()  # whatever the driver started, such as a linker
         if self._lifeline is not None:
             os.close(self._lifeline)
-        self._requests.put(None)
+        self._requests.put(frames.EXIT)
+        # A daemon that the driver forked keeps the pipes open, so their end may never come.
+        for reader in self._readers:
+            reader.join(_GRACE_S / 4)
         self._ended.set()
+        self._readers[0].join(_GRACE_S)
+        self.replies.put(("gone", None))
 
     def _write_requests(self) -> None:
         with suppress(OSError), cast(IO[bytes], self._process.stdin) as stream:
-            for message in iter(self._requests.get, None):
+            for message in iter(self._requests.get, frames.EXIT):
                 frames.write(stream, message)
+            frames.write(stream, frames.EXIT)
 
     def _read_replies(self) -> None:
         with cast(IO[bytes], self._process.stdout) as stream:
@@ -95,7 +117,7 @@ class Child:
                 self.replies.put(("unreadable", str(error)))
 
     def _read_output(self) -> None:
-        kept = bytearray()
+        kept = self._output
         with cast(IO[bytes], self._process.stderr) as stream:
             for line in iter(lambda: stream.readline(1 << 16), b""):
                 if line == frames.END_OF_OUTPUT:

@@ -50,7 +50,7 @@ def test_the_catalogue_on_each_driver(real):
     assert particular.items() <= outcomes(report).items()
     assert {each["name"] for each in probes if each["needs"]} == set(needing.split())
     assert report["flags"] == " ".join(
-        f"-{'D' if each['supported'] else 'U'}{each['macro']}" for each in probes
+        f"-{'D' if each['supported'] and not each['needs'] else 'U'}{each['macro']}" for each in probes
     )
     assert ("undefine-refused" in report.ids) == (real.driver_name in ("pocl", "bundled"))
 
@@ -91,10 +91,14 @@ def test_answers_hold_under_the_users_options(pocl):
     assert not answer("opencl_c_3_0", "-cl-std=CL1.2")["supported"]
 
 
-def test_a_needed_option_is_told_everywhere(with_driver):
-    outcome = with_driver("rusticl").run("autoconf", "--probe", "HAVE_OPENCL_C_3_0", "--format", "header")
-    assert "yes (needs -cl-std=CL3.0)" in outcome.err and "probe-needs-option" in outcome.err
-    assert "/* HAVE_OPENCL_C_3_0 needs -cl-std=CL3.0 */\n#define HAVE_OPENCL_C_3_0 1\n" in outcome.out
+def test_a_macro_that_needs_an_option_is_no_and_stderr_names_the_option(with_driver):
+    rig = with_driver("rusticl")
+    outcome = rig.run("autoconf", "--probe", "HAVE_OPENCL_C_3_0", "--format", "header")
+    assert "no (yes with -cl-std=CL3.0)" in outcome.err and "probe-needs-option" in outcome.err
+    assert "/* HAVE_OPENCL_C_3_0 needs -cl-std=CL3.0 */\n#undef HAVE_OPENCL_C_3_0\n" in outcome.out
+    given = rig.run("autoconf", "--probe", "opencl_c_3_0", "--options=-cl-std=CL3.0", "--options=-w")
+    assert given.out == "-DHAVE_OPENCL_C_3_0"
+    assert "with -cl-std=CL3.0" in rig.run("check", "--require-feature", "opencl_c_3_0").out
 
 
 def test_disagreement_with_the_extensions_is_pointed_out(rig):

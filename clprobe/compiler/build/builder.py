@@ -1,49 +1,18 @@
 """Builds users' kernel files for a device."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
-from clprobe.common.files import read_text, to_bytes, write_atomically
-from clprobe.common.problems import INTERNAL, InputError, Problem, suggestion
-from clprobe.common.text import from_driver
-from clprobe.compiler import buildlog, ctext, includes
-from clprobe.compiler import options as option_text
+from clprobe.common.files import to_bytes
+from clprobe.common.problems import INTERNAL, InputError, Problem
+from clprobe.compiler import buildlog, includes
 from clprobe.compiler.build import cache
-from clprobe.devices.model import Device
-from clprobe.doctor.remedies import compile_remedy, device_failure
-from clprobe.worker.faults import DriverFault
-
-# Variables through which drivers take further options, and those that add include folders.
-_OPTION_VARIABLES = (
-    "AMD_OCL_BUILD_OPTIONS",
-    "AMD_OCL_BUILD_OPTIONS_APPEND",
-    "CLOVER_EXTRA_BUILD_OPTIONS",
-    "OCLGRIND_BUILD_OPTIONS",
-    "POCL_EXTRA_BUILD_FLAGS",
-)
-_FOLDER_VARIABLES = ("CPATH", "C_INCLUDE_PATH")
-
-
-@dataclass(frozen=True)
-class Job:
-    paths: Sequence[Path]
-    options: str  # all but the include folders
-    preamble: Sequence[str]
-    include_folders: Sequence[Path]
-    required_kernels: Sequence[str]
-    output: Path | None
-    cache_folder: Path | None
-
-
-@dataclass(frozen=True)
-class Kernel:
-    name: str
-    work_group_size: int | None
-    preferred_multiple: int | None
-    local_memory: int | None
-    private_memory: int | None
+from clprobe.compiler.build.job import Job, Source
+from clprobe.compiler.folders import Folders
+from clprobe.devices.connection import Connection
+from clprobe.worker.faults import Fault
+from clprobe.worker.replies import KernelFacts
+from clprobe.worker.session import Session
 
 
 @dataclass(frozen=True)
@@ -52,150 +21,84 @@ class Built:
     ok: bool
     cached: bool = False
     cache_note: str | None = None  # why the cache could not be used
-    kernels: tuple[Kernel, ...] = ()
+    kernels: Sequence[KernelFacts] = ()
     log: str = ""
     binary: bytes | None = field(default=None, metadata=INTERNAL)
-    problem: Problem | None = field(default=None, metadata=INTERNAL)
-
-
-def prepare(
-    paths: Sequence[Path],
-    defines: Sequence[str],
-    include_folders: Sequence[Path],
-    options: str,
-    flags_files: Sequence[Path],
-    required_kernels: Sequence[str],
-    output: Path | None,
-    cache_folder: Path | None,
-) -> Job:
-    """Checks every input before a driver is loaded."""
-    if output and len(paths) > 1:
-        raise InputError("-o saves one program, but several files were given", "Build them one at a time.")
-    if output and output.resolve() in [path.resolve() for path in (*paths, *flags_files)]:
-        raise InputError(f"-o would overwrite the input {output}")
-    for path in paths:
-        if os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path):  # a pipe reads only once
-            read_text(path)
-    plain, preamble = option_text.definitions(defines)
-    combined = " ".join(filter(None, [*option_text.read_flags(flags_files), options, *plain]))
-    return Job(paths, combined, preamble, include_folders, required_kernels, output, cache_folder)
+    fault: Fault | None = field(default=None, metadata=INTERNAL)
 
 
 class Builder:
-    def __init__(self, device: Device, job: Job) -> None:
-        self._device, self._job = device, job
-        self._folders = includes.Folders(device.worker.session)
+    def __init__(self, session: Session, connection: Connection, job: Job) -> None:
+        self._session, self._connection, self._job = session, connection, job
+        self._folders = Folders(session.scratch_folder)
 
-    def build(self, path: Path) -> Built:
-        source = ctext.unwrap(read_text(path))
-        folder = self._job.cache_folder
+    def build_all(self, on_file: Callable[[str], None]) -> list[Built]:
+        results = []
+        for source in self._job.sources:
+            on_file(str(source.path))
+            results.append(self._build(source))
+        return results
+
+    def _build(self, source: Source) -> Built:
+        job, folder = self._job, self._job.cache_folder
         if not folder:
-            return self._compile(path, source, want_binary=bool(self._job.output))
-        try:
-            key = self._key(path, source)
-        except includes.Untraceable as reason:
-            return replace(self._compile(path, source, bool(self._job.output)), cache_note=str(reason))
+            return self._compile(source, job.wants_binary)
+        key, doubt = self._key(source)
+        if doubt:
+            return replace(self._compile(source, job.wants_binary), cache_note=doubt)
         if entry := cache.load(folder, key):
-            built = self._request(path, entry.binary, self._job.options, is_binary=True)
+            built = self._request(source, entry.binary, job.options, is_binary=True)
             if built.ok:
                 return replace(built, cached=True, log=entry.log, binary=entry.binary)
-        built = self._compile(path, source, want_binary=True)
+        built = self._compile(source, want_binary=True)
         try:
             # An include that was edited during the build must not be filed under its old content.
-            if built.binary and self._key(path, source) == key:
+            if built.binary and self._key(source) == (key, ""):
                 cache.store(folder, key, cache.Entry(built.log, built.binary))
-        except (InputError, includes.Untraceable) as error:
-            self._device.worker.session.report(Problem("cache-unwritable", "warning", str(error)))
+        except InputError as error:
+            self._session.report(Problem("cache-unwritable", "warning", str(error)))
             return replace(built, cache_note="the entry could not be written")
         return built
 
-    def finish(self, results: Sequence[Built]) -> list[Problem]:
-        """What went wrong. If nothing did, the binary is saved."""
-        problems = [built.problem for built in results if built.problem]
-        found = {kernel.name for built in results for kernel in built.kernels}
-        for name in self._job.required_kernels:
-            if name not in found and all(built.ok for built in results):
-                fix = f"{suggestion(name, found)}Kernels: {', '.join(sorted(found)) or 'none'}."
-                problems.append(Problem("kernel-missing", "error", f"no kernel is called {name!r}", fix))
-        if self._job.output and not problems and results[0].binary:
-            write_atomically(self._job.output, results[0].binary)
-        empty = [built.path for built in results if built.ok and not built.kernels]
-        return problems + [Problem("no-kernels", "warning", f"{path} holds no kernel") for path in empty]
-
-    def _compile(self, path: Path, source: str, want_binary: bool) -> Built:
-        job, searched = self._job, [path.parent, *self._job.include_folders]
+    def _compile(self, source: Source, want_binary: bool) -> Built:
+        job, beside = self._job, source.path.parent
+        searched = [beside, *job.include_folders]
         preamble = [*job.preamble, f'#line 1 "{buildlog.MARKER}"'] if job.preamble else []
-        text = "\n".join([*preamble, includes.anchor(source, path.parent, self._folders.spell(path.parent))])
+        text = "\n".join([*preamble, self._folders.anchor(source.text, beside)])
         options = " ".join(filter(None, [*map(self._folders.option, searched), job.options]))
-        built = self._request(path, to_bytes(text + "\n"), options, want_binary=want_binary)
-        return replace(
-            built, log=buildlog.rename(built.log, str(path), len(preamble), self._folders.shown(searched))
-        )
+        built = self._request(source, to_bytes(text + "\n"), options, want_binary=want_binary)
+        log = buildlog.rename(built.log, str(source.path), len(preamble), self._folders.shown(searched))
+        return replace(built, log=log)
 
     def _request(
-        self, path: Path, program: bytes, options: str, is_binary: bool = False, want_binary: bool = False
+        self, source: Source, program: bytes, options: str, is_binary: bool = False, want_binary: bool = False
     ) -> Built:
-        device, logs = self._device, list[bytes]()
+        name = str(source.path)
         try:
-            reply = device.worker.call(
-                "programs.build",
-                logs.append,
-                address=device.address,
-                what=str(path),
-                source=program,
-                options=to_bytes(options),
-                is_binary=is_binary,
-                want_binary=want_binary,
+            reply = self._connection.build(
+                name, program, options, is_binary=is_binary, want_binary=want_binary
             )
-        except DriverFault as fault:
-            return Built(
-                str(path), False, log=from_driver(b"".join(logs)), problem=device_failure(device, fault)
-            )
-        log = from_driver(b"".join(logs))
-        if error := reply.get("error"):
+        except Fault as fault:
+            log = fault.log
             # Oclgrind explains a failed clCreateKernel only on its own streams.
-            if not log.strip() or not error.startswith("clBuildProgram"):
-                log += device.worker.output
-            problem = Problem(
-                "build-failed", "error", f"{path} does not build: {error}", self._advice(error, log)
-            )
-            return Built(str(path), False, log=log, problem=problem)
-        kernels = tuple(Kernel(**facts) for facts in reply["kernels"])
-        return Built(str(path), True, kernels=kernels, log=log, binary=reply["binary"])
+            if fault.kind == "rejected" and not (log.strip() and fault.detail.startswith("clBuildProgram")):
+                log += fault.printed
+            return Built(name, ok=False, log=log, fault=fault)
+        return Built(
+            name, ok=True, kernels=reply.value["kernels"], log=reply.log, binary=reply.value["binary"]
+        )
 
-    def _advice(self, error: str, log: str) -> str:
-        if "CL_INVALID_BUILD_OPTIONS" in error:
-            return f"The driver refuses one of these options: {self._job.options}"
-        if "CL_COMPILER_NOT_AVAILABLE" in error or not log.strip():
-            cause, fix = compile_remedy(self._device, log)
-            return "" if cause == "device-failed" else fix
-        return ""
-
-    def _key(self, path: Path, source: str) -> str:
-        job, device = self._job, self._device
-        extra = {
-            name: os.environ[name] for name in _OPTION_VARIABLES + _FOLDER_VARIABLES if name in os.environ
+    def _key(self, source: Source) -> tuple[str, str]:
+        """The cache's key, and the reason why it cannot be trusted, if there is one."""
+        job, device = self._job, self._connection.device
+        text = "\n".join([*job.preamble, source.text])
+        included = includes.follow(text, [source.path.parent, *job.include_folders], job.options)
+        facts = {
+            "path": str(source.path),  # the log names it
+            "source": source.text,
+            "includes": included.fingerprint,
+            "options": [job.options, *job.preamble, *map(str, job.include_folders)],
+            "environment": includes.compiler_variables(),
+            "device": [device.platform, device.vendor, device.name, device.version, device.driver_version],
         }
-        searched = [path.parent, *job.include_folders]
-        searched += [
-            Path(each) for name in _FOLDER_VARIABLES for each in extra.get(name, "").split(os.pathsep) if each
-        ]
-        options = option_text.split(
-            " ".join([job.options, *(extra.get(name, "") for name in _OPTION_VARIABLES)])
-        )
-        return cache.key_of(
-            {
-                "path": str(path),  # the log names it
-                "source": source,
-                "includes": includes.fingerprint("\n".join([*job.preamble, source]), searched, options),
-                "options": [job.options, *job.preamble, *map(str, job.include_folders)],
-                "environment": extra,
-                "device": [
-                    device.platform,
-                    device.vendor,
-                    device.name,
-                    device.version,
-                    device.driver_version,
-                ],
-            }
-        )
+        return cache.key_of(facts), included.doubt

@@ -1,14 +1,17 @@
 """The built-in probes together with the user's, and picking among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
 from clprobe.common.problems import InputError, suggestion
+from clprobe.compiler import includes
 from clprobe.compiler.probes import probe as probe_file
 from clprobe.compiler.probes.probe import Probe
 
+BASELINE = "opencl"  # the probe without which no other answer means anything
 # The Cactus framework's feature tests, in its order.
 DEFAULT = ("opencl", "attribute_opencl_unroll_hint", "attribute_unused", "builtin_expect", "pragma_unroll")
 MOST_PROBES = 1000
@@ -24,13 +27,14 @@ class Catalogue:
         return self.built_in + self.own
 
     @property
-    def baseline(self) -> Probe:
-        """The probe without which no other answer means anything."""
-        return self.built_in[0]
-
-    @property
     def default(self) -> tuple[Probe, ...]:
         return self.built_in[: len(DEFAULT)] + self.own
+
+    def files(self, options: str = "") -> Iterator[Path]:
+        """All that the probes are made of."""
+        yield from (probe.path for probe in self.all)
+        for probe in self.own:
+            yield from includes.follow(probe.source, [probe.path.parent], options).files
 
     def pick(self, words: Sequence[str], prefix: str = "") -> tuple[Probe, ...]:
         """The probes with these names or macros, in the order given."""
@@ -45,8 +49,17 @@ class Catalogue:
         return tuple(dict.fromkeys(picked))
 
 
+@cache
+def baseline() -> Probe:
+    return probe_file.read(_shipped_folder() / f"{BASELINE}.cl")
+
+
+def _shipped_folder() -> Path:
+    return Path(str(files("clprobe.probes")))
+
+
 def load(folders: Sequence[Path] = ()) -> Catalogue:
-    shipped = _probe_files(Path(str(files("clprobe.probes"))))
+    shipped = _probe_files(_shipped_folder())
     shipped.sort(key=lambda path: DEFAULT.index(path.stem) if path.stem in DEFAULT else len(DEFAULT))
     distinct = {folder.resolve(): folder for folder in folders}.values()
     own = [path for folder in distinct for path in _probe_files(folder)]

@@ -1,30 +1,30 @@
-"""Puts one probe to one device, and keeps a log of everything that was tried."""
+"""Puts one probe to one device, and keeps a log of everything that was tried.
 
+Only the compiler's or the kernel's own verdict makes an answer "no". Anything else leaves it undecided.
+"""
+
+import os
 import struct
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from clprobe.common.files import to_bytes
 from clprobe.common.problems import INTERNAL
-from clprobe.common.text import from_driver
 from clprobe.compiler import buildlog
-from clprobe.compiler.probes import twins
+from clprobe.compiler.probes import catalogue, twins
 from clprobe.compiler.probes.probe import Probe
-from clprobe.devices.model import Device
-from clprobe.worker.faults import DriverFault
+from clprobe.devices.connection import Connection
+from clprobe.worker.client import Reply
+from clprobe.worker.faults import Blame, Fault
+from clprobe.worker.operations import Value
 
-Outcome = Literal["yes", "build-failed", "ignored", "run-failed", "wrong-result", "crashed", "timed-out"]
-Verdict = tuple[Outcome, str]
-
-_OF_FAULT: dict[str, Outcome] = {
-    "crashed": "crashed",
-    "exited": "crashed",
-    "hung": "timed-out",
-    "failed": "run-failed",
-}
+Outcome = Literal[
+    "yes", "build-failed", "ignored", "run-failed", "wrong-result", "crashed", "timed-out", "undecided"
+]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Answer:
     name: str
     macro: str
@@ -32,37 +32,64 @@ class Answer:
     outcome: Outcome
     detail: str
     needs: str | None  # the option beyond the user's without which the answer is no
-    transcript: str = field(metadata=INTERNAL)
     advertised: bool | None = None
     log: str | None = None
+    transcript: str = field(metadata=INTERNAL)
+    fault: Fault | None = field(default=None, metadata=INTERNAL)
+
+    @property
+    def holds(self) -> bool:
+        """Under the user's options alone, which is what a printed macro means."""
+        return self.supported and not self.needs
 
 
-def ask(device: Device, probe: Probe, options: str) -> Answer:
+class _Verdict(NamedTuple):
+    outcome: Outcome
+    detail: str = ""
+    fault: Fault | None = None
+
+
+def ask(connection: Connection, probe: Probe, options: str) -> Answer:
     """Tries the user's options alone, then with each option that the probe may need."""
-    trial = _Trial(device, probe)
-    outcome, detail = trial.attempt(options)
-    needs = None
+    trial = _Trial(connection, probe)
+    verdict, needs = trial.attempt(options), None
     for extra in probe.needs:
-        if outcome not in ("build-failed", "ignored", "wrong-result"):
+        if verdict.outcome not in ("build-failed", "ignored", "wrong-result"):
             break
         # The user's choice stands: of two -cl-std options, drivers differ in which they take.
         if _option_names(extra) & _option_names(options):
             continue
-        verdict = trial.attempt(f"{options} {extra}".lstrip())
-        if verdict[0] != "build-failed":
-            outcome, detail = verdict
-            needs = extra if outcome == "yes" else None
-    head = f"Probe: {probe.macro} ({probe.path.name})\nDevice: {device.title}\nOutcome: {outcome} {detail}"
-    transcript = "\n\n".join([head.rstrip(), *trial.sections]) + "\n"
-    return Answer(probe.name, probe.macro, outcome == "yes", outcome, detail, needs, transcript)
+        further = trial.attempt(f"{options} {extra}".lstrip())
+        if further.outcome != "build-failed":
+            verdict, needs = further, extra if further.outcome == "yes" else None
+    head = f"Probe: {probe.macro} ({probe.path.name})\nDevice: {connection.device.title}"
+    head += f"\nOutcome: {verdict.outcome} {verdict.detail}"
+    return Answer(
+        name=probe.name,
+        macro=probe.macro,
+        supported=verdict.outcome == "yes",
+        outcome=verdict.outcome,
+        detail=verdict.detail,
+        needs=needs,
+        transcript="\n\n".join([head.rstrip(), *trial.sections]) + "\n",
+        fault=verdict.fault,
+    )
 
 
-def accepts(device: Device, probe: Probe, options: str) -> bool:
-    """Whether the probe builds under these options."""
+def refuses(connection: Connection, options: str) -> bool:
+    """Whether the compiler says that it does not take these options."""
     try:
-        return not _Trial(device, probe).build_error("a test of the options", probe.source, options)
-    except DriverFault:
-        return False
+        connection.build("a test of the options", to_bytes(twins.EMPTY_KERNEL), options)
+    except Fault as fault:
+        return fault.blame is Blame.VERDICT
+    return False
+
+
+def control(connection: Connection) -> Answer:
+    """Does the device build and run anything at all, right now? No driver's cache can know this source."""
+    baseline = catalogue.baseline()
+    unique = f"kernel void control_{os.urandom(8).hex()}(global int *out) {{ out[0] = 0; }}\n"
+    return ask(connection, replace(baseline, source=baseline.source + unique), "")
 
 
 def _option_names(options: str) -> set[str]:
@@ -71,85 +98,126 @@ def _option_names(options: str) -> set[str]:
 
 @dataclass
 class _Trial:
-    device: Device
+    connection: Connection
     probe: Probe
     sections: list[str] = field(default_factory=list)
-    _retried: bool = False
 
-    def attempt(self, options: str) -> Verdict:
-        try:
-            verdict = self._run(options) if self.probe.expect else self._compile(options)
-            return self._check_twins(options) if verdict[0] == "yes" else verdict
-        except DriverFault as fault:
-            self.device.worker.discard()  # a failed kernel can poison the context
-            self.sections.append(f"--- The {fault}")
-            if fault.kind == "crashed" and not self._retried:
-                # An earlier probe may have left the damage. Only a crash in a new child counts.
-                self._retried = True
-                return self.attempt(options)
-            return _OF_FAULT[fault.kind], str(fault)
-
-    def _compile(self, options: str) -> Verdict:
-        # The added kernel is for drivers that refuse a program without one.
-        error = self.build_error(
-            f"probe {self.probe.name}", self.probe.source + "\n" + twins.EMPTY_KERNEL, options
-        )
-        return ("build-failed", error) if error else ("yes", "")
-
-    def _run(self, options: str) -> Verdict:
+    def attempt(self, options: str) -> _Verdict:
         probe = self.probe
+        work_items = probe.work_items
+        if work_items > 1:
+            work_items = min(work_items, self.connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE") or work_items)
+        try:
+            verdict = self._run(options, work_items) if probe.expect else self._compile(options)
+            if verdict.outcome == "yes":
+                return self._check_twins(options)
+        except Fault as fault:
+            verdict = self._judge(fault)
+        if work_items < probe.work_items and verdict.outcome not in ("build-failed", "undecided"):
+            detail = f"it is written for {probe.work_items} work-items, and the device allows {work_items}"
+            return _Verdict("undecided", detail)
+        return verdict
+
+    def _judge(self, fault: Fault) -> _Verdict:
+        """What a fault says of the probe. The connection has already met it again in a new child."""
+        cause = buildlog.first_error(self._renamed(fault.log))
+        refusal = _Verdict("build-failed", f"{fault.detail}; {cause}" if cause else fault.detail, fault)
+        if fault.is_reasoned_verdict:
+            return refusal
+        was_running = fault.step.startswith("running")
+        if fault.kind == "rejected":
+            verdict = refusal
+        elif fault.is_death:
+            verdict = _Verdict("timed-out" if fault.kind == "hung" else "crashed", str(fault), fault)
+        elif fault.kind == "failed" and was_running:
+            verdict = _Verdict("run-failed", str(fault), fault)
+        else:
+            return _Verdict("undecided", str(fault), fault)
+        # The baseline has no control: where it fails, no answer is given at all.
+        if self.probe.name == catalogue.BASELINE:
+            return verdict
+        if self.probe.name not in fault.step:  # such as creating a context
+            return _Verdict("undecided", str(fault), fault)
+        after = control(self.connection)
+        self.sections.append(
+            f"--- A trivial kernel right after that: {after.outcome} {after.detail}".rstrip()
+        )
+        if after.supported:
+            return verdict
+        return _Verdict("undecided", f"{fault}, and a trivial kernel fails as well", after.fault or fault)
+
+    def _compile(self, options: str) -> _Verdict:
+        # The added kernel is for drivers that refuse a program without one.
+        self._build(f"probe {self.probe.name}", f"{self.probe.source}\n{twins.EMPTY_KERNEL}", options)
+        return _Verdict("yes")
+
+    def _run(self, options: str, work_items: int) -> _Verdict:
+        probe, what = self.probe, f"probe {self.probe.name}"
         # The output starts as the opposite of the right answer, so doing nothing cannot pass.
         fill = bytes(byte ^ 0xFF for byte in probe.expect)
-        settings = {"inputs": probe.input, "fill": fill, "work_items": probe.work_items, "image": probe.image}
-        reply = self._call("programs.probe", f"probe {probe.name}", probe.source, options, **settings)
-        if "error" in reply:
-            return "build-failed", reply["error"]
-        if reply["output"] == fill:
-            return "wrong-result", "the kernel wrote nothing"
-        if reply["output"] != probe.expect:
-            return "wrong-result", f"expected {_listed(probe.expect)}, found {_listed(reply['output'])}"
-        if probe.prints not in self.device.worker.output:
-            return "wrong-result", f"the kernel did not print {probe.prints!r}"
-        return "yes", ""
 
-    def _check_twins(self, options: str) -> Verdict:
-        def builds(what: str, source: str) -> bool:
-            return not self.build_error(f"{what} of probe {self.probe.name}", source, options)
+        def run(source: bytes) -> Reply[bytes]:
+            return self.connection.run_probe(
+                what, source, options, inputs=probe.input, fill=fill, work_items=work_items, image=probe.image
+            )
 
+        reply = self._logged(what, probe.source, options, run)
+        if reply.value == fill:
+            return _Verdict("wrong-result", "the kernel wrote nothing")
+        if reply.value != probe.expect:
+            return _Verdict("wrong-result", f"expected {_listed(probe.expect)}, found {_listed(reply.value)}")
+        if probe.prints not in reply.printed:
+            return _Verdict("wrong-result", f"the kernel did not print {probe.prints!r}")
+        return _Verdict("yes")
+
+    def _check_twins(self, options: str) -> _Verdict:
         for twin in twins.twins(self.probe):
-            if builds("the malformed twin", twin.malformed):
-                return "ignored", f"the compiler passes over {twin.feature}"
+            if self._builds("the malformed twin", twin.malformed, options):
+                return _Verdict("ignored", f"the compiler passes over {twin.feature}")
             # Both controls fail on a compiler that refuses unknown names, which is proof enough.
             if (
                 twin.controls
-                and not builds("the malformed control", twin.controls[0])
-                and builds("the well-formed control", twin.controls[1])
+                and not self._builds("the malformed control", twin.controls[0], options)
+                and self._builds("the well-formed control", twin.controls[1], options)
             ):
-                return "ignored", "the twin fails under an invented name too, so it proves nothing"
-        return "yes", ""
+                return _Verdict("ignored", "the twin fails under an invented name too, so it proves nothing")
+        return _Verdict("yes")
 
-    def build_error(self, what: str, source: str, options: str) -> str:
-        reply = self._call("programs.build", what, source, options, is_binary=False, want_binary=False)
-        return str(reply.get("error", ""))
+    def _builds(self, what: str, source: str, options: str) -> bool:
+        """Raises any fault that is not the compiler's refusal."""
+        try:
+            self._build(f"{what} of probe {self.probe.name}", source, options)
+        except Fault as fault:
+            if fault.kind != "rejected":
+                raise
+            if self._judge(fault).outcome == "undecided":
+                raise replace(fault, kind="failed") from None
+            return False
+        return True
 
-    def _call(self, operation: str, what: str, source: str, options: str, **settings: object) -> Any:
-        logs: list[bytes] = []
-        program = {"what": what, "source": to_bytes(source), "options": to_bytes(options)}
+    def _build(self, what: str, source: str, options: str) -> None:
+        self._logged(what, source, options, lambda program: self.connection.build(what, program, options))
+
+    def _logged(
+        self, what: str, source: str, options: str, send: Callable[[bytes], Reply[Value]]
+    ) -> Reply[Value]:
         self.sections.append(f"=== Building {what}\n--- Options\n{options}\n--- Source\n{source.rstrip()}")
         try:
-            reply = self.device.worker.call(
-                operation, logs.append, address=self.device.address, **program, **settings
-            )
-        finally:
-            log = buildlog.rename(from_driver(b"".join(logs)), self.probe.path.name)
-            self.sections.append(f"--- Build log\n{log}".rstrip())
-            if printed := self.device.worker.output.strip():
-                self.sections.append(f"--- The driver printed\n{printed}")
-        if "error" in reply:
-            self.sections.append(f"--- {reply['error']}")
-            if cause := buildlog.first_error(log):
-                reply["error"] += f"; {cause}"
+            reply = send(to_bytes(source))
+        except Fault as fault:
+            self._keep(fault.log, fault.printed)
+            self.sections.append(f"--- The {fault}")
+            raise
+        self._keep(reply.log, reply.printed)
         return reply
+
+    def _keep(self, log: str, printed: str) -> None:
+        self.sections.append(f"--- Build log\n{self._renamed(log)}".rstrip())
+        if printed.strip():
+            self.sections.append(f"--- The driver printed\n{printed.strip()}")
+
+    def _renamed(self, log: str) -> str:
+        return buildlog.rename(log, self.probe.path.name)
 
 
 def _listed(words: bytes) -> str:

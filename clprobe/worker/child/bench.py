@@ -14,7 +14,8 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from clprobe.worker.child.channel import step
-from clprobe.worker.child.runtime import Address, Program, Runtime, named_errors, runtime, set_arguments
+from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
+from clprobe.worker.replies import Samples
 
 Words = NDArray[np.uint32]
 
@@ -27,7 +28,7 @@ _CHAINS, _ROUND = 8, 128  # as in bench.cl
 _MOST_ROUNDS = 2048  # keeps the sum of all lanes exact in a float
 
 
-_built: dict[Address, Program] = {}
+_built: list[Program] = []  # a child measures one device
 
 
 class _Wrong(Exception):
@@ -43,26 +44,23 @@ class _Bench:
     size: int  # the most bytes that a buffer may take
 
 
-@named_errors()
-def measure(address: Address, name: str, size: int, is_cpu: bool) -> object:
-    device = runtime(address)
+def measure(name: str, size: int, is_cpu: bool) -> Samples:
+    device = runtime()
     # A CPU reads fastest in one long run for each thread, a GPU with many threads side by side.
-    group, words = (
-        (1, 16384) if is_cpu else (min(256, 1 << device.device.max_work_group_size.bit_length() - 1), 256)
-    )
+    group, words = (1, 16384) if is_cpu else (device.group_size(), 256)
     try:
         if name in ("to_device", "from_device"):
-            return {"samples": _transfers(address, size)[name]}
+            return {"samples": _transfers(size)[name]}
         options = f"-DWITH_{name} -DGROUP={group} -DWORDS={words} -DSTRIDE={_STRIDE}u"
         # Every variant holds the launch kernel, so that measure needs no build of its own.
-        if name != "launch" or address not in _built:
-            _built[address] = device.build_own("bench", options)
-        bench = _Bench(device, _built[address], group, words, size)
+        if name != "launch" or not _built:
+            _built.append(device.build_own("bench", options))
+        bench = _Bench(device, _built[-1], group, words, size)
         if name == "launch":
             return {"samples": _launch(bench)}
         return _best_width(name, _memory(bench) if name == "memory" else _flops(bench, name))
     except _Wrong as error:
-        return {"wrong": str(error)}
+        return {"samples": [], "wrong": str(error)}
 
 
 class _Launches:
@@ -105,7 +103,7 @@ def _compare(found: Words, expected: Words, what: str) -> None:
         raise _Wrong(f"{what} gave {wrong:,} wrong values of {len(expected):,}")
 
 
-def _best_width(name: str, prepare: Callable[[int], _Launches]) -> object:
+def _best_width(name: str, prepare: Callable[[int], _Launches]) -> Samples:
     tried = {}
     for width in _WIDTHS:
         step(f"measuring {name} at width {width}")
@@ -196,10 +194,10 @@ def _launch(bench: _Bench) -> list[float]:
 
 
 @cache
-def _transfers(address: Address, size: int) -> dict[str, list[float]]:
+def _transfers(size: int) -> dict[str, list[float]]:
     """Round trips, as each direction checks the other. Host memory is pinned, as in programs that care."""
     step("measuring transfers")
-    device, count = runtime(address), size // 4
+    device, count = runtime(), size // 4
     pinned, remote = device.buffer(4 * count, cl.mem_flags.ALLOC_HOST_PTR), device.buffer(4 * count)
     access: Any = cl.map_flags.READ | cl.map_flags.WRITE
     host: Words = cl.enqueue_map_buffer(device.queue, pinned, access, 0, (count,), np.dtype(np.uint32))[0]

@@ -9,9 +9,14 @@ from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint64, c_void_p
 
 from clprobe.worker.child.channel import Refused, check, libc, step
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clprobe.worker.replies import Loaded, LoaderFacts
+
 _ALL_TYPES = c_uint64(0xFFFFFFFF)
 _NONE_FOUND = (-1, -1001)  # CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR
 _MOST_HANDLES = 4096
+_LOADER_VERSION, _LOADER_NAME = 2, 3  # CL_ICDL_VERSION, CL_ICDL_NAME
 
 
 class _State:
@@ -73,13 +78,7 @@ def devices(platform: int) -> list[int]:
 def handle(address: tuple[int, ...]) -> c_void_p:
     """The platform at `(platform,)` or the device at `(platform, device)`."""
     found = platforms() if len(address) == 1 else devices(address[0])
-    if address[-1] >= len(found):
-        raise Refused("it no longer lists what it listed before")
     return c_void_p(found[address[-1]])
-
-
-def count_devices(platform: int) -> int:
-    return len(devices(platform))
 
 
 def _handles(call: str, library: ctypes.CDLL, *leading: object) -> list[int]:
@@ -96,12 +95,12 @@ def _handles(call: str, library: ctypes.CDLL, *leading: object) -> list[int]:
     return list(dict.fromkeys(entry for entry in found if entry))
 
 
-def load() -> dict[str, object]:
+def load() -> Loaded:
     """Load the driver, and tell what a loader keeps quiet about: why it would be skipped."""
     count = len(platforms())
     opened, error = _opened[0] if _opened else (None, "")
     entry = _symbol(opened, b"clGetExtensionFunctionAddress") if opened else None
-    facts: dict[str, object] = {"platforms": count, "path": _file_of(entry) if entry else ""}
+    facts: Loaded = {"platforms": count, "path": _file_of(entry) if entry else "", "defect": "", "detail": ""}
     if count or not _opened:
         return facts
     if not opened:
@@ -112,17 +111,19 @@ def load() -> dict[str, object]:
     return {**facts, "defect": "loader" if is_loader else "no-icd"}
 
 
-def describe() -> dict[str, str]:
+def describe() -> LoaderFacts:
     """The loader's file, and its name and version where it tells them."""
     entry = ctypes.cast(api().clGetExtensionFunctionAddress, c_void_p).value
-    facts = {"path": _file_of(entry) if entry and sys.platform != "win32" else "", "name": "", "version": ""}
-    if address := _extension(entry, b"clGetICDLoaderInfoOCLICD"):
-        ask = ctypes.CFUNCTYPE(ctypes.c_int, c_uint, c_size_t, c_void_p, c_void_p)(address)
-        for key, code in (("version", 2), ("name", 3)):
-            text = ctypes.create_string_buffer(256)
-            if ask(code, len(text), text, None) == 0:
-                facts[key] = os.fsdecode(text.value)
-    return facts
+    address = _extension(entry, b"clGetICDLoaderInfoOCLICD")
+
+    def ask(code: int) -> str:
+        text = ctypes.create_string_buffer(256)
+        signature = ctypes.CFUNCTYPE(ctypes.c_int, c_uint, c_size_t, c_void_p, c_void_p)
+        answered = address and signature(address)(code, len(text), text, None) == 0
+        return os.fsdecode(text.value) if answered else ""
+
+    path = _file_of(entry) if entry and sys.platform != "win32" else ""
+    return {"path": path, "name": ask(_LOADER_NAME), "version": ask(_LOADER_VERSION)}
 
 
 def _dlopen(name: str) -> tuple[int | None, str]:

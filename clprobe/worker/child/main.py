@@ -5,6 +5,7 @@ Listing devices must be quick, so this module and those that it imports keep to 
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import _thread
 import gc
 import os
@@ -12,7 +13,7 @@ import sys
 from _queue import SimpleQueue
 
 from clprobe.worker import frames
-from clprobe.worker.child import channel, loader
+from clprobe.worker.child import channel, loader, queries  # noqa: F401 - every child needs it
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,32 +26,53 @@ def serve() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        # Ignored and blocked signals are inherited, and would let a driver that raises one run on.
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
+        for number in (_signal.SIGABRT, _signal.SIGBUS, _signal.SIGFPE, _signal.SIGILL, _signal.SIGSEGV):
+            _signal.signal(number, _signal.SIG_DFL)
     inbox: SimpleQueue[Any] = SimpleQueue()
     _thread.start_new_thread(_listen, (inbox,))
     loader.configure(*inbox.get())
-    for operation, arguments in iter(inbox.get, ("exit", {})):
-        channel.finish(*_run(operation, arguments))
+    for request in iter(inbox.get, frames.EXIT):
+        channel.finish(*_run(*request))
     # As a C program ends: contexts are released and the driver's exit handlers run,
     # without Python's slow teardown.
     if used := sys.modules.get(f"{__package__}.runtime"):
-        used.runtime.cache_clear()
+        used.release()
     channel.libc.exit(0)
 
 
-def _run(operation: str, arguments: dict[str, object]) -> tuple[str, object]:
-    module, function = operation.split(".")
+def _run(operation: str, arguments: tuple[object, ...], named: dict[str, object]) -> tuple[str, object]:
+    module, _, function = f"{__package__}.{operation}".rpartition(".")
     try:
-        return "done", getattr(__import__(f"{__package__}.{module}", fromlist=["*"]), function)(**arguments)
-    except channel.Refused as error:
-        return "error", str(error)
+        if module not in sys.modules:
+            channel.step(frames.IMPORTING)
+            __import__(module)
+            channel.step("getting ready")
+        value = getattr(sys.modules[module], function)(*arguments, **named)
+        if not hasattr(value, "__next__"):
+            return "done", value
+        for item in value:
+            channel.emit(item)
+        return "done", None
     except Exception as error:
-        return "error", f"{type(error).__name__}: {error}"
+        return "fault", _blame(error)
+
+
+def _blame(error: Exception) -> tuple[str, str]:
+    pyopencl = sys.modules.get("pyopencl")
+    if pyopencl and isinstance(error, pyopencl.Error):
+        error = channel.refusal(error.code, error.routine)
+    if isinstance(error, channel.Refused):
+        return error.kind, str(error)
+    is_hosts = isinstance(error, MemoryError | OSError | ImportError)
+    return "starved" if is_hosts else "bug", f"{type(error).__name__}: {error}"
 
 
 def _listen(inbox: SimpleQueue[Any]) -> None:
     """Reads on while a driver hangs, so that the child notices when its parent has died."""
     try:
-        while (request := frames.read(channel.requests)) != ("exit", {}):
+        while (request := frames.read(channel.requests)) is not frames.EXIT:
             inbox.put(request)
     except EOFError:
         os._exit(1)

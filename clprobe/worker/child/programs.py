@@ -3,48 +3,16 @@
 import numpy as np
 import pyopencl as cl
 
-from clprobe.worker.child.channel import Refused, emit, step
-from clprobe.worker.child.runtime import (
-    Address,
-    BuildFailed,
-    Program,
-    Runtime,
-    named_errors,
-    runtime,
-    set_arguments,
-)
-
-_KERNEL_FACTS = {
-    "work_group_size": "WORK_GROUP_SIZE",
-    "preferred_multiple": "PREFERRED_WORK_GROUP_SIZE_MULTIPLE",
-    "local_memory": "LOCAL_MEM_SIZE",
-    "private_memory": "PRIVATE_MEM_SIZE",
-}
+from clprobe.worker.child.channel import step
+from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
+from clprobe.worker.replies import KernelFacts, ProgramFacts
 
 
-def _build(device: Runtime, what: str, source: bytes, options: bytes, is_binary: bool = False) -> Program:
-    """Emits the log at once, so that it outlives a crash in a later step."""
-    try:
-        program = device.build(what, source, options, is_binary)
-    except BuildFailed as error:
-        emit(error.log)
-        raise
-    emit(device.log(program))
-    return program
-
-
-@named_errors()
-def build(
-    address: Address, what: str, source: bytes, options: bytes, is_binary: bool, want_binary: bool
-) -> object:
-    device = runtime(address)
-    try:
-        with named_errors():
-            program = _build(device, what, source, options, is_binary)
-            step(f"creating the kernels of {what}")
-            kernels = [_describe(device, kernel) for kernel in _kernels(program)]
-    except Refused as error:
-        return {"error": str(error)}
+def build(what: str, source: bytes, options: bytes, is_binary: bool, want_binary: bool) -> ProgramFacts:
+    device = runtime()
+    program = device.build(what, source, options, is_binary)
+    step(f"creating the kernels of {what}")
+    kernels = [_describe(device, kernel) for kernel in _kernels(program)]
     return {"kernels": kernels, "binary": device.binary(program) if want_binary else None}
 
 
@@ -57,36 +25,30 @@ def _kernels(program: Program) -> list[cl.Kernel]:
     return [cl.Kernel(program, name) for name in names.strip("\0").split(";") if name]
 
 
-def _describe(device: Runtime, kernel: cl.Kernel) -> dict[str, object]:
-    facts: dict[str, object] = {"name": kernel.function_name}
-    for key, name in _KERNEL_FACTS.items():
+def _describe(device: Runtime, kernel: cl.Kernel) -> KernelFacts:
+    def ask(name: str) -> int | None:
         try:
-            facts[key] = device.kernel_info(kernel, name)
+            return device.kernel_info(kernel, name)
         except cl.Error:
-            facts[key] = None
-    return facts
+            return None
+
+    return {
+        "name": kernel.function_name,
+        "work_group_size": ask("WORK_GROUP_SIZE"),
+        "preferred_multiple": ask("PREFERRED_WORK_GROUP_SIZE_MULTIPLE"),
+        "local_memory": ask("LOCAL_MEM_SIZE"),
+        "private_memory": ask("PRIVATE_MEM_SIZE"),
+    }
 
 
-@named_errors()
 def probe(
-    address: Address,
-    what: str,
-    source: bytes,
-    options: bytes,
-    inputs: bytes,
-    fill: bytes,
-    work_items: int,
-    image: bool,
-) -> object:
+    what: str, source: bytes, options: bytes, inputs: bytes, fill: bytes, work_items: int, image: bool
+) -> bytes:
     """Runs the kernel `probe` over an output buffer that starts as `fill`, and returns that buffer."""
-    device = runtime(address)
-    try:
-        with named_errors():
-            program = _build(device, what, source, options)
-            step(f"creating the kernel of {what}")
-            kernel = cl.Kernel(program, "probe")
-    except Refused as error:
-        return {"error": str(error)}
+    device = runtime()
+    program = device.build(what, source, options)
+    step(f"creating the kernel of {what}")
+    kernel = cl.Kernel(program, "probe")
     step(f"running {what}")
     copied = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     arguments: list[object] = [cl.Buffer(device.context, copied, hostbuf=data) for data in (inputs, fill)]
@@ -97,7 +59,7 @@ def probe(
     output = np.frombuffer(fill, np.uint8).copy()
     cl.enqueue_copy(device.queue, output, arguments[1])  # type: ignore[call-overload]
     device.queue.finish()  # flushes a kernel's printf
-    return {"output": output.tobytes()}
+    return output.tobytes()
 
 
 def _image(device: Runtime, inputs: bytes) -> cl.Image:

@@ -6,29 +6,65 @@ import ctypes
 from ctypes import byref, c_int, c_size_t, c_uint, c_uint64, c_void_p
 
 from clprobe.worker.child import loader
-from clprobe.worker.child.channel import Refused, check, emit, step
+from clprobe.worker.child.channel import Refused, check, step
 from clprobe.worker.frames import REPLY_LIMIT
 from clprobe.worker.status import status_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 _UNSET = c_size_t(-1).value
 _FIRST_GUESS = 4096
 _FILLS = (b"\xa5", b"\x5a")
+_FIRST_DEVICE_CODE = 0x1000
+
+selected: tuple[int, ...] = ()  # the address of the platform or device that requests concern
 
 
-def properties(address: tuple[int, ...], wanted: list[tuple[str, int]]) -> None:
-    """Emits, for each property in turn, its bytes or the reason why there are none."""
-    subject = loader.handle(address)
-    function = loader.api().clGetPlatformInfo if len(address) == 1 else loader.api().clGetDeviceInfo
+def select(address: tuple[int, ...], identity: tuple[tuple[int, bytes], ...]) -> None:
+    """Find a platform or device by its properties, as a driver need not list in the same order twice."""
+    global selected
+    for candidate in _candidates(address):
+        step("finding its device")
+        if all(_property(candidate, code) == value for code, value in identity):
+            selected = candidate
+            return
+    raise Refused("it no longer lists what it listed before")
+
+
+def _candidates(address: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+    """All addresses of the same kind, that one first."""
+
+    def starting_with(first: int, count: int) -> list[int]:
+        return sorted(range(count), key=lambda index: index != first)
+
+    for platform in starting_with(address[0], len(loader.platforms())):
+        if len(address) == 1:
+            yield (platform,)
+        else:
+            yield from ((platform, each) for each in starting_with(address[1], len(loader.devices(platform))))
+
+
+def count_devices() -> int:
+    return len(loader.devices(selected[0]))
+
+
+def properties(wanted: list[tuple[str, int]]) -> Iterator[tuple[str, bytes | str]]:
+    """For each property in turn, its bytes or the reason why there are none."""
     for name, code in wanted:
         step(f"reading {name}")
-        try:
-            emit(read(function, subject, code))
-        except Refused as error:
-            emit(str(error))
+        yield name, _property(selected, code)
+
+
+def _property(address: tuple[int, ...], code: int) -> bytes | str:
+    try:
+        if code < _FIRST_DEVICE_CODE or len(address) == 1:
+            return read(loader.api().clGetPlatformInfo, loader.handle(address[:1]), code)
+        return read(loader.api().clGetDeviceInfo, loader.handle(address), code)
+    except Refused as error:
+        return str(error)
 
 
 def read(function: Any, *leading: object) -> bytes:
@@ -62,12 +98,12 @@ def _ask(function: Any, leading: tuple[object, ...], capacity: int, fill: bytes)
     return status, size.value, buffer.raw
 
 
-def image_formats(address: tuple[int, int], wanted: list[tuple[int, int]]) -> list[list[int]]:
+def image_formats(wanted: list[tuple[int, int]]) -> list[list[int]]:
     """For each (memory flags, image type): channel orders and data types, interleaved."""
-    api, device, status = loader.api(), loader.handle(address), c_int(0)
+    api, device, status = loader.api(), loader.handle(selected), c_int(0)
     step("creating a context")
     api.clCreateContext.restype = c_void_p
-    settings = (c_void_p * 3)(0x1084, loader.handle(address[:1]).value, 0)  # CL_CONTEXT_PLATFORM
+    settings = (c_void_p * 3)(0x1084, loader.handle(selected[:1]).value, 0)  # CL_CONTEXT_PLATFORM
     context = c_void_p(api.clCreateContext(settings, 1, byref(device), None, None, byref(status)))
     check(status.value, "clCreateContext")
     step("listing image formats")

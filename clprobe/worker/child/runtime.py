@@ -1,58 +1,37 @@
 """Contexts, programs and kernels on one device, through pyopencl."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from ctypes import byref, c_char_p, c_int, c_void_p
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pyopencl as cl
 
-from clprobe.worker.child import loader, queries
-from clprobe.worker.child.channel import Refused, check, step
-from clprobe.worker.status import status_name
+from clprobe.worker.child import channel, loader, queries
+from clprobe.worker.child.channel import Refused, check, refusal, step
 
-Address = tuple[int, int]
 Program = cl._cl._Program
 
 _BUILD_LOG = 0x1183
 
 
-@contextmanager
-def named_errors() -> Iterator[None]:
-    """Turns pyopencl's exceptions into the call and its `CL_*` code. Also a decorator."""
-    try:
-        yield
-    except cl.Error as error:
-        raise Refused(f"{error.routine}: {status_name(error.code)}") from None
-
-
-class BuildFailed(Refused):
-    def __init__(self, reason: str, log: bytes) -> None:
-        super().__init__(reason)
-        self.log = log
-
-
 class Runtime:
-    def __init__(self, address: Address) -> None:
-        self.device = cl.Device.from_int_ptr(loader.handle(address).value or 0)
+    def __init__(self, *devices: cl.Device) -> None:
+        self.device = devices[0]
         step("creating a context")
-        self.context = cl.Context([self.device])
+        try:
+            self.context = cl.Context(list(devices))
+        except cl.Error as error:
+            raise refusal(error.code, "clCreateContext") from None  # pyopencl names another routine
         self.queue = cl.CommandQueue(self.context, self.device, cl.command_queue_properties.PROFILING_ENABLE)
 
     def build(self, what: str, source: bytes, options: bytes = b"", is_binary: bool = False) -> Program:
         # pyopencl.Program would add options of its own and split ours anew.
         step(f"building {what}")
-        program = None
+        program = Program(self.context, [self.device], [source]) if is_binary else self._create(source)
         try:
-            with named_errors():
-                program = (
-                    Program(self.context, [self.device], [source]) if is_binary else self._create(source)
-                )
-                program._build(options, [self.device])
-        except Refused as error:
-            raise BuildFailed(str(error), self.log(program) if program else b"") from None
+            program._build(options, [self.device])
+        finally:
+            channel.log(self._log(program))
         return program
 
     def _create(self, source: bytes) -> Program:
@@ -65,14 +44,11 @@ class Runtime:
 
     def build_own(self, name: str, options: str) -> Program:
         """Build one of the .cl files beside this module."""
-        try:
-            source = Path(__file__).with_name(f"{name}.cl").read_bytes()
-            return self.build(f"the {name} kernel", source, options.encode())
-        except BuildFailed as error:
-            log = " ".join(error.log.decode(errors="replace").split())[:400]
-            raise Refused(f"{error}; {log}" if log else str(error)) from None
+        return self.build(
+            f"the {name} kernel", Path(__file__).with_name(f"{name}.cl").read_bytes(), options.encode()
+        )
 
-    def log(self, program: Program) -> bytes:
+    def _log(self, program: Program) -> bytes:
         # Not through pyopencl, which raises on a log that is not UTF-8.
         handles = c_void_p(program.int_ptr), c_void_p(self.device.int_ptr)
         try:
@@ -91,6 +67,11 @@ class Runtime:
         value: Any = kernel.get_work_group_info(getattr(cl.kernel_work_group_info, name), self.device)
         return int(value)
 
+    def group_size(self, most: int = 256) -> int:
+        """The largest power of two that the device allows as a work-group, up to `most`."""
+        allowed = max(self.device.max_work_group_size, 1)
+        return min(most, 1 << (allowed.bit_length() - 1))
+
     def buffer(self, size: int, flags: int = 0) -> cl.Buffer:
         return cl.Buffer(self.context, cl.mem_flags.READ_WRITE | flags, size)
 
@@ -103,4 +84,16 @@ def set_arguments(kernel: cl.Kernel, *arguments: Any) -> None:
         kernel.set_arg(index, argument)
 
 
-runtime = cache(Runtime)
+_runtimes: dict[tuple[int, ...], Runtime] = {}
+
+
+def runtime() -> Runtime:
+    """That of the selected device, made at first use."""
+    if queries.selected not in _runtimes:
+        device = cl.Device.from_int_ptr(loader.handle(queries.selected).value or 0)
+        _runtimes[queries.selected] = Runtime(device)
+    return _runtimes[queries.selected]
+
+
+def release() -> None:
+    _runtimes.clear()

@@ -10,7 +10,8 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from clprobe.worker.child.channel import step
-from clprobe.worker.child.runtime import Address, Runtime, named_errors, runtime, set_arguments
+from clprobe.worker.child.runtime import Runtime, runtime, set_arguments
+from clprobe.worker.replies import Addition, Mismatch
 
 Floats = NDArray[np.float32]
 Inputs = Callable[[int, int], tuple[Floats, Floats]]
@@ -41,9 +42,8 @@ def _random(start: int, count: int) -> tuple[Floats, Floats]:
     return _random_pool()[a : a + count], _random_pool()[b : b + count]
 
 
-@named_errors()
-def run(address: Address, size: int, width: int, local_size: int | None, from_binary: bool) -> object:
-    device = runtime(address)
+def run(size: int, width: int, local_size: int | None, from_binary: bool) -> Addition:
+    device = runtime()
     began = time.perf_counter()
     options = f"-DWIDTH={width} -DVECTOR=float{width if width > 1 else ''}"
     program = device.build_own("vecadd", options)
@@ -76,14 +76,14 @@ class _Work:
         self.buffers = [device.buffer(4 * size) for _ in "abc"]
         set_arguments(kernel, *self.buffers, np.uint32(size & 0xFFFFFFFF), np.uint32(size >> 32))
 
-    def verify(self, name: str, inputs: Inputs) -> tuple[int, list[dict[str, object]]]:
+    def verify(self, name: str, inputs: Inputs) -> tuple[int, list[Mismatch]]:
         self.transfer_s = 0.0
         for start, count in self._chunks(f"writing the {name} inputs"):
             arrays = *inputs(start, count), _UNWRITTEN[:count]
             for buffer, array in zip(self.buffers, arrays, strict=True):
                 self._copy(buffer, array, dst_offset=4 * start)
         self._run()
-        mismatches, first = 0, list[dict[str, object]]()
+        mismatches, first = 0, list[Mismatch]()
         for start, count in self._chunks(f"reading the {name} results"):
             expected = np.add(*inputs(start, count))
             found = np.full(count, np.nan, np.float32)

@@ -1,0 +1,47 @@
+"""JUnit files, of which an old green one must not outlive a run that is refused or killed."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from clprobe.cli.options import FILE, once
+from clprobe.common.files import is_stream, read_bytes, write_atomically
+from clprobe.common.problems import InputError
+from clprobe.render import junit
+
+junit_option = click.option(
+    "--junit",
+    type=FILE,
+    multiple=True,
+    callback=once,
+    metavar="FILE",
+    help="Write JUnit XML, on failure too.",
+)
+
+
+class ReportingCommand(click.Command):
+    """Marks the last report as unfinished before anything else can go wrong, a mistyped option included."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing and not set(args) & set(ctx.help_option_names):
+            for path in filter(_is_report, _values("--junit", args)):
+                write_atomically(path, junit.unfinished(str(self.name)))
+        return super().parse_args(ctx, args)
+
+
+def _values(option: str, args: Sequence[str]) -> Iterator[Path]:
+    for before, word in zip(["", *args], args, strict=False):
+        if before == option:
+            yield Path(word)
+        elif word.startswith(f"{option}="):
+            yield Path(word.partition("=")[2])
+
+
+def _is_report(path: Path) -> bool:
+    """Any other file may be an input that was named by mistake."""
+    with suppress(InputError):
+        return os.path.isfile(path) and not is_stream(path) and b"<testsuite" in read_bytes(path)[:500]
+    return False

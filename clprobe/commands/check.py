@@ -1,0 +1,27 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from clprobe.check import gate
+from clprobe.check.records import Check, Requirements
+from clprobe.commands import choice
+from clprobe.common.problems import Problem
+from clprobe.common.text import counted
+from clprobe.devices.model import Device
+from clprobe.devices.selection import Selector
+from clprobe.worker.session import Session
+
+
+@dataclass(frozen=True)
+class Verdict:
+    checks: Sequence[Check] = ()
+    devices: Sequence[Device] = ()
+
+
+def run(session: Session, selector: Selector, needs: Requirements) -> Verdict:
+    chosen = choice.look(session, selector)
+    choice.warn_of_fallback(session, selector, chosen)
+    checks = gate.run(session, chosen.inventory, selector, chosen.devices, needs)
+    if failed := [check for check in checks if not check.ok]:
+        names = ", ".join(dict.fromkeys(check.name for check in failed))
+        session.report(Problem("check-failed", "error", f"{counted(len(failed), 'check')} failed: {names}"))
+    return Verdict(checks, chosen.devices)

@@ -1,0 +1,54 @@
+"""Makes a source's includes resolve on every driver."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from clprobe.compiler import ctext
+
+_QUOTED = re.compile(r'\s*"([^"\n]+)"')
+_PLAIN_PATH = re.compile(r"[\w/.:+@=,~-]+", re.ASCII)
+
+
+class Folders:
+    """Spells folders for a driver. PoCL takes no path with a space, however quoted, so those get a link."""
+
+    def __init__(self, new_folder: Callable[[], str]) -> None:
+        self._new_folder = new_folder
+        self._spelled: dict[Path, str] = {}
+
+    def spell(self, folder: Path) -> str:
+        if folder not in self._spelled:
+            spelled = folder.absolute().as_posix()
+            if not _PLAIN_PATH.fullmatch(spelled):
+                with suppress(OSError):  # where links cannot be made, quotes are the best there is
+                    link = Path(self._new_folder(), "include")
+                    link.symlink_to(spelled, target_is_directory=True)
+                    spelled = link.as_posix()
+            self._spelled[folder] = spelled
+        return self._spelled[folder]
+
+    def option(self, folder: Path) -> str:
+        spelled = self.spell(folder)
+        return f"-I{spelled}" if _PLAIN_PATH.fullmatch(spelled) else f'-I"{spelled}"'
+
+    def shown(self, folders: Sequence[Path]) -> dict[str, str]:
+        """From each folder as spelled for the driver to the prefix that the user would write."""
+        return {
+            self.spell(folder): "" if folder == Path() else os.path.join(folder, "") for folder in folders
+        }
+
+    def anchor(self, source: str, folder: Path) -> str:
+        """Write out the path of each include that lies beside the source.
+
+        A driver gets the text alone, so it would try the working folder first, whatever -I says.
+        """
+        parts, position = [], 0
+        for name, rest, start in ctext.directives(source):
+            match = _QUOTED.match(rest) if name == "include" else None
+            if match and not os.path.isabs(match[1]) and os.path.isfile(folder / match[1]):
+                parts += [source[position : start + match.start(1)], f"{self.spell(folder)}/"]
+                position = start + match.start(1)
+        return "".join(parts) + source[position:]

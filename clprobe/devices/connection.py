@@ -1,0 +1,90 @@
+"""The only way to a driver: one typed method for each operation. Each raises Fault."""
+
+from collections.abc import Callable
+from typing import Any
+
+from clprobe.common.files import to_bytes
+from clprobe.devices.link import Link
+from clprobe.devices.model import Device
+from clprobe.devices.properties import DEVICE, PLATFORM
+from clprobe.devices.reader import Reader
+from clprobe.worker import replies
+from clprobe.worker.client import Reply, Route
+from clprobe.worker.operations import bench, loader, programs, queries, request, vecadd
+from clprobe.worker.session import Session
+
+
+class DriverConnection:
+    """To a driver, or to a platform or device that is still being described."""
+
+    def __init__(self, session: Session, route: Route) -> None:
+        self._link = Link(session, route)
+        self.reader = Reader(
+            DEVICE if len(route.address) == 2 else PLATFORM,
+            self._properties,
+            lambda fault: session.note(route.target, fault),
+        )
+
+    def load(self) -> Reply[replies.Loaded]:
+        return self._link.ask(request(loader.load), uses_context=False)
+
+    def describe_loader(self) -> Reply[replies.LoaderFacts]:
+        return self._link.ask(request(loader.describe), uses_context=False)
+
+    def count_devices(self) -> Reply[int]:
+        return self._link.ask(request(queries.count_devices), uses_context=False)
+
+    def _properties(
+        self, wanted: list[tuple[str, int]], on_answer: Callable[[str, bytes | str], None]
+    ) -> None:
+        asked = request(queries.properties, wanted)
+        self._link.stream(asked, lambda answer: on_answer(*answer), uses_context=False)
+
+
+class Connection(DriverConnection):
+    """To one device. `fanout.on_devices` hands these out."""
+
+    def __init__(self, session: Session, device: Device) -> None:
+        super().__init__(session, device.route)
+        self.device = device
+        self.reader.values.update(device.properties)
+        self.reader.errors.update(device.property_errors)
+
+    def value(self, name: str) -> Any:
+        """A property, asked for at first use; None where the driver gives none."""
+        self.reader.read([name])
+        return self.reader.values.get(name)
+
+    def image_formats(self, wanted: list[tuple[int, int]]) -> Reply[list[list[int]]]:
+        return self._link.ask(request(queries.image_formats, wanted), uses_context=False)  # it frees its own
+
+    def build(
+        self, what: str, program: bytes, options: str, *, is_binary: bool = False, want_binary: bool = False
+    ) -> Reply[replies.ProgramFacts]:
+        asked = request(programs.build, what, program, to_bytes(options), is_binary, want_binary)
+        return self._link.judge(asked, program)
+
+    def run_probe(
+        self,
+        what: str,
+        source: bytes,
+        options: str,
+        *,
+        inputs: bytes,
+        fill: bytes,
+        work_items: int,
+        image: bool,
+    ) -> Reply[bytes]:
+        asked = request(programs.probe, what, source, to_bytes(options), inputs, fill, work_items, image)
+        return self._link.judge(asked, source)
+
+    def add_vectors(
+        self, *, size: int, width: int, local_size: int | None, from_binary: bool
+    ) -> Reply[replies.Addition]:
+        return self._link.ask(request(vecadd.run, size, width, local_size, from_binary))
+
+    def measure(self, name: str, size: int) -> Reply[replies.Samples]:
+        return self._link.ask(request(bench.measure, name, size, is_cpu="cpu" in self.device.types))
+
+    def release(self) -> None:
+        self._link.release()

@@ -1,0 +1,79 @@
+"""Runs work side by side, and gives the results in the order of the items."""
+
+import os
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from clprobe.devices import physical
+from clprobe.devices.connection import Connection
+from clprobe.devices.model import Device
+from clprobe.worker.session import Session
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# Given all the devices, tells for each which queue it joins. Those of one queue take turns.
+Turns = Callable[[Sequence[Device]], Sequence[Hashable]]
+
+
+def side_by_side(
+    session: Session, work: Callable[[Item], Result], items: Iterable[Item], lanes: int | None = None
+) -> list[Result]:
+    items = list(items)
+    if len(items) < 2 or lanes == 1:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(lanes or len(items)) as pool:
+        try:
+            return list(pool.map(work, items))
+        except BaseException:
+            session.abort()  # or the pool would wait for a hanging driver
+            raise
+
+
+def all_at_once(devices: Sequence[Device]) -> Sequence[Hashable]:
+    return range(len(devices))
+
+
+def one_by_one(devices: Sequence[Device]) -> Sequence[Hashable]:
+    return [0] * len(devices)
+
+
+def by_driver(devices: Sequence[Device]) -> Sequence[Hashable]:
+    return [device.route.target for device in devices]
+
+
+def by_hardware(devices: Sequence[Device]) -> Sequence[Hashable]:
+    """For timings: two platforms must not use one card at once."""
+    group_of = {}
+    for place, group in enumerate(physical.group(devices)):
+        for device in group:
+            group_of[device] = place
+    return [group_of[device] for device in devices]
+
+
+def on_devices(
+    session: Session,
+    work: Callable[[Connection], Result],
+    devices: Sequence[Device],
+    turns: Turns = all_at_once,
+) -> list[Result]:
+    """Each device is freed as soon as its work is done, and drivers that have no work exit at once."""
+    needed = {device.route.target for device in devices}
+    session.dismiss(lambda worker: not worker.target.is_trial and worker.target not in needed)
+    queues: dict[Hashable, list[int]] = {}
+    for place, queue in enumerate(turns(devices)):
+        queues.setdefault(queue, []).append(place)
+    results: dict[int, Result] = {}
+
+    def serve(places: list[int]) -> None:
+        for place in places:
+            connection = Connection(session, devices[place])
+            results[place] = work(connection)
+            connection.release()
+
+    side_by_side(session, serve, queues.values())
+    return [results[place] for place in range(len(devices))]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

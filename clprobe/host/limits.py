@@ -1,0 +1,31 @@
+"""The ulimits under which drivers fail through no fault of their own."""
+
+import sys
+
+# Option of ulimit -> the resource, the value below which it gets in the way, and the unit that ulimit shows.
+_LIMITS = {
+    "-v": ("RLIMIT_AS", 4 << 30, 1024),
+    "-d": ("RLIMIT_DATA", 2 << 30, 1024),
+    "-n": ("RLIMIT_NOFILE", 256, 1),
+    "-u": ("RLIMIT_NPROC", 512, 1),
+    "-f": ("RLIMIT_FSIZE", 64 << 20, 1024),
+    "-t": ("RLIMIT_CPU", 600, 1),
+}
+
+
+def tight() -> list[str]:
+    """As the commands that would set them."""
+    found = []
+    if sys.platform != "win32":
+        import resource
+
+        for option, (name, enough, unit) in _LIMITS.items():
+            limit = resource.getrlimit(getattr(resource, name))[0]
+            if 0 <= limit < enough:
+                found.append(f"ulimit {option} {limit // unit}")
+    return found
+
+
+def address_space() -> bool:
+    """Whether it is tightly limited."""
+    return any(limit.startswith(("ulimit -v", "ulimit -d")) for limit in tight())

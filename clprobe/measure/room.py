@@ -1,0 +1,42 @@
+"""How much memory work on a device may take, where a driver's figures cannot always be believed."""
+
+from clprobe.common.text import format_bytes
+from clprobe.devices.connection import Connection
+
+SMALLEST_LIMIT = 1 << 20  # the least that OpenCL allows as the largest allocation, in the embedded profile
+_LARGEST_MEMORY = 1 << 50
+
+
+def free_host_memory() -> int:
+    import psutil
+
+    return int(psutil.virtual_memory().available)
+
+
+def uses_host_memory(connection: Connection) -> bool:
+    return "cpu" in connection.device.types or bool(connection.value("CL_DEVICE_HOST_UNIFIED_MEMORY"))
+
+
+def is_believable(size: int | None) -> bool:
+    return size is not None and SMALLEST_LIMIT <= size < _LARGEST_MEMORY
+
+
+def impossible_claim(connection: Connection) -> str:
+    """A limit under which no program could work, in words; or nothing."""
+    limits = {
+        "a largest allocation": connection.value("CL_DEVICE_MAX_MEM_ALLOC_SIZE"),
+        "a memory": connection.device.memory,
+    }
+    for name, size in limits.items():
+        if size is not None and size < SMALLEST_LIMIT:
+            return f"claims {name} of {format_bytes(size)}, where OpenCL requires at least 1 MiB"
+    return ""
+
+
+def largest_buffer(connection: Connection, share: int) -> int:
+    """The most bytes for a buffer that is to take at most one part in `share` of the memory."""
+    allocation, memory = (
+        size if size and is_believable(size) else _LARGEST_MEMORY
+        for size in (connection.value("CL_DEVICE_MAX_MEM_ALLOC_SIZE"), connection.device.memory)
+    )
+    return min(allocation, memory // share)

@@ -1,0 +1,51 @@
+"""What the child's functions return. On the wire these are plain dictionaries."""
+
+from typing import NotRequired, TypedDict
+
+
+class Loaded(TypedDict):
+    platforms: int
+    path: str
+    defect: str  # unloadable, loader or no-icd
+    detail: str
+
+
+class LoaderFacts(TypedDict):
+    path: str
+    name: str
+    version: str
+
+
+class KernelFacts(TypedDict):
+    name: str
+    work_group_size: int | None
+    preferred_multiple: int | None
+    local_memory: int | None
+    private_memory: int | None
+
+
+class ProgramFacts(TypedDict):
+    kernels: list[KernelFacts]
+    binary: bytes | None
+
+
+class Mismatch(TypedDict):
+    inputs: str
+    index: int
+    expected: str  # as text, since JSON has no NaN
+    found: str
+
+
+class Addition(TypedDict):
+    mismatches: int
+    first_mismatches: list[Mismatch]
+    local_size: int
+    build_s: float
+    transfer_s: float
+    kernel_s: float | None
+
+
+class Samples(TypedDict):
+    samples: list[float]
+    width: NotRequired[int]
+    wrong: NotRequired[str]  # what the device got wrong; then there are no samples

@@ -1,0 +1,136 @@
+"""Owns every child of one command. Leaving the `with` block ends them all."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Self
+
+from clprobe.common.problems import Problem
+from clprobe.worker import frames
+from clprobe.worker.client import Route, Target, Trace, Worker
+from clprobe.worker.clock import Clock
+from clprobe.worker.faults import Fault
+from clprobe.worker.gate import Gate
+
+Which = Callable[[Worker], bool]
+
+_RELEASE_S = 5.0  # a GPU's driver may take seconds to free what a killed process held
+
+
+class Cancelled(Exception):
+    """Unwinds a thread whose session was aborted."""
+
+
+class Session:
+    def __init__(self, clock: Clock, trace: Trace | None = None) -> None:
+        self.clock = clock
+        self.gate = Gate()
+        self.problems: list[Problem] = []
+        self._trace = trace
+        self._incidents: list[tuple[Target, Fault]] = []
+        self._started: list[Worker] = []
+        self._idle: list[Worker] = []
+        self._leaving: list[Worker] = []
+        self._aborted = False
+        self._lock = threading.Lock()
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._cleanup:
+            self.abort()
+
+    def report(self, *problems: Problem) -> None:
+        with self._lock:
+            for problem in problems:
+                if problem not in self.problems:
+                    self.problems.append(problem)
+
+    def scratch_folder(self) -> str:
+        """A new folder that goes with the session. Raises OSError where none can be made."""
+        import tempfile
+
+        folder = tempfile.TemporaryDirectory(prefix="clprobe-", ignore_cleanup_errors=True)
+        return self._cleanup.enter_context(folder)
+
+    def take(self, route: Route) -> Worker:
+        """An idle worker that has the device or none; else a new one."""
+        with self._lock:
+            for holds in (route, None):
+                for worker in self._idle:
+                    if worker.target == route.target and worker.holds == holds:
+                        self._idle.remove(worker)
+                        return worker
+        return self.start(route.target)
+
+    def start(self, target: Target) -> Worker:
+        if self.clock.expired:
+            raise Fault("deadline", target.name, frames.STARTING, "the deadline passed")
+        with self._lock:
+            if self._aborted:
+                raise Cancelled
+            self._started.append(worker := Worker(target, self.clock, self._trace))
+        return worker
+
+    def give_back(self, worker: Worker) -> None:
+        with self._lock:
+            self._idle.append(worker)
+
+    def dismiss(self, which: Which) -> None:
+        """Let these idle children exit while we work on."""
+        for worker in self._remove(self._idle, which):
+            worker.dismiss()
+            with self._lock:
+                self._leaving.append(worker)
+
+    def clear(self, which: Which) -> None:
+        """Return once these children, none of them at work, have gone and hold nothing any more."""
+        self._await_exits(which)
+        self._remove(self._idle, which)
+        self._kill([worker for worker in list(self._started) if which(worker)], _RELEASE_S)
+
+    def note(self, target: Target, fault: Fault) -> None:
+        """Keep a fault that cost no result, for `settle` to tell."""
+        with self._lock:
+            self._incidents.append((target, fault))
+
+    def settle(self, trial: Target | None = None) -> list[Fault]:
+        """See the children through their exit, where drivers crash and hang too, and give the noted faults.
+
+        That covers the machine's own drivers, or else the one trial.
+        """
+
+        def concerns(target: Target) -> bool:
+            return target == trial if trial else not target.is_trial
+
+        self.dismiss(lambda worker: concerns(worker.target))
+        self._await_exits(lambda worker: concerns(worker.target))
+        return [fault for target, fault in self._incidents if concerns(target)]
+
+    def abort(self) -> None:
+        with self._lock:
+            self._aborted = True
+        self._kill(self._started, 0.5)
+
+    def _await_exits(self, which: Which) -> None:
+        for worker in self._remove(self._leaving, which):
+            fault = worker.await_exit()
+            if fault and fault.is_death:
+                self.note(worker.target, fault)
+
+    def _remove(self, workers: list[Worker], which: Which) -> list[Worker]:
+        with self._lock:
+            removed = list(filter(which, workers))
+            workers[:] = [worker for worker in workers if worker not in removed]
+        return removed
+
+    @staticmethod
+    def _kill(workers: list[Worker], seconds: float) -> None:
+        for worker in workers:
+            worker.child.kill()
+        give_up = time.monotonic() + seconds
+        for worker in workers:
+            worker.child.wait(max(give_up - time.monotonic(), 0))
