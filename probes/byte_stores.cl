@@ -11,6 +11,6 @@ expect = [0x11222211]
 
 kernel void probe(global const int *in, global int *out)
 {
-    size_t id = get_local_id(0);
-    ((global uchar *)out)[id] = (uchar)in[id];
+    for (size_t i = get_local_id(0); i < 4; i += get_local_size(0))
+        ((global uchar *)out)[i] = (uchar)in[i];
 }

@@ -12,6 +12,7 @@ kernel void probe(global const float *in, global float *out)
     if (id == 0)
         out[0] = 0;
     barrier(CLK_GLOBAL_MEM_FENCE);
-    atomic_fetch_add_explicit((volatile global atomic_float *)out, in[id],
-                              memory_order_relaxed, memory_scope_work_group);
+    for (size_t i = get_local_id(0); i < 4; i += get_local_size(0))
+        atomic_fetch_add_explicit((volatile global atomic_float *)out, in[i],
+                                  memory_order_relaxed, memory_scope_work_group);
 }

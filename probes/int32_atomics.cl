@@ -11,6 +11,8 @@ kernel void probe(global const int *in, global int *out)
     if (id == 0)
         out[0] = out[1] = 0;
     barrier(CLK_GLOBAL_MEM_FENCE);
-    atomic_add(&out[0], in[id]);
-    atomic_max(&out[1], in[id]);
+    for (size_t i = get_local_id(0); i < 4; i += get_local_size(0)) {
+        atomic_add(&out[0], in[i]);
+        atomic_max(&out[1], in[i]);
+    }
 }

@@ -14,7 +14,8 @@ kernel void probe(global const int *in, global int *out)
     if (id == 0)
         *cell = 0;
     barrier(CLK_GLOBAL_MEM_FENCE);
-    atom_add(cell, (long)in[id] << 31);
+    for (size_t i = get_local_id(0); i < 4; i += get_local_size(0))
+        atom_add(cell, (long)in[i] << 31);
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (id == 0) {
         long result = *cell;

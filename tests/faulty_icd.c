@@ -5,7 +5,13 @@
  *   platform=, name=, vendor=, extensions=, version=    strings to report
  *   devices=N  type=BITS  pci_bus=N  uuid=N  memory=N   numbers to report; N counts up by device
  *   AT=ACTION          AT: load, platforms, enumerate, property, context, build, kernel, exit
- *                      ACTION: crash, hang, exit, chatter, flood, fork
+ *                      ACTION: crash, hang, exit, chatter, flood, fork, daemon, raise, full_disk
+ *   AT_error=CODE      context, build and kernel return this; with `once`, only the first time in any process
+ *   exclusive          only one process at a time gets a context
+ *   shuffle            every process after the first lists the devices backwards
+ *   bad_device=N       flip_bit and context_error concern this device alone
+ *   max_allocation=N   the largest allocation to claim
+ *   need=NAME, hate=NAME    the faults above strike only while this variable is unset, or set
  *   property_code=N    the property that `property` concerns; without it, all that `devices` skips
  *   marker=TEXT        `build` concerns only sources that hold this
  *   minicl, no_compiler, lying_build, flip_bit, idle_kernel, no_platform, huge_property,
@@ -14,11 +20,13 @@
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 enum { /* places in the ICD dispatch table */
@@ -34,7 +42,7 @@ static char settings[1 << 16] = "\n";
 static void *table[ENTRIES], **real;
 static Object platform = {table}, devices[64];
 static void *real_device;
-static int marked, fractions_seen;
+static int marked, fractions_seen, in_use, backwards;
 
 #define REAL(type, place) ((type(*)())real[place])
 
@@ -53,7 +61,7 @@ static const char *text(const char *key, const char *otherwise)
 }
 
 static int has(const char *key) { return text(key, NULL) != NULL; }
-static long number(const char *key, long otherwise) { return has(key) ? strtol(text(key, 0), 0, 0) : otherwise; }
+static long number(const char *key, long otherwise) { return has(key) ? (long)strtoull(text(key, 0), 0, 0) : otherwise; }
 
 static void trace(const char *event, const char *detail)
 {
@@ -67,13 +75,44 @@ static void trace(const char *event, const char *detail)
 /* A real fault, as LLVM's handler swallows a raised signal. */
 static void crash(void) { *(volatile int *)8 = 1; }
 
+static int is_cured(void)
+{
+    return (has("need") && getenv(text("need", 0))) || (has("hate") && !getenv(text("hate", 0)));
+}
+
+static int beside_trace(const char *ending, int flags)
+{
+    char path[4200];
+    snprintf(path, sizeof path, "%s.%s", text("trace", ""), ending);
+    return open(path, O_CREAT | O_RDWR | O_CLOEXEC | flags, 0600);
+}
+
+static int is_bad_device(void) { return in_use == number("bad_device", in_use); }
+
+static int error_at(const char *key)
+{
+    if (!has(key) || is_cured() || !is_bad_device() || (has("once") && beside_trace("once", O_EXCL) < 0)) return 0;
+    return number(key, 0);
+}
+
 static void misbehave(const char *place)
 {
     char action[32];
+    if (is_cured()) return;
     snprintf(action, sizeof action, "%s", text(place, ""));
     if (*action) trace(place, action);
     if (!strcmp(action, "crash")) crash();
     if (!strcmp(action, "exit")) exit(0);
+    if (!strcmp(action, "raise")) raise(SIGSEGV);
+    if (!strcmp(action, "full_disk")) fputs("LLVM ERROR: IO failure: No space left on device\n", stderr), _exit(1);
+    if (!strcmp(action, "daemon")) { /* it keeps every pipe open until the tests remove the trace */
+        int ready[2];
+        if (pipe(ready)) abort();
+        if (fork()) close(ready[1]), (void)!read(ready[0], action, 1), crash();
+        setsid(), close(ready[1]);
+        for (int i = 0; i < 1200 && !access(text("trace", ""), F_OK); i++) usleep(50000);
+        _exit(0);
+    }
     if (!strcmp(action, "chatter")) printf("{\"chatter\": \033[31mfrom the driver\n"), fflush(stdout);
     if (!strcmp(action, "flood"))
         for (int i = 0; i < 100000; i++) puts("the driver floods its standard output");
@@ -98,6 +137,7 @@ __attribute__((constructor)) static void on_load(void)
         if (getenv("FAULTY_ICD_LOADED")) fputs("option registered more than once\n", stderr), abort();
         setenv("FAULTY_ICD_LOADED", "1", 1);
     }
+    backwards = has("shuffle") && beside_trace("listed", O_EXCL) < 0;
     misbehave("load");
 }
 
@@ -131,8 +171,8 @@ static int platform_info(void *, uint, size_t, void *, size_t *) __attribute__((
 static int device_ids(void *self, uint64_t type, uint room, Object **found, uint *count)
 {
     misbehave("enumerate");
-    uint total = number("devices", 1);
-    for (uint i = 0; found && i < room && i < total; i++) found[i] = &devices[i];
+    uint total = is_cured() ? number("cured_devices", 1) : number("devices", 1);
+    for (uint i = 0; found && i < room && i < total; i++) found[i] = &devices[backwards ? total - 1 - i : i];
     if (count) *count = total;
     return total ? 0 : -1;
 }
@@ -172,6 +212,7 @@ static int device_info(Object *self, uint code, size_t room, void *value, size_t
     case 0x106A: if (has("uuid")) GIVE(Four, {number("uuid", 0) + index, 1, 2, 3}); return -30;
     case 0x410F: if (has("pci_bus")) GIVE(Four, {0, number("pci_bus", 0) + index, 0, 0}); return -30;
     case 0x101F: GIVE(uint64_t, number("memory", 1L << 32));
+    case 0x1010: if (has("max_allocation")) GIVE(uint64_t, number("max_allocation", 0));
     }
     int status = REAL(int, DEVICE_INFO)(real_device, code, room, value, size_ret);
     if (!status || !has("all_properties")) return status;
@@ -188,9 +229,13 @@ static void *adopt(Object *object)
     return object;
 }
 
-static void *create_context(void *properties, uint count, void *list, void *notify, void *data, int *status)
+static void *create_context(void *properties, uint count, Object **list, void *notify, void *data, int *status)
 {
+    static int lock;
+    in_use = list[0] - devices;
     misbehave("context");
+    if (has("exclusive") && !lock) lock = beside_trace("lock", 0);
+    if ((*status = lock && flock(lock, LOCK_EX | LOCK_NB) ? -33 : error_at("context_error"))) return NULL;
     return adopt(REAL(void *, CREATE_CONTEXT)(NULL, 1, &real_device, NULL, NULL, status));
 }
 
@@ -221,6 +266,8 @@ static int build(void *program, uint count, void *list, const char *options, voi
     trace("options", options);
     if (has("no_compiler")) return -3;
     if (marked) misbehave("build");
+    int error = marked ? error_at("build_error") : 0;
+    if (error) return error;
     if (marked && has("lying_build")) return 0;
     return REAL(int, BUILD)(program, 1, &real_device, options, NULL, NULL);
 }
@@ -246,6 +293,8 @@ static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, 
 {
     static int launches;
     misbehave("kernel");
+    int error = marked ? error_at("kernel_error") : 0;
+    if (error) return error;
     if (has("idle_kernel") && launches++ >= number("idle_kernel", 0))
         return REAL(int, MARKER_AFTER)(queue, waits, list, event);
     return REAL(int, RUN_KERNEL)(queue, kernel, dimensions, offset, items, group, waits, list, event);
@@ -262,7 +311,7 @@ static int read_buffer(void *queue, void *buffer, uint blocking, size_t offset, 
                        uint waits, void *list, void *event)
 {
     int status = REAL(int, READ_BUFFER)(queue, buffer, 1, offset, size, data, waits, list, event);
-    if (offset == 0 && (has("flip_bit") || (has("constants_only") && fractions_seen))) data[size / 8 * 4] ^= 1;
+    if (offset == 0 && is_bad_device() && (has("flip_bit") || (has("constants_only") && fractions_seen))) data[size / 8 * 4] ^= 1;
     return status;
 }
 
@@ -271,8 +320,8 @@ static int succeed(void) { return 0; }
 static int platform_ids(uint room, Object **found, uint *count)
 {
     misbehave("platforms");
-    if (count) *count = !has("no_platform");
-    if (has("no_platform")) return -1001;
+    if (count) *count = !has("no_platform") || is_cured();
+    if (has("no_platform") && !is_cured()) return -1001;
     if (!real) {
         Object *backend;
         void *(*lookup)(const char *) = dlsym(dlopen(text("backend", ""), RTLD_LAZY), "clGetExtensionFunctionAddress");

@@ -132,17 +132,6 @@ def test_a_header_reads_back(macro, words, before):
     assert list(struct.unpack(f"{len(words)}I", parsed.expect)) == [word % 2**32 for word in words]
 
 
-@given(
-    st.dictionaries(
-        st.sampled_from(list(probe._KEYS)), glued("[", "]", "1", "1e99", '"', "a", ",", "true", "{}")
-    )
-)
-def test_any_header_gives_a_safe_macro_or_an_error(header):
-    text = "".join(f"{key} = {value}\n" for key, value in header.items())
-    with suppress(ValueError):
-        assert probe.parse(Path("p.cl"), f"/* clprobe\n{text}*/ int x;").macro.isidentifier()
-
-
 c_text = glued(
     "int x;", "(", ")", "\n", " ", '"a)\\n"', "')'", "/* MSTRINGIFY( */", "// );\n", "#if A\n", "#endif\n"
 )

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 # Stands for the user's file in a #line directive, for drivers that honour one.
 MARKER = "clprobe-main.cl"
 
+_IN_PATH = r"""(?:[^:\s"'(=]|[ \t"'(=](?!/))"""
 _TEMPORARY_NAMES = (
     r"<kernel>",  # NVIDIA
     r"input\.cl",  # Mesa, Oclgrind
-    r"(?:/[^:\n]*)?/(?:tempfile_\w{6}|temp_\w{6}|pocl-[\w-]+)\.cl",  # PoCL
-    r"/\S*/(?:CompileSource|CompileCLSource|OCL\w+\.cl)",  # AMD
+    # A folder may hold spaces, but " /" starts another path. That also keeps the search linear.
+    rf"(?:/{_IN_PATH}*)?/(?:tempfile_\w{{6}}|temp_\w{{6}}|pocl-[\w-]+)\.cl",  # PoCL
+    rf"/{_IN_PATH}*/(?:CompileSource|CompileCLSource|OCL\w+\.cl)",  # AMD
     r"<program source>|program_source|<source>|<stdin>",  # Apple, Arm and others
     r"(?:^|(?<=from ))\d+(?=:\d+:(?:\d+: |$))",  # Intel numbers its programs
 )

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _COMMENT_OR_LITERAL = re.compile(
-    r"""(?P<comment>//(?:\\\n|[^\n])*+|/\*.*?(?:\*/|\Z))|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n]){1,8}'""",
-    re.DOTALL,
+    r"(?P<comment>//(?:\\\n|[^\n])*+|/\*.*?(?:\*/|\Z))"
+    # As clang reads them: a quote that is not closed, and a message, run to the end of the line.
+    r"""|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?"""
+    r"|^[ \t]*+#[ \t]*+(?:warning|error)\b(?:\\\n|[^\n])*+",
+    re.DOTALL | re.MULTILINE,
 )
 _DIRECTIVE = re.compile(
     r"^[ \t\f\v]*+(?:#|%:)(?:[ \t]|\\\n)*+((?:\w|\\\n)*+)((?:\\\n|[^\n])*+)", re.MULTILINE
@@ -29,6 +32,10 @@ def without_comments(source: str, literals_too: bool = False) -> str:
     return _COMMENT_OR_LITERAL.sub(
         lambda match: _blanked(match[0]) if literals_too or match["comment"] else match[0], source
     )
+
+
+def comments(source: str) -> Iterator[re.Match[str]]:
+    return (match for match in _COMMENT_OR_LITERAL.finditer(source) if match["comment"])
 
 
 def directives(source: str) -> Iterator[Directive]:

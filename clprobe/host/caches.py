@@ -9,6 +9,7 @@ from pathlib import Path
 POCL_PLATFORM = "Portable Computing Language"
 POCL_CACHE = "POCL_CACHE_DIR"
 
+_LEAST_ROOM = 2 << 20  # one build writes its preprocessed source, with all of OpenCL's headers
 _SWITCHED_OFF = {"MESA_SHADER_CACHE_DISABLE": "true", "NEO_CACHE_PERSISTENT": "0"}
 
 
@@ -57,7 +58,11 @@ def _trouble(folder: Path) -> str:
         return ""
     try:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
-        if os.statvfs(nearest).f_flag & getattr(os, "ST_NOEXEC", 0):
+        disk = os.statvfs(nearest)
+        free_blocks = disk.f_bavail if os.geteuid() else disk.f_bfree
+        if disk.f_blocks and free_blocks * disk.f_frsize < _LEAST_ROOM:
+            return "its disk is full"
+        if disk.f_flag & getattr(os, "ST_NOEXEC", 0):
             return "its file system is mounted noexec"  # PoCL loads compiled kernels from there
         if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
             import tempfile

@@ -1,4 +1,4 @@
-"""Compares snapshots. Each is kept only as its difference from the first, so memory stays small."""
+"""Compares snapshots."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,8 @@ from typing import Any
 from clprobe.common.problems import INTERNAL, InputError, Problem
 from clprobe.common.text import counted
 from clprobe.snapshots import flattening
-from clprobe.snapshots.flattening import ABSENT, Flat, Flattener, Key
+from clprobe.snapshots.flattening import ABSENT, Flat, Key
+from clprobe.snapshots.pool import Pool
 from clprobe.snapshots.reading import Node
 
 
@@ -49,11 +50,8 @@ class Comparison:
 
 
 def compare(nodes: Iterable[Node], ignored: Sequence[str] = (), expected: int | None = None) -> Comparison:
-    flattener = Flattener(ignored)
-    first: Flat = {}
+    pool = Pool(ignored)
     command = ""
-    texts: dict[str, str] = {}  # so that equal values are stored once
-    members: dict[frozenset[tuple[Key, str]], list[int]] = defaultdict(list)
     identities, errors = [], {}
     for place, node in enumerate(nodes):
         snapshot = node.snapshot
@@ -67,33 +65,22 @@ def compare(nodes: Iterable[Node], ignored: Sequence[str] = (), expected: int | 
             )
         if reported := [each["message"] for each in snapshot["problems"] if each["severity"] == "error"]:
             errors[place] = f"reports an error: {'; '.join(reported)}"
-        flat = flattener.flatten(snapshot)
-        if not command:
-            first, command = flat, snapshot["command"]
-        changed = {key: texts.setdefault(text, text) for key, text in flat.items() if first.get(key) != text}
-        members[frozenset({**dict.fromkeys(first.keys() - flat.keys(), ABSENT), **changed}.items())].append(
-            place
-        )
+        command = snapshot["command"]
+        pool.add(place, snapshot)
     names = _names(identities)
     if len(names) < 2 and not errors and expected is None:
         raise InputError("one snapshot has nothing to be compared with", "Give two or more.")
     problems = [Problem("node-failed", "error", f"{names[place]} {text}") for place, text in errors.items()]
-    if expected is not None and len(names) != expected:
+    heard = len({label or host or origin for label, host, origin in identities})  # a node may answer twice
+    if expected is not None and heard != expected:
         problems.append(
-            Problem(
-                "nodes-missing", "error", f"expected {counted(expected, 'node')}, heard from {len(names)}"
-            )
+            Problem("nodes-missing", "error", f"expected {counted(expected, 'node')}, heard from {heard}")
         )
-    ranked = sorted(members.items(), key=lambda item: -len(item[1]))
-    groups, differences = _explain(
-        first, [(dict(delta), tuple(names[p] for p in places)) for delta, places in ranked]
-    )
+    named = [(delta, tuple(names[place] for place in places)) for delta, places in pool.groups()]
+    groups, differences = _explain(pool.first, named)
     if differences:
-        problems.append(
-            Problem(
-                "snapshots-differ", "error", f"the snapshots differ in {counted(len(differences), 'value')}"
-            )
-        )
+        message = f"the snapshots differ in {counted(len(differences), 'value')}"
+        problems.append(Problem("snapshots-differ", "error", message))
     return Comparison(groups, differences, tuple(names[place] for place in errors), tuple(problems))
 
 
@@ -104,7 +91,9 @@ def _names(identities: list[tuple[str, str, str]]) -> list[str]:
     names = []
     for label, host, origin in identities:
         own = host if hosts[host] == 1 else ""
-        name = (own or f"task {label}") if label.isdigit() else label or own or origin  # srun labels by task
+        name = label or own or origin
+        if label.isdigit():  # srun labels by task
+            name = own or f"task {label}"
         used[name] += 1
         names.append(name if used[name] == 1 else f"{name} #{used[name]}")
     return names

@@ -4,11 +4,14 @@ import fnmatch
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
+from clprobe.devices import symbols
+from clprobe.devices.decoders import Named
 from clprobe.devices.info import IMAGE_FORMATS
+from clprobe.devices.properties import DEVICE, PLATFORM
 
 # A key is a path such as ("NVIDIA CUDA", "device 0", "CL_DRIVER_VERSION"), and a value is JSON text.
 Key = tuple[str, ...]
@@ -16,8 +19,10 @@ Flat = dict[Key, str]
 
 # Values that identify one card, or change by themselves.
 IGNORED = (
-    "*UUID*",
-    "*LUID*",
+    "CL_DEVICE_UUID_KHR",
+    "CL_DRIVER_UUID_KHR",
+    "CL_DEVICE_LUID_KHR",
+    "CL_DEVICE_LUID_VALID_KHR",
     "CL_DEVICE_NODE_MASK_KHR",
     "CL_DEVICE_PCI_*",
     "CL_DEVICE_TOPOLOGY_AMD",
@@ -33,7 +38,7 @@ ABSENT = "null"
 class Flattener:
     def __init__(self, ignored: Sequence[str]) -> None:
         # A plain word is part of a key; a pattern must match a key or its last part.
-        patterns = [each if re.search(r"[*?]", each) else f"*{each}*" for each in (*IGNORED, *ignored)]
+        patterns = [*IGNORED, *(word if re.search(r"[*?]", word) else f"*{word}*" for word in ignored)]
         literal = (fnmatch.translate(each.replace("[", "[[]")) for each in patterns)
         matches = re.compile("|".join(literal), re.IGNORECASE).match
         # Remembering the answer also makes all snapshots share one copy of each key.
@@ -42,7 +47,9 @@ class Flattener:
 
     def flatten(self, snapshot: dict[str, Any]) -> Flat:
         pairs = self._info(snapshot) if snapshot["command"] == "info" else _autoconf(snapshot)
-        return {kept: _encode(value) for key, value in pairs if (kept := self._kept(key))}
+        flat = {kept: _encode(value) for key, value in pairs if (kept := self._kept(key))}
+        # An older clprobe wrote in base 16 what it had no name for.
+        return flat | {key: _with_names(key[-1], text) for key, text in flat.items() if '"0x' in text}
 
     def _info(self, snapshot: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
         # By name, not index: losing one platform renumbers the others.
@@ -107,9 +114,25 @@ def _encode(value: Any) -> str:
     # Lists of names are sets: their order means nothing.
     if isinstance(value, list) and value and not isinstance(value[0], int):
         if isinstance(value[0], dict):
-            value = [":".join(map(str, each.values())) if isinstance(each, dict) else each for each in value]
+            value = [":".join(map(str, part.values())) if isinstance(part, dict) else part for part in value]
         value = sorted(map(str, value))
     return _to_json(value)
+
+
+@lru_cache(maxsize=1000)
+def _with_names(name: str, text: str) -> str:
+    row = DEVICE.get(name) or PLATFORM.get(name)
+    names: Mapping[int, str] = {}
+    if name == IMAGE_FORMATS:
+        names = symbols.CHANNEL_ORDERS | symbols.CHANNEL_TYPES
+    elif row and isinstance(row.decode, Named):
+        names = row.decode.names
+    named = re.sub(
+        r'(?<=[ \[{]")0x[0-9a-f]+(?=")|(?<=^")0x[0-9a-f]+(?="$)',
+        lambda code: names.get(int(code[0], 16), code[0]),
+        text,
+    )
+    return _encode(json.loads(named))
 
 
 def decode(text: str) -> Any:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,16 +11,16 @@ from pathlib import Path
 from typing import IO, Any
 
 from clprobe import SCHEMA
-from clprobe.common.files import INPUT_LIMIT, read_bytes, too_large
+from clprobe.common.files import read_bytes
 from clprobe.common.problems import InputError
+from clprobe.snapshots import lines
 
 MOST_SNAPSHOTS = 10_000
 _HINT = "Snapshots come from `clprobe info --json` or `clprobe autoconf --json`."
 
-_LABELLED = re.compile(r"\s*([\w.@\[\]%:-]{1,255}?):(?:\s|$)")
-# The engines' own reports of a node, which they write to stderr.
-_ABOUT_NODE = re.compile(r"(?:clush|pdsh@\S+|srun: error): ([\w.@-]+): (?:task (\d+): )?(.*)")
-_ABOUT_NOBODY = re.compile(r"(?:clush|pdsh@\S+|srun): ")
+_DEEPEST = 20  # levels of nesting; a snapshot has 9
+_ALL_BUT_NESTING = bytes(set(range(256)) - set(b'"[]{}'))
+_ONE_BRACKET = bytes.maketrans(b"{}", b"[]")
 
 
 @dataclass(frozen=True)
@@ -57,16 +58,17 @@ def _nodes(stream: IO[bytes], origin: str, must_hold_one: bool) -> Iterator[Node
     text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), "replace")
     answered: set[str] = set()
     silent: dict[str, Node] = {}
-    for number, line in _lines(text, origin):
-        label, content = _split(line)
-        place = origin if must_hold_one and number == 1 else f"{origin}:{number}"
-        if label is None or not content:
-            continue
+    broken: dict[str, Node] = {}
+    for count, (number, label, content) in enumerate(lines.read(text, origin)):
+        place = origin if must_hold_one and count == 0 else f"{origin}:{number}"
         try:
             snapshot = _parse(content, label or place)
         except _NoSnapshot as error:
             # Engines label a node's warnings too, so only the end tells whether it failed.
-            silent.setdefault(label or place, Node(label, place, None, str(error)))
+            node = Node(label, place, None, str(error))
+            silent.setdefault(label or place, node)
+            if label and re.match(r'\{\s*"schema"', content):  # a warning never looks like that
+                broken[label] = node
             if len(silent) > MOST_SNAPSHOTS:
                 break
         else:
@@ -75,43 +77,37 @@ def _nodes(stream: IO[bytes], origin: str, must_hold_one: bool) -> Iterator[Node
     if not answered and (must_hold_one or not any(node.label for node in silent.values())):
         cause = next((node.rubbish for node in silent.values()), "it is empty")
         raise InputError(f"{origin} is not a snapshot: {cause}", _HINT)
-    yield from (node for node in silent.values() if not node.label or node.label not in answered)
+    unanswered = {name: node for name, node in silent.items() if not node.label or node.label not in answered}
+    yield from (unanswered | broken).values()
 
 
-def _lines(text: IO[str], origin: str) -> Iterator[tuple[int, str]]:
-    """Numbered lines, where a pretty-printed object counts as one."""
-    number = 0
-    while line := text.readline(INPUT_LIMIT + 1):
-        if not line.strip():
-            continue
-        number += 1
-        if number == 1 and re.fullmatch(
-            r"\s*\{.*[,{\[]\s*|\s*\{\s*", line[:200] + line[200:][-200:], re.DOTALL
-        ):
-            line += text.read(INPUT_LIMIT + 1)
-        if len(line) > INPUT_LIMIT:
-            raise too_large(f"{origin}:{number}")
-        yield number, line.strip()
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(f"{text[:20]} is no number that JSON allows")
+    return value
 
 
-def _split(line: str) -> tuple[str | None, str]:
-    """The node's label and its text. The label is None for a line that concerns no node."""
-    if match := _ABOUT_NODE.match(line):
-        return match[2] or match[1], line
-    if _ABOUT_NOBODY.match(line):
-        return None, line
-    match = _LABELLED.match(line)
-    return (match[1], line[match.end() :].strip()) if match else ("", line)
+def _is_too_deep(content: str) -> bool:
+    """On the text, as walking through ten thousand snapshots would take longer than comparing them."""
+    unescaped = content.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
+    brackets = b"".join(unescaped.translate(_ONE_BRACKET, _ALL_BUT_NESTING).split(b'"')[::2])
+    for _ in range(_DEEPEST):
+        brackets = brackets.replace(b"[]", b"")
+    return bool(brackets)
 
 
 def _parse(content: str, who: str) -> dict[str, Any]:
+    if not content:
+        raise _NoSnapshot("an empty line")
     try:
-        data = json.loads(content)
+        data = json.loads(content, parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError) as error:
         broken = f"broken JSON ({error})" if content.startswith("{") else repr(content[:200])
         raise _NoSnapshot(broken) from None
     if not isinstance(data, dict) or "schema" not in data:
         raise _NoSnapshot("JSON without a `schema` key")
+    if _is_too_deep(content):
+        raise _NoSnapshot(f"JSON that is nested more than {_DEEPEST} levels deep")
     if data["schema"] != SCHEMA:
         message = f"{who} has the unknown schema {data['schema']!r}; this clprobe reads schema {SCHEMA}"
         raise InputError(message, "Compare with the clprobe that wrote it, or a newer one.")

@@ -93,3 +93,50 @@ def test_the_deadline_blames_only_the_driver_that_hangs(pocl):
 def test_the_deadline_ends_any_hang(rig, place):
     rig.driver("stuck", f"{place}=hang")
     assert "deadline" in failed(rig.json("check", "--deadline", 2, "--timeout", 9999, status=1))
+
+
+def test_every_repeated_selector_is_tested(rig):
+    rig.driver("four", *CARD, "devices=4", "pci_bus=1", "flip_bit", "bad_device=2")
+    report = rig.json("check", "-d", "0:2", "-d", "0:3", status=1)
+    assert [(each["device"], each["ok"]) for each in report["checks"][1:]] == [("0:2", False), ("0:3", True)]
+    assert "0:9" in failed(rig.json("check", "-d", "0:9", "-d", "0:3", status=1))["selection"]
+    assert len(rig.json("vecadd", "-d", "0:0", "-d", "0:3")["results"]) == 2
+    assert "takes one device" in rig.refuses("autoconf", "-d", "0:0", "-d", "0:3")
+    assert "min-memory" in failed(
+        rig.json("check", "-d", "0:0", "--min-memory=1T", "--min-memory=1G", status=1)
+    )
+
+
+def test_an_id_alone_does_not_pass_while_a_driver_is_lost(pocl):
+    pocl.driver("gpu", *CARD, "enumerate=crash")
+    assert "gpu.icd" in failed(pocl.json("check", "-d", "0", status=1))["selection"]
+    assert pocl.json("check", "-d", "0", "--type", "cpu")["ok"]
+
+
+def test_a_new_child_finds_its_device_in_another_order(rig):
+    rig.driver("pair", *CARD, "devices=2", "uuid=1", "shuffle", "flip_bit", "bad_device=1")
+    report = rig.json("check", status=1)
+    assert [(each["device"], each["ok"]) for each in report["checks"][1:]] == [("0:0", True), ("0:1", False)]
+
+
+@pytest.mark.parametrize(
+    ("claim", "check"), [("max_allocation=4", "vecadd"), (f"memory={2**64 - 1}", "min-memory")]
+)
+def test_impossible_figures_do_not_pass(rig, claim, check):
+    rig.driver("liar", claim)
+    assert "claim" in failed(rig.json("check", "--min-memory", "1G", status=1))[check]
+
+
+def test_a_passed_deadline_blames_no_driver(pocl):
+    assert set(pocl.json("check", "--deadline", 0.001, status=1).ids) == {
+        "deadline-passed",
+        "no-device",
+        "check-failed",
+    }
+
+
+def test_a_hung_driver_is_not_loaded_again_to_word_the_error(rig):
+    rig.driver("stuck", "context=hang")
+    assert (
+        "driver-hung" in rig.json("check", "--timeout", 3, status=1).ids and rig.trace().count("loaded") == 1
+    )

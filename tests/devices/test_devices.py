@@ -155,3 +155,15 @@ def test_a_cpu_taken_by_default_beside_a_gpu_warns(pocl):
     pocl.card("0000:01:00.0")
     assert "NVIDIA GPU" in pocl.json("vecadd").problem("cpu-fallback")["message"]
     assert pocl.json("vecadd", "--type", "cpu").ids == []
+
+
+def test_boincs_unescaped_paths_and_preferences(mixed):
+    loose = "<project_dir>/R&D/a<b</project_dir>"
+    loose += "<project_preferences>&<gpu_type>ATI</gpu_type></project_preferences>"
+    path = mixed.write("init.xml", init_data("NVIDIA", 1, 0).replace("<user_name>", loose + "<user_name>"))
+    assert mixed.json("devices", "--boinc-init-data", path)["default"] == "0:1"
+
+
+def test_repeated_selectors_add_up_and_a_variable_is_one_name(mixed):
+    assert [each["id"] for each in mixed.json("devices", "-p", "radeon", "-p", "2").devices] == ["1:0", "2:0"]
+    assert mixed.json("devices", env={"CLPROBE_DEVICE": "Ryzen 7950X"})["default"] == "2:0"

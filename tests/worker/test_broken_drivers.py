@@ -2,10 +2,18 @@
 
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
 from rig import CLPROBE, GPU
+
+from clprobe.devices.connection import DriverConnection
+from clprobe.doctor import advice
+from clprobe.worker.client import Route, Target
+from clprobe.worker.clock import Clock
+from clprobe.worker.faults import Fault
+from clprobe.worker.session import Session
 
 QUICK = ("--timeout", "3")
 
@@ -127,7 +135,7 @@ def test_minicl_gives_values_or_errors_but_nothing_made_up(rig):
     assert "OpenCL 1.0" in rig.run("devices").out
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 @pytest.mark.parametrize(
     ("command", "place"), [("devices", "load"), ("check", "kernel"), ("autoconf", "build")]
 )
@@ -139,7 +147,7 @@ def test_a_signal_ends_everything(pocl, number, command, place):
         env=pocl.environment(),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # background jobs ignore it
+        preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)],
     ) as process:
         while f"{place} hang" not in pocl.trace() and process.poll() is None:
             time.sleep(0.02)
@@ -154,3 +162,26 @@ def test_works_with_no_writable_home(pocl, command):
     report = pocl.json(command, env={"HOME": "/proc/nobody", "POCL_CACHE_DIR": None, "TMPDIR": pocl.folder})
     assert report.ids == ["pocl-cache-unusable"]
     assert not list(pocl.folder.glob("clprobe-????????"))
+
+
+def test_a_driver_that_forks_a_daemon_and_crashes_is_not_called_hung(pocl):
+    pocl.driver("bad", "enumerate=daemon")
+    outcome = pocl.shell("clprobe devices --timeout 20; rm trace")
+    assert "driver-crashed" in outcome.err and not pocl.survivors()
+
+
+@pytest.mark.parametrize(
+    ("setting", "problem"), [("exit=crash", "driver-crashed-at-exit"), ("load=raise", "driver-crashed")]
+)
+def test_a_crash_is_seen_whatever_signals_the_caller_ignores(pocl, setting, problem):
+    pocl.driver("bad", setting)
+    deaf = "import os, sys, signal as s; s.signal(s.SIGCHLD, s.SIG_IGN); s.signal(s.SIGSEGV, s.SIG_IGN);"
+    deaf += "s.pthread_sigmask(s.SIG_BLOCK, [s.SIGSEGV]); os.execv(sys.argv[1], sys.argv[1:])"
+    assert pocl.json("devices", under=(sys.executable, "-c", deaf)).ids == [problem]
+
+
+def test_an_error_in_our_child_code_is_our_bug():
+    with Session(Clock(30)) as session, pytest.raises(Fault) as caught:
+        DriverConnection(session, Route(Target("any", libraries=(7,)))).load()
+    problem = advice.of_fault(caught.value)
+    assert problem.id == "internal-error" and "TypeError" in problem.message and "driver" not in problem.fix

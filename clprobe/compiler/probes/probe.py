@@ -9,11 +9,16 @@ from typing import Any
 
 from clprobe.common.files import read_text
 from clprobe.common.problems import INTERNAL, InputError, suggestion
+from clprobe.compiler import ctext
 
 MACRO = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 FORMAT = 1
 
-_OPENING = re.compile(r"(/\*+|//)[\s*]*+clprobe[ \t:]*+(?=\n|\*/|\w+\s*=)", re.IGNORECASE)
+_OPENING = re.compile(r"/\*[\s*!]*+clprobe\b[ \t:]*+", re.IGNORECASE)
+# What marks a comment as meant for us: `expect`, our name alone on a line, or our name and any key.
+_EXPECT = re.compile(r"\bexpect\s*+=\s*+\[", re.IGNORECASE)
+_OUR_NAME = re.compile(r"\bcl[-_ ]?prob", re.IGNORECASE)
+_SETTING = re.compile(r"""\w[ \t]*+=[ \t]*+["'\[{\dtf]|\A//\s*+clprobe[\s:]*+\Z""", re.IGNORECASE)
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}")
 _KEYS: dict[str, tuple[type, tuple[type, ...], str]] = {
     "format": (int, (), "a whole number"),
@@ -99,15 +104,29 @@ def parse(path: Path, source: str) -> Probe:
     )
 
 
+def _looks_like_a_header(comment: str) -> bool:
+    opening = _OPENING.match(comment)
+    if opening and re.match(r"[\n#]|\*/|\w+\s*=", comment[opening.end() :]):
+        return True
+    return bool(_EXPECT.search(comment) or (_OUR_NAME.search(comment) and _SETTING.search(comment)))
+
+
 def _header(source: str) -> tuple[dict[str, Any], int]:
-    opening = _OPENING.search(source)
-    if not opening:
+    headers = [comment for comment in ctext.comments(source) if _looks_like_a_header(comment[0])]
+    if not headers:
         return {}, 0
-    if opening[1] == "//":
-        raise ValueError("the header must be a block comment that starts with `/* clprobe`")
-    end = source.find("*/", opening.end())
-    if end < 0:
+    openings = [(_OPENING.match(source, comment.start()), comment) for comment in headers]
+    proper = [(opening, comment) for opening, comment in openings if opening]
+    if len(proper) != 1:
+        line = source.count("\n", 0, headers[-1].start()) + 1
+        rule = (
+            "there can be only one" if proper else "it must be a block comment that starts with `/* clprobe`"
+        )
+        raise ValueError(f"the comment at line {line} looks like a header, but {rule}")
+    opening, comment = proper[0]
+    if not comment[0].endswith("*/"):
         raise ValueError("the header is not closed with */")
+    end = comment.end() - 2
     # The blank lines make TOML's line numbers the file's.
     text = "\n" * source.count("\n", 0, opening.end()) + source[opening.end() : end]
     try:

@@ -14,6 +14,7 @@ EMPTY_KERNEL = "\nkernel void clprobe_empty(global int *out) { out[0] = 0; }\n"
 
 _INVENTED = "clprobe_invented"
 _ATTRIBUTES = re.compile(r"__attribute(?:__)?\s*\(\s*\(")
+_TOKEN = re.compile(r"\w+|[(),]")
 # The preprocessor consumes these, so the parser cannot be made to trip over them.
 _PREPROCESSOR_PRAGMA = re.compile(
     r"(once|message|push_macro|pop_macro|region|endregion|mark|STDC|OPENCL"
@@ -61,10 +62,11 @@ def _derived(source: str) -> list[Twin]:
 
 
 def _attribute_names(code: str) -> list[str]:
-    names = []
-    for opening in _ATTRIBUTES.finditer(code):
-        depth, expecting = 0, True
-        for token in re.compile(r"\w+|[(),]").finditer(code, opening.end()):
+    names, position = [], 0
+    while opening := _ATTRIBUTES.search(code, position):
+        depth, expecting, position = 0, True, opening.end()
+        for token in _TOKEN.finditer(code, position):
+            position = token.end()
             depth += (token[0] == "(") - (token[0] == ")")
             if depth < 0:
                 break

@@ -1,0 +1,76 @@
+"""Outputs lose nothing, and the host's trouble is not called a bug."""
+
+import pytest
+
+SIMPLE = "kernel void k(global int *a) { a[0] = 1; }\n"
+
+
+@pytest.fixture
+def quick(with_driver):
+    return with_driver("oclgrind")
+
+
+@pytest.mark.parametrize("output", ["/dev/stdout", "/dev/fd/1", "-", "ci.log"])
+def test_a_log_behind_stdout_keeps_its_start(quick, output):
+    log = quick.write("ci.log", "before\n")
+    quick.shell(
+        f"clprobe autoconf --probe opencl -o {output} >> ci.log; clprobe check --junit {output} >> ci.log"
+    )
+    assert log.read_text().startswith("before\n-DHAVE_OPENCL<?xml") and log.read_text().endswith(
+        "</testsuites>\n"
+    )
+
+
+def test_a_binary_on_stdout_stands_alone(quick):
+    quick.write("k.cl", SIMPLE)
+    assert quick.shell("clprobe build k.cl -o - > a && clprobe build k.cl -o b && cmp a b").status == 0
+    assert "stdout" in quick.refuses("build", "k.cl", "-o", "-", "--json")
+
+
+def test_no_output_replaces_an_input(rig):
+    rig.write("k.cl", '#include "a.h"\n' + SIMPLE)
+    rig.write("macro.cl", '#define NAME "h.h"\n#include NAME\n' + SIMPLE)
+    rig.write("a.h", '#include "h.h"')
+    rig.write("h.h", "")
+    rig.write("own/p.cl", "int x;")
+    (rig.folder / "link").symlink_to("own/p.cl")
+    for command in (
+        "build k.cl -o h.h",
+        "build macro.cl -o h.h",
+        "autoconf --probe-dir own -o link",
+        "check --probe-dir own --junit own/p.cl",
+    ):
+        assert "would overwrite" in rig.refuses(*command.split())
+
+
+def test_an_old_green_report_does_not_outlive_a_bad_run(quick):
+    report = quick.folder / "r.xml"
+    quick.run("check", "--junit", report)
+    green = report.read_text()
+    assert 'errors="0"' in green
+    quick.refuses("check", "--no-such-option", "--junit", report)
+    assert 'errors="1"' in report.read_text()
+    report.write_text(green)
+    quick.driver("stuck", "load=hang")
+    quick.shell("clprobe check --junit=r.xml & until [ -s trace ]; do sleep 0.05; done; kill -9 $!")
+    assert 'errors="1"' in report.read_text()
+
+
+def test_a_report_that_cannot_be_written_says_so(quick):
+    (quick.folder / "loop").symlink_to("loop")
+    assert "cannot write loop" in quick.refuses("check", "--junit", "loop", "--brief")
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "words"),
+    [
+        ("ulimit -v 150000; clprobe vecadd", 1, "ulimit -v 150000"),
+        ("mkdir gone; cd gone; rmdir ../gone; clprobe vecadd", 0, "PASSED"),
+        ("mkdir gone; cd gone; rmdir ../gone; clprobe build k.cl", 2, "cannot read"),
+        ("clprobe --help > /dev/full", 2, "No space left"),
+    ],
+)
+def test_the_hosts_trouble_is_named(pocl, script, status, words):
+    outcome = pocl.shell(script)
+    assert outcome.status == status and words in outcome.out + outcome.err, outcome
+    assert "bug" not in outcome.err and "reinstall" not in outcome.err
