@@ -6,12 +6,15 @@
  *   devices=N  type=BITS  pci_bus=N  uuid=N  memory=N   numbers to report; N counts up by device
  *   AT=ACTION          AT: load, platforms, enumerate, property, context, build, kernel, exit
  *                      ACTION: crash, hang, exit, chatter, flood, fork, daemon, raise, full_disk
- *   AT_error=CODE      context, build and kernel return this; with `once`, only the first time in any process
+ *   AT_error=CODE      enumerate, context, build and kernel return this; with `once`, only the first time in any process
  *   exclusive          only one process at a time gets a context
  *   shuffle            every process after the first lists the devices backwards
  *   bad_device=N       flip_bit and context_error concern this device alone
  *   max_allocation=N   the largest allocation to claim
  *   need=NAME, hate=NAME    the faults above strike only while this variable is unset, or set
+ *   dlopen=LIBRARY     they strike only while this cannot be loaded
+ *   cured_devices=N    how many devices there are once they do not strike
+ *   log=TEXT           the build log
  *   property_code=N    the property that `property` concerns; without it, all that `devices` skips
  *   marker=TEXT        `build` concerns only sources that hold this
  *   minicl, no_compiler, lying_build, flip_bit, idle_kernel, no_platform, huge_property,
@@ -77,6 +80,7 @@ static void crash(void) { *(volatile int *)8 = 1; }
 
 static int is_cured(void)
 {
+    if (has("dlopen") && dlopen(text("dlopen", 0), RTLD_LAZY)) return 1;
     return (has("need") && getenv(text("need", 0))) || (has("hate") && !getenv(text("hate", 0)));
 }
 
@@ -171,6 +175,7 @@ static int platform_info(void *, uint, size_t, void *, size_t *) __attribute__((
 static int device_ids(void *self, uint64_t type, uint room, Object **found, uint *count)
 {
     misbehave("enumerate");
+    if (error_at("enumerate_error")) return error_at("enumerate_error");
     uint total = is_cured() ? number("cured_devices", 1) : number("devices", 1);
     for (uint i = 0; found && i < room && i < total; i++) found[i] = &devices[backwards ? total - 1 - i : i];
     if (count) *count = total;
@@ -193,6 +198,7 @@ static int minicl_info(uint code, void *value)
 static int device_info(Object *self, uint code, size_t room, void *value, size_t *size_ret)
 {
     typedef struct { uint parts[4]; } Four;
+    typedef struct { uint kind; char unused[17], place[3]; } Topology;
     uint index = self - devices;
     if (has("minicl")) return minicl_info(code, value);
     if (has("property_code") ? code == number("property_code", 0) : code >= 0x1003 && code <= 0x101E) {
@@ -210,6 +216,7 @@ static int device_info(Object *self, uint code, size_t room, void *value, size_t
     case 0x1030: GIVE_TEXT(text("extensions", "cl_khr_device_uuid cl_khr_pci_bus_info"));
     case 0x1031: GIVE(void *, &platform);
     case 0x106A: if (has("uuid")) GIVE(Four, {number("uuid", 0) + index, 1, 2, 3}); return -30;
+    case 0x4037: if (has("topology")) GIVE(Topology, 1, .place = {number("topology", 0)}); break;
     case 0x410F: if (has("pci_bus")) GIVE(Four, {0, number("pci_bus", 0) + index, 0, 0}); return -30;
     case 0x101F: GIVE(uint64_t, number("memory", 1L << 32));
     case 0x1010: if (has("max_allocation")) GIVE(uint64_t, number("max_allocation", 0));
@@ -274,6 +281,7 @@ static int build(void *program, uint count, void *list, const char *options, voi
 
 static int build_info(void *program, void *device, uint code, size_t room, void *value, size_t *size_ret)
 {
+    if (code == 0x1183 && has("log")) GIVE_TEXT(text("log", 0));
     if (code == 0x1183 && has("bad_log")) GIVE_TEXT("caf\xe9 \033]0;title\a [/bold] log");
     return REAL(int, BUILD_INFO)(program, real_device, code, room, value, size_ret);
 }

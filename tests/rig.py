@@ -17,6 +17,7 @@ TESTS = Path(__file__).resolve().parent
 PROJECT = TESTS.parent
 CLPROBE = shutil.which("clprobe", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 GPU = "type=4"
+NVIDIA = (GPU, "vendor=NVIDIA Corporation", "name=A card", "pci_bus=1")
 
 
 @cache
@@ -128,6 +129,18 @@ class Rig:
         if driver:
             path.with_name("driver").symlink_to(f"../../../bus/pci/drivers/{driver}")
 
+    def nvml(self, **state):
+        """The environment in which NVML tells of one card; fake_nvml.c lists the states."""
+        folder = self.library.with_name("nvml")
+        if not folder.exists():
+            folder.mkdir()
+            compile_c(folder / "libnvidia-ml.so.1", "-shared", "-fPIC", TESTS / "fake_nvml.c")
+        return {"LD_LIBRARY_PATH": folder, **{f"NVML_{name.upper()}": value for name, value in state.items()}}
+
+    def apply(self, problem, then="true", env=None):
+        """Pastes the fix into a shell, and gives the status of what follows it."""
+        return self.shell(f"{problem['fix'].replace('sudo ', '')}\n{then}", env).status
+
     def trace(self):
         path = self.folder / "trace"
         return path.read_text() if path.exists() else ""
@@ -184,3 +197,8 @@ class Rig:
 
         alive = psutil.wait_procs(list(filter(ours, psutil.process_iter())), 3)[1]
         return list(filter(ours, alive))  # a zombie has no environment
+
+
+def unprivileged(tool):
+    """Root without its right to ignore file modes."""
+    return [tool("setpriv"), "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from clprobe.check import requirements
 from clprobe.check.records import Check, Requirements, compared
+from clprobe.common.problems import Problem
 from clprobe.common.text import counted
 from clprobe.devices import fanout, physical, selection
 from clprobe.devices.connection import Connection
@@ -12,6 +13,7 @@ from clprobe.devices.model import Device, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
 from clprobe.measure import vecadd
+from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
 
@@ -24,9 +26,18 @@ def run(
 
     checks = [_enough_devices(devices, needs.min_devices), *_of_selection(found, selector)]
     turns = fanout.by_hardware if needs.min_bandwidth else fanout.all_at_once
-    for added, own in fanout.on_devices(session, examine, devices, turns):
-        checks += [_of_addition(session, found, added), *own]
-    session.report(*explain.incidents(session))
+    examined = fanout.on_devices(session, examine, devices, turns)
+    failed = [
+        (added.device, added.failure) for added, _ in examined if added.failure and not _was_cut_short(added)
+    ]
+    causes = {problem.device: problem for problem in explain.failures(session, found, failed)}
+    for added, own in examined:
+        checks += [_of_addition(added, causes.get(added.device.id)), *own]
+    session.report(*causes.values(), *explain.incidents(session))
+    if selector.types != ("cpu",) and not session.clock.expired:
+        session.report(*explain.lost_cards(found))
+    if needs.strict and not failed:
+        session.report(*explain.conflicts(session, found, devices))
     return [*checks, *_in_hindsight(session, needs.strict)]
 
 
@@ -49,15 +60,15 @@ def _of_selection(found: Inventory, selector: Selector) -> Iterator[Check]:
             yield compared("selection", False, str(named), doubt)
 
 
-def _of_addition(session: Session, found: Inventory, added: vecadd.Result) -> Check:
-    device, failure = added.device, added.failure
-    if not failure:
-        return Check("vecadd", True, f"added {added.elements:,} floats correctly", device.id)
-    if not isinstance(failure, str) and failure.kind == "deadline":
-        return Check("vecadd", False, "not tried to the end, as the deadline passed", device.id)
-    problem = explain.failure(session, found, device, failure)
-    session.report(problem)
-    return Check("vecadd", False, problem.message, device.id)
+def _was_cut_short(added: vecadd.Result) -> bool:
+    return isinstance(added.failure, Fault) and added.failure.kind == "deadline"
+
+
+def _of_addition(added: vecadd.Result, problem: Problem | None) -> Check:
+    if added.ok:
+        return Check("vecadd", True, f"added {added.elements:,} floats correctly", added.device.id)
+    message = problem.message if problem else "not tried to the end, as the deadline passed"
+    return Check("vecadd", False, message, added.device.id)
 
 
 def _in_hindsight(session: Session, strict: bool) -> Iterator[Check]:

@@ -3,7 +3,7 @@ import click
 from clprobe.cli.options import Common, device_options
 from clprobe.cli.run import emit, run
 from clprobe.doctor.report import Report, examine
-from clprobe.render import streams
+from clprobe.render import markdown, streams
 from clprobe.render.doctor import report
 
 
@@ -12,12 +12,16 @@ from clprobe.render.doctor import report
     epilog="""\b
 Examples:
   clprobe doctor
-  clprobe doctor --json > report.json""",
+  clprobe doctor --report > report.md""",
 )
+@click.option("--report", "as_markdown", is_flag=True, help="Print Markdown to paste into a bug report.")
 @device_options
-def command(common: Common) -> int:
+def command(common: Common, as_markdown: bool) -> int:
     """Say why a device is missing or broken, and how to fix it. Changes nothing on the machine."""
+    if as_markdown and common.as_json:
+        raise click.UsageError("--report and --json exclude each other.")
     with streams.progress(None) as update:
         update("Trying each driver", 0)
         outcome = run(common, lambda session: examine(session, common.selector), Report())
-    return emit(outcome, common.as_json, report(outcome.result, outcome.problems), shows_problems=False)
+    text = (markdown.report if as_markdown else report)(outcome.result, outcome.problems)
+    return emit(outcome, common.as_json, text, shows_problems=False)

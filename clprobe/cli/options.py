@@ -143,7 +143,7 @@ _SHARED = (
         "--gpu_type",
         "--gpu-type",
         "gpu_type",
-        type=_Choice(*(each.boinc for each in vendors.VENDORS), "amd"),
+        type=_Choice(*(each.boinc for each in vendors.VENDORS if each.boinc), "amd"),
         multiple=True,
         metavar="T",
         help="BOINC's ATI, NVIDIA, intel_gpu or apple_gpu.",

@@ -29,7 +29,6 @@ def run(
         chosen.best_or_all(all_devices),
         fanout.one_by_one,
     )
-    for result in results:
-        for failure in result.failures.values():
-            session.report(explain.failure(session, chosen.inventory, result.device, failure))
+    failed = [(result.device, failure) for result in results for failure in result.failures.values()]
+    session.report(*explain.failures(session, chosen.inventory, failed))
     return Measurements(results)

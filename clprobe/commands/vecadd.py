@@ -23,7 +23,6 @@ def run(session: Session, selector: Selector, settings: vecadd.Settings, all_dev
     results = fanout.on_devices(
         session, lambda device: vecadd.run(device, settings), devices, fanout.one_by_one
     )
-    for result in results:
-        if result.failure:
-            session.report(explain.failure(session, chosen.inventory, result.device, result.failure))
+    failed = [(result.device, result.failure) for result in results if result.failure]
+    session.report(*explain.failures(session, chosen.inventory, failed))
     return Additions(results)

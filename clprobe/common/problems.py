@@ -1,7 +1,7 @@
 """The one shape in which every command reports trouble."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 Severity = Literal["error", "warning"]
@@ -17,8 +17,14 @@ class Problem:
     message: str
     fix: str = ""
     evidence: tuple[str, ...] = ()
-    # The GPU vendor concerned, which lets a cause be matched with its symptom.
+    _: KW_ONLY
+    verified: bool = False  # the fix was tried, and a kernel then ran
+    # What it concerns, which lets a symptom be matched with its cause.
     vendor: str = field(default="", metadata=INTERNAL)
+    drivers: tuple[str, ...] = field(default=(), metadata=INTERNAL)
+    device: str = field(default="", metadata=INTERNAL)
+    is_symptom: bool = field(default=False, metadata=INTERNAL)
+    cause: str = field(default="", metadata=INTERNAL)  # of a symptom, once it is known
 
 
 def has_error(problems: Iterable[Problem]) -> bool:

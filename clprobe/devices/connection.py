@@ -10,7 +10,7 @@ from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
 from clprobe.worker import replies
 from clprobe.worker.client import Reply, Route
-from clprobe.worker.operations import bench, loader, programs, queries, request, vecadd
+from clprobe.worker.operations import bench, loader, nvml, programs, queries, request, vecadd
 from clprobe.worker.session import Session
 
 
@@ -30,6 +30,9 @@ class DriverConnection:
 
     def describe_loader(self) -> Reply[replies.LoaderFacts]:
         return self._link.ask(request(loader.describe), uses_context=False)
+
+    def nvidia_cards(self) -> Reply[list[replies.NvidiaCard]]:
+        return self._link.ask(request(nvml.cards), uses_context=False)
 
     def count_devices(self) -> Reply[int]:
         return self._link.ask(request(queries.count_devices), uses_context=False)

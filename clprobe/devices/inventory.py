@@ -9,7 +9,7 @@ from clprobe.devices.fanout import side_by_side
 from clprobe.devices.model import DEVICE_BASICS, IDENTIFYING, PLATFORM_BASICS, Device, Platform, devices_of
 from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
-from clprobe.host import caches, registry
+from clprobe.host import caches, registry, vendors
 from clprobe.host.registry import Registration
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault, shortage_in
@@ -33,6 +33,28 @@ class Driver:
     @property
     def devices(self) -> list[Device]:
         return devices_of(self.platforms)
+
+    @property
+    def vendor(self) -> str:
+        """The key of the GPU vendor whose cards it is for, or nothing."""
+        makers = [device.maker for device in self.devices if device.is_real_gpu]
+        if not self.devices:
+            makers = [vendors.identify(platform.vendor) for platform in self.platforms]
+        return vendors.of_library(self.registration.library) or next(
+            (maker.key for maker in makers if maker), ""
+        )
+
+    @property
+    def is_pocl(self) -> bool:
+        return any(platform.name == caches.POCL_PLATFORM for platform in self.platforms)
+
+    @property
+    def is_rusticl(self) -> bool:
+        return any(platform.name == "rusticl" for platform in self.platforms)
+
+    @property
+    def is_mesa(self) -> bool:
+        return self.is_rusticl or any(platform.name == "Clover" for platform in self.platforms)
 
     @property
     def is_broken(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from clprobe.common.problems import INTERNAL
 from clprobe.common.text import parse_version
 from clprobe.devices.decoders import pci_address
-from clprobe.host import vendors
+from clprobe.host import hardware, registry, vendors
 from clprobe.worker.client import Route
 
 TYPES = ("gpu", "accelerator", "cpu", "custom")  # the best first
@@ -144,6 +144,8 @@ def devices_of(platforms: Iterable[Platform]) -> list[Device]:
 
 def _pci_address(values: Mapping[str, Any]) -> str | None:
     domain, bus, slot = (values.get(name) for name in _NVIDIA_PCI)
-    from_nvidia = None if bus is None or slot is None else pci_address(domain or 0, bus, slot, 0)
-    found: str | None = values.get("CL_DEVICE_PCI_BUS_INFO_KHR") or values.get("CL_DEVICE_TOPOLOGY_AMD")
-    return found or from_nvidia
+    if address := values.get("CL_DEVICE_PCI_BUS_INFO_KHR"):
+        return str(address)
+    if address := values.get("CL_DEVICE_TOPOLOGY_AMD"):
+        return hardware.with_domain(registry.system_root(), address)
+    return None if bus is None or slot is None else pci_address(domain or 0, bus, slot, 0)

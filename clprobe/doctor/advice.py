@@ -1,75 +1,109 @@
 """What a fault means, as far as the fault itself tells."""
 
-import shutil
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.model import Device
 from clprobe.doctor import remedies
-from clprobe.host import limits, system
+from clprobe.host import limits
 from clprobe.host.caches import POCL_PLATFORM
-from clprobe.host.registry import system_root
+from clprobe.worker import frames
 from clprobe.worker.faults import EXIT_STEP, Blame, Fault
 
+if TYPE_CHECKING:  # a healthy run should not pay for importing it
+    from clprobe.host.machine import Host
+
 REPORT_THE_BUG = "This is a bug in clprobe; please report it."
+_ANOTHER_PROCESS = (
+    "Look for another process that has filled the device's memory or holds it in exclusive mode."
+)
+_DO_NOT_USE = (
+    "Do not use this device. Try another version of its driver; if that does not help, test the hardware."
+)
 
 
 def of_fault(fault: Fault, severity: Severity = "error") -> Problem:
+    """The fix is left empty where only experiments could tell."""
     message, evidence = str(fault), fault.last_words
     if fault.kind == "bug":
         return Problem("internal-error", "error", f"{fault.detail}, while {fault.step}", REPORT_THE_BUG)
     if fault.kind == "deadline":
         return Problem("deadline-passed", severity, message, "Raise --deadline.")
     if fault.kind == "busy":
-        fix = "Look for another process that has filled the device's memory or holds it in exclusive mode."
-        return Problem("device-busy", severity, message, fix, evidence)
+        return Problem("device-busy", severity, message, _ANOTHER_PROCESS, evidence, is_symptom=True)
     if fault.kind == "starved":
-        return shortage(message, severity, evidence)
-    if fault.kind != "hung" and limits.address_space():  # drivers that run out of it just crash
-        return shortage(message, severity, evidence)
-    fix = "Update or reinstall that driver, or remove its registration."
-    if fault.kind == "hung":
-        fix = "Raise --timeout if the driver is only slow; else update it or remove its registration."
-    kind = fault.kind if fault.is_death else "failed"
-    return Problem(
-        f"driver-{kind}{'-at-exit' if fault.step == EXIT_STEP else ''}", severity, message, fix, evidence
+        return replace(shortage(message, severity, evidence), is_symptom=True)
+    name = (
+        f"driver-{fault.kind if fault.is_death else 'failed'}{'-at-exit' if fault.step == EXIT_STEP else ''}"
     )
+    if fault.kind == "hung":
+        evidence += ("if it is only slow, raise --timeout",)
+    return Problem(name, severity, message, "", evidence, drivers=(fault.driver,), is_symptom=True)
+
+
+def of_incident(fault: Fault) -> Problem:
+    """A fault that cost no result."""
+    problem = of_fault(fault, "warning")
+    suspects = [name for name in ("OPENCL_LAYERS", "LD_PRELOAD") if os.environ.get(name)]
+    fix = "The results are good. If other programs fail in the same way, report it to the driver's vendor."
+    if suspects:
+        fix = f"The results are good. See whether it also happens without {' and '.join(suspects)}."
+    return replace(problem, fix=problem.fix or fix)
 
 
 def shortage(message: str, severity: Severity = "error", evidence: tuple[str, ...] = ()) -> Problem:
     """The host has run out of something. The words of the message tell of what."""
     if "No space left" in message or "quota" in message:
         fix = "Free some disk space where the driver keeps its cache and temporary files."
-    elif "ImportError" in message and not limits.address_space():
-        fix = "Check that `python -c 'import pyopencl'` works in clprobe's environment."
     elif tight := limits.tight():
-        fix = f"Run it without the limit {' and '.join(f'`{limit}`' for limit in tight)}."
+        fix = f"Run it without {' and '.join(f'`{limit}`' for limit in tight)}."
+    elif frames.IMPORTING in message or frames.STARTING in message:
+        fix = "Check that `python -c 'import pyopencl'` works in clprobe's environment."
     else:
         fix = "Free some of the host's memory, or raise the limits of this container or job."
     return Problem("host-trouble", severity, message, fix, evidence)
 
 
-def of_failure(device: Device, failure: Fault | str) -> Problem:
+def of_failure(device: Device, failure: Fault | str, host: "Host") -> Problem:
     """A fault while working on a device, or the words for what it got wrong."""
     if isinstance(failure, str):
-        fix = "Do not use this device. Update its driver; if that does not help, test the hardware."
-        return Problem("wrong-result", "error", f"{device.title} {failure}", fix)
-    problem = of_fault(failure)
-    name, why, fix = problem.id, "", problem.fix
-    family = system.distribution(system_root()).family
-    if failure.blame in (Blame.VERDICT, Blame.DRIVER) and failure.kind != "hung":
-        if device.properties.get("CL_DEVICE_COMPILER_AVAILABLE") is False:
-            name, why = "no-compiler", " has no compiler"
-            fix = "Install the vendor's full runtime, with its compiler, or choose another device."
-        elif _lacks_linker(device, failure.printed + failure.log):
-            name, why = "no-linker", " needs ld and the C libraries to link"
-            fix = remedies.install("linker", family, system.sudo(), "Install binutils and gcc.")
-        elif name == "driver-failed":
-            name = "device-failed"
-    log = tuple(line[:300] for line in failure.log.strip().splitlines()[:3])
-    return Problem(name, "error", f"{device.title}{why}: {problem.message}", fix, log + problem.evidence)
+        problem = Problem("wrong-result", "error", f"{device.title} {failure}", _DO_NOT_USE, is_symptom=True)
+    else:
+        problem = _of_device_fault(device, failure, host)
+    vendor = device.maker.key if device.maker and device.is_real_gpu else ""
+    return replace(problem, vendor=vendor, drivers=(device.driver,), device=device.id)
 
 
-def _lacks_linker(device: Device, printed: str) -> bool:
+def _of_device_fault(device: Device, fault: Fault, host: "Host") -> Problem:
+    problem = of_fault(fault)
+    log = tuple(line[:300] for line in fault.log.strip().splitlines()[:3]) if "building" in fault.step else ()
+    problem = replace(problem, message=f"{device.title}: {problem.message}", evidence=log + problem.evidence)
+    is_out_of_memory = (
+        fault.kind == "starved" and fault.detail.startswith("cl") and "building" not in fault.step
+    )
+    if is_out_of_memory and device.is_real_gpu:
+        return replace(problem, id="device-busy", fix=_ANOTHER_PROCESS)
+    if fault.blame not in (Blame.VERDICT, Blame.DRIVER) or fault.kind == "hung":
+        return problem
+    if device.properties.get("CL_DEVICE_COMPILER_AVAILABLE") is False:
+        fix = "Install the vendor's full runtime, with its compiler."
+        return replace(
+            problem,
+            id="no-compiler",
+            message=f"{device.title} has no compiler: {fault}",
+            fix=fix,
+            is_symptom=False,
+        )
+    if _lacks_linker(device, fault.printed + fault.log, host):
+        message = f"{device.title} needs ld and the C libraries to link: {fault}"
+        fix = remedies.install("linker", host.family, host.sudo, "Install binutils and gcc.")
+        return replace(problem, id="no-linker", message=message, fix=fix, is_symptom=False)
+    return problem if fault.is_death else replace(problem, id="device-failed")
+
+
+def _lacks_linker(device: Device, printed: str, host: "Host") -> bool:
     # Distributions' PoCL may call the linker by its full path; the bundled one searches PATH.
-    lacks_ld = not shutil.which("ld") and (device.bundled or "linker command failed" in printed)
+    lacks_ld = not host.has_linker and (device.bundled or "linker command failed" in printed)
     return device.platform == POCL_PLATFORM and (lacks_ld or "cannot find -l" in printed)

@@ -1,5 +1,6 @@
 """Causes and fixes for the other commands. The rules are imported only once something is wrong."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from clprobe.common.problems import Problem
@@ -16,22 +17,48 @@ _DOCTOR = "`clprobe doctor` tells more"
 
 def incidents(session: Session) -> list[Problem]:
     """Waits for every driver to exit, and gives the faults that cost no result."""
-    return [advice.of_fault(fault, "warning") for fault in session.settle()]
+    return [advice.of_incident(fault) for fault in session.settle()]
+
+
+def failures(
+    session: Session, found: Inventory, failed: Sequence[tuple[Device, Fault | str]]
+) -> list[Problem]:
+    """For each, why work on that device failed. Call it once no device is at work any more."""
+    if not failed:
+        return []
+    from clprobe.doctor import collecting, findings, platforms
+    from clprobe.doctor.facts import DeviceFailure
+
+    facts = collecting.of_listing(found, [DeviceFailure(*failure) for failure in failed])
+    names = {device.driver for device, _ in failed}
+    facts = collecting.with_studies(
+        session, facts, [driver for driver in found.drivers if driver.name in names]
+    )
+    problems = []
+    for failure in facts.failures:
+        rules = [*findings.RULES[: findings.RULES.index(platforms.failed_devices) + 1]]
+        others = tuple(other for other in facts.failures if other.device != failure.device)
+        diagnosis = findings.diagnose(replace(facts, failures=(failure, *others)), rules)
+        problem = next(problem for problem in diagnosis if problem.device == failure.device.id)
+        if problem.cause:
+            problem = replace(problem, message=f"{problem.message}; cause: {problem.cause}")
+        problems.append(problem)
+    return problems
 
 
 def failure(session: Session, found: Inventory, device: Device, cause: Fault | str) -> Problem:
-    """Why work on a device failed."""
-    return advice.of_failure(device, cause)
+    return failures(session, found, [(device, cause)])[0]
 
 
 def broken_drivers(found: Inventory) -> list[Problem]:
     """Warnings, from what the listing has shown already."""
     if not found.caches.pocl_trouble and not any(driver.is_broken for driver in found.drivers):
         return []
-    from clprobe.doctor import facts, platforms, registrations
+    from clprobe.doctor import collecting, findings, platforms, registrations
 
-    known = facts.of_listing(found)
-    problems = (*registrations.broken_drivers(known), *platforms.pocl_cache(known))
+    problems = findings.diagnose(
+        collecting.of_listing(found), (platforms.pocl_cache, registrations.broken_drivers)
+    )
     return [replace(problem, severity="warning") for problem in problems]
 
 
@@ -42,33 +69,70 @@ def unused_gpus(device: Device) -> list[Problem]:
     if not cards and not hardware.wsl_has_nvidia(root):
         return []
     message = f"using {device.title}, as no OpenCL driver serves the {', '.join(cards) or 'NVIDIA GPU'}"
-    return [Problem("cpu-fallback", "warning", message, "Run `clprobe doctor`, or pass --type cpu.")]
+    return [Problem("cpu-fallback", "warning", message, "clprobe doctor  # looks for the cause")]
+
+
+def lost_cards(found: Inventory) -> list[Problem]:
+    """Warnings for the cards that have no device, unless they are meant for someone else."""
+    if not hardware.gpus(registry.system_root()):
+        return []
+    from clprobe.doctor import collecting, gpus
+
+    lost = (problem for problem in gpus.unserved(collecting.of_listing(found)) if problem.severity == "error")
+    return [
+        replace(problem, severity="warning", fix="clprobe doctor  # looks for the cause") for problem in lost
+    ]
+
+
+def conflicts(session: Session, found: Inventory, working: Sequence[Device]) -> list[Problem]:
+    """Loads the drivers together, as programs do."""
+    from clprobe.doctor import collecting, platforms, together
+
+    troubled = {fault.driver for fault in session.settle()}
+    sound = [
+        each for each in found.drivers if each.platforms and not each.is_broken and each.name not in troubled
+    ]
+    clash = together.find_clash(session, sound, working, found.caches.environment)
+    facts = replace(collecting.of_listing(found), clash=clash)
+    return [replace(problem, severity="warning") for problem in platforms.clash(facts)]
 
 
 def absence(session: Session, found: Inventory, selector: Selector) -> Problem:
     """Why no device matches."""
-    from clprobe.doctor import facts, findings
+    if session.clock.expired:
+        return Problem(
+            "no-device", "error", "the deadline passed before a device was found", "Raise --deadline."
+        )
+    from clprobe.doctor import collecting, findings
 
-    known = facts.with_unregistered(session, facts.of_listing(found))
-    suspects = sorted(findings.diagnose(known), key=lambda problem: problem.severity != "error")
-    if found.devices:
+    facts = collecting.with_unregistered(session, collecting.of_listing(found))
+    facts = collecting.with_studies(session, facts, found.drivers)
+    suspects = sorted(findings.diagnose(facts), key=lambda problem: problem.severity != "error")
+    if found.devices or selector.types == ("gpu",):
         suspects = [suspect for suspect in suspects if _keeps_a_device_away(suspect, selector)]
     message = "no OpenCL device was found"
     if selector.narrows and found.devices:
         message = f"no device matches {selector}"
-    fix = f"Choose one of these. If yours is missing, {_DOCTOR}." if found.devices else f"{_DOCTOR}."
-    if suspects:
-        message += f"; likeliest cause: {suspects[0].message} ({_DOCTOR})"
-        fix = suspects[0].fix
-    elif selector.types == ("gpu",) and registry.SEPARABLE and not (known.host.gpus or known.gpu_devices()):
-        message += "; likeliest cause: there is no GPU on the PCI bus"
-    listed = (
-        f"there is {device.title}: {device.type}, {device.vendor}, on {device.platform}"
-        for device in found.devices
+    listed = tuple(
+        f"there is {each.title}: {each.type}, {each.vendor}, on {each.platform}" for each in found.devices
     )
-    return Problem("no-device", "error", message, fix, tuple(listed))
+    if suspects:
+        cause = suspects[0]
+        message += f"; {'cause' if cause.verified else 'likeliest cause'}: {cause.message} ({_DOCTOR})"
+        return Problem(
+            "no-device", "error", message, cause.fix, (*cause.evidence, *listed), verified=cause.verified
+        )
+    if selector.types == ("gpu",) and registry.SEPARABLE and not (facts.host.gpus or facts.gpu_devices()):
+        message += "; likeliest cause: there is no GPU on the PCI bus"
+        return Problem("no-device", "error", message, f"If this machine should have one, {_DOCTOR}.", listed)
+    fix = f"Choose one of these. If yours is missing, {_DOCTOR}." if listed else f"{_DOCTOR}."
+    return Problem("no-device", "error", message, fix, listed)
 
 
 def _keeps_a_device_away(problem: Problem, selector: Selector) -> bool:
-    names_the_platform = any(wanted.casefold() in problem.message.casefold() for wanted in selector.platforms)
-    return bool(problem.vendor) or problem.severity == "error" or names_the_platform
+    if problem.vendor or any(
+        wanted.casefold() in problem.message.casefold() for wanted in selector.platforms
+    ):
+        return True
+    is_about_a_cpu = problem.id in ("no-driver", "pocl-cache-unusable")
+    return problem.severity == "error" and not (is_about_a_cpu and selector.types == ("gpu",))

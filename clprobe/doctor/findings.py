@@ -1,48 +1,88 @@
 """Runs every rule over the facts, and ties symptoms to their causes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from clprobe.common.problems import Problem
-from clprobe.doctor import gpus, platforms, registrations
+from clprobe.doctor import gpus, nodes, platforms, registrations, surroundings, unknown
 from clprobe.doctor.facts import Facts
 
 Rule = Callable[[Facts], Iterable[Problem]]
 
-# The most specific causes first: this is also the order in which they are suspected.
+# The surest and most specific causes first: this is also the order in which they are suspected.
 RULES: tuple[Rule, ...] = (
+    surroundings.cures,
+    surroundings.other_processes,
     gpus.wsl,
     gpus.nvidia_versions,
-    gpus.closed_nodes,
+    nodes.closed,
     registrations.diverted,
     registrations.unregistered,
-    gpus.hiding_variables,
-    registrations.broken_drivers,
+    surroundings.hiding_variables,
+    nodes.missing,
     platforms.pocl_cache,
+    surroundings.tight_limits,
+    surroundings.missing_libraries,
+    gpus.intel_generation,
+    registrations.broken_drivers,
     platforms.empty_platforms,
+    platforms.failed_devices,
     gpus.unserved,
     registrations.nothing_registered,
-    platforms.failed_trials,
     platforms.clash,
+    registrations.extra_lines,
     platforms.loaders,
     registrations.duplicates,
     gpus.listed_twice,
 )
-_SYMPTOMS = ("driver-no-platform", "platform-empty", "gpu-unserved")
+_BREAKING_LISTED_DEVICES = {"device-node-denied", "device-node-missing", "nvidia-version-mismatch"}
+_SUSPECTED_TOO = {"devices-hidden", "pocl-cache-unusable", "rusticl-disabled"}
 
 
-def diagnose(facts: Facts) -> list[Problem]:
-    found = [problem for rule in RULES for problem in rule(facts)]
-    causes = {each.vendor: each for each in reversed(found) if each.vendor and each.id not in _SYMPTOMS}
-    explained = [
-        replace(each, fix=causes[each.vendor].fix) if each.id in _SYMPTOMS and each.vendor in causes else each
-        for each in found
-    ]
-    # What lies behind an error is an error itself.
-    at_fault = {each.vendor for each in found if each.id in _SYMPTOMS and each.severity == "error"}
-    return [
-        replace(each, severity="error")
-        if each.vendor in at_fault and causes.get(each.vendor) is each
-        else each
-        for each in explained
-    ]
+def diagnose(facts: Facts, rules: Sequence[Rule] = RULES) -> list[Problem]:
+    found = _without_repeats([problem for rule in rules for problem in rule(facts)])
+    # In the rules' order, so that a cause is complete before its symptoms take its fix.
+    for place, problem in enumerate(found):
+        if not problem.is_symptom:
+            continue
+        source = _cause_among(found[:place], problem)
+        if source is None:
+            found[place] = unknown.explained(facts, problem)
+            continue
+        cause = found[source]
+        found[place] = replace(
+            problem, fix=cause.fix, verified=cause.verified, cause=cause.cause or cause.message
+        )
+        if problem.severity == "error":  # what lies behind an error is an error itself
+            found[source] = replace(cause, severity="error")
+    return found
+
+
+def _cause_among(earlier: Sequence[Problem], symptom: Problem) -> int | None:
+    for place, problem in enumerate(earlier):
+        if problem.is_symptom and symptom.drivers:
+            continue  # one driver's failure does not explain another's
+        if problem.device and symptom.device:
+            explains = problem.device == symptom.device
+        elif problem.drivers and symptom.drivers:
+            explains = not set(problem.drivers).isdisjoint(symptom.drivers)
+        else:
+            # What keeps a device out of the list does not explain why a listed one fails.
+            fits = not symptom.device or problem.id in _BREAKING_LISTED_DEVICES
+            explains = fits and bool(problem.vendor) and problem.vendor == symptom.vendor
+        if explains:
+            return place
+    return None
+
+
+def _without_repeats(problems: list[Problem]) -> list[Problem]:
+    """What an experiment or NVML has shown needs no second finding from a rule that only suspects it."""
+    shown = {problem.id for problem in problems if problem.verified}
+    busy = {problem.device for problem in problems if problem.id == "device-busy" and not problem.is_symptom}
+
+    def repeats(problem: Problem) -> bool:
+        if problem.is_symptom:
+            return problem.device in busy
+        return problem.id in shown & _SUSPECTED_TOO and not problem.verified
+
+    return [problem for problem in problems if not repeats(problem)]

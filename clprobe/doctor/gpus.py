@@ -5,70 +5,30 @@ from collections.abc import Iterator
 
 from clprobe.common.problems import Problem
 from clprobe.devices import physical
-from clprobe.doctor import remedies
+from clprobe.doctor import remedies, unknown
 from clprobe.doctor.facts import Facts
-from clprobe.doctor.remedies import command
-from clprobe.host import vendors
+from clprobe.host import variables, vendors
 from clprobe.host.hardware import Gpu
-from clprobe.host.machine import ClosedNode
 
-# Each variable with the vendor whose devices it filters or reorders.
-_VARIABLES = {
-    "CUDA_VISIBLE_DEVICES": "nvidia",
-    "ROCR_VISIBLE_DEVICES": "amd",
-    "GPU_DEVICE_ORDINAL": "amd",
-    "ZE_AFFINITY_MASK": "intel",
-    "POCL_DEVICES": "",
-    "OCL_ICD_DEFAULT_PLATFORM": "",
-}
-
-
-def hiding_variables(facts: Facts) -> Iterator[Problem]:
-    environment = facts.host.environment
-    for name, vendor in _VARIABLES.items():
-        has_no_effect = vendor and len(facts.gpu_devices(vendor)) == 1 and not facts.unserved(vendor)
-        if name in environment and not has_no_effect:
-            value = environment[name]
-            hides_all = vendor and value.strip() in ("", "-1", "NoDevFiles")
-            maker = vendors.named(vendor)
-            subject = f"{maker.title} GPU" if maker else "device"
-            effect = f"hides every {subject}" if hides_all else f"may hide or renumber {subject}s"
-            yield Problem(
-                "devices-hidden", "warning", f"{name}={value!r} {effect}", f"unset {name}", vendor=vendor
-            )
-    if environment.get("NVIDIA_VISIBLE_DEVICES") in ("", "none", "void") and not facts.gpu_devices("nvidia"):
-        message = (
-            f"NVIDIA_VISIBLE_DEVICES={environment['NVIDIA_VISIBLE_DEVICES']!r} gives this container no GPU"
-        )
-        yield Problem(
-            "devices-hidden", "warning", message, "Start the container with --gpus all.", vendor="nvidia"
-        )
-
-
-def closed_nodes(facts: Facts) -> Iterator[Problem]:
-    by_cause: dict[tuple[str, str, bool], list[ClosedNode]] = {}
-    for node in facts.host.closed_nodes:
-        if facts.unserved(node.vendor) or not facts.gpu_devices(node.vendor):
-            by_cause.setdefault((node.vendor, node.group, node.mode_allows), []).append(node)
-    for (vendor, group, withheld), nodes in by_cause.items():
-        sudo, paths = facts.host.sudo, [node.path for node in nodes]
-        if withheld:
-            fix = "A container or job scheduler withholds it: ask for the GPU when starting the job."
-        elif nodes[0].group_may_open and group != "root" and not group.isdigit():
-            fix = f'{sudo}{command("usermod", "-aG", group)} "$(id -un)"  # then log in again'
-        elif nodes[0].group_may_open and group.isdigit():
-            fix = f"Join the group with the id {group}; for a container, pass --group-add {group}."
-        else:
-            fix = sudo + command("chmod", "a+rw", *paths)
-        evidence = tuple(f"{node.mode} group {node.group} {node.path}" for node in nodes)
-        yield Problem(
-            "device-node-denied",
-            "warning",
-            f"this user cannot open {', '.join(paths)}",
-            fix,
-            evidence,
-            vendor,
-        )
+# By the start of the PCI device id. Intel's runtime dropped Gen8 to Gen11 after its release 24.35.
+_INTEL_GEN8_TO_11 = (
+    "16",
+    "22b",
+    "19",
+    "59",
+    "3e",
+    "9b",
+    "87c",
+    "0a84",
+    "1a84",
+    "1a85",
+    "5a8",
+    "318",
+    "8a",
+    "45",
+    "4e",
+)
+_INTEL_OLDER = ("00", "01", "04", "0a", "0c", "0d", "0f", "2a", "2e")
 
 
 def nvidia_versions(facts: Facts) -> Iterator[Problem]:
@@ -79,7 +39,7 @@ def nvidia_versions(facts: Facts) -> Iterator[Problem]:
         if module and match and match[1] != module and not driver.devices:
             message = f"NVIDIA's kernel module is version {module}, but its OpenCL library is {match[1]}"
             fix = f"{facts.host.sudo}reboot  # to load the updated module; if it stays, reinstall the driver"
-            yield Problem("nvidia-version-mismatch", "error", message, fix, (driver.path,), "nvidia")
+            yield Problem("nvidia-version-mismatch", "error", message, fix, (driver.path,), vendor="nvidia")
             return
 
 
@@ -94,23 +54,50 @@ def wsl(facts: Facts) -> Iterator[Problem]:
         )
 
 
+def intel_generation(facts: Facts) -> Iterator[Problem]:
+    has_legacy = any("legacy" in driver.path for driver in facts.loaded_drivers("intel"))
+    for card in facts.unserved("intel") if not facts.gpu_devices("intel") else ():
+        model = card.pci_id.partition(":")[2]
+        if card.is_passed_through or has_legacy:
+            continue
+        if model.startswith(_INTEL_GEN8_TO_11):
+            message = (
+                f"the {card.title} is of Gen8 to Gen11, which Intel's runtime dropped after release 24.35"
+            )
+            fix = "Install Intel's legacy runtime, which Intel packages as intel-opencl-icd-legacy1."
+        elif model.startswith(_INTEL_OLDER):
+            message = f"the {card.title} is older than Gen8, and no current OpenCL driver supports it"
+            fix = "Only Beignet, which is no longer maintained, ever served it."
+        else:
+            continue
+        yield Problem("intel-legacy", "warning", message, fix, vendor="intel")
+
+
 def unserved(facts: Facts) -> Iterator[Problem]:
     for maker in vendors.VENDORS:
-        if cards := facts.unserved(maker.key):
-            message = f"no OpenCL device for the {', '.join(card.title for card in cards)}"
-            evidence = tuple(
-                f"{card.pci_address}: kernel driver {card.kernel_driver or 'none'}" for card in cards
+        if not (cards := facts.unserved(maker.key)):
+            continue
+        has_failed = any(failure.device in facts.gpu_devices(maker.key) for failure in facts.failures)
+        message = (
+            f"no {'working ' * has_failed}OpenCL device for the {', '.join(card.title for card in cards)}"
+        )
+        evidence = tuple(
+            f"{card.pci_address}: kernel driver {card.kernel_driver or 'none'}"
+            for card in cards
+            if card.pci_address
+        )
+        if all(card.is_passed_through for card in cards):
+            yield Problem(
+                "gpu-unserved", "warning", message, "It is reserved for a virtual machine.", evidence
             )
+        elif _is_a_share(facts, maker.key) and not has_failed:
+            fix = "Nothing, if this container or job was meant to get only some of the GPUs."
+            yield Problem(
+                "gpu-unserved", "warning", message, fix, evidence, vendor=maker.key, is_symptom=True
+            )
+        else:
             fix = _advice(facts, maker, cards)
-            if all(card.is_passed_through for card in cards):
-                yield Problem(
-                    "gpu-unserved", "warning", message, "It is reserved for a virtual machine.", evidence
-                )
-            elif _is_a_share(facts, maker.key):
-                fix = "Nothing, if this container or job was meant to get only some of the GPUs."
-                yield Problem("gpu-unserved", "warning", message, fix, evidence, maker.key)
-            else:
-                yield Problem("gpu-unserved", "error", message, fix, evidence, maker.key)
+            yield Problem("gpu-unserved", "error", message, fix, evidence, vendor=maker.key, is_symptom=True)
 
 
 def _is_a_share(facts: Facts, vendor: str) -> bool:
@@ -119,20 +106,47 @@ def _is_a_share(facts: Facts, vendor: str) -> bool:
     pattern = r"nvidia\d+" if vendor == "nvidia" else r"renderD\d+"
     given = sum(bool(re.fullmatch(pattern, name)) for name in host.nodes)
     given -= sum(node.mode_allows for node in host.closed_nodes if re.search(pattern, node.path))
-    filtered = any(name in host.environment for name, whose in _VARIABLES.items() if whose == vendor)
+    filtered = any(host.environment.get(name) for name, whose in variables.HIDING.items() if whose == vendor)
     bound = all(card.kernel_driver for card in facts.unserved(vendor))
     return served > 0 and bound and (filtered or 0 < given <= served)
 
 
-def _advice(facts: Facts, maker: vendors.Vendor, cards: list[Gpu]) -> str:
-    host, bound = facts.host, cards[0].kernel_driver
-    if facts.gpu_devices(maker.key):
-        return f"{host.sudo}dmesg | grep -i {cards[0].pci_address}  # its driver serves other cards"
+def kernel_side(facts: Facts, vendor: str) -> str:
+    """The fix where the kernel does not offer the vendor's cards to this machine or container; else nothing."""
+    host, cards = facts.host, facts.unserved(vendor)
+    if not cards or facts.gpu_devices(vendor):
+        return ""
+    bound, title = cards[0].kernel_driver, cards[0].title.partition(" ")[0]
     if not bound or bound == "nouveau":
-        return f"Install {maker.title}'s driver, with its kernel module."
-    if maker.key == "nvidia" and "nvidiactl" not in host.nodes:
+        if vendor == "nvidia" and facts.loaded_drivers(vendor):
+            hint = (
+                "nouveau must be blacklisted first"
+                if bound
+                else "Secure Boot or a new kernel may be in the way"
+            )
+            return f"{host.sudo}modprobe nvidia  # it is not loaded; {hint}"
+        if facts.loaded_drivers(vendor):
+            return f"{unknown.kernel_log(facts, vendor)}  # no kernel module has taken the card"
+        return f"Install {title}'s driver, with its kernel module."
+    if vendor == "nvidia" and "nvidiactl" not in host.nodes:
         return "/dev/nvidiactl is missing: start a container with --gpus all, or else run nvidia-modprobe."
-    return remedies.install(maker.key, host.family, host.sudo, f"Install {maker.title}'s OpenCL driver.")
+    return ""
+
+
+def _advice(facts: Facts, maker: vendors.Vendor, cards: list[Gpu]) -> str:
+    host = facts.host
+    if fix := kernel_side(facts, maker.key):
+        return fix
+    if facts.loaded_drivers(maker.key) and facts.gpu_devices(maker.key):
+        return f"{host.sudo}dmesg | grep -i {cards[0].pci_address}  # its driver serves other cards"
+    if facts.loaded_drivers(maker.key):
+        return f"{unknown.kernel_log(facts, maker.key)}  # its driver is installed and loads"
+    otherwise = f"Install {maker.title}'s OpenCL driver."
+    if maker.key == "amd" and any(driver.is_mesa for driver in facts.inventory.drivers):
+        return f"{otherwise[:-1]} from ROCm, as Mesa's does not serve this card."
+    if maker.key == "nvidia" and host.system.container:
+        return "Start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility, which mounts the driver."
+    return remedies.install(maker.key, host.family, host.sudo, otherwise)
 
 
 def listed_twice(facts: Facts) -> Iterator[Problem]:

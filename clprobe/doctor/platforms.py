@@ -3,62 +3,77 @@
 from collections.abc import Iterator
 
 from clprobe.common.problems import Problem, Severity
-from clprobe.doctor import advice, remedies
+from clprobe.doctor import advice, gpus, remedies
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.loaders import SYSTEM_LOADER
-from clprobe.doctor.registrations import unregister
-from clprobe.host import registry, vendors
-from clprobe.host.caches import POCL_CACHE, POCL_PLATFORM
-
-# Kernel driver -> the name that RUSTICL_ENABLE wants for its cards.
-_MESA_DRIVERS = {"amdgpu": "radeonsi", "radeon": "r600", "i915": "iris", "xe": "iris", "nouveau": "nouveau"}
+from clprobe.doctor.remedies import unregister
+from clprobe.host import registry
+from clprobe.host.caches import POCL_CACHE
 
 
 def pocl_cache(facts: Facts) -> Iterator[Problem]:
     caches = facts.inventory.caches
-    affected = [platform for platform in facts.inventory.platforms if platform.name == POCL_PLATFORM]
+    affected = [driver for driver in facts.inventory.drivers if driver.is_pocl]
     if caches.pocl_trouble and affected:
         message = f"PoCL cannot use its cache folder {caches.pocl_folder} ({caches.pocl_trouble})"
         if POCL_CACHE in caches.environment:
-            message += "; clprobe lent it another, but other programs will find no working PoCL device"
-        severity: Severity = "warning" if all(platform.bundled for platform in affected) else "error"
-        yield Problem("pocl-cache-unusable", severity, message, f'export {POCL_CACHE}="$(mktemp -d)"')
+            message += "; clprobe gave it another, but other programs will find no working PoCL device"
+        severity: Severity = "warning" if all(driver.registration.bundled for driver in affected) else "error"
+        fix = f'export {POCL_CACHE}="$(mktemp -d)"'
+        if "full" in caches.pocl_trouble:
+            fix = f"Free some space on that disk, or set {POCL_CACHE} to a folder on another."
+        yield Problem(
+            "pocl-cache-unusable", severity, message, fix, drivers=tuple(driver.name for driver in affected)
+        )
 
 
 def empty_platforms(facts: Facts) -> Iterator[Problem]:
     for driver in facts.inventory.drivers:
-        for platform in (each for each in driver.platforms if not each.devices and not driver.fault):
-            if platform.name == "rusticl":
-                yield _rusticl(facts)
-            elif platform.name == POCL_PLATFORM and facts.inventory.caches.pocl_trouble:
-                continue  # pocl_cache names the cause
-            # Clover comes with Mesa everywhere, and serves only some AMD cards.
-            elif platform.name != "Clover" or facts.unserved("amd"):
-                maker = vendors.identify(platform.vendor)
+        if driver.fault or (driver.is_pocl and facts.inventory.caches.pocl_trouble):
+            continue  # another rule names the cause
+        for platform in (platform for platform in driver.platforms if not platform.devices):
+            if driver.is_rusticl:
+                yield from _rusticl(facts)
+            elif not driver.is_mesa:  # Clover comes with Mesa everywhere, and serves only a few old cards
+                fix = gpus.kernel_side(facts, driver.vendor) if driver.vendor else ""
+                if not facts.unserved(driver.vendor) and not driver.is_pocl:
+                    fix = "Nothing, if this machine has no hardware for that driver."
                 message = f"the platform {platform.title} has no devices"
-                fix = "Check that the machine has hardware that this driver supports."
                 yield Problem(
-                    "platform-empty", "warning", message, fix, (platform.driver,), maker.key if maker else ""
+                    "platform-empty",
+                    "warning",
+                    message,
+                    fix,
+                    (driver.name,),
+                    vendor=driver.vendor,
+                    drivers=(driver.name,),
+                    is_symptom=True,
                 )
 
 
-def _rusticl(facts: Facts) -> Problem:
-    cards = [
-        gpu
-        for each in vendors.VENDORS
-        for gpu in facts.unserved(each.key)
-        if gpu.kernel_driver in _MESA_DRIVERS
-    ]
-    wanted = ",".join(dict.fromkeys(_MESA_DRIVERS[card.kernel_driver] for card in cards)) or "llvmpipe"
-    value = facts.host.environment.get("RUSTICL_ENABLE")
-    why = "is not set" if value is None else f"is {value!r}, which names no Mesa driver with a device here"
-    message = f"rusticl has no devices, as RUSTICL_ENABLE {why}"
-    vendor = cards[0].vendor if cards and value != wanted else ""
-    return Problem("rusticl-disabled", "warning", message, f"export RUSTICL_ENABLE={wanted}", vendor=vendor)
+def _rusticl(facts: Facts) -> Iterator[Problem]:
+    wanted, value = facts.mesa_drivers(), facts.host.environment.get("RUSTICL_ENABLE")
+    if wanted and wanted != value:
+        why = (
+            "is not set" if value is None else f"is {value!r}, which names no Mesa driver with a device here"
+        )
+        rusticl = next(driver.name for driver in facts.inventory.drivers if driver.is_rusticl)
+        if facts.study_of(rusticl):  # had it helped, the experiment's finding would replace this one
+            message = f"rusticl has no devices, and got none with RUSTICL_ENABLE={wanted}"
+            yield Problem(
+                "rusticl-disabled",
+                "warning",
+                message,
+                "Its Mesa is too old for this card, or cannot open it.",
+            )
+        else:
+            message = f"rusticl has no devices, as RUSTICL_ENABLE {why}"
+            yield Problem("rusticl-disabled", "warning", message, f"export RUSTICL_ENABLE={wanted}")
 
 
-def failed_trials(facts: Facts) -> Iterator[Problem]:
-    yield from (advice.of_failure(result.device, result.failure) for result in facts.trials if result.failure)
+def failed_devices(facts: Facts) -> Iterator[Problem]:
+    for failure in facts.failures:
+        yield advice.of_failure(failure.device, failure.cause, facts.host)
 
 
 def clash(facts: Facts) -> Iterator[Problem]:
@@ -110,4 +125,8 @@ def loaders(facts: Facts) -> Iterator[Problem]:
         if host.environment.get(registry.FILENAMES):
             evidence += (f"{registry.FILENAMES} is set, and older loaders ignore it",)
         message = "the system's loader, which C programs use, sees other platforms than pyopencl's"
-        yield Problem("loaders-disagree", "warning", message, fix, evidence)
+        unseen = ours - set(system.platforms)
+        names = tuple(platform.driver for platform in facts.inventory.platforms if platform.name in unseen)
+        yield Problem(
+            "loaders-disagree", "warning", message, fix, evidence, drivers=names, is_symptom=bool(names)
+        )

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
-from clprobe.doctor import advice, remedies
+from clprobe.doctor import advice, gpus, remedies
 from clprobe.doctor.facts import Facts
-from clprobe.doctor.remedies import command
+from clprobe.doctor.remedies import command, unregister
 from clprobe.host import registry, vendors
 from clprobe.host.machine import Host
-from clprobe.host.registry import Registration
 
 
 def _write(host: Host, library: str, path: object) -> str:
@@ -30,30 +29,10 @@ def _register(facts: Facts, library: str, icd: str) -> str:
     return f"{first}{host.sudo}{command('mkdir', '-p', folder)} && {_write(host, library, folder / icd)}"
 
 
-def _install_pocl(host: Host) -> str:
-    return remedies.install(
-        "pocl", host.family, host.sudo, "Install your GPU vendor's OpenCL driver, or PoCL"
-    )
-
-
-def unregister(host: Host, registration: Registration) -> str:
-    if registration.is_file:
-        return host.sudo + command("mv", "--", registration.source, f"{registration.source}.disabled")
-    others = host.environment.get(registration.source, "").split(":")
-    if registration.library in others:
-        others.remove(registration.library)
-    if registration.source == registry.FILENAMES and any(others):
-        return f"export {registration.source}={command(':'.join(others))}"
-    return f"unset {registration.source}"
-
-
 def broken_drivers(facts: Facts) -> Iterator[Problem]:
     for driver in facts.inventory.drivers:
         if driver.is_broken:
-            problem = _broken(facts, driver)
-            if driver.registration.bundled:
-                problem = replace(problem, fix=f"{_install_pocl(facts.host)}  # in place of the bundled one")
-            yield replace(problem, vendor=vendors.of_library(driver.registration.library))
+            yield replace(_broken(facts, driver), vendor=driver.vendor, drivers=(driver.name,))
 
 
 def _broken(facts: Facts, driver: Driver) -> Problem:
@@ -61,12 +40,7 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
     source, library = registration.source, registration.library
     remove = unregister(host, registration) if source else ""
     if driver.fault:
-        problem = advice.of_fault(driver.fault)
-        return (
-            replace(problem, fix=f"{remove}  # or update that driver")
-            if remove and problem.id.startswith("driver-")
-            else problem
-        )
+        return advice.of_fault(driver.fault)
     match registration.defect or driver.defect:
         case "icd-unreadable":
             denied = registration.detail == "Permission denied"
@@ -84,7 +58,11 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
             message = f"{source} has {registration.detail}, so loaders drop the driver without a word"
             return Problem("icd-malformed", "error", message, _write(host, library, source))
         case "unloadable":
-            return _unloadable(host, driver, remove)
+            problem = _unloadable(host, driver, remove)
+            is_certain = problem.id == "library-wrong-architecture"
+            # The library path may be to blame, which only the experiments rule out.
+            fix = problem.fix if is_certain or facts.study_of(driver.name) else ""
+            return replace(problem, fix=fix, is_symptom=not is_certain)
         case "loader":
             message = f"{source} names {library}, which is an OpenCL loader and not a driver"
             return Problem("library-is-loader", "error", message, remove)
@@ -94,12 +72,11 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
     message = f"driver {registration.name} loads, but offers no platform"
     vendor = vendors.of_library(library)
     if vendor and not any(gpu.vendor == vendor for gpu in host.gpus):
-        # A shared system image on a machine without that vendor's card.
-        return Problem(
-            "driver-no-platform", "warning", f"{message}, and no GPU for it is on the PCI bus", remove
-        )
-    fix = "Check that its hardware is present and its kernel module loaded."
-    return Problem("driver-no-platform", "error", message, fix)
+        message += ", and no GPU for it is on the PCI bus"
+        fix = "Nothing, if this machine is meant to have no such GPU."  # as with a shared system image
+        return Problem("driver-no-platform", "warning", message, fix, is_symptom=True)
+    fix = gpus.kernel_side(facts, vendor) if vendor else ""
+    return Problem("driver-no-platform", "error", message, fix, is_symptom=True)
 
 
 def _unloadable(host: Host, driver: Driver, remove: str) -> Problem:
@@ -151,38 +128,50 @@ def duplicates(facts: Facts) -> Iterator[Problem]:
 def unregistered(facts: Facts) -> Iterator[Problem]:
     """Libraries that the loader never hears of, each with the reason."""
     host = facts.host
-    misnamed, overridden = ({each.source for each in group} for group in (host.misnamed, host.overridden))
+    misnamed, overridden = {icd.source for icd in host.misnamed}, {icd.source for icd in host.overridden}
     has_installed = any(not device.bundled for device in facts.inventory.devices)
     for driver in facts.unregistered:
         source, library = driver.registration.source, driver.registration.library
-        gpus = [device for device in driver.devices if device.is_real_gpu]
-        vendor = vendors.of_library(library) or next((gpu.maker.key for gpu in gpus if gpu.maker), "")
-        if (host.is_wsl and vendor == "nvidia" and not gpus) or source in overridden:
+        offers_gpu = any(device.is_real_gpu for device in driver.devices)
+        vendor = driver.vendor
+        if (host.is_wsl and vendor == "nvidia" and not offers_gpu) or source in overridden:
             continue
+        works = driver.path in facts.working_unregistered
         names = ", ".join(device.name for device in driver.devices)
-        evidence = (f"loaded by itself, it offers {names or 'no device'}",)
-        brings_gpu = bool(gpus) and not facts.gpu_devices(vendor)
-        severity: Severity = "error" if brings_gpu else "warning"
+        evidence = f"loaded by itself, it offers {names or 'no device'}"
+        evidence += ", which cannot run a kernel" if names and not works else ""
+        brings_gpu = offers_gpu and not facts.gpu_devices(vendor)
+        known = vendors.known_library(library)
         if source in misnamed:
-            wanted = Path(source).with_name(
-                re.sub(r"(\.icd.*|\.\w+)$", "", Path(source).name, flags=re.IGNORECASE) + ".icd"
-            )
-            message = f"{source} is ignored, as its name does not end in .icd"
-            finding = Problem(
-                "icd-misnamed", "warning", message, host.sudo + command("mv", "-n", "--", source, wanted)
-            )
+            stem = re.sub(r"(\.icd.*|\.\w+)$", "", Path(source).name, flags=re.IGNORECASE)
+            name, message = "icd-misnamed", f"{source} is ignored, as its name does not end in .icd"
+            fix = host.sudo + command("mv", "-n", "--", source, Path(source).with_name(f"{stem}.icd"))
         elif source:
-            message = f"{source} lies in a folder that this loader does not read"
-            finding = Problem(
-                "icd-folder-unread", "warning", message, _register(facts, library, Path(source).name)
-            )
-        elif brings_gpu or facts.unserved(vendor) or (driver.devices and not has_installed):
-            icd = next(each.icd for each in vendors.LIBRARIES if each.name == library)
-            message = f"{library} is installed, but no .icd file registers it"
-            finding = Problem("driver-unregistered", "warning", message, _register(facts, library, icd))
+            name, message = "icd-folder-unread", f"{source} lies in a folder that this loader does not read"
+            fix = _register(facts, library, Path(source).name)
+            if not has_installed and "/run/opengl-driver/" in source:  # NixOS, whose /etc is not to be edited
+                fix = f"export {registry.VENDORS}={command(os.path.dirname(source) + '/')}"
+        elif known and (brings_gpu or (vendor and facts.unserved(vendor)) or (names and not has_installed)):
+            name, message = "driver-unregistered", f"{library} is installed, but no .icd file registers it"
+            fix = _register(facts, library, known.icd)
         else:
             continue
-        yield replace(finding, severity=severity, evidence=evidence, vendor=vendor)
+        severity: Severity = "error" if brings_gpu else "warning"
+        yield Problem(name, severity, message, fix, (evidence,), verified=works, vendor=vendor)
+
+
+def extra_lines(facts: Facts) -> Iterator[Problem]:
+    for driver in facts.inventory.drivers:
+        icd = driver.registration
+        if icd.has_extra_lines and not icd.bundled:
+            message = f"{icd.source} has more than one line, so the Khronos loader drops the driver"
+            yield Problem(
+                "icd-malformed",
+                "warning",
+                message,
+                _write(facts.host, icd.library, icd.source),
+                drivers=(driver.name,),
+            )
 
 
 def diverted(facts: Facts) -> Iterator[Problem]:
@@ -193,15 +182,16 @@ def diverted(facts: Facts) -> Iterator[Problem]:
     sources = {each.source for each in host.overridden}
     hidden = [driver for driver in facts.unregistered if driver.registration.source in sources]
     if hidden:
-        gpus = [device for driver in hidden for device in driver.devices if device.is_real_gpu]
-        makers = [gpu.maker.key for gpu in gpus if gpu.maker]
-        makers += filter(None, (vendors.of_library(driver.registration.library) for driver in hidden))
+        vendor = next((driver.vendor for driver in hidden if driver.vendor), "")
         name, cause, fix = "drivers-hidden", f"{variable}={host.setting}", f"unset {variable}"
         if not variable:
             name, cause, fix = "icd-folder-unread", "conda's loader", remedies.CONDA_BRIDGE
         message = f"{cause} hides drivers that are registered in {host.system_folder}"
         evidence = tuple(f"hidden: {driver.registration.source}" for driver in hidden)
-        yield Problem(name, "warning", message, fix, evidence, next(iter(makers), ""))
+        works = any(driver.path in facts.working_unregistered for driver in hidden)
+        yield Problem(
+            name, "warning", message, fix, evidence, verified=works and bool(variable), vendor=vendor
+        )
 
 
 def nothing_registered(facts: Facts) -> Iterator[Problem]:
@@ -210,9 +200,16 @@ def nothing_registered(facts: Facts) -> Iterator[Problem]:
         message = f"no OpenCL driver is registered in {host.setting}"
         if drivers:
             message += ": other programs will find no device"
-        yield Problem(
-            "no-driver",
-            "warning" if drivers else "error",
-            message,
-            f"{_install_pocl(host)}  # for a CPU device",
-        )
+        severity: Severity = "warning" if drivers else "error"
+        cards = [card for card in facts.unserved() if not card.is_passed_through]
+        if cards:  # the fix is that of the GPU
+            yield Problem("no-driver", severity, message, vendor=cards[0].vendor, is_symptom=True)
+        elif any(driver.devices for driver in facts.unregistered):
+            yield Problem(
+                "no-driver", severity, message, "Register the driver that is installed, as shown beside this."
+            )
+        else:
+            fix = remedies.install(
+                "pocl", host.family, host.sudo, "Install your GPU vendor's OpenCL driver, or PoCL"
+            )
+            yield Problem("no-driver", severity, message, f"{fix}  # for a CPU device")

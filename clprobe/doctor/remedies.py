@@ -1,6 +1,13 @@
-"""Commands that install what is missing, for the distribution at hand."""
+"""Commands to paste, for the distribution at hand."""
 
 import shlex
+from typing import TYPE_CHECKING
+
+from clprobe.host import registry
+from clprobe.host.registry import Registration
+
+if TYPE_CHECKING:  # a healthy run should not pay for importing it
+    from clprobe.host.machine import Host
 
 _INSTALLERS = {
     "debian": "apt install",
@@ -33,3 +40,14 @@ def install(need: str, family: str, as_root: str, otherwise: str) -> str:
     """The command that installs it, or `otherwise` where no package is known."""
     package = _PACKAGES.get(need, {}).get(family)
     return f"{'' if family == 'conda' else as_root}{_INSTALLERS[family]} {package}" if package else otherwise
+
+
+def unregister(host: "Host", registration: Registration) -> str:
+    if registration.is_file:
+        return host.sudo + command("mv", "--", registration.source, f"{registration.source}.disabled")
+    others = host.environment.get(registration.source, "").split(":")
+    if registration.library in others:
+        others.remove(registration.library)
+    if registration.source == registry.FILENAMES and any(others):
+        return f"export {registration.source}={command(':'.join(others))}"
+    return f"unset {registration.source}"

@@ -7,10 +7,11 @@ from clprobe.devices import inventory, selection
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
-from clprobe.doctor import facts as collecting
+from clprobe.doctor import collecting
 from clprobe.doctor.findings import diagnose
 from clprobe.doctor.loaders import Loader
 from clprobe.host.hardware import Gpu
+from clprobe.host.system import System
 from clprobe.measure import vecadd
 from clprobe.worker.session import Session
 
@@ -24,10 +25,12 @@ class DriverState:
     state: str
     platforms: tuple[str, ...]
     devices: tuple[str, ...]
+    versions: tuple[str, ...]  # of its platforms
 
 
 @dataclass(frozen=True)
 class Report:
+    system: System | None = None
     loader: Loader | None = None
     system_loader: Loader | None = None
     drivers: tuple[DriverState, ...] = ()
@@ -39,20 +42,20 @@ def examine(session: Session, selector: Selector) -> Report:
     """Findings go to the session."""
     found = inventory.take(session, fresh=True, rescue=False)
     devices = devices_of(selection.select(found.platforms, selector))
-    facts = collecting.collect(session, found, devices)
+    facts, trials = collecting.examine(session, found, devices)
     findings = diagnose(facts)
-    if not any(result.ok for result in facts.trials):
+    if not any(result.ok for result in trials):
         message = f"no device {f'matching {selector} ' if selector.narrows else ''}can run a kernel"
-        fix = "Mend the other findings first." if findings else "Check the selection with `clprobe devices`."
+        fix = "See the other findings." if findings else "Check the selection with `clprobe devices`."
         findings.append(Problem("no-working-device", "error", message, fix))
-    for finding in findings:
-        session.report(finding)
-    failing = {result.device.id for result in facts.trials if not result.ok}
-    states = tuple(_state(driver, failing) for driver in found.drivers)
-    return Report(facts.loader, facts.system_loader, states, facts.host.gpus, facts.trials)
+    session.report(*findings)
+    states = tuple(_state(driver, trials) for driver in found.drivers)
+    return Report(
+        facts.host.system, facts.loader, facts.system_loader, states, facts.host.gpus, tuple(trials)
+    )
 
 
-def _state(driver: Driver, failing: set[str]) -> DriverState:
+def _state(driver: Driver, trials: list[vecadd.Result]) -> DriverState:
     registration, ids = driver.registration, tuple(device.id for device in driver.devices)
     if driver.duplicate_of:
         state = "duplicate"
@@ -63,14 +66,15 @@ def _state(driver: Driver, failing: set[str]) -> DriverState:
     elif not ids:
         state = "no-devices" if driver.platforms else "no-platform"
     else:
-        state = "ok" if failing.isdisjoint(ids) else "failed"
-    names = tuple(platform.name for platform in driver.platforms)
+        own = [result.ok for result in trials if result.device.id in ids]
+        state = "failed" if own and not any(own) else "ok"  # one bad card is not the driver's failure
     return DriverState(
-        registration.source,
-        registration.library,
-        driver.path or None,
-        registration.bundled,
-        state,
-        names,
-        ids,
+        source=registration.source,
+        library=registration.library,
+        path=driver.path or None,
+        bundled=registration.bundled,
+        state=state,
+        platforms=tuple(platform.name for platform in driver.platforms),
+        devices=ids,
+        versions=tuple(platform.version for platform in driver.platforms),
     )

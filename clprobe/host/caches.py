@@ -60,7 +60,9 @@ def _trouble(folder: Path) -> str:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         disk = os.statvfs(nearest)
         free_blocks = disk.f_bavail if os.geteuid() else disk.f_bfree
-        if disk.f_blocks and free_blocks * disk.f_frsize < _LEAST_ROOM:
+        if (disk.f_blocks and free_blocks * disk.f_frsize < _LEAST_ROOM) or (
+            disk.f_files and not disk.f_ffree
+        ):
             return "its disk is full"
         if disk.f_flag & getattr(os, "ST_NOEXEC", 0):
             return "its file system is mounted noexec"  # PoCL loads compiled kernels from there

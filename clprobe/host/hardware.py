@@ -1,4 +1,4 @@
-"""The GPUs on the PCI bus, as Linux lists them whether or not a driver serves them."""
+"""The GPUs that Linux lists, whether or not an OpenCL driver serves them."""
 
 import os
 from dataclasses import dataclass
@@ -10,11 +10,19 @@ from clprobe.host.registry import files_in
 _DISPLAY, _ACCELERATOR = 0x03, 0x12
 # ATI's ES1000 and Rage XL: plain display chips on server boards.
 _DISPLAY_ONLY = {(0x1002, 0x515E), (0x1002, 0x4752)}
+# GPUs on the processor's own chip: the vendor of each kernel driver, and the files of those without DRM.
+_ON_CHIP = {"mali": "arm", "panfrost": "arm", "panthor": "arm", "kgsl": "qualcomm", "msm": "qualcomm"}
+_ON_CHIP_FILES = {
+    "dev/mali0": "mali",
+    "dev/mali": "mali",
+    "sys/class/misc/mali0": "mali",
+    "dev/kgsl-3d0": "kgsl",
+}
 
 
 @dataclass(frozen=True)
 class Gpu:
-    pci_address: str
+    pci_address: str  # empty, as is the id, for one that is not on the PCI bus
     vendor: str
     pci_id: str
     kernel_driver: str
@@ -22,7 +30,8 @@ class Gpu:
     @property
     def title(self) -> str:
         maker = vendors.named(self.vendor)
-        return f"{maker.title if maker else self.vendor} GPU {self.pci_id} at {self.pci_address}"
+        place = f"{self.pci_id} at {self.pci_address}" if self.pci_address else f"({self.kernel_driver})"
+        return f"{maker.title if maker else self.vendor} GPU {place}"
 
     @property
     def is_passed_through(self) -> bool:
@@ -30,6 +39,10 @@ class Gpu:
 
 
 def gpus(root: Path) -> list[Gpu]:
+    return _on_the_pci_bus(root) + _on_chip(root)
+
+
+def _on_the_pci_bus(root: Path) -> list[Gpu]:
     found = []
     for folder in files_in(root / "sys/bus/pci/devices"):
         try:
@@ -45,10 +58,31 @@ def gpus(root: Path) -> list[Gpu]:
             continue
         # AMD's Instinct cards are classed as accelerators; Intel's accelerators are not GPUs.
         if kind == _DISPLAY or maker.key == "amd":
-            link = folder / "driver"
-            bound = link.readlink().name if link.is_symlink() else ""
-            found.append(Gpu(folder.name, maker.key, f"{vendor:04x}:{model:04x}", bound))
+            found.append(Gpu(folder.name, maker.key, f"{vendor:04x}:{model:04x}", _bound_driver(folder)))
     return found
+
+
+def _on_chip(root: Path) -> list[Gpu]:
+    drivers = [driver for name, driver in _ON_CHIP_FILES.items() if os.path.exists(root / name)]
+    drivers += [_bound_driver(node / "device") for node in files_in(root / "sys/class/drm")]
+    drivers += [
+        _bound_driver(node) for node in files_in(root / "sys/bus/platform/devices") if "gpu" in node.name
+    ]
+    return [Gpu("", _ON_CHIP[driver], "", driver) for driver in drivers if driver in _ON_CHIP][:1]
+
+
+def _bound_driver(folder: Path) -> str:
+    link = folder / "driver"
+    return link.readlink().name if os.path.islink(link) else ""
+
+
+def with_domain(root: Path, address: str) -> str | None:
+    """AMD's topology gives no PCI domain. None if several cards fit."""
+    place = address.partition(":")[2]
+    cards = [
+        gpu.pci_address for gpu in gpus(root) if gpu.vendor == "amd" and gpu.pci_address.endswith(f":{place}")
+    ]
+    return None if len(cards) > 1 else next(iter(cards), address)
 
 
 def wsl_has_nvidia(root: Path) -> bool:

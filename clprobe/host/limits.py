@@ -4,7 +4,7 @@ import sys
 
 # Option of ulimit -> the resource, the value below which it gets in the way, and the unit that ulimit shows.
 _LIMITS = {
-    "-v": ("RLIMIT_AS", 4 << 30, 1024),
+    "-v": ("RLIMIT_AS", 32 << 30, 1024),  # NVIDIA's driver reserves far more than it uses
     "-d": ("RLIMIT_DATA", 2 << 30, 1024),
     "-n": ("RLIMIT_NOFILE", 256, 1),
     "-u": ("RLIMIT_NPROC", 512, 1),
@@ -24,8 +24,3 @@ def tight() -> list[str]:
             if 0 <= limit < enough:
                 found.append(f"ulimit {option} {limit // unit}")
     return found
-
-
-def address_space() -> bool:
-    """Whether it is tightly limited."""
-    return any(limit.startswith(("ulimit -v", "ulimit -d")) for limit in tight())

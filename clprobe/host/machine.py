@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import stat
 import struct
 import sys
@@ -10,10 +11,28 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from clprobe.host import hardware, registry, system, vendors
+from clprobe.host import hardware, limits, registry, system, vendors
 from clprobe.host.registry import Registration
 
 _LIBRARY_FOLDERS = ("usr/lib", "usr/lib32", "usr/lib64", "usr/lib/*-linux-*")
+# Where vendors and container runtimes put libraries without telling the linker.
+_VENDOR_FOLDERS = (
+    "opt/rocm*/lib",
+    "opt/rocm*/opencl/lib",
+    "opt/amdgpu*/lib/*-linux-*",
+    "opt/intel/oneapi/*/latest/lib",
+    "run/opengl-driver/lib",
+    "usr/lib/*-linux-*/mali",
+    "usr/lib/*-linux-*/nvidia/current",
+    "usr/lib/wsl/lib",
+    "usr/local/lib",
+    "usr/local/nvidia/lib64",
+)
+_OTHER_ICD_FOLDERS = (
+    "run/opengl-driver/etc/OpenCL/vendors",
+    "usr/share/OpenCL/vendors",
+    "opt/rocm/etc/OpenCL/vendors",
+)
 _MACHINES = {3: "x86", 8: "MIPS", 21: "POWER", 40: "Arm", 62: "x86-64", 183: "Arm", 243: "RISC-V"}
 
 
@@ -31,9 +50,12 @@ class ClosedNode:
 
 @dataclass(frozen=True)
 class Host:
-    environment: Mapping[str, str]
+    system: system.System
+    tight_limits: tuple[str, ...]
+    known_libraries: tuple[str, ...]  # drivers that may be installed
     family: str
     sudo: str
+    has_linker: bool
     conda_folders: tuple[str, ...]
     setting: Path  # what the loader reads
     system_folder: Path
@@ -49,23 +71,35 @@ class Host:
     is_wsl: bool
     wsl_has_nvidia: bool
 
+    @property
+    def environment(self) -> Mapping[str, str]:
+        return self.system.variables
+
 
 def inspect(root: Path, unloadable: Iterable[str]) -> Host:
     setting, system_folder = registry.vendors_setting(), root / registry.SYSTEM_FOLDER
     is_folder = os.path.isdir(setting) or not os.environ.get(registry.VENDORS)
     prefixes = {root / "usr/local", Path(sys.prefix), Path(os.environ.get("CONDA_PREFIX") or sys.prefix)}
     others = {os.path.realpath(prefix / registry.SYSTEM_FOLDER) for prefix in prefixes}
+    others |= {os.path.realpath(root / folder) for folder in _OTHER_ICD_FOLDERS}
     others -= {os.path.realpath(setting), os.path.realpath(system_folder)}
     diverted = os.path.realpath(setting) != os.path.realpath(system_folder)
     nodes = [
-        path for pattern in ("kfd", "dri/renderD*", "nvidia*") for path in sorted(root.glob(f"dev/{pattern}"))
+        path
+        for pattern in ("kfd", "dri/renderD*", "nvidia*", "mali*")
+        for path in sorted(root.glob(f"dev/{pattern}"))
     ]
-    nodes = [path for path in nodes if re.fullmatch(r"kfd|renderD\d+|nvidia(\d+|ctl|-uvm)", path.name)]
+    nodes = [
+        path for path in nodes if re.fullmatch(r"kfd|mali\d*|renderD\d+|nvidia(\d+|ctl|-uvm)", path.name)
+    ]
     module = _read(root / "sys/module/nvidia/version") or _read(root / "proc/driver/nvidia/version")
     return Host(
-        environment=dict(os.environ),
+        system=system.describe(root),
+        tight_limits=tuple(limits.tight()),
+        known_libraries=_known_libraries(root),
         family=system.distribution(root).family,
         sudo=system.sudo(),
+        has_linker=shutil.which("ld") is not None,
         conda_folders=tuple(str(each) for each in prefixes if os.path.isdir(each / "conda-meta")),
         setting=setting,
         system_folder=system_folder,
@@ -101,9 +135,39 @@ def _misnamed(folder: Path) -> tuple[Registration, ...]:
     return tuple(each for each in read if re.search(r"\.so(\.[\d.]+)?$", each.library))
 
 
+def _library_folders(root: Path) -> list[Path]:
+    folders = [Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
+    return folders + [folder for pattern in _LIBRARY_FOLDERS for folder in root.glob(pattern)]
+
+
+def _vendor_folders(root: Path) -> list[Path]:
+    return [folder for pattern in _VENDOR_FOLDERS for folder in sorted(root.glob(pattern))]
+
+
+def folders_holding(libraries: Iterable[str], root: Path, further: Iterable[str]) -> list[str]:
+    """Those of the vendors' folders, and of the further ones, that have one of the libraries."""
+    names = [os.path.basename(library) for library in libraries]
+    folders = [*map(Path, further), *_vendor_folders(root)]
+    return [str(folder) for folder in folders if any(os.path.isfile(folder / name) for name in names)]
+
+
+def _known_libraries(root: Path) -> tuple[str, ...]:
+    """Each costs a child, so only the common drivers are tried by name; the rest where their file is seen."""
+    found, unlisted = [], _vendor_folders(root)
+    for library in vendors.LIBRARIES:
+        name = library.name
+        if "/" in name:
+            found += [name] if os.path.isfile(name) else []
+            continue
+        is_rare = library.vendor in vendors.ON_CHIP
+        folders = [*_library_folders(root), *unlisted] if is_rare else unlisted
+        found += [] if is_rare else [name]
+        found += [str(folder / name) for folder in folders if os.path.isfile(folder / name)][:1]
+    return tuple(found)
+
+
 def _foreign_architecture(root: Path, library: str) -> str:
-    folders = [Path(each) for each in os.environ.get("LD_LIBRARY_PATH", "").split(":") if each]
-    folders += [folder for pattern in _LIBRARY_FOLDERS for folder in root.glob(pattern)]
+    folders = _library_folders(root)
     candidates = [Path(library)] if "/" in library else [folder / library for folder in folders]
     found = [each for each in map(_architecture, candidates) if each]
     return found[0] if found and _architecture(Path(sys.executable)) not in found else ""
@@ -121,7 +185,7 @@ def _architecture(path: Path) -> str:
 def _closed(root: Path, path: Path) -> ClosedNode | None:
     if sys.platform == "win32" or os.access(path, os.R_OK | os.W_OK) or not os.path.exists(path):
         return None
-    vendor = "amd" if path.name == "kfd" else "nvidia"
+    vendor = {"kfd": "amd", "mal": "arm"}.get(path.name[:3], "nvidia")
     if path.name.startswith("renderD"):
         pci_id = _read(root / "sys/class/drm" / path.name / "device/vendor").strip()
         vendor = next((each.key for each in vendors.VENDORS if f"{each.pci_id:#06x}" == pci_id), "")

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -25,6 +25,7 @@ class Registration:
     bundled: bool = False
     defect: str = ""  # why loaders skip the file: icd-unreadable, icd-empty or icd-malformed
     detail: str = ""
+    has_extra_lines: bool = False  # ocl-icd passes over them; the Khronos loader takes them for the name
 
     @property
     def is_file(self) -> bool:
@@ -100,6 +101,7 @@ def read_icd(path: Path) -> Registration:
             raise InputError("it is not a regular file")
         with path.open("rb") as file:
             line = os.fsdecode(file.readline(_LONGEST_LINE)).removesuffix("\n")
+            has_extra_lines = bool(file.read(1))
         meant = next((text.strip() for text in read_text(path).split("\n") if text.strip()), "")
     except (OSError, InputError) as error:
         reason = error.strerror if isinstance(error, OSError) else error
@@ -108,7 +110,7 @@ def read_icd(path: Path) -> Registration:
         return Registration(str(path), "", defect="icd-empty")
     if line != meant:
         return Registration(str(path), meant[:_LONGEST_LINE], defect="icd-malformed", detail=_flaw(line))
-    return _registered(str(path), meant)
+    return replace(_registered(str(path), meant), has_extra_lines=has_extra_lines)
 
 
 def _flaw(line: str) -> str:

@@ -1,12 +1,34 @@
 """The operating system: what it is called, and whose package names apply."""
 
 import os
+import platform
 import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from clprobe.host import variables
+
 _FAMILIES = {"debian": "debian", "ubuntu": "debian", "fedora": "fedora", "arch": "arch"}
 _ENTERPRISE = {"rhel", "centos", "amzn"}  # they call themselves like Fedora, but lack its packages
+_CONTAINER_FILES = {
+    ".dockerenv": "docker",
+    "run/.containerenv": "podman",
+    ".singularity.d": "apptainer",
+    ".flatpak-info": "flatpak",
+}
+_CONTAINER_VARIABLES = {"KUBERNETES_SERVICE_HOST": "kubernetes", "SNAP": "snap", "container": "container"}
+
+
+@dataclass(frozen=True)
+class System:
+    os: str
+    kernel: str
+    architecture: str
+    container: str | None
+    python: str
+    variables: Mapping[str, str]
 
 
 class Distribution(NamedTuple):
@@ -24,6 +46,19 @@ def distribution(root: Path) -> Distribution:
     if os.environ.get("CONDA_PREFIX"):
         families.append("conda")
     return Distribution(release.name(pretty=True), families[0] if families else "")
+
+
+def describe(root: Path) -> System:
+    containers = [name for path, name in _CONTAINER_FILES.items() if os.path.exists(root / path)]
+    containers += [name for variable, name in _CONTAINER_VARIABLES.items() if os.environ.get(variable)]
+    return System(
+        os=distribution(root).name or platform.system(),
+        kernel=f"{platform.system()} {platform.release()}",
+        architecture=platform.machine(),
+        container=containers[0] if containers else None,
+        python=platform.python_version(),
+        variables=variables.in_force(),
+    )
 
 
 def sudo() -> str:

@@ -10,7 +10,7 @@ class Vendor:
     title: str
     pci_id: int
     words: str  # matches the vendor strings of its devices
-    boinc: str
+    boinc: str = ""
 
 
 VENDORS = (
@@ -19,12 +19,15 @@ VENDORS = (
     Vendor("amd", "AMD", 0x1002, r"\b(amd|ati)\b|advanced micro devices|authenticamd", "ati"),
     Vendor("intel", "Intel", 0x8086, r"\bintel\b|genuineintel", "intel_gpu"),
     Vendor("apple", "Apple", 0x106B, r"\bapple\b", "apple_gpu"),
+    Vendor("arm", "Arm", 0x13B5, r"\barm\b"),
+    Vendor("qualcomm", "Qualcomm", 0x5143, r"qualcomm"),
 )
+ON_CHIP = ("arm", "qualcomm")
 
 
 def named(name: str) -> Vendor | None:
     name = name.strip().casefold()
-    return next((vendor for vendor in VENDORS if name in (vendor.key, vendor.boinc)), None)
+    return next((vendor for vendor in VENDORS if name and name in (vendor.key, vendor.boinc)), None)
 
 
 def identify(vendor_string: str = "", pci_id: int | None = None) -> Vendor | None:
@@ -48,6 +51,12 @@ LIBRARIES = (
     Library("/usr/lib/x86_64-linux-gnu/intel-opencl/libigdrcl.so", "intel.icd", "intel"),
     Library("/usr/lib64/intel-opencl/libigdrcl.so", "intel.icd", "intel"),
     Library("/usr/lib/intel-opencl/libigdrcl.so", "intel.icd", "intel"),
+    Library("/usr/lib/x86_64-linux-gnu/intel-opencl/libigdrcl_legacy1.so", "intel_legacy1.icd", "intel"),
+    *(
+        Library(name, "mali.icd", "arm")
+        for name in ("libmali.so", "libmali.so.1", "libMali.so", "libMaliOpenCL.so.1")
+    ),
+    Library("libOpenCL_adreno.so", "adreno.icd", "qualcomm"),
     Library("libRusticlOpenCL.so.1", "rusticl.icd"),
     Library("libpocl.so.2", "pocl.icd"),
 )
@@ -57,6 +66,11 @@ def library_stem(path: str) -> str:
     return path.rpartition("/")[2].partition(".so")[0]
 
 
+def known_library(path: str) -> Library | None:
+    return next((library for library in LIBRARIES if library_stem(library.name) == library_stem(path)), None)
+
+
 def of_library(path: str) -> str:
     """The key of the GPU vendor whose driver this is, or nothing."""
-    return next((each.vendor for each in LIBRARIES if library_stem(each.name) == library_stem(path)), "")
+    library = known_library(path)
+    return library.vendor if library else ""

@@ -3,43 +3,66 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from clprobe import __version__
 from clprobe.common.problems import Problem, has_error
 from clprobe.common.text import counted
 from clprobe.doctor.loaders import Loader
 from clprobe.doctor.report import DriverState, Report
+from clprobe.host.system import System
 from clprobe.render.document import Block, Cell, Line, Span, Style, Table, verdict
 from clprobe.render.problems import problem
 
 _STYLES: dict[str, Style] = {"ok": "good", "no-devices": "quiet", "duplicate": "warn", "no-platform": "warn"}
 
 
-def report(found: Report, findings: Sequence[Problem]) -> Iterator[Block]:
-    loaders: list[list[Cell]] = [["clprobe", _loader(found.loader)]] if found.loader else []
-    if found.system_loader:
-        loaders.append(["system", _loader(found.system_loader)])
-    devices: list[list[Cell]] = [
-        [
-            verdict(result.ok),
-            Line(Span(result.device.id, "id"), result.device.title.removeprefix(result.device.id)),
-        ]
-        for result in found.results
-    ]
-    for title, rows in (
-        ("Loaders", loaders),
-        ("Drivers", list(map(_driver, found.drivers))),
-        ("Devices", devices),
-    ):
+def report(found: Report, problems: Sequence[Problem]) -> Iterator[Block]:
+    devices: list[list[Cell]] = []
+    for result in found.results:
+        device = result.device
+        name = device.title.removeprefix(device.id)
+        devices.append(
+            [
+                verdict(result.ok),
+                Line(Span(device.id, "id"), name, Span(f"  driver {device.driver_version}", "quiet")),
+            ]
+        )
+    sections = {
+        "System": system_rows(found.system),
+        "Loaders": loader_rows(found),
+        "Drivers": list(map(driver_row, found.drivers)),
+        "Devices": devices,
+    }
+    for title, rows in sections.items():
         yield Line(Span(title, "title"))
         yield Table(rows or [["none", ""]], indent=2, first_width=11)
+    yield from findings(problems)
+
+
+def findings(problems: Sequence[Problem]) -> Iterator[Block]:
     offered = set()
-    for finding in sorted(findings, key=lambda each: each.severity != "error"):
+    for finding in sorted(problems, key=lambda each: each.severity != "error"):
         yield Line()
         yield from problem(finding, with_fix=finding.fix not in offered)  # symptoms repeat their cause's
         offered.add(finding.fix)
-    errors = sum(finding.severity == "error" for finding in findings)
-    tally = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"
+    errors = sum(finding.severity == "error" for finding in problems)
+    tally = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
     yield Line()
-    yield Line(verdict(not has_error(findings)), f"  {tally}")
+    yield Line(verdict(not has_error(problems)), f"  {tally}")
+
+
+def system_rows(system: System | None) -> list[list[Cell]]:
+    if not system:
+        return []
+    inside = f", in {system.container}" if system.container else ""
+    return [
+        ["OS", f"{system.os}, {system.kernel}, {system.architecture}{inside}"],
+        ["clprobe", f"{__version__} on Python {system.python}"],
+    ]
+
+
+def loader_rows(found: Report) -> list[list[Cell]]:
+    loaders = {"clprobe": found.loader, "system": found.system_loader}
+    return [[name, _loader(loader)] for name, loader in loaders.items() if loader]
 
 
 def _loader(loader: Loader) -> Cell:
@@ -49,7 +72,7 @@ def _loader(loader: Loader) -> Cell:
     return Line(f"{loader.name or 'unnamed loader'} {loader.version}".strip(), Span(f"  {origin}", "quiet"))
 
 
-def _driver(driver: DriverState) -> list[Cell]:
+def driver_row(driver: DriverState) -> list[Cell]:
     state = Span(driver.state.replace("-", " "), _STYLES.get(driver.state, "bad"))
     source, library = (
         ("bundled", os.path.basename(driver.library)) if driver.bundled else (driver.source, driver.library)

@@ -18,4 +18,4 @@ def problem(found: Problem, with_fix: bool = True) -> Iterator[Line]:
     for line in found.evidence:
         yield Line(Span(f"  {line}", "quiet"))
     if found.fix and with_fix:
-        yield Line(Span("  fix: ", "title"), found.fix)
+        yield Line(Span("  fix (tried): " if found.verified else "  fix: ", "title"), found.fix)

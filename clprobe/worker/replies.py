@@ -49,3 +49,34 @@ class Samples(TypedDict):
     samples: list[float]
     width: NotRequired[int]
     wrong: NotRequired[str]  # what the device got wrong; then there are no samples
+
+
+class CardProcess(TypedDict):
+    pid: int
+    name: str  # empty for one in another container
+    memory: int | None
+
+
+class NvidiaCard(TypedDict):
+    """A number that NVML would not give is None."""
+
+    pci_address: str | None
+    uuid: str
+    memory: int | None
+    free_memory: int | None
+    processes: list[CardProcess]
+    compute_mode: str  # default, exclusive or prohibited
+    is_partitioned: bool
+    drives_display: bool
+    bus_bits: int | None
+    memory_mhz: int | None  # the highest
+    cores: int | None
+    core_mhz: int | None  # the highest
+    temperature: int | None
+    slowdowns: list[str]
+    is_power_capped: bool
+    power_limit_mw: int | None
+    default_power_limit_mw: int | None
+    uncorrected_errors: int | None  # since the driver was loaded
+    repair_pending: bool
+    repair_failed: bool

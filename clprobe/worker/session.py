@@ -10,7 +10,7 @@ from clprobe.common.problems import Problem
 from clprobe.worker import frames
 from clprobe.worker.client import Route, Target, Trace, Worker
 from clprobe.worker.clock import Clock
-from clprobe.worker.faults import Fault
+from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.gate import Gate
 
 Which = Callable[[Worker], bool]
@@ -94,6 +94,8 @@ class Session:
 
     def note(self, target: Target, fault: Fault) -> None:
         """Keep a fault that cost no result, for `settle` to tell."""
+        if fault.blame is Blame.DEADLINE:
+            return  # that is told once, and is no driver's doing
         with self._lock:
             self._incidents.append((target, fault))
 

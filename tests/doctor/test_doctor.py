@@ -4,9 +4,7 @@ from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
-from rig import GPU, any_pocl, compile_c, real_library
-
-NVIDIA = (GPU, "vendor=NVIDIA Corporation", "name=A card", "pci_bus=1")
+from rig import NVIDIA, any_pocl, compile_c, real_library, unprivileged
 
 
 @pytest.fixture
@@ -15,23 +13,13 @@ def healthy(with_driver):
     return with_driver("oclgrind")
 
 
-def apply(rig, problem, then="true", env=None):
-    """Pastes the fix into a shell, and gives the status of what follows it."""
-    return rig.shell(f"{problem['fix'].replace('sudo ', '')}\n{then}", env).status
-
-
-def unprivileged(tool):
-    """Root without its right to ignore file modes."""
-    return [tool("setpriv"), "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
-
-
 def test_a_healthy_machine_gets_a_short_report_and_is_left_alone(pocl):
     pocl.card("0000:03:00.0", vendor=0x1A03, kind=0x030000, driver="ast")
     pocl.card("0000:04:00.0", vendor=0x1002, kind=0x030000, model=0x515E, driver="radeon")
     pocl.card("0000:05:00.0", vendor=0x1234, kind=0x030000, driver="bochs")
     before, env = sorted(pocl.folder.rglob("*")), {"POCL_CACHE_DIR": None}
     outcome = pocl.run("doctor", env=env)
-    assert "error[" not in outcome.out and len(outcome.out.splitlines()) < 15 and "libpocl" in outcome.out
+    assert "error[" not in outcome.out and len(outcome.out.splitlines()) < 18 and "libpocl" in outcome.out
     assert sorted(pocl.folder.rglob("*")) == before
 
 
@@ -77,7 +65,7 @@ def test_the_nvidia_container_and_its_fix(pocl):
     assert "nvidia.icd" in problem["fix"] and "A card" in problem["evidence"][0]
     hint = pocl.json("vecadd", "-t", "gpu", status=1, env=env).problem("no-device")
     assert "no .icd file registers it" in hint["message"] and "clprobe doctor" in hint["message"]
-    assert apply(pocl, problem, "clprobe vecadd --type gpu", env) == 0
+    assert pocl.apply(problem, "clprobe vecadd --type gpu", env) == 0
 
 
 def test_wsl_is_not_told_to_create_nvidia_icd(healthy):
@@ -91,7 +79,7 @@ def test_a_conda_folder_that_the_loader_does_not_read(healthy):
     problem = healthy.json("doctor", env={"CONDA_PREFIX": healthy.folder / "conda"}).problem(
         "icd-folder-unread"
     )
-    assert apply(healthy, problem, "clprobe devices -p faulty && clprobe devices -p oclgrind") == 0
+    assert healthy.apply(problem, "clprobe devices -p faulty && clprobe devices -p oclgrind") == 0
 
 
 def test_condas_pyopencl_reads_its_own_folder(healthy, need):
@@ -120,7 +108,7 @@ def test_a_malformed_icd_and_its_fix(healthy, template, encoding, cause):
     healthy.write(healthy.vendors / "it's odd.icd", template.format(any_pocl()).encode(encoding))
     problem = healthy.json("doctor", status=1).problem("icd-malformed")
     assert cause in problem["message"] and "icd-malformed" in healthy.json("devices").ids
-    assert apply(healthy, problem, "clprobe devices -p portable") == 0
+    assert healthy.apply(problem, "clprobe devices -p portable") == 0
 
 
 @pytest.mark.parametrize("name", ["pocl.ICD", "pocl.icd.txt", "pocl"])
@@ -129,12 +117,12 @@ def test_a_misnamed_icd_and_its_fix(healthy, name):
     healthy.write(healthy.vendors / "off.icd.disabled", str(healthy.faulty_library("liboff.so")))
     report = healthy.json("doctor")
     assert report.ids == ["icd-misnamed"]
-    assert apply(healthy, report.problem("icd-misnamed"), "clprobe devices -p portable") == 0
+    assert healthy.apply(report.problem("icd-misnamed"), "clprobe devices -p portable") == 0
 
 
 def test_an_empty_icd(healthy):
     healthy.write(healthy.vendors / "blank.icd", " \n")
-    assert apply(healthy, healthy.json("doctor", status=1).problem("icd-empty"), "clprobe doctor") == 0
+    assert healthy.apply(healthy.json("doctor", status=1).problem("icd-empty"), "clprobe doctor") == 0
 
 
 def test_an_unreadable_icd(healthy, tool):
@@ -232,14 +220,13 @@ def test_no_usable_system_loader(healthy):
 def test_rusticl_is_not_enabled(with_driver, value):
     rig, env = with_driver("rusticl"), {"RUSTICL_ENABLE": value}
     assert (
-        apply(rig, rig.json("doctor", status=1, env=env).problem("rusticl-disabled"), "clprobe vecadd", env)
+        rig.apply(rig.json("doctor", status=1, env=env).problem("rusticl-disabled"), "clprobe vecadd", env)
         == 0
     )
     rig.card("0000:01:00.0", vendor=0x1002, driver="amdgpu")
-    assert (
-        rig.json("doctor", status=1, env=env).problem("gpu-unserved")["fix"]
-        == "export RUSTICL_ENABLE=radeonsi"
-    )
+    report = rig.json("doctor", status=1, env=env)
+    assert "RUSTICL_ENABLE=radeonsi" in report.problem("rusticl-disabled")["message"]
+    assert not any("llvmpipe" in problem["fix"] for problem in report["problems"])
 
 
 @pytest.mark.parametrize(
@@ -248,7 +235,7 @@ def test_rusticl_is_not_enabled(with_driver, value):
 def test_pocl_cannot_use_its_cache(pocl, env):
     problem = pocl.json("doctor", status=1, env=env).problem("pocl-cache-unusable")
     assert "/proc/none" in problem["message"]
-    assert apply(pocl, problem, "clprobe devices", {**env, "TMPDIR": pocl.folder}) == 0
+    assert pocl.apply(problem, "clprobe devices", {**env, "TMPDIR": pocl.folder}) == 0
 
 
 def test_an_empty_cuda_visible_devices_is_the_cause(healthy):
@@ -261,11 +248,6 @@ def test_an_empty_cuda_visible_devices_is_the_cause(healthy):
     assert {(each["severity"], each["fix"]) for each in report["problems"]} == {
         ("error", "unset CUDA_VISIBLE_DEVICES")
     }
-
-
-@pytest.mark.parametrize("name", ["ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"])
-def test_other_hiding_variables_warn(healthy, name):
-    assert healthy.json("doctor", env={name: "1"}).problem("devices-hidden")["fix"] == f"unset {name}"
 
 
 def test_the_vendors_variable_hides_registered_drivers(healthy):

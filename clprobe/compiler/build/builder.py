@@ -1,7 +1,9 @@
 """Builds users' kernel files for a device."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from clprobe.common.files import to_bytes
 from clprobe.common.problems import INTERNAL, InputError, Problem
@@ -9,6 +11,7 @@ from clprobe.compiler import buildlog, includes
 from clprobe.compiler.build import cache
 from clprobe.compiler.build.job import Job, Source
 from clprobe.compiler.folders import Folders
+from clprobe.compiler.probes import trial
 from clprobe.devices.connection import Connection
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import KernelFacts
@@ -25,6 +28,8 @@ class Built:
     log: str = ""
     binary: bytes | None = field(default=None, metadata=INTERNAL)
     fault: Fault | None = field(default=None, metadata=INTERNAL)
+    # Set if the device fails a trivial kernel too, and the file is not to blame.
+    device_failure: Fault | str = field(default="", metadata=INTERNAL)
 
 
 class Builder:
@@ -36,8 +41,16 @@ class Builder:
         results = []
         for source in self._job.sources:
             on_file(str(source.path))
-            results.append(self._build(source))
+            built = self._build(source)
+            if built.fault and built.fault.kind != "hung" and not re.search(r":\d+:\d+", built.log):
+                built = replace(built, device_failure=self._device_failure)
+            results.append(built)
         return results
+
+    @cached_property
+    def _device_failure(self) -> Fault | str:
+        control = trial.control(self._connection)
+        return "" if control.supported else control.fault or control.detail
 
     def _build(self, source: Source) -> Built:
         job, folder = self._job, self._job.cache_folder

@@ -1,0 +1,159 @@
+"""Collects the facts. Whatever needs a child runs side by side."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from clprobe.devices import fanout, inventory, nvidia
+from clprobe.devices.inventory import Driver, Inventory
+from clprobe.devices.model import Device
+from clprobe.doctor import experiments, loaders, together
+from clprobe.doctor.experiments import Patient
+from clprobe.doctor.facts import DeviceFailure, Facts
+from clprobe.host import machine, registry, vendors
+from clprobe.host.registry import Registration
+from clprobe.measure import vecadd
+from clprobe.worker.faults import Blame, Fault
+from clprobe.worker.session import Session
+
+
+def of_listing(found: Inventory, failures: Sequence[DeviceFailure] = ()) -> Facts:
+    """The facts that need no further child."""
+    unloadable = [driver.registration.library for driver in found.drivers if driver.defect == "unloadable"]
+    return Facts(machine.inspect(registry.system_root(), unloadable), found, tuple(failures))
+
+
+def examine(
+    session: Session, found: Inventory, devices: Sequence[Device]
+) -> tuple[Facts, list[vecadd.Result]]:
+    """All that `doctor` looks at."""
+    listed, environment = of_listing(found), found.caches.environment
+    loading = [driver for driver in found.drivers if driver.platforms and not driver.is_broken]
+    trials: list[vecadd.Result] = []
+    # On a healthy machine these do not depend on one another, so they do not wait for one another.
+    parts: list[Callable[[], Facts]] = [
+        lambda: with_unregistered(session, listed),
+        lambda: replace(listed, clash=together.find_clash(session, loading, devices, environment)),
+        lambda: _with_loaders(session, listed),
+        lambda: _noting(
+            listed, trials, fanout.on_devices(session, vecadd.smoke_test, devices, fanout.by_driver)
+        ),
+    ]
+    unregistered, joined, with_loaders, tried = fanout.side_by_side(session, lambda part: part(), parts)
+    troubled = {failure.device.driver for failure in tried.failures} | {
+        fault.driver for fault in session.settle()
+    }
+    clash, system = joined.clash, with_loaders.system_loader
+    if clash and troubled:  # a driver that fails alone proves nothing about its company
+        sound = [driver for driver in loading if driver.name not in troubled]
+        clash = together.find_clash(session, sound, devices, environment)
+    if system and system.path and (troubled or clash):  # the known fault would be told a second time
+        system = replace(system, platforms=None, error=None)
+    facts = replace(
+        unregistered, failures=tried.failures, loader=with_loaders.loader, system_loader=system, clash=clash
+    )
+    return with_studies(session, facts, found.drivers, waits_for_hangs=True), trials
+
+
+def _noting(facts: Facts, trials: list[vecadd.Result], results: Sequence[vecadd.Result]) -> Facts:
+    trials += results
+    return replace(
+        facts, failures=tuple(DeviceFailure(each.device, each.failure) for each in results if each.failure)
+    )
+
+
+def _with_loaders(session: Session, facts: Facts) -> Facts:
+    system = loaders.describe(session, loaders.SYSTEM_LOADER) if registry.SEPARABLE else None
+    if system and not system.error and not any(driver.fault for driver in facts.inventory.drivers):
+        system = loaders.with_platforms(session, system, facts.inventory.caches.environment)
+    return replace(facts, loader=loaders.describe(session, None), system_loader=system)
+
+
+def with_unregistered(session: Session, facts: Facts) -> Facts:
+    host, drivers = facts.host, facts.inventory.drivers
+    if not registry.SEPARABLE:
+        return facts
+    named = [
+        replace(icd, defect="") for icd in (*host.misnamed, *host.overridden, *host.elsewhere) if icd.library
+    ]
+    registered = [driver.registration for driver in drivers]
+    stems = {vendors.library_stem(registration.library) for registration in (*named, *registered)}
+    named += [
+        Registration("", library)
+        for library in host.known_libraries
+        if vendors.library_stem(library) not in stems
+    ]
+    candidates = [each for each in named if each.library not in {known.library for known in registered}]
+    environment, known_paths = facts.inventory.caches.environment, {"", *(driver.path for driver in drivers)}
+
+    def load(registration: Registration) -> Driver:
+        return inventory.load(
+            session, registration, inventory.target_of(registration, environment, is_trial=True)
+        )
+
+    by_path: dict[str, Driver] = {}
+    for driver in fanout.side_by_side(session, load, candidates):
+        if driver.path not in known_paths:
+            by_path.setdefault(driver.path, driver)
+    offering = [driver for driver in by_path.values() if driver.devices]
+    ran = fanout.side_by_side(session, lambda driver: experiments.works(session, driver.devices[0]), offering)
+    working = frozenset(driver.path for driver, works in zip(offering, ran, strict=True) if works)
+    return replace(facts, unregistered=tuple(by_path.values()), working_unregistered=working)
+
+
+def with_studies(
+    session: Session, facts: Facts, drivers: Sequence[Driver], waits_for_hangs: bool = False
+) -> Facts:
+    """Experiments on those of the drivers that are in trouble."""
+    session.settle()  # so that no child of ours shows among a card's processes
+    facts = replace(
+        facts, nvidia_cards=tuple(nvidia.cards(session, (each.device for each in facts.failures)))
+    )
+    patients = [
+        _patient(facts, driver) for driver in drivers if _is_worth_a_study(facts, driver, waits_for_hangs)
+    ]
+    settings, root = facts.inventory.caches.environment, registry.system_root()
+    studies = fanout.side_by_side(
+        session, lambda patient: experiments.study(session, patient, settings, root), patients
+    )
+    return facts if session.clock.expired else replace(facts, studies=tuple(studies))
+
+
+def _is_worth_a_study(facts: Facts, driver: Driver, waits_for_hangs: bool) -> bool:
+    if driver.duplicate_of or driver.registration.defect or driver.defect in ("loader", "no-icd"):
+        return False
+    failures = [failure for failure in facts.failures if failure.device in driver.devices]
+    causes = [driver.fault] if driver.fault else [failure.cause for failure in failures]
+    for cause in causes:
+        if isinstance(cause, Fault) and (
+            cause.blame in (Blame.DEADLINE, Blame.BUG) or (cause.kind == "hung" and not waits_for_hangs)
+        ):
+            return False
+    cards = (nvidia.card_of(failure.device, facts.nvidia_cards) for failure in failures)
+    if failures and all(card and card["processes"] for card in cards) and all(map(_is_busy, causes)):
+        return False  # the cause is known
+    if causes:
+        return True
+    if driver.is_mesa and driver.platforms:
+        return bool(facts.unserved()) or (
+            not driver.devices and bool(facts.mesa_drivers()) and driver.is_rusticl
+        )
+    return not driver.devices or (
+        any(gpu.is_real_gpu for gpu in driver.devices) and bool(facts.unserved(driver.vendor))
+    )
+
+
+def _is_busy(cause: Fault | str) -> bool:
+    return isinstance(cause, Fault) and cause.blame is Blame.HOST
+
+
+def _patient(facts: Facts, driver: Driver) -> Patient:
+    makers = {driver.vendor}
+    if not driver.vendor and not driver.devices:
+        makers |= {card.vendor for card in facts.unserved()}
+    return Patient(
+        driver=driver,
+        vendors=frozenset(() if driver.is_mesa else makers),
+        healthy=() if driver.fault else tuple(facts.working(driver)),
+        mesa_drivers=facts.mesa_drivers() if driver.is_rusticl else "",
+        environment=facts.host.environment,
+    )

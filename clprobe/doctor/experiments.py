@@ -1,0 +1,205 @@
+"""Tries a driver that fails or offers nothing again, with one thing changed. A new experiment is one row."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from clprobe.devices import fanout, inventory
+from clprobe.devices.connection import Connection
+from clprobe.devices.inventory import Driver
+from clprobe.devices.model import Device
+from clprobe.doctor import linking
+from clprobe.doctor.remedies import command
+from clprobe.host import machine, variables
+from clprobe.measure import vecadd
+from clprobe.worker.session import Session
+
+_NEW_FOLDER = '"$(mktemp -d)"'  # in a fix; the experiment uses a folder of the session
+_MOST_ENTRIES = 8  # of a list such as LD_LIBRARY_PATH, to leave out one at a time
+
+Change = Mapping[str, str | None]  # None: unset
+
+
+@dataclass(frozen=True)
+class Patient:
+    driver: Driver
+    vendors: frozenset[str]  # whose cards it may be for
+    healthy: tuple[Device, ...]  # those of its devices that have not failed
+    mesa_drivers: str  # what RUSTICL_ENABLE would have to name; empty if this is not rusticl
+    environment: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    finding: str  # the problem's id, if it helps
+    changes: Callable[[Patient], Iterator[Change]]  # the smallest first; none if it does not apply
+
+
+@dataclass(frozen=True)
+class Attempt:
+    finding: str
+    change: Change
+    gained: str  # the name of a device that then runs a kernel; empty if none does
+
+    @property
+    def fix(self) -> str:
+        steps = []
+        for name, value in self.change.items():
+            word = value if value == _NEW_FOLDER else command(value)
+            steps.append(f"unset {name}" if value is None else f"export {name}={word}")
+        return "; ".join(steps)
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that was tried with one driver."""
+
+    driver: str
+    attempts: tuple[Attempt, ...] = ()
+    works_unchanged: bool = False  # then the failure comes and goes, and no change can take the credit
+    missing_libraries: tuple[str, ...] | None = None  # None: not known
+
+    @property
+    def cure(self) -> Attempt | None:
+        return (
+            None
+            if self.works_unchanged
+            else next((attempt for attempt in self.attempts if attempt.gained), None)
+        )
+
+
+def _without(*names: str) -> Callable[[Patient], Iterator[Change]]:
+    def changes(patient: Patient) -> Iterator[Change]:
+        yield from ({name: None} for name in names if name in patient.environment)
+
+    return changes
+
+
+def _without_entries(name: str, separators: str = ":") -> Callable[[Patient], Iterator[Change]]:
+    def changes(patient: Patient) -> Iterator[Change]:
+        entries = [entry for entry in re.split(f"[{separators}]", patient.environment.get(name, "")) if entry]
+        distinct = list(dict.fromkeys(entries))
+        for left_out in distinct[:_MOST_ENTRIES] if len(distinct) > 1 else ():
+            yield {name: ":".join(entry for entry in entries if entry != left_out)}
+        if entries:
+            yield {name: None}
+
+    return changes
+
+
+def _with(vendor: str, **change: str) -> Callable[[Patient], Iterator[Change]]:
+    def changes(patient: Patient) -> Iterator[Change]:
+        if vendor in patient.vendors and not change.items() <= patient.environment.items():
+            yield change
+
+    return changes
+
+
+def _unhidden(patient: Patient) -> Iterator[Change]:
+    # Where some devices show, the rest may be another job's, and must not be touched.
+    if not patient.driver.devices:
+        names = (name for name, vendor in variables.HIDING.items() if not vendor or vendor in patient.vendors)
+        yield from _without(*names)(patient)
+
+
+def _rusticl_enabled(patient: Patient) -> Iterator[Change]:
+    if patient.mesa_drivers and patient.environment.get("RUSTICL_ENABLE") != patient.mesa_drivers:
+        yield {"RUSTICL_ENABLE": patient.mesa_drivers}
+
+
+def _new_folder(name: str, *vendors: str) -> Callable[[Patient], Iterator[Change]]:
+    def changes(patient: Patient) -> Iterator[Change]:
+        is_concerned = not vendors or not patient.vendors.isdisjoint(vendors) or name in patient.environment
+        if is_concerned and not patient.driver.defect and not patient.mesa_drivers:
+            yield {name: _NEW_FOLDER}
+
+    return changes
+
+
+def _usual_temporary_folder(patient: Patient) -> Iterator[Change]:
+    yield from _without("TMPDIR")(patient)
+
+
+def _clean_surroundings(patient: Patient) -> Iterator[Change]:
+    """For two causes at once."""
+    names = [
+        name for name in ("OPENCL_LAYERS", "LD_PRELOAD", "LD_LIBRARY_PATH") if patient.environment.get(name)
+    ]
+    names += [name for change in _unhidden(patient) for name in change]
+    if len(names) > 1:
+        yield dict.fromkeys(names)
+
+
+EXPERIMENTS = (
+    Experiment("layer-broken", _without_entries("OPENCL_LAYERS")),
+    Experiment("library-shadowed", _without_entries("LD_PRELOAD", ": ")),
+    Experiment("library-shadowed", _without_entries("LD_LIBRARY_PATH")),
+    Experiment("devices-hidden", _unhidden),
+    Experiment("variable-harmful", _without(*variables.OVERRIDING)),
+    Experiment("rusticl-disabled", _rusticl_enabled),
+    Experiment("variable-needed", _with("amd", ROC_ENABLE_PRE_VEGA="1")),
+    Experiment("variable-needed", _with("amd", HSA_ENABLE_SDMA="0")),
+    # Intel's runtimes from before Linux 6.8 misread the size of the GPU's address space there.
+    Experiment("variable-needed", _with("intel", NEOReadDebugKeys="1", OverrideGpuAddressSpace="48")),
+    Experiment("pocl-cache-unusable", _new_folder("POCL_CACHE_DIR", "")),
+    Experiment("cache-unusable", _new_folder("CUDA_CACHE_PATH", "nvidia")),
+    Experiment("cache-unusable", _new_folder("XDG_CACHE_HOME", "amd", "intel")),
+    Experiment("variable-harmful", _usual_temporary_folder),
+    Experiment("variable-harmful", _clean_surroundings),
+)
+
+
+def study(session: Session, patient: Patient, settings: Mapping[str, str], root: Path) -> Study:
+    """`settings` are those with which the driver failed."""
+
+    def attempt(planned: tuple[str, Change]) -> Attempt:
+        finding, change = planned
+        try:
+            made = {name: session.scratch_folder() for name, value in change.items() if value == _NEW_FOLDER}
+        except OSError:
+            return Attempt(finding, change, "")
+        return Attempt(finding, change, _gain(session, patient, {**settings, **change, **made}))
+
+    # The first changes nothing that matters to a driver. It is the control, and shows what the linker does.
+    trace: Path | None = None
+    with suppress(OSError):
+        trace = Path(session.scratch_folder(), "linker")
+    plan: list[tuple[str, Change]] = [("", linking.tracing(trace) if trace else {})]
+    plan += [(row.finding, change) for row in EXPERIMENTS for change in row.changes(patient)]
+    control, *attempts = fanout.side_by_side(session, attempt, plan)
+    missing = linking.missing(trace) if trace else None
+    if missing and not any(attempt.gained for attempt in (control, *attempts)):
+        paths = _with_their_folders(patient, missing, root)
+        attempts += fanout.side_by_side(session, attempt, [("library-off-path", change) for change in paths])
+    return Study(patient.driver.name, tuple(attempts), bool(control.gained), missing)
+
+
+def _with_their_folders(patient: Patient, libraries: Sequence[str], root: Path) -> Iterator[Change]:
+    path = patient.environment.get("LD_LIBRARY_PATH", "")
+    beside = os.path.dirname(patient.driver.registration.library)
+    for folder in machine.folders_holding(libraries, root, [beside] if beside else []):
+        yield {"LD_LIBRARY_PATH": f"{path}:{folder}" if path else folder}
+
+
+def _gain(session: Session, patient: Patient, settings: Change) -> str:
+    registration = patient.driver.registration
+    driver = inventory.load(session, registration, inventory.target_of(registration, settings, is_trial=True))
+    new = driver.devices
+    for known in patient.healthy:
+        if same := [device for device in new if device.route.identity == known.route.identity]:
+            new.remove(
+                next((device for device in same if device.route.address == known.route.address), same[0])
+            )
+    if driver.fault or not new:
+        return ""
+    return (new[0].name or "a device") if works(session, new[0]) else ""
+
+
+def works(session: Session, device: Device) -> bool:
+    connection = Connection(session, device)
+    is_ok = vecadd.smoke_test(connection).ok
+    connection.release()
+    return is_ok

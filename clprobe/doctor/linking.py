@@ -1,0 +1,46 @@
+"""Finds the libraries that a driver asked for and did not get, from the trace of glibc's dynamic linker."""
+
+import re
+from pathlib import Path
+
+# With LD_DEBUG=files each request has a line, and so has each library that is then loaded or found loaded.
+_EVENT = re.compile(
+    r"\tfile=(?P<asked>.+?) \[\d+\];  (?:needed|dynamically loaded) by (?P<by>.+) \[\d+\]$"
+    r"|\tfile=(?P<mapped>.+?) \[\d+\];  generating link map"
+    r"|\topening file="
+)
+# pyopencl's loader and numpy look for libraries that they can do without.
+_NOT_A_DRIVER = re.compile(r"/numpy[./]")
+
+
+def tracing(trace: Path) -> dict[str, str | None]:
+    return {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": str(trace)}
+
+
+def missing(trace: Path) -> tuple[str, ...] | None:
+    """None where the linker wrote nothing, as musl's and Apple's do not."""
+    files = list(trace.parent.glob(f"{trace.name}.*"))  # one for each process
+    if not files:
+        return None
+    return in_trace("\n".join(file.read_text(errors="surrogateescape") for file in files))
+
+
+def in_trace(text: str) -> tuple[str, ...]:
+    asked, got, last = [], set(), ""
+    for event in filter(None, map(_EVENT.search, text.split("\n"))):
+        if not event["asked"]:
+            got.add(event["mapped"] or last)
+        elif not _NOT_A_DRIVER.search(event["by"]):
+            asked.append(event["asked"])
+        last = event["asked"] or ""
+    # A driver may try several names or folders for one library.
+    stems = {_stem(name) for name in got}
+    return tuple(
+        name
+        for name in dict.fromkeys(asked)
+        if name not in got and not ("/" in name and _stem(name) in stems)
+    )
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2]

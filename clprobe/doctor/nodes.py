@@ -1,0 +1,63 @@
+"""Findings about the device files through which drivers reach a GPU."""
+
+from collections.abc import Iterator
+
+from clprobe.common.problems import Problem
+from clprobe.doctor.facts import Facts
+from clprobe.doctor.remedies import command
+from clprobe.host.machine import ClosedNode
+
+
+def closed(facts: Facts) -> Iterator[Problem]:
+    by_cause: dict[tuple[str, str, bool], list[ClosedNode]] = {}
+    for node in facts.host.closed_nodes:
+        if facts.unserved(node.vendor) or not facts.gpu_devices(node.vendor):
+            by_cause.setdefault((node.vendor, node.group, node.mode_allows), []).append(node)
+    for (vendor, group, withheld), nodes in by_cause.items():
+        sudo, paths = facts.host.sudo, [node.path for node in nodes]
+        if withheld:
+            fix = "A container or job scheduler withholds it: ask for the GPU when starting the job."
+        elif nodes[0].group_may_open and group != "root" and not group.isdigit():
+            fix = f'{sudo}{command("usermod", "-aG", group)} "$(id -un)"  # then log in again'
+        elif nodes[0].group_may_open and group.isdigit():
+            fix = f"Join the group with the id {group}; for a container, pass --group-add {group}."
+        else:
+            fix = sudo + command("chmod", "a+rw", *paths)
+        evidence = tuple(f"{node.mode} group {node.group} {node.path}" for node in nodes)
+        message = f"this user cannot open {', '.join(paths)}"
+        yield Problem("device-node-denied", "warning", message, fix, evidence, vendor=vendor)
+
+
+def missing(facts: Facts) -> Iterator[Problem]:
+    host = facts.host
+    has_render_node = any(name.startswith("renderD") for name in host.nodes)
+
+    def lacks(vendor: str, kernel_drivers: tuple[str, ...]) -> bool:
+        """Whether the vendor's driver loads and gets no card to work, although the kernel has one."""
+        cards = [card for card in host.gpus if card.vendor == vendor]
+        drivers = facts.loaded_drivers(vendor)
+        is_bound = not cards or any(card.kernel_driver in kernel_drivers for card in cards)
+        return bool(drivers) and is_bound and not any(map(facts.working, drivers))
+
+    def finding(vendor: str, path: str, on_the_host: str, in_a_container: str) -> Problem:
+        fix = f"Start the container with {in_a_container}" if host.system.container else on_the_host
+        return Problem("device-node-missing", "warning", f"{path} is missing", fix, vendor=vendor)
+
+    if lacks("nvidia", ("nvidia",)) and "nvidiactl" in host.nodes and "nvidia-uvm" not in host.nodes:
+        load = "nvidia-modprobe -u -c=0"
+        yield finding(
+            "nvidia",
+            "/dev/nvidia-uvm",
+            host.sudo + load,
+            f"--device /dev/nvidia-uvm, after `{load}` on the host.",
+        )
+    if lacks("amd", ("amdgpu",)) and "kfd" not in host.nodes and (has_render_node or facts.unserved("amd")):
+        on_the_host = f"{host.sudo}dmesg | grep -i kfd  # in a container, pass --device /dev/kfd"
+        yield finding("amd", "/dev/kfd", on_the_host, "--device /dev/kfd --device /dev/dri.")
+    if (
+        lacks("intel", ("i915", "xe"))
+        and facts.unserved("intel")
+        and not has_render_node
+        and host.system.container
+    ):
+        yield finding("intel", "/dev/dri", "", "--device /dev/dri.")

@@ -1,0 +1,183 @@
+"""Findings about what lies around a driver: variables, libraries, limits and other processes."""
+
+from collections.abc import Iterator
+
+from clprobe.common.problems import Problem
+from clprobe.common.text import format_bytes
+from clprobe.devices import nvidia
+from clprobe.devices.inventory import Driver
+from clprobe.doctor.experiments import Attempt
+from clprobe.doctor.facts import Facts
+from clprobe.host import variables, vendors
+from clprobe.worker.faults import Blame, Fault
+from clprobe.worker.replies import NvidiaCard
+
+_CAUSES = {
+    "layer-broken": "a layer in OPENCL_LAYERS breaks {drivers}",
+    "library-shadowed": "a library that {names} brings in breaks {drivers}",
+    "library-off-path": "a library for {drivers} is installed, but not on the library path",
+    "devices-hidden": "{settings} hides the devices of {drivers}",
+    "variable-harmful": "{settings} breaks {drivers}",
+    "variable-needed": "{drivers} needs {names} to be set",
+    "rusticl-disabled": "rusticl has no devices, as RUSTICL_ENABLE does not name their Mesa driver",
+    "pocl-cache-unusable": "{drivers} cannot use PoCL's cache folder {pocl_folder}",
+    "cache-unusable": "{drivers} cannot use its cache folder",
+}
+_NEARLY_FULL = 0.05  # the share of a card's memory that is still free
+
+
+def cures(facts: Facts) -> Iterator[Problem]:
+    """One finding for each change that brought a device back."""
+    by_fix: dict[str, list[tuple[Driver, Attempt]]] = {}
+    for driver in facts.inventory.drivers:
+        if (study := facts.study_of(driver.name)) and study.cure:
+            by_fix.setdefault(study.cure.fix, []).append((driver, study.cure))
+    caches, environment = facts.inventory.caches, facts.host.environment
+    for fix, cured in by_fix.items():
+        driver, cure = cured[0]
+        message = _CAUSES[cure.finding].format(
+            drivers=" and ".join(driver.name for driver, _ in cured),
+            names=" and ".join(cure.change),
+            settings=" with ".join(f"{name}={environment.get(name)!r}" for name in cure.change),
+            pocl_folder=f"{caches.pocl_folder} ({caches.pocl_trouble})".removesuffix(" ()"),
+        )
+        yield Problem(
+            cure.finding,
+            "error"
+            if cure.finding == "pocl-cache-unusable" and not driver.registration.bundled
+            else "warning",
+            message,
+            fix,
+            tuple(f"with this fix, {attempt.gained} ran a kernel" for _, attempt in cured),
+            verified=True,
+            vendor=_vendor_served(facts, driver),
+            drivers=tuple(driver.name for driver, _ in cured),
+        )
+
+
+def _vendor_served(facts: Facts, driver: Driver) -> str:
+    if driver.is_mesa or (not driver.vendor and not driver.devices):
+        return next((card.vendor for card in facts.unserved()), "") if not driver.is_pocl else ""
+    return driver.vendor
+
+
+def missing_libraries(facts: Facts) -> Iterator[Problem]:
+    for driver in facts.inventory.drivers:
+        study = facts.study_of(driver.name)
+        # Healthy drivers look for libraries too, so one that is missing counts only beside a failure.
+        has_failed = driver.fault or len(facts.working(driver)) < len(driver.devices)
+        lacks_cards = not driver.devices and driver.vendor and facts.unserved(driver.vendor)
+        if not study or not study.missing_libraries or study.cure or study.works_unchanged:
+            continue
+        if driver.defect or not (has_failed or lacks_cards):
+            continue
+        names = ", ".join(study.missing_libraries)
+        fix = f"Install the package that provides {names}."
+        if "libnvidia" in names or "libcuda" in names:
+            fix = f"Install the part of NVIDIA's driver that holds {names}, in the driver's own version."
+            if facts.host.system.container:
+                fix = f"Update NVIDIA's container toolkit on the host, or mount the host's {names} yourself."
+        message = f"{driver.name} asked for {names} and did not get it, which is the likeliest cause"
+        yield Problem(
+            "library-dependency-missing",
+            "warning",
+            message,
+            fix,
+            vendor=driver.vendor,
+            drivers=(driver.name,),
+        )
+
+
+def hiding_variables(facts: Facts) -> Iterator[Problem]:
+    environment = facts.host.environment
+    for name, vendor in variables.HIDING.items():
+        value = environment.get(name)
+        maker = vendors.named(vendor)
+        if value is None or not maker or (name in variables.HARMLESS_WHEN_EMPTY and not value.strip()):
+            continue
+        # Slurm sets every vendor's variable on every node.
+        hides_all = value.strip() in ("", "-1", "NoDevFiles")
+        was_tried = any(name in attempt.change for study in facts.studies for attempt in study.attempts)
+        if _is_missing_a_device(facts, vendor) and (hides_all or not was_tried):
+            effect = "hides every" if hides_all else "may hide an"
+            message = f"{name}={value!r} {effect} {maker.title} GPU"
+            yield Problem("devices-hidden", "warning", message, f"unset {name}", vendor=vendor)
+    # The toolkit also sets "void" in containers to which it has given GPUs by other means.
+    value = environment.get("NVIDIA_VISIBLE_DEVICES")
+    if (
+        value in ("", "none", "void")
+        and "nvidiactl" not in facts.host.nodes
+        and _is_missing_a_device(facts, "nvidia")
+    ):
+        message = f"NVIDIA_VISIBLE_DEVICES={value!r} gives this container no GPU"
+        yield Problem(
+            "devices-hidden", "warning", message, "Start the container with --gpus all.", vendor="nvidia"
+        )
+
+
+def _is_missing_a_device(facts: Facts, vendor: str) -> bool:
+    listed = len(facts.gpu_devices(vendor))
+    cards = sum(card.vendor == vendor for card in facts.host.gpus)
+    return listed < cards or (not listed and bool(facts.loaded_drivers(vendor)))
+
+
+def tight_limits(facts: Facts) -> Iterator[Problem]:
+    """No experiment can raise a hard limit, so one that is tight stays a suspect."""
+    failing = [
+        driver
+        for driver in facts.inventory.drivers
+        if (driver.is_broken and not driver.defect and not driver.registration.defect)
+        or any(each.device in driver.devices and isinstance(each.cause, Fault) for each in facts.failures)
+    ]
+    if facts.host.tight_limits and failing:
+        limits = " and ".join(f"`{limit}`" for limit in facts.host.tight_limits)
+        message = f"{limits} is likely too tight for {' and '.join(driver.name for driver in failing)}"
+        names = tuple(driver.name for driver in failing)
+        yield Problem(
+            "host-trouble",
+            "warning",
+            message,
+            f"Run it without {limits}.",
+            drivers=names,
+            vendor=failing[0].vendor,
+        )
+
+
+def other_processes(facts: Facts) -> Iterator[Problem]:
+    for failure in facts.failures:
+        device, fault = failure.device, failure.cause
+        card = nvidia.card_of(device, facts.nvidia_cards)
+        if (
+            card
+            and isinstance(fault, Fault)
+            and fault.blame is not Blame.BUG
+            and (why := _occupation(card, fault))
+        ):
+            message, fix = why
+            evidence = (f"{fault.detail}, while {fault.step}",)
+            yield Problem(
+                "device-busy",
+                "error",
+                f"{device.title} {message}",
+                fix,
+                evidence,
+                vendor="nvidia",
+                device=device.id,
+            )
+
+
+def _occupation(card: NvidiaCard, fault: Fault) -> tuple[str, str] | None:
+    users, memory, free = nvidia.users_of(card), card["memory"], card["free_memory"]
+    who = ", ".join(users) or "a process outside this container"
+    fix = "Wait for that process to end, stop it, or choose another card."
+    if card["compute_mode"] == "prohibited":
+        return (
+            "is in the compute mode 'prohibited'",
+            f"nvidia-smi -i {card['pci_address']} -c DEFAULT  # as root",
+        )
+    if fault.kind == "busy" and card["compute_mode"] == "exclusive":
+        return f"is in exclusive mode, and held by {who}", fix
+    is_short = fault.blame is Blame.HOST or "CL_OUT_OF_RESOURCES" in fault.detail
+    if is_short and memory and free is not None and free < max(_NEARLY_FULL * memory, 512 << 20):
+        return f"has only {format_bytes(free)} of {format_bytes(memory)} free: it is filled by {who}", fix
+    return (f"refuses work while it is used by {who}", fix) if users and fault.kind == "busy" else None

@@ -1,0 +1,53 @@
+"""The environment variables that matter to OpenCL. Nothing else of the environment is kept or shown."""
+
+import os
+
+# Each with the vendor whose devices it filters.
+HIDING = {
+    "CUDA_VISIBLE_DEVICES": "nvidia",
+    "ROCR_VISIBLE_DEVICES": "amd",
+    "GPU_DEVICE_ORDINAL": "amd",
+    "ZE_AFFINITY_MASK": "intel",
+    "POCL_DEVICES": "",
+}
+HARMLESS_WHEN_EMPTY = ("GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK")
+# Workarounds that outlive their cause, and options that reach every build.
+OVERRIDING = (
+    "AMD_COMGR_DRIVER_OPTIONS_APPEND",
+    "AMD_OCL_BUILD_OPTIONS",
+    "AMD_OCL_BUILD_OPTIONS_APPEND",
+    "CUDA_FORCE_PTX_JIT",
+    "CUDA_DISABLE_PTX_JIT",
+    "HSA_OVERRIDE_GFX_VERSION",
+    "MESA_LOADER_DRIVER_OVERRIDE",
+    "NEOReadDebugKeys",
+    "OCLGRIND_BUILD_OPTIONS",
+    "POCL_EXTRA_BUILD_FLAGS",
+    "POCL_LLVM_CPU_NAME",
+)
+_OTHERS = (
+    "CONDA_PREFIX",
+    "CUDA_CACHE_PATH",
+    "HSA_ENABLE_SDMA",
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "NVIDIA_DRIVER_CAPABILITIES",
+    "NVIDIA_VISIBLE_DEVICES",
+    "OCL_ICD_DEFAULT_PLATFORM",
+    "OCL_ICD_FILENAMES",
+    "OCL_ICD_VENDORS",
+    "OPENCL_LAYERS",
+    "OPENCL_VENDOR_PATH",
+    "OverrideGpuAddressSpace",
+    "POCL_CACHE_DIR",
+    "POCL_MAX_WORK_GROUP_SIZE",
+    "ROC_ENABLE_PRE_VEGA",
+    "RUSTICL_ENABLE",
+    "RUSTICL_FEATURES",
+    "TMPDIR",
+    "XDG_CACHE_HOME",
+)
+
+
+def in_force() -> dict[str, str]:
+    return {name: os.environ[name] for name in sorted((*HIDING, *OVERRIDING, *_OTHERS)) if name in os.environ}
