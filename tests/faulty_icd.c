@@ -14,6 +14,7 @@
  *   need=NAME, hate=NAME    the faults above strike only while this variable is unset, or set
  *   dlopen=LIBRARY     they strike only while this cannot be loaded
  *   cured_devices=N    how many devices there are once they do not strike
+ *   spirv              takes any SPIR-V module for a kernel called from_spirv
  *   log=TEXT           the build log
  *   property_code=N    the property that `property` concerns; without it, all that `devices` skips
  *   marker=TEXT        `build` concerns only sources that hold this
@@ -36,7 +37,7 @@ enum { /* places in the ICD dispatch table */
     PLATFORM_INFO = 1, DEVICE_IDS, DEVICE_INFO, CREATE_CONTEXT, CREATE_QUEUE = 9, FROM_SOURCE = 26,
     FROM_BINARY, BUILD = 30, BUILD_INFO = 33, CREATE_KERNEL, GROUP_INFO = 40, READ_BUFFER = 48,
     WRITE_BUFFER, RUN_KERNEL = 59, MARKER_AFTER = 105, RETAIN_DEVICE = 94, RELEASE_DEVICE,
-    CREATE_QUEUE_2 = 123, ENTRIES = 149
+    CREATE_QUEUE_2 = 123, FROM_IL = 138, ENTRIES = 149
 };
 typedef struct { void **dispatch; } Object;
 typedef uint32_t uint;
@@ -215,6 +216,7 @@ static int device_info(Object *self, uint code, size_t room, void *value, size_t
     case 0x102F: GIVE_TEXT(text("version", "OpenCL 1.2 faulty"));
     case 0x1030: GIVE_TEXT(text("extensions", "cl_khr_device_uuid cl_khr_pci_bus_info"));
     case 0x1031: GIVE(void *, &platform);
+    case 0x105B: GIVE_TEXT(has("spirv") ? "SPIR-V_1.2" : "");
     case 0x106A: if (has("uuid")) GIVE(Four, {number("uuid", 0) + index, 1, 2, 3}); return -30;
     case 0x4037: if (has("topology")) GIVE(Topology, 1, .place = {number("topology", 0)}); break;
     case 0x410F: if (has("pci_bus")) GIVE(Four, {0, number("pci_bus", 0) + index, 0, 0}); return -30;
@@ -260,6 +262,12 @@ static void *from_source(void *context, uint count, const char **sources, size_t
 {
     marked = !has("marker") || strstr(sources[0], text("marker", 0));
     return adopt(REAL(void *, FROM_SOURCE)(context, count, sources, sizes, status));
+}
+
+static void *from_il(void *context, uint *module, size_t size, int *status)
+{
+    const char *source = *module == 0x07230203 && size % 4 == 0 ? "kernel void from_spirv(void) {}" : "?";
+    return from_source(context, 1, &source, NULL, status);
 }
 
 static void *from_binary(void *context, uint count, void *list, size_t *sizes, void *data, int *each, int *status)
@@ -340,6 +348,7 @@ static int platform_ids(uint room, Object **found, uint *count)
         table[PLATFORM_INFO] = platform_info, table[DEVICE_IDS] = device_ids, table[DEVICE_INFO] = device_info;
         table[CREATE_CONTEXT] = create_context, table[CREATE_QUEUE] = create_queue;
         table[CREATE_QUEUE_2] = create_queue_2, table[FROM_SOURCE] = from_source, table[FROM_BINARY] = from_binary;
+        table[FROM_IL] = from_il;
         table[BUILD] = build, table[BUILD_INFO] = build_info, table[CREATE_KERNEL] = create_kernel;
         table[GROUP_INFO] = group_info, table[RUN_KERNEL] = run_kernel, table[READ_BUFFER] = read_buffer;
         table[WRITE_BUFFER] = write_buffer, table[RETAIN_DEVICE] = table[RELEASE_DEVICE] = succeed;

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from rig import GPU, PROJECT
 
 
@@ -27,22 +28,36 @@ def test_the_readmes_examples_print_what_it_shows(rig):
         assert (outcome.status, re.sub(r"\d+ compute units?", "132 compute units", outcome.out)) == (0, shown)
 
 
-KERNEL = "#ifndef HAVE_FP64\n#error no flags\n#endif\nkernel void k(global double *a) { a[0] = 1; }\n"
+KERNEL = '#include "my n.h"\n#ifndef HAVE_FP64\n#error no flags\n#endif\n'
+KERNEL += "kernel void k(global double *a) { *a = N; }\n"
+RECIPES = {
+    "make": ("Makefile", "true", "make -C 'my src'"),
+    "cmake": ("CMakeLists.txt", "cmake -S 'my src' -B out", "cmake --build out"),
+    "meson": ("meson.build", "meson setup out 'my src'", "ninja -C out"),
+}
 
 
-def test_the_make_recipe(pocl, tool):
-    pocl.write("Makefile", block("docs/build-systems.md", "make"))
-    pocl.write("kernel.cl", KERNEL)
-    first, second = (pocl.shell(tool("make")) for _ in range(2))
-    assert (first.status, second.status) == (0, 0) and (pocl.folder / "kernel.bin").stat().st_size
-    assert "clprobe build" in first.out and "clprobe build" not in second.out
+@pytest.mark.parametrize("system", RECIPES)
+def test_a_recipe_rebuilds_when_it_must_and_only_then(rig, tool, system):
+    tool(system)
+    name, set_up, build = RECIPES[system]
+    rig.driver("traced")
+    rig.write(f"my src/{name}", block("docs/build-systems.md", system))
+    rig.write("my src/kernel.cl", KERNEL)
+    rig.write("my src/my n.h", "#define N 1")
+    assert rig.shell(set_up).status == 0
 
+    def rebuilds():
+        outcome = rig.shell(build)
+        assert outcome.status == 0, outcome
+        return "1 of 1 file built" in outcome.out
 
-def test_the_cmake_recipe(pocl, tool):
-    pocl.write("my src/CMakeLists.txt", block("docs/build-systems.md", "cmake"))
-    pocl.write("my src/kernel.cl", KERNEL)
-    outcome = pocl.shell(f"{tool('cmake')} -S 'my src' -B out && cmake --build out")
-    assert outcome.status == 0 and (pocl.folder / "out/kernel.bin").stat().st_size
+    assert rebuilds() and not rebuilds()
+    rig.write("my src/my n.h", "#define N 2")
+    assert rebuilds()
+    rig.driver("traced", "driver_version=2")
+    assert rebuilds() and not rebuilds()
+    assert not (rig.folder / "my src/clprobe-logs").exists()
 
 
 def test_the_example_probe(pocl):

@@ -127,9 +127,13 @@ def test_any_bytes_decode_to_json_or_an_error(row, data):
     st.sampled_from(["", "\n", "// x\n"]),
 )
 def test_a_header_reads_back(macro, words, before):
-    parsed = probe.parse(Path("p.cl"), f'{before}/* clprobe\nmacro = "{macro}"\nexpect = {words}\n*/\nint x;')
-    assert parsed.macro == macro and parsed.body == "\nint x;"
-    assert list(struct.unpack(f"{len(words)}I", parsed.expect)) == [word % 2**32 for word in words]
+    parsed = probe.parse(
+        Path("p.cl"), f'{before}/* clprobe\nmacro = "{macro}"\nexpect = {words}\n*/\nkernel probe'
+    )
+    assert parsed.macro == macro and parsed.body == "\nkernel probe"
+    assert list(struct.unpack(f"{len(words)}I", parsed.readings[0].expect)) == [
+        word % 2**32 for word in words
+    ]
 
 
 c_text = glued(

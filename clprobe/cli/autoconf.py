@@ -7,6 +7,7 @@ import click
 from clprobe.cli.options import (
     FOLDER,
     Common,
+    all_devices_option,
     compiler_options,
     device_options,
     output_option,
@@ -20,7 +21,7 @@ from clprobe.compiler.probes.autoconf import DEFAULT_LOG_FOLDER, Plan
 from clprobe.compiler.probes.probe import MACRO
 from clprobe.compiler.probes.trial import Answer
 from clprobe.devices.model import Device
-from clprobe.render import compiler as render
+from clprobe.render import autoconf as render
 from clprobe.render import macros, streams
 from clprobe.render.devices import heading
 
@@ -71,6 +72,7 @@ Examples:
     metavar="N",
     help="Probes to run at once (default by cores and probes).",
 )
+@all_devices_option
 @device_options
 def command(
     common: Common,
@@ -85,6 +87,7 @@ def command(
     log_dir: Path | None,
     no_logs: bool,
     jobs: int | None,
+    all_devices: bool,
 ) -> int:
     """Test what a device's compiler supports, and print the answers as compiler flags.
 
@@ -95,7 +98,7 @@ def command(
     probes = known.pick(picked, prefix)
     if all_probes or not probes:
         probes = known.all if all_probes or only_list else known.default
-    fields: dict[str, object] = {"device": None, "options": options, "flags": "", "probes": []}
+    fields: dict[str, object] = {"device": None, "options": options, "flags": "", "probes": [], "results": []}
     if only_list:
         return emit(
             Outcome(probes),
@@ -113,10 +116,12 @@ def command(
         logs_required=bool(log_dir),
         emits_undefines=form == "flags",
     )
-    outcome = _probe(common, plan)
+    outcome = _probe(common, plan, all_devices)
     answers = outcome.result.probes
-    fields.update(device=outcome.result.device, probes=answers)
+    fields.update(device=outcome.result.device, probes=answers, results=outcome.result.results)
     if outcome.ok:
+        if all_devices:
+            streams.show(render.disagreements(outcome.result), stderr=True)
         fields.update(flags=macros.formatted(answers, "defines" if form == "defines" else "flags"))
         text = macros.formatted(answers, form)
         if output and not is_stdout(output):
@@ -126,15 +131,20 @@ def command(
     return emit(outcome, common.as_json, [], fields=fields)
 
 
-def _probe(common: Common, plan: Plan) -> Outcome[autoconf.Answers]:
+def _probe(common: Common, plan: Plan, all_devices: bool) -> Outcome[autoconf.Answers]:
     done = count(1)
-    with streams.progress(len(plan.probes)) as update:
+    with streams.progress(None if all_devices else len(plan.probes)) as update:
 
         def announce(news: Device | Answer) -> None:
-            streams.show([heading(news) if isinstance(news, Device) else render.answer(news)], stderr=True)
-            if isinstance(news, Answer):
-                update("", next(done))
+            if isinstance(news, Device):
+                streams.show([heading(news)], stderr=True)
+                return
+            update(news.macro if all_devices else "", next(done))
+            if not all_devices:
+                streams.show([render.answer(news)], stderr=True)
 
         return run(
-            common, lambda session: autoconf.run(session, common.selector, plan, announce), autoconf.Answers()
+            common,
+            lambda session: autoconf.run(session, common.selector, plan, all_devices, announce),
+            autoconf.Answers(),
         )

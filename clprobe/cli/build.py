@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,28 +9,43 @@ from clprobe.cli.options import (
     FILE,
     FOLDER,
     Common,
+    all_devices_option,
     compiler_options,
     device_options,
+    distinct_outputs,
+    once,
     output_option,
     takes_stdout,
 )
+from clprobe.cli.reports import ReportingCommand, junit_option
 from clprobe.cli.run import emit, run
 from clprobe.commands import build
-from clprobe.common.files import write_atomically
+from clprobe.common.files import is_stdout, write_atomically
 from clprobe.compiler.build.job import prepare
+from clprobe.render import build as render
 from clprobe.render import streams
-from clprobe.render.compiler import builds
+from clprobe.render.document import Line, verdict
 
 
 @click.command(
     "build",
+    cls=ReportingCommand,
     epilog="""\b
 Examples:
   clprobe build kernels/*.cl -I include -D TILE=16
   clprobe build fft.cl --flags-file flags.txt --kernel fft_radix2 -o fft.bin
-  clprobe build kernels/*.cl --cache-dir .clcache""",
+  clprobe build --all-devices --quiet --include common.cl kernels/*.cl""",
 )
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=FILE)
+@click.option("--join", is_flag=True, help="Build the files as one program, in order.")
+@click.option(
+    "--include",
+    "preludes",
+    type=FILE,
+    multiple=True,
+    metavar="FILE",
+    help="Put this before each program. Repeatable.",
+)
 @click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro. Repeatable.")
 @click.option(
     "-I",
@@ -59,19 +75,57 @@ Examples:
 @click.option(
     "--cache-dir", "cache_folder", type=FOLDER, metavar="DIR", help="Keep binaries and their logs here."
 )
+@click.option(
+    "--depfile", type=FILE, multiple=True, callback=once, metavar="FILE", help="Write dependencies for Make."
+)
+@junit_option
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("-q", "--quiet", is_flag=True, help="Show only failures and warnings.")
+@all_devices_option
 @device_options
-def command(common: Common, paths: tuple[Path, ...], output: Path | None, **settings: Any) -> int:
-    """Compile kernel files for a device, print the build log, and describe each kernel."""
-    to_stderr = takes_stdout(common.as_json, output)
-    if to_stderr and streams.is_terminal(sys.stdout):
+def command(
+    common: Common,
+    paths: tuple[Path, ...],
+    output: Path | None,
+    depfile: Path | None,
+    junit: Path | None,
+    strict: bool,
+    quiet: bool,
+    all_devices: bool,
+    **settings: Any,
+) -> int:
+    """Compile kernel files for a device, print the build log, and describe each kernel.
+
+    A file may be OpenCL C, also inside a C++ string, SPIR-V, or a binary saved by -o. - is stdin.
+    """
+    outputs = distinct_outputs(output, depfile, junit)
+    to_stderr = takes_stdout(common.as_json, *outputs)
+    if is_stdout(output) and streams.is_terminal(sys.stdout):
         raise click.UsageError("A program binary is not written to a terminal.")
-    job = prepare(paths, output=output, **settings)
+    if output and all_devices:
+        raise click.UsageError("-o saves the binary of one device, so it excludes --all-devices.")
+    job = prepare(paths, wants_binary=bool(output), lists_inputs=bool(depfile), **settings)
+    job.protect_inputs(outputs)
+    rules = render.depfile(output or depfile, job.inputs().files) if depfile else b""
     with streams.progress(None) as update:
-        outcome = run(
-            common,
-            lambda session: build.run(session, common.selector, job, lambda name: update(name, 0)),
-            build.Builds(),
+        work = partial(
+            build.run,
+            selector=common.selector,
+            job=job,
+            all_devices=all_devices,
+            strict=strict,
+            on_program=lambda name: update(name, 0),
         )
-    if output and outcome.ok and outcome.result.binary:
-        write_atomically(output, outcome.result.binary)
-    return emit(outcome, common.as_json, builds(outcome.result, bool(job.cache_folder)), to_stderr=to_stderr)
+        outcome = run(common, work, build.Builds())
+    builds = outcome.result
+    if depfile and outcome.ok:
+        write_atomically(depfile, rules)
+    if output and outcome.ok and builds.binary:
+        write_atomically(output, builds.binary)
+    if junit:
+        write_atomically(junit, render.junit(builds, outcome.problems, strict), make_folder=True)
+    view = render.View(
+        all_devices=all_devices, quiet=quiet, verbose=common.verbose, uses_cache=bool(job.cache_folder)
+    )
+    closing = Line(verdict(outcome.ok), f"  {render.tally(builds)}") if builds.files else None
+    return emit(outcome, common.as_json, render.report(builds, view), closing=closing, to_stderr=to_stderr)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import click
 from click.core import ParameterSource
 
-from clprobe.common.files import is_stdout
+from clprobe.common.files import is_stdout, is_stream
 from clprobe.common.text import parse_size
 from clprobe.devices.selection import Selector
 from clprobe.host import vendors
@@ -71,6 +72,14 @@ def compiler_options(help: str) -> Callable[[Any], Any]:
 
 def output_option(help: str) -> Callable[[Any], Any]:
     return click.option("-o", "--output", type=FILE, multiple=True, callback=once, metavar="FILE", help=help)
+
+
+def distinct_outputs(*given: Path | None) -> list[Path]:
+    outputs = [path for path in given if path]
+    files = [os.path.realpath(path) for path in outputs if not is_stream(path) and str(path) != os.devnull]
+    if len(set(files)) < len(files):
+        raise click.UsageError("Two outputs name the same file.")
+    return outputs
 
 
 def takes_stdout(as_json: bool, *outputs: Path | None) -> bool:

@@ -59,6 +59,7 @@ def emit(
     text: Iterable[Block],
     *,
     fields: Mapping[str, object] | None = None,
+    closing: Line | None = None,
     shows_problems: bool = True,
     to_stderr: bool = False,
 ) -> int:
@@ -71,6 +72,8 @@ def emit(
         streams.show(text, stderr=to_stderr)
     if shows_problems or as_json:
         streams.show(problem_lines(outcome.problems), stderr=True)
+    if closing and not as_json:
+        streams.show([closing], stderr=to_stderr)
     return 0 if outcome.ok else 1
 
 

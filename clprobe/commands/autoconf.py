@@ -6,6 +6,7 @@ from clprobe.common.problems import Problem
 from clprobe.compiler.probes import autoconf
 from clprobe.compiler.probes.trial import Answer
 from clprobe.devices import fanout
+from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
@@ -14,22 +15,55 @@ from clprobe.worker.session import Session
 
 
 @dataclass(frozen=True)
+class OnDevice:
+    device: Device
+    probes: Sequence[Answer]
+
+
+@dataclass(frozen=True)
 class Answers:
-    device: Device | None = None
-    probes: Sequence[Answer] = ()
+    device: Device | None = None  # the best
+    probes: Sequence[Answer] = ()  # each as it fared worst
+    results: Sequence[OnDevice] = ()
 
 
 def run(
-    session: Session, selector: Selector, plan: autoconf.Plan, announce: Callable[[Device | Answer], None]
+    session: Session,
+    selector: Selector,
+    plan: autoconf.Plan,
+    all_devices: bool,
+    announce: Callable[[Device | Answer], None],
 ) -> Answers:
     chosen = choice.require(session, selector)
-    device = chosen.only("autoconf")
-    announce(device)
-    (found,) = fanout.on_devices(
-        session, lambda each: autoconf.configure(session, each, plan, announce), [device]
-    )
-    session.report(*found.problems, *_errors(session, chosen.inventory, found))
-    return Answers(device, found.answers)
+    devices = choice.for_compiling(session, chosen, "autoconf", all_devices)
+    for device in devices:
+        announce(device)
+
+    def plan_for(device: Device) -> autoconf.Plan:
+        if all_devices and plan.log_folder:
+            return replace(plan, log_folder=plan.log_folder / device.id.replace(":", "-"))
+        return plan
+
+    def configure(connection: Connection) -> autoconf.Configuration:
+        return autoconf.configure(session, connection, plan_for(connection.device), announce)
+
+    configurations, results = fanout.once_per_kind(session, configure, devices), []
+    for device, found in zip(devices, configurations, strict=True):
+        answers = found.answers
+        if found.device == device:
+            session.report(*found.problems, *_errors(session, chosen.inventory, found))
+        else:
+            answers = autoconf.with_logs(plan_for(device), answers)[0]
+        results.append(OnDevice(device, answers))
+    failed = next((found.answers for found in configurations if found.baseline_failed), None)
+    worst = failed or [
+        min(answers, key=_standing) for answers in zip(*(each.probes for each in results), strict=True)
+    ]
+    return Answers(chosen.best[0], worst, results)
+
+
+def _standing(answer: Answer) -> tuple[bool, bool, bool]:
+    return answer.outcome != "undecided", answer.supported, answer.holds
 
 
 def _errors(session: Session, inventory: Inventory, found: autoconf.Configuration) -> list[Problem]:

@@ -1,12 +1,13 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from clprobe.commands import choice
-from clprobe.common.problems import INTERNAL, Problem, suggestion
-from clprobe.compiler.build.builder import Builder, Built
+from clprobe.common.problems import INTERNAL, Problem, has_error, suggestion
+from clprobe.common.text import counted
+from clprobe.compiler.build.builder import Builder
 from clprobe.compiler.build.job import Job
+from clprobe.compiler.build.results import Built
 from clprobe.devices import fanout
-from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import advice, explain
@@ -14,54 +15,95 @@ from clprobe.worker.session import Session
 
 
 @dataclass(frozen=True)
+class OnDevice:
+    device: Device
+    ok: bool
+    files: Sequence[Built]
+
+
+@dataclass(frozen=True)
 class Builds:
-    device: Device | None = None
-    files: Sequence[Built] = ()
+    device: Device | None = None  # the best
+    files: Sequence[Built] = ()  # each as it fared worst
+    results: Sequence[OnDevice] = ()
     binary: bytes | None = field(default=None, metadata=INTERNAL)
 
 
-def run(session: Session, selector: Selector, job: Job, on_file: Callable[[str], None]) -> Builds:
+def run(
+    session: Session,
+    selector: Selector,
+    job: Job,
+    *,
+    all_devices: bool,
+    strict: bool,
+    on_program: Callable[[str], None],
+) -> Builds:
     chosen = choice.require(session, selector, fresh=True)
-    device = chosen.only("build")
-
-    def build_all(connection: Connection) -> list[Built]:
-        return Builder(session, connection, job).build_all(on_file)
-
-    (files,) = fanout.on_devices(session, build_all, [device])
-    failure = next((built.device_failure for built in files if built.device_failure), "")
-    if failure:
-        session.report(explain.failure(session, chosen.inventory, device, failure))
-    for built in files:
-        session.report(*_problems(job, built))
-    session.report(*_missing_kernels(job, files))
-    return Builds(device, files, files[0].binary)
-
-
-def _problems(job: Job, built: Built) -> list[Problem]:
-    fault = built.fault
-    if not fault:
-        return [] if built.kernels else [Problem("no-kernels", "warning", f"{built.path} holds no kernel")]
-    if built.device_failure:
-        return []
-    if fault.kind != "rejected":
-        problem = advice.of_fault(fault)
-        fix = (
-            "The file is what the compiler fails on: try other options, or report it to the driver's vendor."
-        )
-        return [replace(problem, fix=problem.fix or fix)]
-    fix = ""
-    if "CL_INVALID_BUILD_OPTIONS" in fault.detail:
-        fix = f"The driver refuses one of these options: {job.options}"
-    return [Problem("build-failed", "error", f"{built.path} does not build: {fault.detail}", fix)]
-
-
-def _missing_kernels(job: Job, files: Sequence[Built]) -> list[Problem]:
-    if not all(built.ok for built in files):
-        return []
-    found = {kernel["name"] for built in files for kernel in built.kernels}
-    listed = f"Kernels: {', '.join(sorted(found)) or 'none'}."
-    return [
-        Problem("kernel-missing", "error", f"no kernel is called {name!r}", suggestion(name, found) + listed)
-        for name in job.required_kernels
-        if name not in found
+    devices = choice.for_compiling(session, chosen, "build", all_devices)
+    asked = fanout.once_per_kind(
+        session, lambda each: Builder(session, each, job).build_all(on_program), devices
+    )
+    results = [
+        OnDevice(device, all(built.ok for built in files), files)
+        for device, files in zip(devices, asked, strict=True)
     ]
+    failed = {
+        each.device: built.device_failure for each in results for built in each.files if built.device_failure
+    }
+    session.report(*explain.failures(session, chosen.inventory, list(failed.items())))
+    session.report(*_merged([(each.device, list(_problems(job, each))) for each in results]))
+    if job.lists_inputs and (doubt := job.inputs().doubt):
+        session.report(Problem("depfile-incomplete", "warning", f"the dependencies may lack a file: {doubt}"))
+    worst = [
+        min(builds, key=lambda built: (built.ok, -built.warning_count)) for builds in zip(*asked, strict=True)
+    ]
+    if strict:
+        session.report(*explain.incidents(session))
+        session.report(*_strictness(session.problems, worst))
+    return Builds(chosen.best[0], worst, results, worst[0].binary)
+
+
+def _problems(job: Job, result: OnDevice) -> Iterator[Problem]:
+    for built in result.files:
+        for name, message in built.warnings:
+            yield Problem(name, "warning", message)
+        fault = built.fault
+        if not fault or built.device_failure:
+            continue
+        if fault.kind == "rejected":
+            fix = (
+                f"The driver refuses one of these options: {job.options}"
+                if "BUILD_OPTIONS" in fault.detail
+                else ""
+            )
+            yield Problem("build-failed", "error", f"{built.path} does not build: {fault.detail}", fix)
+        else:
+            problem = advice.of_fault(fault)
+            fix = "Other kernels build there. Try other options, or report this file to the driver's vendor."
+            yield replace(problem, fix=problem.fix or fix)
+    found = {kernel.name for built in result.files for kernel in built.kernels}
+    for name in job.required_kernels if result.ok else ():
+        if name not in found:
+            fix = f"{suggestion(name, found)}Kernels: {', '.join(sorted(found)) or 'none'}."
+            yield Problem("kernel-missing", "error", f"no kernel is called {name!r}", fix)
+
+
+def _merged(by_device: Sequence[tuple[Device, list[Problem]]]) -> Iterator[Problem]:
+    """With several devices, each problem is told once and names those that have it."""
+    owners: dict[Problem, list[str]] = {}
+    for device, problems in by_device:
+        for problem in problems:
+            owners.setdefault(problem, []).append(device.id)
+    for problem, ids in owners.items():
+        yield (
+            replace(problem, message=f"on {', '.join(ids)}: {problem.message}")
+            if len(by_device) > 1
+            else problem
+        )
+
+
+def _strictness(problems: Sequence[Problem], files: Sequence[Built]) -> Iterator[Problem]:
+    count = sum(problem.severity == "warning" for problem in problems)
+    count += sum(built.warning_count - len(built.warnings) for built in files)
+    if count and not has_error(problems):
+        yield Problem("strict", "error", f"--strict fails on the {counted(count, 'warning')}")

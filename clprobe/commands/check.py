@@ -1,11 +1,12 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clprobe.check import gate
 from clprobe.check.records import Check, Requirements
 from clprobe.commands import choice
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
+from clprobe.compiler.folders import Folders
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.worker.session import Session
@@ -20,6 +21,8 @@ class Verdict:
 def run(session: Session, selector: Selector, needs: Requirements) -> Verdict:
     chosen = choice.look(session, selector)
     choice.warn_of_fallback(session, selector, chosen)
+    folders = Folders(session.scratch_folder)
+    needs = replace(needs, features=[probe.anchored(folders) for probe in needs.features])
     checks = gate.run(session, chosen.inventory, selector, chosen.devices, needs)
     if failed := [check for check in checks if not check.ok]:
         names = ", ".join(dict.fromkeys(check.name for check in failed))

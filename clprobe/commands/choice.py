@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clprobe.common.problems import Failure, InputError
+from clprobe.common.problems import Failure, InputError, Problem
 from clprobe.devices import inventory, selection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device, Platform, devices_of
@@ -56,6 +56,15 @@ def require(session: Session, selector: Selector, fresh: bool = False) -> Choice
         raise Failure
     warn_of_fallback(session, selector, chosen)
     return chosen
+
+
+def for_compiling(session: Session, chosen: Choice, command: str, all_devices: bool) -> list[Device]:
+    if not all_devices:
+        return [chosen.only(command, "Add --all-devices.")]
+    if broken := [driver.name for driver in chosen.inventory.drivers if driver.is_broken]:
+        message = f"--all-devices leaves out whatever these drivers should offer: {', '.join(broken)}"
+        session.report(Problem("driver-left-out", "warning", message))
+    return chosen.devices
 
 
 def warn_of_fallback(session: Session, selector: Selector, chosen: Choice) -> None:

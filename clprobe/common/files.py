@@ -4,6 +4,7 @@ import json
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -28,15 +29,28 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def read_input(path: Path) -> bytes:
+    """As `read_bytes`, where `-` is stdin."""
+    if str(path) != "-":
+        return read_bytes(path)
+    data = sys.stdin.buffer.read(INPUT_LIMIT + 1) if sys.stdin else b""
+    if len(data) > INPUT_LIMIT:
+        raise too_large("stdin")
+    return data
+
+
 def read_text(path: Path) -> str:
-    """The file's text with plain line ends. Bytes that are not UTF-8 survive `to_bytes`."""
-    data = read_bytes(path)
+    return decode(read_bytes(path), path)
+
+
+def decode(data: bytes, name: object) -> str:
+    """The text with plain line ends. Bytes that are not UTF-8 survive `to_bytes`."""
     try:
         text = data.decode(json.detect_encoding(data), "surrogateescape")
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not text: {error.reason}") from None
+        raise InputError(f"{name} is not text: {error.reason}") from None
     if "\0" in text:
-        raise InputError(f"{path} is not text: it holds NUL bytes")
+        raise InputError(f"{name} is not text: it holds NUL bytes")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -1,44 +1,137 @@
-"""Puts the user's file names back into a driver's build log."""
+"""Makes every driver's build log read alike: the user's file names, and `file:line:column: error: text`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 # Stands for the user's file in a #line directive, for drivers that honour one.
 MARKER = "clprobe-main.cl"
 
+# A folder may hold spaces, but " /" starts another path. That also keeps the search linear.
 _IN_PATH = r"""(?:[^:\s"'(=]|[ \t"'(=](?!/))"""
 _TEMPORARY_NAMES = (
     r"<kernel>",  # NVIDIA
     r"input\.cl",  # Mesa, Oclgrind
-    # A folder may hold spaces, but " /" starts another path. That also keeps the search linear.
     rf"(?:/{_IN_PATH}*)?/(?:tempfile_\w{{6}}|temp_\w{{6}}|pocl-[\w-]+)\.cl",  # PoCL
     rf"/{_IN_PATH}*/(?:CompileSource|CompileCLSource|OCL\w+\.cl)",  # AMD
     r"<program source>|program_source|<source>|<stdin>",  # Apple, Arm and others
     r"(?:^|(?<=from ))\d+(?=:\d+:(?:\d+: |$))",  # Intel numbers its programs
 )
+_WORD_START = r"""(?<![^\s"'(=])"""
 _PLACE = re.compile(
-    rf"(?<![^\s\"'(])(?:(?P<marker>{re.escape(MARKER)})|{'|'.join(_TEMPORARY_NAMES)}):(?P<line>\d+)",
+    rf"{_WORD_START}(?:(?P<marker>{re.escape(MARKER)})|{'|'.join(_TEMPORARY_NAMES)}):(?P<line>\d{{1,9}})",
     re.MULTILINE,
+)
+_SEVERITY = r"(?:fatal )?(?P<severity>error|warning|note)"
+_LOCATION = r"(?P<file>\S.{0,4096}?):(?P<line>\d{1,9})(?::(?P<column>\d{1,9}))?"
+_POCL_FORM = re.compile(
+    rf"{_SEVERITY}: {_LOCATION}(?: <Spelling=(?P<spelled>.{{1,4096}}?:\d+:\d+)>)?: (?P<message>.*)"
+)
+_OLD_AMD_FORM = re.compile(rf'"(?P<file>[^"]+)", line (?P<line>\d{{1,9}}): {_SEVERITY}: ')
+_LOCATED = re.compile(rf"{_LOCATION}: {_SEVERITY}: (?P<message>.*)")
+_UNLOCATED = re.compile(
+    rf"(?:ptxas[^;]{{0,200}}?[ ;]|<\w[\w ]*>: )?{_SEVERITY} *: (?P<message>.*)", re.IGNORECASE
+)
+# What drivers say of every build.
+_CHATTER = re.compile(
+    r"ptxas (?:info| +\.)|\(\): Warning: Function \S+ is a kernel, so overriding noinline"  # NVIDIA
+    r"|(?:Compilation|Linking|Device build) (?:started|done|failed)|Options used by backend compiler:|Done\.$"
+    r"|Kernel \S+ was (?:successfully|not) vectorized|Reload Program Binary Object"  # Intel
+    r"|Device .* failed to build the program|Error executing LLVM compilation action"  # PoCL, rusticl
+    r"|\d+ (?:warning|error)s? (?:and \d+ errors? )?generated\."
+)
+_PTXAS = re.compile(
+    r"Function properties for (?P<name>\S+)|(?P<spilled>\d{1,9}) bytes spill stores"
+    r"|Used (?P<registers>\d{1,9}) registers"
 )
 
 
-def rename(log: str, name: str, added_lines: int = 0, folders: Mapping[str, str] | None = None) -> str:
-    """`added_lines` went before the source; `folders` maps paths as the driver saw them to the user's."""
+class Part(NamedTuple):
+    """One of the files that a program was joined from."""
+
+    name: str
+    first_line: int = 1  # in the program
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    file: str | None
+    line: int | None
+    column: int | None
+    severity: str  # error, warning or note
+    message: str
+
+
+def rename(log: str, parts: Sequence[Part], folders: Mapping[str, str] | None = None) -> str:
+    """The marker stands for the last part. `folders` maps paths as the driver saw them to the user's."""
 
     def place(match: re.Match[str]) -> str:
+        line = int(match["line"])
+        if match["marker"]:
+            return f"{parts[-1].name}:{line}"
         # NVIDIA and Oclgrind report physical lines, whatever #line says.
-        line = int(match["line"]) - (0 if match["marker"] else added_lines)
-        return f"{name}:{line}" if line > 0 else "<command line>:1"
+        part = next((part for part in reversed(parts) if part.first_line <= line), None)
+        return f"{part.name}:{line - part.first_line + 1}" if part else "<command line>:1"
 
-    log = _PLACE.sub(place, log)
+    log = _PLACE.sub(place, "\n".join(map(_without_quoted_place, log.split("\n"))))
     if folders:
         seen = "|".join(map(re.escape, sorted(folders, key=len, reverse=True)))
-        log = re.sub(rf"(?<![^\s\"'(])({seen})/", lambda match: folders[match[1]], log)
-    return log.strip("\n") if log.strip() else ""
+        log = re.sub(rf"{_WORD_START}({seen})/", lambda match: folders[match[1]], log)
+    return in_common_form(log.strip("\n")) if log.strip() else ""
+
+
+def _without_quoted_place(line: str) -> str:
+    match = _OLD_AMD_FORM.match(line)
+    return f"{match['file']}:{match['line']}:1: {match['severity']}: {line[match.end() :]}" if match else line
+
+
+def in_common_form(log: str) -> str:
+    lines = []
+    for line in log.split("\n"):
+        if match := _POCL_FORM.match(line):
+            place = f"{match['file']}:{match['line']}:{match['column'] or 1}"
+            lines.append(f"{place}: {match['severity']}: {match['message']}")
+            if match["spelled"]:
+                lines.append(f"{match['spelled']}: note: expanded from a macro here")
+        else:
+            lines.append(line)
+    return "\n".join(lines)
+
+
+def diagnostics(log: str) -> list[Diagnostic]:
+    found = []
+    lines = without_chatter(log).split("\n")
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        if "^" in following and not following.strip(" \t^~\r"):
+            continue  # a line of the source, quoted above its caret
+        if match := _LOCATED.match(line.rstrip()):
+            column = int(match["column"]) if match["column"] else None
+            found.append(
+                Diagnostic(match["file"], int(match["line"]), column, match["severity"], match["message"])
+            )
+        elif match := _UNLOCATED.match(line.rstrip()):
+            found.append(Diagnostic(None, None, None, match["severity"].lower(), match["message"]))
+    return found
+
+
+def without_chatter(log: str) -> str:
+    return "\n".join(line for line in log.split("\n") if line.strip() and not _CHATTER.match(line))
+
+
+def register_use(log: str) -> dict[str, dict[str, int]]:
+    """For each function, `registers` and the bytes `spilled`, as NVIDIA's assembler reports them."""
+    found: dict[str, dict[str, int]] = {}
+    current: dict[str, int] = {}
+    for match in _PTXAS.finditer(log):
+        if match["name"]:
+            current = found.setdefault(match["name"], {})
+        elif match.lastgroup:
+            current[match.lastgroup] = int(match[match.lastgroup])
+    return found
 
 
 def first_error(log: str) -> str:
     lines = [line.strip() for line in log.splitlines() if line.strip()]
-    return next(
-        (line for line in lines if re.search("error|fatal", line, re.IGNORECASE)), lines[0] if lines else ""
-    )[:300]
+    errors = [line for line in lines if re.search("error|fatal", line, re.IGNORECASE)]
+    return (errors or lines or [""])[0][:300]

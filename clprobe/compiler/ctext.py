@@ -1,4 +1,4 @@
-"""Just enough reading of OpenCL C: comments, directives, and Bullet's MSTRINGIFY wrapper."""
+"""Just enough reading of OpenCL C: comments, directives, and the wrappers that make it a C++ string."""
 
 import re
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ _COMMENT_OR_LITERAL = re.compile(
 _DIRECTIVE = re.compile(
     r"^[ \t\f\v]*+(?:#|%:)(?:[ \t]|\\\n)*+((?:\w|\\\n)*+)((?:\\\n|[^\n])*+)", re.MULTILINE
 )
+_RAW_OPENING = re.compile(r'(?:\s|//[^\n]*+|/\*.*?\*/)*+(?:u8)?R"(?P<delimiter>[^\s()\\]{0,16})\(', re.DOTALL)
 _WRAPPER = re.compile(r"\s*+(MSTRINGIFY\s*+\()")
 
 
@@ -44,7 +45,27 @@ def directives(source: str) -> Iterator[Directive]:
 
 
 def unwrap(source: str) -> str:
-    """Strip `MSTRINGIFY( ... );` from a source that it encloses, keeping every line and column."""
+    """Strip the wrapper from a source that one encloses, keeping every line and column. Raises ValueError."""
+    return _without_raw_strings(source) or _without_stringify(source)
+
+
+def _without_raw_strings(source: str) -> str:
+    """Nothing, unless the source starts with a raw string."""
+    parts, position = [], 0
+    while opening := _RAW_OPENING.match(source, position):
+        closing = f'){opening["delimiter"]}"'
+        end = source.find(closing, opening.end())
+        if end < 0:
+            raise ValueError(f"a raw string is not closed with {closing}")
+        parts += [_blanked(opening[0]), source[opening.end() : end], _blanked(closing)]
+        position = end + len(closing)
+    if parts and without_comments(source[position:]).strip("; ,\t\n"):
+        line = source.count("\n", 0, position) + 1
+        raise ValueError(f"something other than a raw string follows the one that ends at line {line}")
+    return "".join(parts) + _blanked(source[position:]) if parts else ""
+
+
+def _without_stringify(source: str) -> str:
     if "MSTRINGIFY" not in source:
         return source
     code = without_comments(source, literals_too=True)

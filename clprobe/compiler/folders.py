@@ -8,7 +8,7 @@ from pathlib import Path
 
 from clprobe.compiler import ctext
 
-_QUOTED = re.compile(r'\s*"([^"\n]+)"')
+_NAMED = re.compile(r'\s*["<]([^">\n]+)[">]')
 _PLAIN_PATH = re.compile(r"[\w/.:+@=,~-]+", re.ASCII)
 
 
@@ -40,14 +40,15 @@ class Folders:
             self.spell(folder): "" if folder == Path() else os.path.join(folder, "") for folder in folders
         }
 
-    def anchor(self, source: str, folder: Path) -> str:
+    def anchor(self, source: str, folder: Path, angled_too: bool = False) -> str:
         """Write out the path of each include that lies beside the source.
 
         A driver gets the text alone, so it would try the working folder first, whatever -I says.
         """
         parts, position = [], 0
         for name, rest, start in ctext.directives(source):
-            match = _QUOTED.match(rest) if name == "include" else None
+            is_local = angled_too or rest.lstrip().startswith('"')
+            match = _NAMED.match(rest) if name == "include" and is_local else None
             if match and not os.path.isabs(match[1]) and os.path.isfile(folder / match[1]):
                 parts += [source[position : start + match.start(1)], f"{self.spell(folder)}/"]
                 position = start + match.start(1)

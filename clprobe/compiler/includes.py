@@ -16,6 +16,7 @@ SUFFIXES = (".cl", ".clh", ".h", ".hpp", ".inc")
 
 # Variables through which drivers take further options, and those that add include folders.
 _OPTION_VARIABLES = (
+    "AMD_COMGR_DRIVER_OPTIONS_APPEND",
     "AMD_OCL_BUILD_OPTIONS",
     "AMD_OCL_BUILD_OPTIONS_APPEND",
     "CLOVER_EXTRA_BUILD_OPTIONS",
@@ -49,8 +50,8 @@ def compiler_variables() -> dict[str, str]:
     return {name: os.environ[name] for name in _OPTION_VARIABLES + _FOLDER_VARIABLES if name in os.environ}
 
 
-def follow(source: str, folders: Sequence[Path], options: str) -> Included:
-    """The first folder is the source's own."""
+def follow(sources: Sequence[tuple[Path, str]], folders: Sequence[Path], options: str) -> Included:
+    """Each source comes with its own folder."""
     variables = compiler_variables()
     words = option_text.split(" ".join([options, *(variables.get(name, "") for name in _OPTION_VARIABLES)]))
     doubts = [f"the option {word} may bring in more" for word in words if _is_untraceable(word)]
@@ -59,7 +60,7 @@ def follow(source: str, folders: Sequence[Path], options: str) -> Included:
         searched += map(Path, filter(None, variables.get(name, "").split(os.pathsep)))
     searched += [*(Path(word[2:].replace('"', "")) for word in words if word.startswith("-I")), Path()]
     found = Included()
-    pending = [(folders[0], source)]
+    pending = list(sources)
     while pending:
         beside, text = pending.pop()
         for name, is_certain in _names(text, doubts):

@@ -62,9 +62,15 @@ class Connection(DriverConnection):
         return self._link.ask(request(queries.image_formats, wanted), uses_context=False)  # it frees its own
 
     def build(
-        self, what: str, program: bytes, options: str, *, is_binary: bool = False, want_binary: bool = False
+        self,
+        what: str,
+        program: bytes,
+        options: str,
+        *,
+        form: replies.Form = "source",
+        want_binary: bool = False,
     ) -> Reply[replies.ProgramFacts]:
-        asked = request(programs.build, what, program, to_bytes(options), is_binary, want_binary)
+        asked = request(programs.build, what, program, to_bytes(options), form, want_binary)
         return self._link.judge(asked, program)
 
     def run_probe(

@@ -75,5 +75,18 @@ def on_devices(
     return [results[place] for place in range(len(devices))]
 
 
+def once_per_kind(
+    session: Session, work: Callable[[Connection], Result], devices: Sequence[Device]
+) -> list[Result]:
+    """For questions to a compiler, which equal devices of one driver answer alike."""
+    kinds = [
+        (each.driver, each.platform, each.name, each.version, each.driver_version, *each.extensions)
+        for each in devices
+    ]
+    asked = {kind: devices[kinds.index(kind)] for kind in kinds}
+    results = dict(zip(asked, on_devices(session, work, list(asked.values())), strict=True))
+    return [results[kind] for kind in kinds]
+
+
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -112,7 +112,7 @@ def _is_a_share(facts: Facts, vendor: str) -> bool:
 
 
 def kernel_side(facts: Facts, vendor: str) -> str:
-    """The fix where the kernel does not offer the vendor's cards to this machine or container; else nothing."""
+    """The fix where the kernel does not offer the vendor's cards here; else nothing."""
     host, cards = facts.host, facts.unserved(vendor)
     if not cards or facts.gpu_devices(vendor):
         return ""

@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
+from clprobe.host.vendors import library_stem
+
 # With LD_DEBUG=files each request has a line, and so has each library that is then loaded or found loaded.
 _EVENT = re.compile(
     r"\tfile=(?P<asked>.+?) \[\d+\];  (?:needed|dynamically loaded) by (?P<by>.+) \[\d+\]$"
     r"|\tfile=(?P<mapped>.+?) \[\d+\];  generating link map"
-    r"|\topening file="
+    r"|\topening file=(?P<opened>.+?) \[\d+\];"
 )
 # pyopencl's loader and numpy look for libraries that they can do without.
 _NOT_A_DRIVER = re.compile(r"/numpy[./]")
@@ -28,8 +30,11 @@ def missing(trace: Path) -> tuple[str, ...] | None:
 def in_trace(text: str) -> tuple[str, ...]:
     asked, got, last = [], set(), ""
     for event in filter(None, map(_EVENT.search, text.split("\n"))):
-        if not event["asked"]:
-            got.add(event["mapped"] or last)
+        if event["mapped"]:
+            got.add(event["mapped"])
+        elif event["opened"]:
+            if library_stem(event["opened"]) == library_stem(last):  # loaded before, under another name
+                got.add(last)
         elif not _NOT_A_DRIVER.search(event["by"]):
             asked.append(event["asked"])
         last = event["asked"] or ""

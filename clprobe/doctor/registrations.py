@@ -151,7 +151,11 @@ def unregistered(facts: Facts) -> Iterator[Problem]:
             fix = _register(facts, library, Path(source).name)
             if not has_installed and "/run/opengl-driver/" in source:  # NixOS, whose /etc is not to be edited
                 fix = f"export {registry.VENDORS}={command(os.path.dirname(source) + '/')}"
-        elif known and (brings_gpu or (vendor and facts.unserved(vendor)) or (names and not has_installed)):
+        elif known and (
+            brings_gpu
+            or (vendor and facts.unserved(vendor))
+            or (names and not has_installed and not facts.unserved())
+        ):
             name, message = "driver-unregistered", f"{library} is installed, but no .icd file registers it"
             fix = _register(facts, library, known.icd)
         else:

@@ -10,7 +10,7 @@ POCL_PLATFORM = "Portable Computing Language"
 POCL_CACHE = "POCL_CACHE_DIR"
 
 _LEAST_ROOM = 2 << 20  # one build writes its preprocessed source, with all of OpenCL's headers
-_SWITCHED_OFF = {"MESA_SHADER_CACHE_DISABLE": "true", "NEO_CACHE_PERSISTENT": "0"}
+_SWITCHED_OFF = {"AMD_COMGR_CACHE": "0", "MESA_SHADER_CACHE_DISABLE": "true", "NEO_CACHE_PERSISTENT": "0"}
 
 
 @dataclass(frozen=True)

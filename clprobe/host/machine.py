@@ -152,16 +152,18 @@ def folders_holding(libraries: Iterable[str], root: Path, further: Iterable[str]
 
 
 def _known_libraries(root: Path) -> tuple[str, ...]:
-    """Each costs a child, so only the common drivers are tried by name; the rest where their file is seen."""
-    found, unlisted = [], _vendor_folders(root)
+    """The drivers to try. Each costs a child, so most are tried only where their file is seen."""
+    found, searched, unlisted = [], _library_folders(root), _vendor_folders(root)
     for library in vendors.LIBRARIES:
         name = library.name
         if "/" in name:
-            found += [name] if os.path.isfile(name) else []
+            found += [name] if os.path.isfile(root / name.lstrip("/")) else []
             continue
-        is_rare = library.vendor in vendors.ON_CHIP
-        folders = [*_library_folders(root), *unlisted] if is_rare else unlisted
-        found += [] if is_rare else [name]
+        # A common one may be anywhere in the linker's cache, which belongs to this machine alone.
+        is_common = library.vendor not in vendors.ON_CHIP
+        if is_common and (root == Path("/") or any(os.path.isfile(folder / name) for folder in searched)):
+            found.append(name)
+        folders = unlisted if is_common else [*searched, *unlisted]
         found += [str(folder / name) for folder in folders if os.path.isfile(folder / name)][:1]
     return tuple(found)
 

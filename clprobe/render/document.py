@@ -16,7 +16,8 @@ class Span(NamedTuple):
 class Line:
     """Text from anywhere: it is made harmless here, once, for every kind of output."""
 
-    def __init__(self, *parts: str | Span) -> None:
+    def __init__(self, *parts: str | Span, verbatim: bool = False) -> None:
+        self.verbatim = verbatim  # not to be wrapped: a command to paste, or a line that an editor reads
         spans = (Span(part) if isinstance(part, str) else part for part in parts)
         self.spans = [Span(visible(text), style) for text, style in spans]
 

@@ -1,6 +1,8 @@
 """What the child's functions return. On the wire these are plain dictionaries."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
+
+Form = Literal["source", "spirv", "binary"]
 
 
 class Loaded(TypedDict):
@@ -22,6 +24,7 @@ class KernelFacts(TypedDict):
     preferred_multiple: int | None
     local_memory: int | None
     private_memory: int | None
+    required_work_group_size: list[int] | None
 
 
 class ProgramFacts(TypedDict):

@@ -202,6 +202,8 @@ def test_a_probe_as_saved_elsewhere(pocl, encoding):
         ("a", "expekt = [1]", "Did you mean expect"),
         ("a", 'expect = "1"', "a list of numbers"),
         ("a", "expect = [4294967296]", "32 bits"),
+        ("a", "expect = [1]", "no kernel called `probe`"),
+        ("a", "expect = [1]\nulp = -1", "from 0 to"),
         ("a", "input = [1]", "need values in `expect`"),
         ("a", 'macro = "X; rm"', "not a valid macro name"),
         ("a", 'needs = ["-x $(y)"]', "plain compiler options"),

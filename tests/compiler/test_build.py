@@ -28,8 +28,8 @@ def test_the_log_has_the_users_names_and_lines(real, defines):
     real.write("my dir/h.h", "\nint f(void) { return missing_in_header; }\n")
     real.write("my dir/bad.cl", '#include "h.h"\n\nkernel void k(global int *a) { a[0] = missing_here; }')
     (result,) = real.json("build", "my dir/bad.cl", *defines, status=1)["files"]
-    assert re.search(r"(^|error: )my dir/bad.cl:3:\d+.*missing_here", result["log"], re.M)
-    assert re.search(r"(^|error: )my dir/h.h:2:\d+.*missing_in_header", result["log"], re.M)
+    assert re.search(r"^my dir/bad.cl:3:\d+: error: .*missing_here", result["log"], re.M)
+    assert re.search(r"^my dir/h.h:2:\d+: error: .*missing_in_header", result["log"], re.M)
 
 
 def test_includes_and_definitions(real):

@@ -12,14 +12,14 @@ from clprobe.compiler.probes import probe
 
 
 def parse(source):
-    return probe.parse(Path("p.cl"), f"{source}\nint x;")
+    return probe.parse(Path("p.cl"), f"{source}\nkernel void probe(global int *in, global int *out) {{}}")
 
 
 @pytest.mark.parametrize(
     "opening", ["/* clprobe # mine\n", "/*! clprobe\n", "/** CLPROBE: ", "/*\n * clprobe\n"]
 )
 def test_headers_as_people_open_them(opening):
-    assert parse(f"{opening}expect = [1]\n*/").expect
+    assert parse(f"{opening}expect = [1]\n*/").readings
 
 
 @pytest.mark.parametrize(
@@ -91,5 +91,5 @@ def test_no_include_that_a_real_preprocessor_follows_is_missed(tool, tmp_path, s
     command = [tool("clang"), "-E", "-H", "-I.", '-DNAME="a.h"', "-"]
     listed = subprocess.run(command, input=source, cwd=tmp_path, capture_output=True, text=True).stderr
     read = {Path(line[2:]).name for line in listed.splitlines() if line.startswith(". ")}
-    found = includes.follow(source, [tmp_path], "")
+    found = includes.follow([(tmp_path, source)], [], "")
     assert read <= {path.name for path in found.files} or ("NAME" in source and found.doubt)

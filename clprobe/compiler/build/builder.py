@@ -1,35 +1,21 @@
 """Builds users' kernel files for a device."""
 
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 from clprobe.common.files import to_bytes
-from clprobe.common.problems import INTERNAL, InputError, Problem
+from clprobe.common.problems import InputError, Problem
 from clprobe.compiler import buildlog, includes
-from clprobe.compiler.build import cache
-from clprobe.compiler.build.job import Job, Source
+from clprobe.compiler.build import cache, results
+from clprobe.compiler.build.job import Job, Program
+from clprobe.compiler.build.results import Built, Kernel
 from clprobe.compiler.folders import Folders
 from clprobe.compiler.probes import trial
 from clprobe.devices.connection import Connection
 from clprobe.worker.faults import Fault
-from clprobe.worker.replies import KernelFacts
+from clprobe.worker.replies import Form
 from clprobe.worker.session import Session
-
-
-@dataclass(frozen=True)
-class Built:
-    path: str
-    ok: bool
-    cached: bool = False
-    cache_note: str | None = None  # why the cache could not be used
-    kernels: Sequence[KernelFacts] = ()
-    log: str = ""
-    binary: bytes | None = field(default=None, metadata=INTERNAL)
-    fault: Fault | None = field(default=None, metadata=INTERNAL)
-    # Set if the device fails a trivial kernel too, and the file is not to blame.
-    device_failure: Fault | str = field(default="", metadata=INTERNAL)
 
 
 class Builder:
@@ -37,81 +23,108 @@ class Builder:
         self._session, self._connection, self._job = session, connection, job
         self._folders = Folders(session.scratch_folder)
 
-    def build_all(self, on_file: Callable[[str], None]) -> list[Built]:
-        results = []
-        for source in self._job.sources:
-            on_file(str(source.path))
-            built = self._build(source)
-            if built.fault and built.fault.kind != "hung" and not re.search(r":\d+:\d+", built.log):
-                built = replace(built, device_failure=self._device_failure)
-            results.append(built)
-        return results
+    def build_all(self, on_program: Callable[[str], None]) -> list[Built]:
+        built = []
+        for program in self._job.programs:
+            on_program(program.name)
+            built.append(self._assessed(self._build(program)))
+        return built
+
+    def _assessed(self, built: Built) -> Built:
+        use = buildlog.register_use(built.log)
+        kernels = []
+        for kernel in built.kernels:
+            own = use.get(kernel.name, {})
+            kernels.append(replace(kernel, registers=own.get("registers"), spilled=own.get("spilled")))
+        built = replace(built, kernels=kernels, diagnostics=buildlog.diagnostics(built.log))
+        if built.ok:
+            return replace(built, warnings=list(results.warnings(self._connection, built)))
+        points_at_a_line = any(diagnostic.line for diagnostic in built.diagnostics)
+        return built if points_at_a_line else replace(built, device_failure=self._device_failure)
 
     @cached_property
     def _device_failure(self) -> Fault | str:
         control = trial.control(self._connection)
         return "" if control.supported else control.fault or control.detail
 
-    def _build(self, source: Source) -> Built:
-        job, folder = self._job, self._job.cache_folder
+    def _build(self, program: Program) -> Built:
+        job, folder, first = self._job, self._job.cache_folder, program.sources[0]
+        if first.form != "source":
+            loaded = self._load(program, first.data, first.form)
+            return replace(loaded, cache_note="it is compiled already" if folder else None)
         if not folder:
-            return self._compile(source, job.wants_binary)
-        key, doubt = self._key(source)
+            return self._compile(program, job.wants_binary)
+        key, doubt = self._key(program)
         if doubt:
-            return replace(self._compile(source, job.wants_binary), cache_note=doubt)
+            return replace(self._compile(program, job.wants_binary), cache_note=doubt)
         if entry := cache.load(folder, key):
-            built = self._request(source, entry.binary, job.options, is_binary=True)
+            built = self._request(program, entry.binary, job.options, "binary")
             if built.ok:
-                return replace(built, cached=True, log=entry.log, binary=entry.binary)
-        built = self._compile(source, want_binary=True)
+                return replace(
+                    built, cached=True, log=buildlog.in_common_form(entry.log), binary=entry.binary
+                )
+        built = self._compile(program, want_binary=True)
         try:
             # An include that was edited during the build must not be filed under its old content.
-            if built.binary and self._key(source) == (key, ""):
+            if built.binary and self._key(program) == (key, ""):
                 cache.store(folder, key, cache.Entry(built.log, built.binary))
         except InputError as error:
             self._session.report(Problem("cache-unwritable", "warning", str(error)))
             return replace(built, cache_note="the entry could not be written")
         return built
 
-    def _compile(self, source: Source, want_binary: bool) -> Built:
-        job, beside = self._job, source.path.parent
-        searched = [beside, *job.include_folders]
-        preamble = [*job.preamble, f'#line 1 "{buildlog.MARKER}"'] if job.preamble else []
-        text = "\n".join([*preamble, self._folders.anchor(source.text, beside)])
+    def _load(self, program: Program, data: bytes, form: Form) -> Built:
+        languages = self._connection.value("CL_DEVICE_IL_VERSION") or ()
+        if form == "spirv" and not any(name.startswith("SPIR-V") for name in languages):
+            refusal = Fault(
+                "rejected", self._connection.device.driver, "loading", "the device takes no SPIR-V"
+            )
+            return Built(program.name, ok=False, fault=refusal)
+        built = self._request(program, data, self._job.options, form, self._job.wants_binary)
+        if built.fault and form == "binary":
+            detail = f"the device cannot take this binary, which may be another's ({built.fault.detail})"
+            return replace(built, fault=replace(built.fault, detail=detail))
+        return built
+
+    def _compile(self, program: Program, want_binary: bool) -> Built:
+        job, searched = self._job, self._job.folders(program)
+        lines, parts = list(job.preamble), []
+        for source in program.sources:
+            if lines and source is program.sources[-1] and not job.is_joined:
+                lines.append(f'#line 1 "{buildlog.MARKER}"')  # keeps __LINE__ right
+            parts.append(buildlog.Part(source.name, first_line=len(lines) + 1))
+            lines += [*self._folders.anchor(source.text, source.folder).split("\n"), ""]
         options = " ".join(filter(None, [*map(self._folders.option, searched), job.options]))
-        built = self._request(source, to_bytes(text + "\n"), options, want_binary=want_binary)
-        log = buildlog.rename(built.log, str(source.path), len(preamble), self._folders.shown(searched))
-        return replace(built, log=log)
+        built = self._request(program, to_bytes("\n".join(lines)), options, want_binary=want_binary)
+        return replace(built, log=buildlog.rename(built.log, parts, self._folders.shown(searched)))
 
     def _request(
-        self, source: Source, program: bytes, options: str, is_binary: bool = False, want_binary: bool = False
+        self, program: Program, code: bytes, options: str, form: Form = "source", want_binary: bool = False
     ) -> Built:
-        name = str(source.path)
+        if "cl_nv_compiler_options" in self._connection.device.extensions and "-cl-nv-verbose" not in options:
+            options += " -cl-nv-verbose"  # which only adds the registers and spills to the log
         try:
-            reply = self._connection.build(
-                name, program, options, is_binary=is_binary, want_binary=want_binary
-            )
+            reply = self._connection.build(program.name, code, options, form=form, want_binary=want_binary)
         except Fault as fault:
             log = fault.log
             # Oclgrind explains a failed clCreateKernel only on its own streams.
             if fault.kind == "rejected" and not (log.strip() and fault.detail.startswith("clBuildProgram")):
                 log += fault.printed
-            return Built(name, ok=False, log=log, fault=fault)
-        return Built(
-            name, ok=True, kernels=reply.value["kernels"], log=reply.log, binary=reply.value["binary"]
-        )
+            return Built(program.name, ok=False, log=log, fault=fault)
+        kernels = [Kernel(**facts) for facts in reply.value["kernels"]]
+        return Built(program.name, ok=True, kernels=kernels, log=reply.log, binary=reply.value["binary"])
 
-    def _key(self, source: Source) -> tuple[str, str]:
+    def _key(self, program: Program) -> tuple[str, str]:
         """The cache's key, and the reason why it cannot be trusted, if there is one."""
-        job, device = self._job, self._connection.device
-        text = "\n".join([*job.preamble, source.text])
-        included = includes.follow(text, [source.path.parent, *job.include_folders], job.options)
+        job, device, included = self._job, self._connection.device, self._job.included(program)
         facts = {
-            "path": str(source.path),  # the log names it
-            "source": source.text,
+            "path": "\0".join(source.name for source in program.sources),  # the log names them
+            "source": "\0".join(source.text for source in program.sources),
             "includes": included.fingerprint,
             "options": [job.options, *job.preamble, *map(str, job.include_folders)],
             "environment": includes.compiler_variables(),
             "device": [device.platform, device.vendor, device.name, device.version, device.driver_version],
         }
+        if job.is_joined and len(program.sources) > 1:
+            facts["joined"] = "yes"  # __LINE__ then counts differently
         return cache.key_of(facts), included.doubt

@@ -8,6 +8,7 @@ from pathlib import Path
 from clprobe.common.files import to_bytes, write_atomically
 from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import visible
+from clprobe.compiler.folders import Folders
 from clprobe.compiler.probes import catalogue, trial
 from clprobe.compiler.probes.probe import Probe
 from clprobe.compiler.probes.trial import Answer
@@ -20,6 +21,15 @@ DEFAULT_LOG_FOLDER = Path("clprobe-logs")
 # A further child costs about as much to start as this many probes take.
 _PROBES_PER_JOB = 4
 _MOST_DEFAULT_JOBS = 6
+# OpenCL 3.0 made these optional and gave them names. A 2.x device has them without saying so.
+_CORE_BEFORE_3 = {
+    "__opencl_c_device_enqueue": (2, 0),
+    "__opencl_c_generic_address_space": (2, 0),
+    "__opencl_c_pipes": (2, 0),
+    "__opencl_c_program_scope_global_variables": (2, 0),
+    "__opencl_c_work_group_collective_functions": (2, 0),
+    "__opencl_c_subgroups": (2, 1),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,13 +61,15 @@ def configure(
     by_probe = _ask_all(session, connection, plan, offered, on_answer)
     if not by_probe[baseline].supported:
         on_answer(by_probe[baseline])
-        (failed,), problems = _with_logs(plan, [by_probe[baseline]])
+        (failed,), problems = with_logs(plan, [by_probe[baseline]])
         if _options_are_to_blame(connection, plan, failed):
-            return Configuration(device, [failed], [*problems, _bad_options(device, plan, failed)])
+            return Configuration(
+                device, [failed], [*problems, _bad_options(device, plan, failed)], baseline_failed=True
+            )
         return Configuration(device, [failed], problems, [failed], baseline_failed=True)
-    answers, problems = _with_logs(plan, [by_probe[probe] for probe in plan.probes])
+    answers, problems = with_logs(plan, [by_probe[probe] for probe in plan.probes])
     for probe, answer in zip(plan.probes, answers, strict=True):
-        problems += _remarks(probe, answer, offered)
+        problems += _remarks(device, probe, answer, offered)
     problems += [*_needs(answers), *_undefines(connection, plan, answers)]
     return Configuration(
         device, answers, problems, [answer for answer in answers if answer.outcome == "undecided"]
@@ -79,7 +91,7 @@ def _ask_all(
     def ask(probe: Probe) -> None:
         if baseline in answers and not answers[baseline].supported:
             return
-        answer = trial.ask(connection, probe, plan.options)
+        answer = trial.ask(connection, anchored[probe], plan.options)
         advertised = not offered.isdisjoint(probe.extensions) if probe.extensions else None
         with lock:
             answers[probe] = replace(answer, macro=plan.prefix + answer.macro, advertised=advertised)
@@ -88,6 +100,8 @@ def _ask_all(
                     on_answer(answers[unreported.pop(0)])
 
     probes = list(dict.fromkeys([baseline, *plan.probes]))
+    folders = Folders(session.scratch_folder)
+    anchored = {probe: probe.anchored(folders) for probe in probes}
     default_jobs = max(min(fanout.cores(), len(probes) // _PROBES_PER_JOB, _MOST_DEFAULT_JOBS), 1)
     fanout.side_by_side(session, ask, probes, plan.jobs or default_jobs)
     return answers
@@ -96,10 +110,12 @@ def _ask_all(
 def _advertised(connection: Connection) -> set[str]:
     connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE")  # now, as the lanes must not read at the same time
     features = connection.value("CL_DEVICE_OPENCL_C_FEATURES") or ()
-    return {*connection.device.extensions, *(feature["name"] for feature in features)}
+    version = connection.device.opencl_version or (1, 0)
+    core = [name for name, since in _CORE_BEFORE_3.items() if since <= version < (3, 0)]
+    return {*connection.device.extensions, *(feature["name"] for feature in features), *core}
 
 
-def _with_logs(plan: Plan, answers: list[Answer]) -> tuple[list[Answer], list[Problem]]:
+def with_logs(plan: Plan, answers: Sequence[Answer]) -> tuple[Sequence[Answer], list[Problem]]:
     if not plan.log_folder:
         return answers, []
     logged = []
@@ -134,16 +150,16 @@ def _bad_options(device: Device, plan: Plan, answer: Answer) -> Problem:
     return Problem("bad-options", "error", message, f"{advice} {_see(answer)}".strip())
 
 
-def _remarks(probe: Probe, answer: Answer, offered: set[str]) -> Iterator[Problem]:
+def _remarks(device: Device, probe: Probe, answer: Answer, offered: set[str]) -> Iterator[Problem]:
     if answer.outcome in ("crashed", "timed-out"):
         message = f"{answer.macro} counts as no: {answer.detail}"
         yield Problem(f"probe-{answer.outcome}", "warning", message, _see(answer))
     elif answer.advertised and not answer.supported and answer.outcome != "undecided":
         claimed = " and ".join(name for name in probe.extensions if name in offered)
-        message = f"{answer.macro} is no ({answer.outcome}), although the device advertises {claimed}"
+        message = f"{answer.macro} is no ({answer.outcome}), although {device.title} advertises {claimed}"
         yield Problem("advertised-but-fails", "warning", message, _see(answer))
     elif answer.advertised is False and answer.supported:
-        message = f"{answer.macro} works, although the device does not advertise {probe.extensions[0]}"
+        message = f"{answer.macro} works, although {device.title} does not advertise {probe.extensions[0]}"
         yield Problem("works-unadvertised", "warning", message, "The vendor may not support this use.")
 
 

@@ -34,7 +34,7 @@ class Catalogue:
         """All that the probes are made of."""
         yield from (probe.path for probe in self.all)
         for probe in self.own:
-            yield from includes.follow(probe.source, [probe.path.parent], options).files
+            yield from includes.follow([(probe.path.parent, probe.source)], [], options).files
 
     def pick(self, words: Sequence[str], prefix: str = "") -> tuple[Probe, ...]:
         """The probes with these names or macros, in the order given."""

@@ -1,15 +1,16 @@
 """The probe file format: OpenCL C under an optional TOML header. See docs/probes.md."""
 
 import re
-import struct
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from clprobe.common.files import read_text
 from clprobe.common.problems import INTERNAL, InputError, suggestion
-from clprobe.compiler import ctext
+from clprobe.compiler import ctext, includes
+from clprobe.compiler.folders import Folders
+from clprobe.compiler.probes import values
 
 MACRO = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 FORMAT = 1
@@ -28,6 +29,7 @@ _KEYS: dict[str, tuple[type, tuple[type, ...], str]] = {
     "needs": (list, (str,), "a list of strings"),
     "input": (list, (int, float), "a list of numbers"),
     "expect": (list, (int, float), "a list of numbers"),
+    "ulp": (float, (), "a number from 0 to 1000000"),
     "work_items": (int, (), "a whole number"),
     "image": (bool, (), "true or false"),
     "prints": (str, (), "a string"),
@@ -45,8 +47,8 @@ class Probe:
     body_start: int = field(default=0, metadata=INTERNAL)
     extensions: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
-    input: bytes = field(default=b"", metadata=INTERNAL)
-    expect: bytes = field(default=b"", metadata=INTERNAL)  # empty: the probe is only compiled
+    readings: tuple[values.Reading, ...] = field(default=(), metadata=INTERNAL)  # none: it is only compiled
+    ulp: float = field(default=0, metadata=INTERNAL)
     work_items: int = field(default=1, metadata=INTERNAL)
     image: bool = field(default=False, metadata=INTERNAL)
     prints: str = field(default="", metadata=INTERNAL)
@@ -55,6 +57,14 @@ class Probe:
     @property
     def body(self) -> str:
         return self.source[self.body_start :]
+
+    def anchored(self, folders: Folders) -> "Probe":
+        """With the includes that lie beside it spelled out, as the options must stay the user's."""
+        head, body = (
+            folders.anchor(text, self.path.parent, angled_too=True)
+            for text in (self.source[: self.body_start], self.body)
+        )
+        return replace(self, source=head + body, body_start=len(head))
 
 
 def read(path: Path) -> Probe:
@@ -68,7 +78,11 @@ def read(path: Path) -> Probe:
 def parse(path: Path, source: str) -> Probe:
     """Raises ValueError with the cause."""
     header, body_start = _header(source)
+    if type(header.get("ulp")) is int:
+        header["ulp"] = float(min(header["ulp"], 10**9))
     _check_keys(header)
+    if not 0 <= header.get("ulp", 0) <= 1e6:
+        raise ValueError(f"`ulp` must be {_KEYS['ulp'][2]}")
     name = path.stem.lower()
     macro = header.get("macro", f"HAVE_{name.upper()}")
     if not MACRO.fullmatch(macro):
@@ -83,7 +97,7 @@ def parse(path: Path, source: str) -> Probe:
         raise ValueError('each of `needs` must be plain compiler options, such as "-cl-std=CL2.0"')
     if not 1 <= header.get("work_items", 1) <= 65536:
         raise ValueError("`work_items` must be from 1 to 65536")
-    for key in ("input", "work_items", "image", "prints", "expect"):
+    for key in ("input", "ulp", "work_items", "image", "prints", "expect"):
         if key in header and not header.get("expect"):
             raise ValueError(f"`{key}` is for probes that run, which need values in `expect`")
     return Probe(
@@ -95,8 +109,8 @@ def parse(path: Path, source: str) -> Probe:
         body_start=body_start,
         extensions=tuple(header.get("extensions", ())),
         needs=needs,
-        input=_words("input", header.get("input") or [0]),
-        expect=_words("expect", header.get("expect", [])),
+        readings=_readings(path, source, header) if "expect" in header else (),
+        ulp=header.get("ulp", 0),
         work_items=header.get("work_items", 1),
         image=header.get("image", False),
         prints=header.get("prints", ""),
@@ -150,14 +164,15 @@ def _check_keys(header: dict[str, Any]) -> None:
             raise ValueError(f"`{key}` must be {wanted}")
 
 
-def _words(key: str, values: list[int | float]) -> bytes:
-    try:
-        return b"".join(
-            struct.pack("f" if isinstance(value, float) else "i" if value < 0 else "I", value)
-            for value in values
-        )
-    except (struct.error, OverflowError):
-        raise ValueError(f"each number in `{key}` must fit 32 bits") from None
+def _readings(path: Path, source: str, header: dict[str, Any]) -> tuple[values.Reading, ...]:
+    included = includes.follow([(path.parent, source)], [], "")
+    code = ctext.without_comments("\n".join([source, *map(read_text, included.files)]), literals_too=True)
+    readings = values.readings(header.get("input") or [0], header["expect"], code)
+    # A macro or an include that was not found may declare it.
+    names_it = re.search(r"\bprobe\b", code) and re.search(r"kernel", code, re.IGNORECASE)
+    if not names_it and not included.doubt and "##" not in code:
+        raise ValueError("it has `expect`, but no kernel called `probe`")
+    return readings
 
 
 def _twin(table: dict[str, Any], body: str) -> tuple[str, str]:

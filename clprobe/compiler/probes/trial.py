@@ -4,7 +4,6 @@ Only the compiler's or the kernel's own verdict makes an answer "no". Anything e
 """
 
 import os
-import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
@@ -12,8 +11,9 @@ from typing import Literal, NamedTuple
 from clprobe.common.files import to_bytes
 from clprobe.common.problems import INTERNAL
 from clprobe.compiler import buildlog
-from clprobe.compiler.probes import catalogue, twins
+from clprobe.compiler.probes import callers, catalogue, twins
 from clprobe.compiler.probes.probe import Probe
+from clprobe.compiler.probes.values import Reading
 from clprobe.devices.connection import Connection
 from clprobe.worker.client import Reply
 from clprobe.worker.faults import Blame, Fault
@@ -108,7 +108,7 @@ class _Trial:
         if work_items > 1:
             work_items = min(work_items, self.connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE") or work_items)
         try:
-            verdict = self._run(options, work_items) if probe.expect else self._compile(options)
+            verdict = self._run(options, work_items) if probe.readings else self._compile(options)
             if verdict.outcome == "yes":
                 return self._check_twins(options)
         except Fault as fault:
@@ -147,31 +147,50 @@ class _Trial:
         return _Verdict("undecided", f"{fault}, and a trivial kernel fails as well", after.fault or fault)
 
     def _compile(self, options: str) -> _Verdict:
-        # The added kernel is for drivers that refuse a program without one.
-        self._build(f"probe {self.probe.name}", f"{self.probe.source}\n{twins.EMPTY_KERNEL}", options)
+        # The empty kernel is for drivers that refuse a program without one.
+        what, source = f"probe {self.probe.name}", f"{self.probe.source}\n{twins.EMPTY_KERNEL}"
+        try:
+            self._build(what, source + callers.callers(self.probe.source), options)
+        except Fault as fault:
+            errors = buildlog.diagnostics(self._renamed(fault.log))
+            if not any(
+                error.severity == "error" and (error.line or 0) > source.count("\n") for error in errors
+            ):
+                raise
+            self._build(what, source, options)  # a function that no such caller fits is taken on trust
         return _Verdict("yes")
 
     def _run(self, options: str, work_items: int) -> _Verdict:
-        probe, what = self.probe, f"probe {self.probe.name}"
+        first, *others = self.probe.readings
+        verdict = self._run_with(first, options, work_items)
+        if verdict.outcome != "yes" and any(
+            self._run_with(other, options, work_items).outcome == "yes" for other in others
+        ):
+            return _Verdict("yes")
+        return verdict
+
+    def _run_with(self, reading: Reading, options: str, work_items: int) -> _Verdict:
+        probe, what, widest = self.probe, f"probe {self.probe.name}", self.probe.readings[0]
         # The output starts as the opposite of the right answer, so doing nothing cannot pass.
-        fill = bytes(byte ^ 0xFF for byte in probe.expect)
+        fill = bytes(byte ^ 0xFF for byte in reading.expect).ljust(len(widest.expect), b"\0")
+        inputs = reading.input if probe.image else reading.input.ljust(len(widest.input), b"\0")
 
         def run(source: bytes) -> Reply[bytes]:
             return self.connection.run_probe(
-                what, source, options, inputs=probe.input, fill=fill, work_items=work_items, image=probe.image
+                what, source, options, inputs=inputs, fill=fill, work_items=work_items, image=probe.image
             )
 
         reply = self._logged(what, probe.source, options, run)
         if reply.value == fill:
             return _Verdict("wrong-result", "the kernel wrote nothing")
-        if reply.value != probe.expect:
-            return _Verdict("wrong-result", f"expected {_listed(probe.expect)}, found {_listed(reply.value)}")
+        if mismatch := reading.mismatch(reply.value, probe.ulp):
+            return _Verdict("wrong-result", mismatch)
         if probe.prints not in reply.printed:
             return _Verdict("wrong-result", f"the kernel did not print {probe.prints!r}")
         return _Verdict("yes")
 
     def _check_twins(self, options: str) -> _Verdict:
-        for twin in twins.twins(self.probe):
+        for twin in twins.twins(self.probe, self.connection.device.extensions):
             if self._builds("the malformed twin", twin.malformed, options):
                 return _Verdict("ignored", f"the compiler passes over {twin.feature}")
             # Both controls fail on a compiler that refuses unknown names, which is proof enough.
@@ -217,8 +236,4 @@ class _Trial:
             self.sections.append(f"--- The driver printed\n{printed.strip()}")
 
     def _renamed(self, log: str) -> str:
-        return buildlog.rename(log, self.probe.path.name)
-
-
-def _listed(words: bytes) -> str:
-    return ", ".join(f"{word:#x}" for (word,) in struct.iter_unpack("I", words[:32]))
+        return buildlog.rename(log, [buildlog.Part(self.probe.path.name)])

@@ -5,6 +5,7 @@ so `-w` cannot defeat them.
 """
 
 import re
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from clprobe.compiler import ctext
@@ -14,6 +15,7 @@ EMPTY_KERNEL = "\nkernel void clprobe_empty(global int *out) { out[0] = 0; }\n"
 
 _INVENTED = "clprobe_invented"
 _ATTRIBUTES = re.compile(r"__attribute(?:__)?\s*\(\s*\(")
+_EXTENSION = re.compile(r"OPENCL EXTENSION (?!all\b)(\w+) ?: ?(?:enable|require)")
 _TOKEN = re.compile(r"\w+|[(),]")
 # The preprocessor consumes these, so the parser cannot be made to trip over them.
 _PREPROCESSOR_PRAGMA = re.compile(
@@ -29,8 +31,13 @@ class Twin(NamedTuple):
     controls: tuple[str, str] | None = None
 
 
-def twins(probe: Probe) -> list[Twin]:
-    return [_declared(probe, *probe.twin)] if probe.twin else _derived(probe.source)
+def twins(probe: Probe, advertised: Collection[str] = ()) -> list[Twin]:
+    found = [_declared(probe, *probe.twin)] if probe.twin else _derived(probe.source)
+    # Compilers pass over an extension that they lack. Where a kernel runs, its result tells instead.
+    if not probe.readings:
+        enabled = (_EXTENSION.fullmatch(text) for text in _pragmas(probe.source))
+        found += [_extension_twin(match[1]) for match in enabled if match and match[1] not in advertised]
+    return found
 
 
 def _declared(probe: Probe, good: str, bad: str) -> Twin:
@@ -46,19 +53,33 @@ def _declared(probe: Probe, good: str, bad: str) -> Twin:
 def _derived(source: str) -> list[Twin]:
     """Twins for the pragmas and attributes that the code uses outside any #if."""
     code = ctext.without_comments(source, literals_too=True)
-    plain, pragmas, macros, depth, position = [], [], set[str](), 0, 0
-    for name, rest, start in ctext.directives(source):
+    plain, macros, position = [], set[str](), 0
+    for depth, directive in _with_depths(source):
         if depth == 0:
-            plain.append(code[position:start])
-        position = start
-        depth += name.startswith("if") - (name == "endif")
-        text = " ".join(rest.replace("\\\n", "").split())
-        if name == "define" and (head := re.match(r"\w+(\([^)]*\))?", text)):
+            plain.append(code[position : directive.start])
+        position = directive.start
+        if directive.name == "define" and (head := re.match(r"\w+(\([^)]*\))?", _flat(directive.rest))):
             macros.update(MACRO.findall(head[0]))
-        elif name == "pragma" and depth == 0 and not _PREPROCESSOR_PRAGMA.match(text):
-            pragmas.append(text)
     attributes = [name for name in _attribute_names("".join(plain) + code[position:]) if name not in macros]
-    return [*map(_pragma_twin, dict.fromkeys(pragmas)), *map(_attribute_twin, dict.fromkeys(attributes))]
+    pragmas = [text for text in _pragmas(source) if not _PREPROCESSOR_PRAGMA.match(text)]
+    return [*map(_pragma_twin, pragmas), *map(_attribute_twin, dict.fromkeys(attributes))]
+
+
+def _with_depths(source: str) -> Iterator[tuple[int, ctext.Directive]]:
+    """Each directive, and how many #ifs are open before it."""
+    depth = 0
+    for directive in ctext.directives(source):
+        yield depth, directive
+        depth += directive.name.startswith("if") - (directive.name == "endif")
+
+
+def _pragmas(source: str) -> list[str]:
+    unguarded = (directive for depth, directive in _with_depths(source) if depth == 0)
+    return list(dict.fromkeys(_flat(directive.rest) for directive in unguarded if directive.name == "pragma"))
+
+
+def _flat(text: str) -> str:
+    return " ".join(text.replace("\\\n", "").split())
 
 
 def _attribute_names(code: str) -> list[str]:
@@ -80,6 +101,10 @@ def _pragma_twin(text: str) -> Twin:
     # A pragma that the parser knows is a syntax error inside an expression; an unknown one vanishes.
     source = f"kernel void twin(global int *out) {{ out[0] = 1 +\n#pragma {text}\n1; }}\n"
     return Twin(f"#pragma {text}", source)
+
+
+def _extension_twin(name: str) -> Twin:
+    return Twin(f"the extension {name}", f"#ifdef {name}\n#error understood\n#endif{EMPTY_KERNEL}")
 
 
 def _attribute_twin(name: str) -> Twin:

@@ -1,16 +1,19 @@
 """Builds probes and users' kernels, and runs probes."""
 
+from contextlib import suppress
+from typing import Any
+
 import numpy as np
 import pyopencl as cl
 
 from clprobe.worker.child.channel import step
 from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
-from clprobe.worker.replies import KernelFacts, ProgramFacts
+from clprobe.worker.replies import Form, KernelFacts, ProgramFacts
 
 
-def build(what: str, source: bytes, options: bytes, is_binary: bool, want_binary: bool) -> ProgramFacts:
+def build(what: str, source: bytes, options: bytes, form: Form, want_binary: bool) -> ProgramFacts:
     device = runtime()
-    program = device.build(what, source, options, is_binary)
+    program = device.build(what, source, options, form)
     step(f"creating the kernels of {what}")
     kernels = [_describe(device, kernel) for kernel in _kernels(program)]
     return {"kernels": kernels, "binary": device.binary(program) if want_binary else None}
@@ -32,12 +35,18 @@ def _describe(device: Runtime, kernel: cl.Kernel) -> KernelFacts:
         except cl.Error:
             return None
 
+    required: Any = [0]
+    with suppress(cl.Error):
+        required = kernel.get_work_group_info(
+            cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE, device.device
+        )
     return {
         "name": kernel.function_name,
         "work_group_size": ask("WORK_GROUP_SIZE"),
         "preferred_multiple": ask("PREFERRED_WORK_GROUP_SIZE_MULTIPLE"),
         "local_memory": ask("LOCAL_MEM_SIZE"),
         "private_memory": ask("PRIVATE_MEM_SIZE"),
+        "required_work_group_size": list(required) if any(required) else None,
     }
 
 

@@ -8,6 +8,7 @@ import pyopencl as cl
 
 from clprobe.worker.child import channel, loader, queries
 from clprobe.worker.child.channel import Refused, check, refusal, step
+from clprobe.worker.replies import Form
 
 Program = cl._cl._Program
 
@@ -24,17 +25,21 @@ class Runtime:
             raise refusal(error.code, "clCreateContext") from None  # pyopencl names another routine
         self.queue = cl.CommandQueue(self.context, self.device, cl.command_queue_properties.PROFILING_ENABLE)
 
-    def build(self, what: str, source: bytes, options: bytes = b"", is_binary: bool = False) -> Program:
+    def build(self, what: str, source: bytes, options: bytes = b"", form: Form = "source") -> Program:
         # pyopencl.Program would add options of its own and split ours anew.
         step(f"building {what}")
-        program = Program(self.context, [self.device], [source]) if is_binary else self._create(source)
+        program = self._create(source, form)
         try:
             program._build(options, [self.device])
         finally:
             channel.log(self._log(program))
         return program
 
-    def _create(self, source: bytes) -> Program:
+    def _create(self, source: bytes, form: Form) -> Program:
+        if form == "binary":
+            return Program(self.context, [self.device], [source])
+        if form == "spirv":
+            return cl._cl._create_program_with_il(self.context, source)
         # Most versions of pyopencl take only text, which a Latin-1 source is not.
         create, status = loader.api().clCreateProgramWithSource, c_int(0)
         create.restype = c_void_p

@@ -48,7 +48,7 @@ def run(size: int, width: int, local_size: int | None, from_binary: bool) -> Add
     options = f"-DWIDTH={width} -DVECTOR=float{width if width > 1 else ''}"
     program = device.build_own("vecadd", options)
     if from_binary:
-        program = device.build("from its own binary", device.binary(program), options.encode(), True)
+        program = device.build("from its own binary", device.binary(program), options.encode(), "binary")
     step("creating the vecadd kernel")
     kernel = cl.Kernel(program, "vecadd")
     build_s = time.perf_counter() - began

@@ -1,0 +1,79 @@
+"""What a build gave, and the warnings that follow from it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from clprobe.common.problems import INTERNAL
+from clprobe.common.text import format_bytes
+from clprobe.compiler.buildlog import Diagnostic
+from clprobe.devices import nvidia
+from clprobe.devices.connection import Connection
+from clprobe.worker.faults import Fault
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel:
+    name: str
+    work_group_size: int | None
+    preferred_multiple: int | None
+    local_memory: int | None
+    private_memory: int | None
+    required_work_group_size: list[int] | None
+    registers: int | None = None
+    spilled: int | None = None  # bytes
+
+
+@dataclass(frozen=True)
+class Built:
+    path: str
+    ok: bool
+    cached: bool = False
+    cache_note: str | None = None  # why the cache could not be used
+    kernels: Sequence[Kernel] = ()
+    log: str = ""
+    diagnostics: Sequence[Diagnostic] = ()
+    # Ours, as pairs of a problem's id and its message.
+    warnings: Sequence[tuple[str, str]] = field(default=(), metadata=INTERNAL)
+    binary: bytes | None = field(default=None, metadata=INTERNAL)
+    fault: Fault | None = field(default=None, metadata=INTERNAL)
+    # Set if the device fails a trivial kernel too, and the file is not to blame.
+    device_failure: Fault | str = field(default="", metadata=INTERNAL)
+
+    @property
+    def warning_count(self) -> int:
+        """Ours and the compiler's."""
+        return len(self.warnings) + sum(diagnostic.severity == "warning" for diagnostic in self.diagnostics)
+
+
+def warnings(connection: Connection, built: Built) -> Iterator[tuple[str, str]]:
+    """For a build that succeeded."""
+    if not built.kernels:
+        yield "no-kernels", f"{built.path} holds no kernel"
+    if errors := [diagnostic.message for diagnostic in built.diagnostics if diagnostic.severity == "error"]:
+        yield "error-in-log", f"{built.path} counts as built, but its log has an error: {errors[0]}"
+    for kernel in built.kernels:
+        for obstacle in _obstacles(connection, kernel):
+            yield (
+                "kernel-cannot-launch",
+                f"kernel {kernel.name} of {built.path} cannot be launched: {obstacle}",
+            )
+
+
+def _obstacles(connection: Connection, kernel: Kernel) -> Iterator[str]:
+    local_memory = connection.value("CL_DEVICE_LOCAL_MEM_SIZE")
+    if local_memory and kernel.local_memory and kernel.local_memory > local_memory:
+        needed, offered = format_bytes(kernel.local_memory), format_bytes(local_memory)
+        yield f"it needs {needed} of local memory, and the device has {offered}"
+    if not (required := kernel.required_work_group_size):
+        return
+    limits = [connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE")]
+    if not nvidia.is_nvidias(connection.device):  # it says 256 of every kernel, and launches 1,024
+        limits.append(kernel.work_group_size)
+    most = min(filter(None, limits), default=None)
+    sizes = connection.value("CL_DEVICE_MAX_WORK_ITEM_SIZES") or ()
+    wanted = f"it requires a work-group of {' x '.join(map(str, required))}"
+    if most and math.prod(required) > most:
+        yield f"{wanted}, and the device allows {most:,} work-items"
+    elif any(size > limit for size, limit in zip(required, sizes, strict=False)):
+        yield f"{wanted}, and the device allows {' x '.join(map(str, sizes))}"

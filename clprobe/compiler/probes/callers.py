@@ -1,0 +1,43 @@
+"""Kernels that call a probe's functions. A compiler drops an unused one before it misses what that calls."""
+
+import re
+from collections.abc import Iterator
+
+from clprobe.compiler import ctext
+
+_ATTRIBUTE = re.compile(r"__attribute(?:__)?\s*\(\((?:[^()]|\([^()]{0,200}\)){0,200}\)\)")
+_HEAD = re.compile(r"(?P<result>[\w\s*]*[\s*])(?P<name>\w+)\s*\((?P<parameters>[\w\s*,]*)\)\s*")
+_SPECIFIER = re.compile(r"\b(?:static|inline|extern|const)\b")
+_LONGEST_HEAD = 1000
+
+
+def callers(source: str) -> str:
+    """One kernel for each plain function. Arguments come from memory, so that nothing is folded away."""
+    return "".join(_caller(place, head) for place, head in enumerate(_heads(source)))
+
+
+def _heads(source: str) -> Iterator[re.Match[str]]:
+    code = re.sub(r"(?m)^[ \t]*+#(?:\\\n|[^\n])*+", ";", ctext.without_comments(source, literals_too=True))
+    depth = start = 0
+    for mark in re.finditer("[{};]", code):
+        if mark[0] == "{" and depth == 0 and mark.start() - start < _LONGEST_HEAD:
+            head = _HEAD.fullmatch(_ATTRIBUTE.sub(" ", code[start : mark.start()]))
+            if head and not re.search(r"\b(?:__)?kernel\b", head["result"]):
+                yield head
+        depth += (mark[0] == "{") - (mark[0] == "}")
+        start = mark.end()
+
+
+def _caller(place: int, head: re.Match[str]) -> str:
+    parameters = [text.strip() for text in head["parameters"].split(",") if text.strip() not in ("", "void")]
+    arguments = ", ".join("in->" + re.split(r"[\s*]", parameter)[-1] for parameter in parameters)
+    members = "".join(f"{parameter}; " for parameter in parameters)
+    call, result = f"{head['name']}({arguments})", " ".join(_SPECIFIER.sub("", head["result"]).split())
+    name = f"clprobe_call_{place}"
+    statement = call if result == "void" else f"in->clprobe_result = {call}"
+    members += "int clprobe_result;" if result == "void" else f"{result} clprobe_result;"
+    return (
+        f"struct {name} {{ {' '.join(members.split())} }};\n"
+        f"kernel void {name}(global int *data) {{ global struct {name} *in = (global struct {name} *)data;"
+        f" (void)in; {statement}; }}\n"
+    )

@@ -1,0 +1,101 @@
+"""A probe's inputs and expected outputs as bytes, and the comparison with what came back."""
+
+import math
+import re
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+Number = int | float
+
+_SIGNATURE = re.compile(r"\bprobe\s*\(([^,()]{0,200}),([^,()]{0,200})")
+_WIDE_TYPE = re.compile(r"\b(?:u?(long)|(double))\d*\b")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to lay out the header's numbers."""
+
+    input: bytes
+    expect: bytes
+    codes: str  # struct's, for each expected value
+
+    def mismatch(self, found: bytes, ulp: float) -> str:
+        """In words, or nothing."""
+        wanted, got = (
+            struct.unpack(f"={self.codes}", data[: len(self.expect)]) for data in (self.expect, found)
+        )
+        wrong = [
+            place for place, code in enumerate(self.codes) if not _agree(code, wanted[place], got[place], ulp)
+        ]
+        if not wrong:
+            return ""
+        start = wrong[0] // 8 * 8
+        where = f"from value {start} on, " if start else ""
+        return f"{where}expected {_listed(wanted[start:])}, found {_listed(got[start:])}"
+
+
+def readings(inputs: Sequence[Number], expect: Sequence[Number], code: str) -> tuple[Reading, ...]:
+    """The kernel's arguments say which numbers are 64 bits wide. Raises ValueError for one that does not fit.
+
+    Format 1 knew only 32-bit words, so a pair of them may stand for a `long` or `double`. Where the numbers
+    can be read in both ways, both are tried.
+    """
+    signature = _SIGNATURE.search(code)
+    input_type, output_type = map(_wide_type, signature.groups()) if signature else ("", "")
+    wide = _reading(inputs, input_type, expect, output_type)
+    lists = [
+        values
+        for values, kind in ((inputs, input_type), (expect, output_type))
+        if kind and list(values) != [0]
+    ]
+    if lists and all(len(values) % 2 == 0 and all(map(_is_a_word, values)) for values in lists):
+        return wide, _reading(inputs, "", expect, "")
+    return (wide,)
+
+
+def _wide_type(parameter: str) -> str:
+    match = _WIDE_TYPE.search(parameter)
+    return (match[1] or match[2]) if match else ""
+
+
+def _is_a_word(value: Number) -> bool:
+    return isinstance(value, int) and -(2**31) <= value < 2**32
+
+
+def _reading(
+    inputs: Sequence[Number], input_type: str, expect: Sequence[Number], output_type: str
+) -> Reading:
+    packed_inputs = _packed("input", inputs, input_type)[1]
+    codes, packed = _packed("expect", expect, output_type)
+    return Reading(packed_inputs, packed, codes)
+
+
+def _packed(key: str, values: Sequence[Number], wide_type: str) -> tuple[str, bytes]:
+    def code(value: Number) -> str:
+        if isinstance(value, float) or wide_type == "double":
+            return "d" if wide_type else "f"
+        signed = "q" if wide_type else "i"
+        return signed if value < 0 else signed.upper()
+
+    codes = "".join(map(code, values))
+    try:
+        return codes, struct.pack(f"={codes}", *values)
+    except (struct.error, OverflowError):
+        rule = "64 bits" if wide_type else "32 bits, unless the kernel's argument points to long or double"
+        raise ValueError(f"each number in `{key}` must fit {rule}") from None
+
+
+def _agree(code: str, wanted: Number, got: Number, ulp: float) -> bool:
+    if code not in "fd":
+        return wanted == got
+    if math.isnan(wanted) or math.isnan(got):
+        return math.isnan(wanted) and math.isnan(got)
+    if not ulp or math.isinf(wanted):
+        return wanted == got and math.copysign(1, wanted) == math.copysign(1, got)
+    spacing = math.ulp(wanted) if code == "d" else max(math.ulp(wanted) * 2**29, 2**-149)
+    return abs(got - wanted) <= ulp * spacing
+
+
+def _listed(values: Sequence[Number]) -> str:
+    return ", ".join(f"{value:#x}" if isinstance(value, int) else repr(value) for value in values[:8])

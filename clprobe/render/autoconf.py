@@ -1,0 +1,44 @@
+"""`autoconf`, as people read it."""
+
+from collections.abc import Iterator, Sequence
+
+from clprobe.commands.autoconf import Answers
+from clprobe.compiler.probes.probe import Probe
+from clprobe.compiler.probes.trial import Answer
+from clprobe.render.document import Block, Cell, Line, Span, Table
+
+
+def answer(found: Answer) -> Line:
+    remark = f" (yes with {found.needs})" if found.needs else ""
+    if found.outcome not in ("yes", "build-failed", "undecided"):
+        remark = f" ({found.outcome})"
+    word = Span("yes", "good") if found.holds else Span("no", "warn")
+    if found.outcome == "undecided":
+        word = Span("undecided", "bad")
+    return Line(f"Testing for {found.macro}... ", word, Span(remark, "quiet"))
+
+
+def catalogue(probes: Sequence[Probe], prefix: str) -> Iterator[Block]:
+    rows: list[list[Cell]] = []
+    for probe in probes:
+        # --probe takes either, so the name is worth showing only where it is not the macro's own.
+        name = "" if probe.macro == f"HAVE_{probe.name.upper()}" else f" [{probe.name}]"
+        needs = f" (may need {' or '.join(probe.needs)})" if probe.needs else ""
+        rows.append(
+            [
+                Span(prefix + probe.macro, "id"),
+                Line(probe.description or str(probe.path), Span(name + needs, "quiet")),
+            ]
+        )
+    yield Table(rows)
+
+
+def disagreements(result: Answers) -> Iterator[Block]:
+    """Which device lacks what."""
+    for place, merged in enumerate(result.probes):
+        lacking = [each for each in result.results if not each.probes[place].holds]
+        line = answer(merged)
+        if 0 < len(lacking) < len(result.results):
+            names = ", ".join(each.device.title for each in lacking)
+            line = Line(f"Testing for {merged.macro}... ", Span("no", "warn"), f" on {names}")
+        yield line

@@ -1,0 +1,160 @@
+"""`build`: the listing, the table by device, JUnit and the dependency file."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from clprobe.commands.build import Builds
+from clprobe.common.files import to_bytes
+from clprobe.common.problems import InputError, Problem
+from clprobe.common.text import counted, format_bytes
+from clprobe.compiler import buildlog
+from clprobe.compiler.build.results import Built, Kernel
+from clprobe.render import junit as junit_xml
+from clprobe.render.devices import heading
+from clprobe.render.document import Block, Cell, Line, Span, Table, verdict
+
+_MAKE_ESCAPES = str.maketrans({" ": "\\ ", "\t": "\\\t", "#": "\\#", ":": "\\:", "$": "$$"})
+
+
+class View(NamedTuple):
+    all_devices: bool
+    quiet: bool
+    verbose: bool
+    uses_cache: bool
+
+
+def report(builds: Builds, view: View) -> Iterator[Block]:
+    if not view.quiet or view.all_devices:
+        yield from (heading(result.device) for result in builds.results)
+    if view.all_devices:
+        yield from _matrix(builds, view)
+        yield from _logs(builds, view)
+        return
+    for built in builds.files:
+        if not view.quiet or _is_notable(built):
+            yield from _listing(built, view)
+
+
+def tally(builds: Builds) -> str:
+    """For the closing line."""
+    files, devices = builds.files, len(builds.results)
+    where = f" on each of {devices} devices" if devices > 1 else ""
+    failed, warnings = sum(not built.ok for built in files), sum(built.warning_count for built in files)
+    built = f"{len(files) - failed} of {counted(len(files), 'file')} built{where}"
+    return f"{built}, {failed} failed, {counted(warnings, 'warning')}"
+
+
+def _is_notable(built: Built) -> bool:
+    return not built.ok or built.warning_count > 0
+
+
+def _listing(built: Built, view: View) -> Iterator[Block]:
+    notes = [counted(len(built.kernels), "kernel")] if built.ok else []
+    if built.cache_note:
+        notes.append(f"not cached: {built.cache_note}")
+    elif view.uses_cache:
+        notes.append("cache hit" if built.cached else "cache miss")
+    if not view.quiet:
+        yield Line()
+    yield Line(verdict(built.ok), "  ", Span(built.path, "title"), f"  {', '.join(notes)}" if notes else "")
+    yield from _log_lines(built, view)
+    if built.kernels and not view.quiet:
+        yield _kernel_table(built.kernels)
+
+
+def _log_lines(built: Built, view: View) -> Iterator[Line]:
+    log = built.log if view.verbose else buildlog.without_chatter(built.log)
+    yield from (
+        Line(line.removesuffix("\r").expandtabs(), verbatim=True) for line in log.split("\n") if line.strip()
+    )
+
+
+def _kernel_table(kernels: Sequence[Kernel]) -> Table:
+    def count(value: int | None) -> str:
+        return "?" if value is None else str(value)
+
+    def size(value: int | None) -> str:
+        return "?" if value is None else format_bytes(value)
+
+    columns = {
+        "max work-group": [count(kernel.work_group_size) for kernel in kernels],
+        "multiple": [count(kernel.preferred_multiple) for kernel in kernels],
+        "local": [size(kernel.local_memory) for kernel in kernels],
+        "private": [size(kernel.private_memory) for kernel in kernels],
+    }
+    if any(kernel.required_work_group_size for kernel in kernels):
+        columns["required"] = [
+            "x".join(map(str, kernel.required_work_group_size or "-")) for kernel in kernels
+        ]
+    if any(kernel.registers for kernel in kernels):
+        columns["registers"] = [count(kernel.registers) for kernel in kernels]
+        columns["spills"] = [size(kernel.spilled) for kernel in kernels]
+    rows: list[list[Cell]] = [[Span(title, "quiet") for title in ("kernel", *columns)]]
+    for kernel, *cells in zip(kernels, *columns.values(), strict=True):
+        rows.append([Span(kernel.name, "id"), *cells])
+    return Table(rows, indent=2, right_aligned=range(1, len(columns) + 1))
+
+
+def _matrix(builds: Builds, view: View) -> Iterator[Block]:
+    def cell(built: Built) -> Span:
+        return Span("WARNING", "warn") if built.ok and built.warning_count else verdict(built.ok)
+
+    rows: list[list[Cell]] = [
+        [worst.path, *(cell(result.files[place]) for result in builds.results)]
+        for place, worst in enumerate(builds.files)
+        if not view.quiet or _is_notable(worst)
+    ]
+    if rows:
+        yield Line()
+        yield Table([["", *(Span(result.device.id, "id") for result in builds.results)], *rows])
+
+
+def _logs(builds: Builds, view: View) -> Iterator[Block]:
+    for place, worst in enumerate(builds.files):
+        agreeing: dict[object, tuple[Built, list[str]]] = {}
+        for result in builds.results:
+            built = result.files[place]
+            if any(_log_lines(built, view)) and (view.verbose or _is_notable(built)):
+                agreeing.setdefault(_gist(built, view), (built, []))[1].append(result.device.id)
+        for built, ids in agreeing.values():
+            yield Line()
+            yield Line(Span(worst.path, "title"), " on ", Span(", ".join(ids), "id"))
+            yield from _log_lines(built, view)
+
+
+def _gist(built: Built, view: View) -> object:
+    """Drivers that agree still differ in their notes, quoted lines and warning flags."""
+    said = {
+        (each.file, each.line, each.severity, each.message.partition(" [-W")[0])
+        for each in built.diagnostics
+        if each.severity != "note"
+    }
+    return built.ok, frozenset(said) if said and not view.verbose else built.log
+
+
+def junit(builds: Builds, problems: Sequence[Problem], strict: bool) -> bytes:
+    cases = []
+    for result in builds.results:
+        for built in result.files:
+            name, log = f"{built.path} on {result.device.title}", buildlog.without_chatter(built.log)
+            if built.fault:
+                cases.append(
+                    junit_xml.Case(name, "failure", buildlog.first_error(log) or built.fault.detail, log)
+                )
+            elif strict and built.warning_count:
+                text = "\n".join([*(message for _, message in built.warnings), log])
+                cases.append(junit_xml.Case(name, "failure", counted(built.warning_count, "warning"), text))
+            else:
+                cases.append(junit_xml.Case(name, "passed"))
+    return junit_xml.report("build", cases, problems)
+
+
+def depfile(target: Path, inputs: Sequence[Path]) -> bytes:
+    """Each input is a target too, so that Make does not stop at a header that has been deleted."""
+    if any("\n" in str(path) for path in (target, *inputs)):
+        raise InputError("a path holds a line break, which a dependency file cannot express")
+    name, *names = (path.as_posix().translate(_MAKE_ESCAPES) for path in (target, *inputs))
+    return to_bytes(
+        "".join([f"{name}:", *(f" \\\n  {each}" for each in names), "\n", *(f"{each}:\n" for each in names)])
+    )
