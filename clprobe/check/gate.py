@@ -1,6 +1,6 @@
 """The CI gate: every matching device must work and meet every requirement."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from clprobe.check import requirements
 from clprobe.check.records import Check, Requirements, compared
@@ -25,6 +25,7 @@ def run(
         return added, list(requirements.of_device(connection, needs, works=added.ok))
 
     checks = [_enough_devices(devices, needs.min_devices), *_of_selection(found, selector)]
+    selftest = _selftest(session, found, devices, needs)
     turns = fanout.by_hardware if needs.min_bandwidth else fanout.all_at_once
     examined = fanout.on_devices(session, examine, devices, turns)
     failed = [
@@ -33,12 +34,33 @@ def run(
     causes = {problem.device: problem for problem in explain.failures(session, found, failed)}
     for added, own in examined:
         checks += [_of_addition(added, causes.get(added.device.id)), *own]
+    checks += selftest([added.device for added, _ in examined if added.ok])
     session.report(*causes.values(), *explain.incidents(session))
     if selector.types != ("cpu",) and not session.clock.expired:
         session.report(*explain.lost_cards(found))
     if needs.strict and not failed:
         session.report(*explain.conflicts(session, found, devices))
     return [*checks, *_in_hindsight(session, needs.strict)]
+
+
+def _selftest(
+    session: Session, found: Inventory, devices: Sequence[Device], needs: Requirements
+) -> Callable[[Sequence[Device]], list[Check]]:
+    """Refuses a size at once, and gives the function that tests those of the devices that work."""
+    if not (settings := needs.selftest):
+        return lambda working: []
+    from clprobe.check import selftests
+    from clprobe.measure.selftest import suites
+
+    sizes = suites.memory_sizes(session, devices, settings)
+
+    def test(working: Sequence[Device]) -> list[Check]:
+        results = (
+            selftests.run(session, found, working, sizes, settings, lambda doing: None) if working else []
+        )
+        return [check for result in results for check in selftests.checks(result)]
+
+    return test
 
 
 def _enough_devices(devices: Sequence[Device], wanted: int) -> Check:

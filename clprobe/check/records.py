@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from clprobe.common.text import Version
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device
+from clprobe.measure.selftest.records import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,7 @@ class Requirements:
     extensions: Sequence[str] = ()
     features: Sequence[Probe] = ()
     min_bandwidth: float | None = None
+    selftest: Settings | None = None
     strict: bool = False
 
 
@@ -25,7 +27,7 @@ class Check:
     ok: bool
     message: str
     device: str | None = None
-    subject: str | None = None  # the extension or feature
+    subject: str | None = None  # the extension, feature or suite
 
 
 def compared(name: str, ok: bool, wanted: str, found: str, device: Device | None = None) -> Check:

@@ -4,9 +4,11 @@ from pathlib import Path
 import click
 
 from clprobe.check.records import Requirements
+from clprobe.cli import selftest_options
 from clprobe.cli.options import (
     Common,
     device_options,
+    listed,
     positive,
     probe_dir_option,
     size,
@@ -19,6 +21,7 @@ from clprobe.commands import check
 from clprobe.common.files import refuse_overwriting, write_atomically
 from clprobe.common.text import Version
 from clprobe.compiler.probes import catalogue
+from clprobe.measure.selftest.records import Amount
 from clprobe.render import check as render
 from clprobe.render.document import Line
 
@@ -85,6 +88,14 @@ Examples:
     metavar="GB_PER_S",
     help="Measured memory bandwidth of each device.",
 )
+@click.option(
+    "--selftest",
+    multiple=True,
+    callback=listed,
+    metavar="SUITES",
+    help="These self-tests must pass, such as memory,stress.",
+)
+@selftest_options.memory_and_duration
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @junit_option
 @click.option("--brief", is_flag=True, help="Print one line that is the same on equal machines.")
@@ -101,6 +112,9 @@ def command(
     features: tuple[str, ...],
     probe_dirs: tuple[Path, ...],
     min_bandwidth: float | None,
+    selftest: tuple[str, ...],
+    memory: Amount | None,
+    duration: float | None,
     strict: bool,
     junit: Path | None,
     brief: bool,
@@ -109,6 +123,8 @@ def command(
     """Run the vector add on every matching device, and test the requirements given."""
     if brief and common.as_json:
         raise click.UsageError("--brief and --json exclude each other.")
+    if (memory or duration) and not selftest:
+        raise click.UsageError("--memory and --duration go with --selftest.")
     to_stderr = takes_stdout(common.as_json, junit)
     known = catalogue.load(probe_dirs) if features or probe_dirs else catalogue.Catalogue((), ())
     refuse_overwriting(junit, known.files())
@@ -119,6 +135,7 @@ def command(
         extensions=extensions,
         features=known.pick(features),
         min_bandwidth=min_bandwidth,
+        selftest=selftest_options.settings(selftest, memory, duration) if selftest else None,
         strict=strict,
     )
     outcome = run(

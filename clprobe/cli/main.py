@@ -16,6 +16,7 @@ _COMMANDS = {
     "devices": "List the platforms and their devices.",
     "info": "Show every property of each device.",
     "vecadd": "Check that a device adds two vectors correctly.",
+    "selftest": "Test the whole memory and the whole language.",
     "doctor": "Say why a device is missing or broken, and how to fix it.",
     "autoconf": "Test what the compiler supports, and print flags.",
     "build": "Compile kernel files, and describe their kernels.",

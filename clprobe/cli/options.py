@@ -48,6 +48,25 @@ def positive(text: str) -> float:
     return value
 
 
+def percentage(text: str) -> float:
+    """With or without its sign."""
+    try:
+        value = float(str(text).strip().removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 < value <= 100:
+        raise ValueError(f"{text!r} is not a percentage above 0 and at most 100")
+    return value
+
+
+def listed(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    """The callback of an option that takes several names, repeated or with commas."""
+    names = tuple(name.strip() for value in values for name in value.split(","))
+    if not all(names):
+        raise click.BadParameter("a name is empty")
+    return names
+
+
 def once(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
     """The callback of an option of which a second value would be dropped in silence."""
     if len(set(values)) > 1:

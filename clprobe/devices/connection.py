@@ -10,7 +10,17 @@ from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
 from clprobe.worker import replies
 from clprobe.worker.client import Reply, Route
-from clprobe.worker.operations import bench, loader, nvml, programs, queries, request, vecadd
+from clprobe.worker.operations import (
+    bench,
+    exercises,
+    loader,
+    memory,
+    nvml,
+    programs,
+    queries,
+    request,
+    vecadd,
+)
 from clprobe.worker.session import Session
 
 
@@ -94,6 +104,39 @@ class Connection(DriverConnection):
 
     def measure(self, name: str, size: int) -> Reply[replies.Samples]:
         return self._link.ask(request(bench.measure, name, size, is_cpu="cpu" in self.device.types))
+
+    def run_calls(
+        self,
+        what: str,
+        source: bytes,
+        options: str,
+        *,
+        inputs: bytes,
+        output_size: int,
+        work_items: int,
+        is_final: bool,
+    ) -> Reply[bytes]:
+        """`is_final`: a failure will be held against this source, and not narrowed down further."""
+        is_cpu = "cpu" in self.device.types
+        asked = request(
+            programs.calls, what, source, to_bytes(options), inputs, output_size, work_items, is_cpu
+        )
+        return self._link.judge(asked, source) if is_final else self._link.ask(asked)
+
+    def exercise(self, name: replies.Exercise) -> Reply[replies.Finding]:
+        return self._link.ask(request(exercises.run, name))
+
+    def scan_memory(self, size: int, buffer_size: int, seed: int) -> Reply[replies.MemoryScan]:
+        return self._link.ask(
+            request(memory.scan, size, buffer_size, seed, is_cpu="cpu" in self.device.types)
+        )
+
+    def stress(
+        self, measures: list[str], size: int, seconds: float, on_slice: Callable[[replies.Slice], None]
+    ) -> None:
+        self._link.stream(
+            request(bench.stress, measures, size, seconds, is_cpu="cpu" in self.device.types), on_slice
+        )
 
     def release(self) -> None:
         self._link.release()

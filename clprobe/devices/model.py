@@ -110,6 +110,10 @@ class Device:
         return "gpu" in self.types and "cpu" not in self.types
 
     @property
+    def is_simulator(self) -> bool:
+        return len(self.types) > 2
+
+    @property
     def maker(self) -> vendors.Vendor | None:
         return vendors.identify(self.vendor, self.properties.get("CL_DEVICE_VENDOR_ID"))
 

@@ -19,9 +19,7 @@ REPORT_THE_BUG = "This is a bug in clprobe; please report it."
 _ANOTHER_PROCESS = (
     "Look for another process that has filled the device's memory or holds it in exclusive mode."
 )
-_DO_NOT_USE = (
-    "Do not use this device. Try another version of its driver; if that does not help, test the hardware."
-)
+_DO_NOT_USE = "Do not use this device. `clprobe selftest` tells bad memory from a bad compiler."
 
 
 def of_fault(fault: Fault, severity: Severity = "error") -> Problem:

@@ -16,7 +16,7 @@ def explained(facts: Facts, symptom: Problem) -> Problem:
     """A symptom that has a fix of its own keeps it."""
     driver = next((driver for driver in facts.inventory.drivers if driver.name in symptom.drivers), None)
     study = facts.study_of(driver.name) if driver else None
-    if not driver or not study:
+    if not driver or not study or symptom.id.startswith("library-"):  # those name their cause
         return replace(symptom, fix=symptom.fix or RUN_THE_DOCTOR)
     if study.works_unchanged:
         evidence = (*symptom.evidence, "it worked when it was tried again, so the failure comes and goes")

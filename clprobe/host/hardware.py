@@ -88,3 +88,16 @@ def with_domain(root: Path, address: str) -> str | None:
 def wsl_has_nvidia(root: Path) -> bool:
     """WSL keeps the GPU off the PCI bus, but mounts the Windows driver's CUDA library."""
     return os.path.exists(root / "usr/lib/wsl/lib/libcuda.so.1")
+
+
+def drives_display(root: Path, address: str | None) -> bool:
+    connectors = (root / "sys/bus/pci/devices" / address).glob("drm/card*/card*-*/enabled") if address else ()
+    return any(text_of(connector) == "enabled" for connector in connectors)
+
+
+def text_of(path: Path) -> str:
+    """Of a file in /sys or /proc; empty if it cannot be read."""
+    try:
+        return path.read_text(errors="replace").strip()
+    except OSError:
+        return ""

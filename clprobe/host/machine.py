@@ -92,7 +92,9 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
     nodes = [
         path for path in nodes if re.fullmatch(r"kfd|mali\d*|renderD\d+|nvidia(\d+|ctl|-uvm)", path.name)
     ]
-    module = _read(root / "sys/module/nvidia/version") or _read(root / "proc/driver/nvidia/version")
+    module = hardware.text_of(root / "sys/module/nvidia/version") or hardware.text_of(
+        root / "proc/driver/nvidia/version"
+    )
     return Host(
         system=system.describe(root),
         tight_limits=tuple(limits.tight()),
@@ -112,15 +114,10 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
         nodes=tuple(path.name for path in nodes),
         closed_nodes=tuple(closed for path in nodes if (closed := _closed(root, path))),
         nvidia_module=next(iter(re.findall(r"\b\d{3,}\.\d+(?:\.\d+)?\b", module)), ""),
-        is_wsl="microsoft" in _read(root / "proc/version").lower() or os.path.exists(root / "dev/dxg"),
+        is_wsl="microsoft" in hardware.text_of(root / "proc/version").lower()
+        or os.path.exists(root / "dev/dxg"),
         wsl_has_nvidia=hardware.wsl_has_nvidia(root),
     )
-
-
-def _read(path: Path) -> str:
-    with suppress(OSError):
-        return path.read_text(errors="replace")
-    return ""
 
 
 def _misnamed(folder: Path) -> tuple[Registration, ...]:
@@ -189,7 +186,7 @@ def _closed(root: Path, path: Path) -> ClosedNode | None:
         return None
     vendor = {"kfd": "amd", "mal": "arm"}.get(path.name[:3], "nvidia")
     if path.name.startswith("renderD"):
-        pci_id = _read(root / "sys/class/drm" / path.name / "device/vendor").strip()
+        pci_id = hardware.text_of(root / "sys/class/drm" / path.name / "device/vendor")
         vendor = next((each.key for each in vendors.VENDORS if f"{each.pci_id:#06x}" == pci_id), "")
         if vendor == "nvidia":
             return None  # NVIDIA's OpenCL does not use it

@@ -64,7 +64,7 @@ def run(
         if on_measure:
             on_measure(name)
         try:
-            measured = connection.measure(name, _buffer_size(connection, name)).value
+            measured = connection.measure(name, buffer_size(connection, name)).value
         except Fault as fault:
             failures[name] = fault
             if fault.kind == "hung":
@@ -79,7 +79,7 @@ def run(
     return Result(device, figures, failures, unsupported)
 
 
-def _buffer_size(connection: Connection, name: str) -> int:
+def buffer_size(connection: Connection, name: str) -> int:
     """Well past the caches, yet leaving most of the memory to whoever else uses it."""
     shares_host = room.uses_host_memory(connection)
     wanted = _TRANSFER_BUFFER

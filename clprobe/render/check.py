@@ -22,7 +22,13 @@ def report(result: Verdict) -> Iterator[Block]:
         yield title
         own = [check for check in checks if check.device == owner]
         yield Table(
-            [[Line(verdict(each.ok), f"  {each.name}"), each.message] for each in own],
+            [
+                [
+                    Line(verdict(each.ok), f"  {each.name}"),
+                    f"{each.subject}: " * (each.name == "selftest") + each.message,
+                ]
+                for each in own
+            ],
             2,
             first_width=width + 8,
         )

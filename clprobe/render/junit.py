@@ -7,11 +7,13 @@ from typing import Literal
 from clprobe.common.problems import Problem
 from clprobe.common.text import visible
 
+State = Literal["passed", "failure", "error", "skipped"]
+
 
 @dataclass(frozen=True)
 class Case:
     name: str  # CI servers merge cases of one name
-    state: Literal["passed", "failure", "error", "skipped"]
+    state: State
     message: str = ""
     text: str = ""
 

@@ -21,16 +21,29 @@ class _Names:
 
 
 if TYPE_CHECKING:
-    from clprobe.worker.child import bench, loader, nvml, programs, queries, vecadd
+    from clprobe.worker.child import bench, exercises, loader, memory, nvml, programs, queries, vecadd
 else:
     bench = _Names("bench")
+    exercises = _Names("exercises")
+    memory = _Names("memory")
     loader = _Names("loader")
     nvml = _Names("nvml")
     programs = _Names("programs")
     queries = _Names("queries")
     vecadd = _Names("vecadd")
 
-__all__ = ["Request", "bench", "loader", "nvml", "programs", "queries", "request", "vecadd"]
+__all__ = [
+    "Request",
+    "bench",
+    "exercises",
+    "loader",
+    "memory",
+    "nvml",
+    "programs",
+    "queries",
+    "request",
+    "vecadd",
+]
 
 
 @dataclass(frozen=True)

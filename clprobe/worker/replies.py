@@ -3,6 +3,10 @@
 from typing import Literal, NotRequired, TypedDict
 
 Form = Literal["source", "spirv", "binary"]
+Exercise = Literal[
+    "ranges", "contended_atomics", "sub_buffers", "copies", "maps", "all_devices", "gl_sharing"
+]
+Finding = tuple[Literal["passed", "failed", "undecided"], str]  # and why
 
 
 class Loaded(TypedDict):
@@ -52,6 +56,30 @@ class Samples(TypedDict):
     samples: list[float]
     width: NotRequired[int]
     wrong: NotRequired[str]  # what the device got wrong; then there are no samples
+
+
+class Slice(TypedDict):
+    """A stretch of the stress test."""
+
+    measure: str
+    elapsed_s: float
+    rate: float
+    wrong: str
+
+
+class BadRange(TypedDict):
+    count: int  # of wrong words
+    first: int  # in bytes, through all buffers
+    last: int
+    bits: int
+
+
+class MemoryScan(TypedDict):
+    covered: int
+    passes: int
+    bytes_per_s: float
+    bad: list[BadRange]
+    flaw: str  # why the checker cannot be trusted
 
 
 class CardProcess(TypedDict):

@@ -4,7 +4,7 @@ Each measure returns its samples, in bytes or operations a second, or in seconds
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from clprobe.worker.child.channel import step
 from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
-from clprobe.worker.replies import Samples
+from clprobe.worker.replies import Samples, Slice
 
 Words = NDArray[np.uint32]
 
@@ -24,6 +24,7 @@ _STRIDE = 2654435761  # odd, so that every word of the buffer differs
 _SAMPLES = 9
 _SAMPLE_S = 0.008
 _LONGEST_LAUNCH_S = 0.15
+_FEWEST_SLICES, _LONGEST_SLICE_S, _MOST_QUEUED = 24, 0.5, 2000
 _CHAINS, _ROUND = 8, 128  # as in bench.cl
 _MOST_ROUNDS = 2048  # keeps the sum of all lanes exact in a float
 
@@ -45,22 +46,47 @@ class _Bench:
 
 
 def measure(name: str, size: int, is_cpu: bool) -> Samples:
-    device = runtime()
-    # A CPU reads fastest in one long run for each thread, a GPU with many threads side by side.
-    group, words = (1, 16384) if is_cpu else (device.group_size(), 256)
     try:
         if name in ("to_device", "from_device"):
             return {"samples": _transfers(size)[name]}
-        options = f"-DWITH_{name} -DGROUP={group} -DWORDS={words} -DSTRIDE={_STRIDE}u"
-        # Every variant holds the launch kernel, so that measure needs no build of its own.
-        if name != "launch" or not _built:
-            _built.append(device.build_own("bench", options))
-        bench = _Bench(device, _built[-1], group, words, size)
         if name == "launch":
-            return {"samples": _launch(bench)}
-        return _best_width(name, _memory(bench) if name == "memory" else _flops(bench, name))
+            return {"samples": _launch(_prepared(name, size, is_cpu))}
+        width, launches = _best_width(name, _prepared(name, size, is_cpu))
+        step(f"measuring {name} at its best width")
+        return {"samples": launches.rates(_SAMPLES), "width": width}
     except _Wrong as error:
         return {"samples": [], "wrong": str(error)}
+
+
+def stress(names: list[str], size: int, seconds: float, is_cpu: bool) -> Iterator[Slice]:
+    """Keeps the device busy with each measure in turn, and checks its sums after every slice."""
+    loads, name, began = {}, names[0], time.perf_counter()
+    length = min(seconds / _FEWEST_SLICES, _LONGEST_SLICE_S)
+    try:
+        for name in names:
+            loads[name] = _best_width(name, _prepared(name, size, is_cpu))[1]
+        began = time.perf_counter()
+        while True:
+            for name, launches in loads.items():
+                step(f"stressing {name}")
+                rate = launches.sustain(length)
+                yield {"measure": name, "elapsed_s": time.perf_counter() - began, "rate": rate, "wrong": ""}
+            if time.perf_counter() - began >= seconds:
+                return
+    except _Wrong as error:
+        yield {"measure": name, "elapsed_s": time.perf_counter() - began, "rate": 0, "wrong": str(error)}
+
+
+def _prepared(name: str, size: int, is_cpu: bool) -> _Bench:
+    device = runtime()
+    # A CPU reads fastest in one long run for each thread, a GPU with many threads side by side.
+    group, words = (1, 16384) if is_cpu else (device.group_size(), 256)
+    # Every variant holds the launch kernel, so that measure needs no build of its own.
+    if name != "launch" or not _built:
+        _built.append(
+            device.build_own("bench", f"-DWITH_{name} -DGROUP={group} -DWORDS={words} -DSTRIDE={_STRIDE}u")
+        )
+    return _Bench(device, _built[-1], group, words, size)
 
 
 class _Launches:
@@ -92,6 +118,13 @@ class _Launches:
         self.verify()
         return rates
 
+    def sustain(self, seconds: float) -> float:
+        """The rate over about that time."""
+        launches = max(min(int(seconds / self.seconds()), _MOST_QUEUED), 1)
+        rate = self._work * launches / self.seconds(launches)
+        self.verify()
+        return rate
+
     def verify(self) -> None:
         found = np.zeros_like(self._expected)
         cl.enqueue_copy(self._device.queue, found, self._out)
@@ -103,15 +136,15 @@ def _compare(found: Words, expected: Words, what: str) -> None:
         raise _Wrong(f"{what} gave {wrong:,} wrong values of {len(expected):,}")
 
 
-def _best_width(name: str, prepare: Callable[[int], _Launches]) -> Samples:
-    tried = {}
+def _best_width(name: str, bench: _Bench) -> tuple[int, _Launches]:
+    prepare = _memory(bench) if name == "memory" else _flops(bench, name)
+    rates, prepared = {}, {}
     for width in _WIDTHS:
         step(f"measuring {name} at width {width}")
-        launches = prepare(width)
-        tried[width] = max(launches.rates(2)), launches
-    width = max(tried, key=lambda each: tried[each][0])
-    step(f"measuring {name} at its best width")
-    return {"samples": tried[width][1].rates(_SAMPLES), "width": width}
+        prepared[width] = prepare(width)
+        rates[width] = max(prepared[width].rates(2))
+    best = max(rates, key=rates.__getitem__)
+    return best, prepared[best]
 
 
 def _memory(bench: _Bench) -> Callable[[int], _Launches]:

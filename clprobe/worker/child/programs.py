@@ -71,6 +71,24 @@ def probe(
     return output.tobytes()
 
 
+def calls(
+    what: str, source: bytes, options: bytes, inputs: bytes, output_size: int, work_items: int, is_cpu: bool
+) -> bytes:
+    """Runs the kernel `probe`, whose work-items are independent and know how many they are."""
+    device = runtime()
+    kernel = cl.Kernel(device.build(what, source, options), "probe")
+    step(f"running {what}")
+    output = np.full(output_size, 0xA5, np.uint8)
+    copied = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+    buffers = [cl.Buffer(device.context, copied, hostbuf=data) for data in (inputs, output)]
+    set_arguments(kernel, *buffers)
+    # For a larger group, a CPU's compiler would spend seconds on vectorising the kernel.
+    group = 1 if is_cpu else max(min(32, device.kernel_info(kernel, "WORK_GROUP_SIZE")), 1)
+    device.launch(kernel, work_items + -work_items % group, group).wait()
+    cl.enqueue_copy(device.queue, output, buffers[1])
+    return output.tobytes()
+
+
 def _image(device: Runtime, inputs: bytes) -> cl.Image:
     pixels = inputs + bytes(-len(inputs) % 16)
     layout = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.SIGNED_INT32)

@@ -16,11 +16,12 @@ _BUILD_LOG = 0x1183
 
 
 class Runtime:
-    def __init__(self, *devices: cl.Device) -> None:
-        self.device = devices[0]
+    def __init__(self, *devices: cl.Device, context: cl.Context | None = None) -> None:
+        """Work goes to the first device. Programs are built for all."""
+        self.device, self._devices = devices[0], list(devices)
         step("creating a context")
         try:
-            self.context = cl.Context(list(devices))
+            self.context = context or cl.Context(self._devices)
         except cl.Error as error:
             raise refusal(error.code, "clCreateContext") from None  # pyopencl names another routine
         self.queue = cl.CommandQueue(self.context, self.device, cl.command_queue_properties.PROFILING_ENABLE)
@@ -30,7 +31,7 @@ class Runtime:
         step(f"building {what}")
         program = self._create(source, form)
         try:
-            program._build(options, [self.device])
+            program._build(options, self._devices)
         finally:
             channel.log(self._log(program))
         return program

@@ -1,0 +1,45 @@
+"""The options that `selftest` and `check --selftest` share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from clprobe.cli.options import once, percentage, positive, size
+from clprobe.measure.selftest.records import DEFAULT_DURATION_S, Amount, Settings
+
+
+def _amount(text: str) -> Amount:
+    return Amount(percent=percentage(text)) if text.strip().endswith("%") else Amount(size=size(text))
+
+
+def memory_and_duration(command: Any) -> Any:
+    memory = click.option(
+        "--memory",
+        type=_amount,
+        multiple=True,
+        callback=once,
+        metavar="SIZE",
+        help="How much to test, such as 8GiB, or 50% of what is free.",
+    )
+    duration = click.option(
+        "--duration",
+        type=positive,
+        metavar="S",
+        help=f"Seconds of stress (default {DEFAULT_DURATION_S:g}). It adds that suite.",
+    )
+    return memory(duration(command))
+
+
+def settings(words: Sequence[str], memory: Amount | None, duration: float | None, seed: int = 0) -> Settings:
+    from clprobe.measure.selftest import suites  # plain `check` should not pay for the tables
+
+    try:
+        names = suites.choose(words or suites.DEFAULT)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    if duration and "stress" not in names:
+        names |= suites.choose(["stress"])
+    if memory and "memory" not in names:
+        raise click.UsageError("--memory is for the memory suite, which was not chosen.")
+    return Settings(names=names, memory=memory, duration=duration or DEFAULT_DURATION_S, seed=seed)

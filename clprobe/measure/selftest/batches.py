@@ -1,0 +1,70 @@
+"""Runs calls many to a program, and narrows down only when one fails to build or run."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+
+from clprobe.devices.connection import Connection
+from clprobe.measure.selftest import calls, verdicts
+from clprobe.measure.selftest.calls import Call, Case, Traits
+from clprobe.measure.selftest.records import Test, undecided
+from clprobe.worker.faults import Fault
+
+_Prepared = tuple[Call, Sequence[Case]]
+
+
+def split(chosen: Sequence[Call], traits: Traits, size: int) -> Iterator[list[Call]]:
+    """Calls that share their options, at most `size` at a time."""
+    for options in dict.fromkeys(call.options(traits) for call in chosen):
+        alike = [call for call in chosen if call.options(traits) == options]
+        yield from (alike[start : start + size] for start in range(0, len(alike), size))
+
+
+def run(connection: Connection, suite: str, chosen: Sequence[Call], traits: Traits, seed: int) -> list[Test]:
+    prepared: list[_Prepared] = []
+    for call in chosen:
+        cases = call.cases(
+            traits, Random(f"{seed} {call.name}")
+        )  # so that one test alone meets the same values
+        prepared.append((call, cases + cases[: -len(cases) % call.width]))
+    return _run(connection, suite, prepared, traits)
+
+
+def _run(connection: Connection, suite: str, prepared: Sequence[_Prepared], traits: Traits) -> list[Test]:
+    batch, (first, cases) = calls.batch(prepared), prepared[0]
+    is_alone, options = len(prepared) == 1, first.options(traits)
+    try:
+        output = connection.run_calls(
+            first.name if is_alone else f"{len(prepared)} {suite} tests",
+            batch.source.encode(),
+            options,
+            inputs=batch.inputs,
+            output_size=batch.outputs[-1].stop,
+            work_items=batch.work_items,
+            is_final=is_alone,
+        ).value
+    except Fault as fault:
+        if not verdicts.is_the_tests_own(connection, fault):
+            return [undecided(suite, call.name, fault) for call, _ in prepared]
+        if is_alone:
+            reproducer = calls.reproducer(
+                first, cases, None, f"{first.expression} does not build or run", options
+            )
+            return [Test(suite, first.name, "failed", verdicts.in_words(fault), reproducer=reproducer)]
+        half = len(prepared) // 2
+        return _run(connection, suite, prepared[:half], traits) + _run(
+            connection, suite, prepared[half:], traits
+        )
+    return [
+        _judged(suite, call, cases, output[part], traits)
+        for (call, cases), part in zip(prepared, batch.outputs, strict=True)
+    ]
+
+
+def _judged(suite: str, call: Call, cases: Sequence[Case], output: bytes, traits: Traits) -> Test:
+    results = call.result.unpack(output)
+    miss = call.judge(cases, results, traits)
+    if not miss:
+        return Test(suite, call.name, "passed")
+    message = call.describe(cases[miss.place], results[miss.place], miss, len(cases))
+    reproducer = calls.reproducer(call, cases, miss, message, call.options(traits))
+    return Test(suite, call.name, "failed", message, reproducer=reproducer)

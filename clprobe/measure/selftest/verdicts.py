@@ -1,0 +1,36 @@
+"""What a fault during a test says about that test."""
+
+from clprobe.compiler import buildlog
+from clprobe.compiler.probes import trial
+from clprobe.devices.connection import Connection
+from clprobe.measure.selftest.records import Test, undecided
+from clprobe.worker.faults import Blame, Fault
+from clprobe.worker.replies import Exercise
+
+
+def is_the_tests_own(connection: Connection, fault: Fault) -> bool:
+    """It is if the driver is to blame, and a trivial kernel works right after it."""
+    return fault.blame in (Blame.VERDICT, Blame.DRIVER) and trial.control(connection).supported
+
+
+def in_words(fault: Fault) -> str:
+    cause = buildlog.first_error(buildlog.rename(fault.log, [buildlog.Part("kernel")]))
+    return (
+        f"it does not build: {cause or fault.detail}"
+        if fault.kind == "rejected"
+        else f"the driver {fault.reason}"
+    )
+
+
+def of_fault(connection: Connection, suite: str, name: str, fault: Fault) -> Test:
+    if is_the_tests_own(connection, fault):
+        return Test(suite, name, "failed", in_words(fault))
+    return undecided(suite, name, fault)
+
+
+def of_exercise(connection: Connection, suite: str, name: Exercise) -> Test:
+    try:
+        finding = connection.exercise(name).value
+    except Fault as fault:
+        return of_fault(connection, suite, name, fault)
+    return Test(suite, name, *finding)

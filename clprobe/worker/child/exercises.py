@@ -1,0 +1,152 @@
+"""Self-tests that need the host: ranges, contention, sub-buffers, copies, maps and shared contexts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from clprobe.worker.child.channel import step
+from clprobe.worker.child.runtime import Runtime, runtime, set_arguments
+from clprobe.worker.replies import Exercise, Finding
+
+Words = NDArray[np.uint32]
+
+_COUNT = 4096
+
+
+def run(name: Exercise) -> Finding:
+    if name == "gl_sharing":
+        from clprobe.worker.child import opengl
+
+        return opengl.share()
+    return _EXERCISES[name](runtime())
+
+
+def compared(found: Words, expected: Words, what: str) -> Finding:
+    wrong = np.flatnonzero(found != expected)
+    if not len(wrong):
+        return "passed", ""
+    first = f"word {wrong[0]} is {found[wrong[0]]:#x} and not {expected[wrong[0]]:#x}"
+    return "failed", f"{what}: {len(wrong):,} of {len(expected):,} words are wrong; {first}"
+
+
+def kernel(device: Runtime, name: str, *arguments: object) -> cl.Kernel:
+    made = cl.Kernel(device.build_own("exercises", ""), name)
+    set_arguments(made, *arguments)
+    step(f"running {name}")
+    return made
+
+
+def _counting(count: int = _COUNT) -> Words:
+    return np.arange(count, dtype=np.uint32)
+
+
+def _holding(device: Runtime, words: Words) -> cl.Buffer:
+    return cl.Buffer(device.context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=words)
+
+
+def _read(queue: cl.CommandQueue, buffer: cl.Buffer) -> Words:
+    words = np.zeros(buffer.size // 4, np.uint32)
+    cl.enqueue_copy(queue, words, buffer)
+    return words
+
+
+def _ranges(device: Runtime) -> Finding:
+    sizes, offsets = (12, 6, 4), (5, 30, 7)
+    group = (
+        (4, 3, 2) if device.group_size() >= 32 and min(device.device.max_work_item_sizes) >= 4 else (1, 1, 1)
+    )
+    out = _holding(device, np.zeros(12 * 6 * 4, np.uint32))
+    cl.enqueue_nd_range_kernel(device.queue, kernel(device, "ranges", out), sizes, group, offsets)
+    x, y, z = (
+        _counting(size) + np.uint32(2 * offset + size) for size, offset in zip(sizes, offsets, strict=True)
+    )
+    expected = (np.uint32(3 << 30) | z[:, None, None] << 20 | y[:, None] << 10 | x).ravel()
+    return compared(
+        _read(device.queue, out), expected.astype(np.uint32), "a range in three dimensions, with offsets"
+    )
+
+
+def _contended_atomics(device: Runtime) -> Finding:
+    ids, total = _counting(), _COUNT * (_COUNT - 1) // 2
+    out = _holding(device, np.zeros(8 + _COUNT, np.uint32))
+    device.launch(kernel(device, "contended_atomics", out), _COUNT, device.group_size(64))
+    squares = int(np.bitwise_xor.reduce(ids * ids))
+    sums = [_COUNT, total, 2**32 - total, _COUNT - 1, 2**32 - 1, squares, 3 * _COUNT, 2**32 - _COUNT]
+    return compared(
+        _read(device.queue, out), np.array(sums + [1] * _COUNT, np.uint32), "atomics from all work-groups"
+    )
+
+
+def _sub_buffers(device: Runtime) -> Finding:
+    words = max(device.device.mem_base_addr_align // 32, 256)
+    expected = _counting(3 * words)
+    whole = _holding(device, expected)
+    middle = whole.get_sub_region(4 * words, 4 * words)
+    device.launch(kernel(device, "advance", middle), words, 1).wait()
+    expected[words : 2 * words] = expected[words : 2 * words] * 3 + 1
+    return compared(_read(device.queue, whole), expected, "a kernel on the middle third of a buffer")
+
+
+def _copies(device: Runtime) -> Finding:
+    step("copying buffers")
+    source, target = _holding(device, _counting()), _holding(device, np.zeros(_COUNT, np.uint32))
+    copy: Any = cl.enqueue_copy
+    expected = np.zeros(_COUNT, np.uint32)
+    copy(device.queue, target, source, byte_count=400, src_offset=28, dst_offset=12)
+    expected[3:103] = _counting()[7:107]
+    rectangle = {"src_origin": (8, 2), "dst_origin": (16, 10), "region": (20, 3)}
+    copy(device.queue, target, source, **rectangle, src_pitches=(128,), dst_pitches=(256,))
+    expected.reshape(-1, 64)[10:13, 4:9] = _counting().reshape(-1, 32)[2:5, 2:7]
+    return compared(_read(device.queue, target), expected, "a copy with offsets, and one of a rectangle")
+
+
+def _maps(device: Runtime) -> Finding:
+    def mapped(flags: Any, offset: int, count: int) -> Any:
+        step("mapping a buffer")
+        return cl.enqueue_map_buffer(device.queue, buffer, flags, 4 * offset, (count,), np.dtype(np.uint32))[
+            0
+        ]
+
+    expected = _counting()
+    buffer = _holding(device, expected)
+    written = mapped(cl.map_flags.WRITE, 1024, 512)
+    written[:] = expected[1024:1536] = 7
+    written.base.release(device.queue)
+    device.launch(kernel(device, "advance", buffer), _COUNT, 1)
+    read = mapped(cl.map_flags.READ, 0, _COUNT)
+    found = read.copy()
+    read.base.release(device.queue).wait()
+    return compared(
+        found,
+        (expected * 3 + 1).astype(np.uint32),
+        "writing through a map, a kernel, and reading through one",
+    )
+
+
+def _all_devices(device: Runtime) -> Finding:
+    members = device.device.platform.get_devices()
+    shared = Runtime(*members)
+    expected = _counting()
+    buffer = _holding(shared, expected)
+    advance = kernel(shared, "advance", buffer)
+    before: list[cl.Event] = []
+    for member in members:
+        queue = cl.CommandQueue(shared.context, member)
+        before = [cl.enqueue_nd_range_kernel(queue, advance, (_COUNT,), (1,), wait_for=before)]
+        queue.flush()
+        expected = (expected * 3 + 1).astype(np.uint32)
+    before[0].wait()
+    return compared(_read(shared.queue, buffer), expected, f"a buffer handed through {len(members)} devices")
+
+
+_EXERCISES: dict[Exercise, Callable[[Runtime], Finding]] = {
+    "ranges": _ranges,
+    "contended_atomics": _contended_atomics,
+    "sub_buffers": _sub_buffers,
+    "copies": _copies,
+    "maps": _maps,
+    "all_devices": _all_devices,
+}

@@ -1,0 +1,98 @@
+"""Shares a buffer with a headless OpenGL context: a kernel writes it, and OpenGL reads it back."""
+
+import ctypes
+from collections.abc import Iterator
+from ctypes import byref, c_int, c_ssize_t, c_uint, c_uint64, c_void_p
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from clprobe.worker.child import exercises, loader, queries
+from clprobe.worker.child.channel import check, step
+from clprobe.worker.child.runtime import Runtime
+from clprobe.worker.replies import Finding
+from clprobe.worker.status import status_name
+
+EGL_PLATFORM_DEVICE_EXT, EGL_PLATFORM_SURFACELESS_MESA, EGL_OPENGL_API = 0x313F, 0x31DD, 0x30A2
+GL_ARRAY_BUFFER, GL_DYNAMIC_DRAW = 0x8892, 0x88E8
+CL_CONTEXT_PLATFORM, CL_GL_CONTEXT_KHR, CL_EGL_DISPLAY_KHR = 0x1084, 0x2008, 0x2009
+_COUNT, _MOST_DISPLAYS = 4096, 32
+
+
+def share() -> Finding:
+    step("making an OpenGL context")
+    try:
+        egl = ctypes.CDLL("libEGL.so.1")
+    except OSError:
+        return "undecided", "there is no libEGL.so.1 to make an OpenGL context with"
+    egl.eglGetProcAddress.restype = egl.eglCreateContext.restype = c_void_p
+    device, why = loader.handle(queries.selected), "EGL gives no OpenGL context"
+    # Only the OpenGL context of the same card can be shared, so each is offered in turn.
+    for display, gl_context in _contexts(egl):
+        step("creating a shared context")
+        platform, status = loader.handle(queries.selected[:1]).value, c_int(0)
+        settings = (
+            CL_CONTEXT_PLATFORM,
+            platform,
+            CL_GL_CONTEXT_KHR,
+            gl_context,
+            CL_EGL_DISPLAY_KHR,
+            display,
+            0,
+        )
+        create = loader.api().clCreateContext
+        create.restype = c_void_p
+        context = create((c_void_p * 7)(*settings), 1, byref(device), None, None, byref(status))
+        if context:
+            shared = cl.Context.from_int_ptr(context, retain=False)
+            return _round_trip(egl, Runtime(cl.Device.from_int_ptr(device.value or 0), context=shared))
+        why = f"the driver shares with none of EGL's OpenGL contexts ({status_name(status.value)})"
+    return "undecided", why
+
+
+def _function(egl: ctypes.CDLL, name: str) -> Any:
+    address = egl.eglGetProcAddress(name.encode())
+    return ctypes.CFUNCTYPE(c_void_p)(address) if address else None
+
+
+def _contexts(egl: ctypes.CDLL) -> Iterator[tuple[int, int]]:
+    """Each display with a context that has been made current."""
+    cards, count = (c_void_p * _MOST_DISPLAYS)(), c_int(0)
+    if list_cards := _function(egl, "eglQueryDevicesEXT"):
+        list_cards(_MOST_DISPLAYS, cards, byref(count))
+    places = [
+        *((EGL_PLATFORM_DEVICE_EXT, card) for card in cards[: count.value]),
+        (EGL_PLATFORM_SURFACELESS_MESA, None),
+    ]
+    get_display = _function(egl, "eglGetPlatformDisplayEXT")
+    for platform, card in places if get_display else ():
+        display = c_void_p(get_display(platform, c_void_p(card), None))
+        if display.value and egl.eglInitialize(display, None, None) and egl.eglBindAPI(EGL_OPENGL_API):
+            context = egl.eglCreateContext(display, None, None, None)
+            if context and egl.eglMakeCurrent(display, None, None, c_void_p(context)):
+                yield display.value, context
+
+
+def _round_trip(egl: ctypes.CDLL, device: Runtime) -> Finding:
+    api, name, status = loader.api(), c_uint(0), c_int(0)
+    words = np.arange(_COUNT, dtype=np.uint32)
+    found, size = np.zeros_like(words), c_ssize_t(words.nbytes)
+    _function(egl, "glGenBuffers")(1, byref(name))
+    _function(egl, "glBindBuffer")(GL_ARRAY_BUFFER, name)
+    _function(egl, "glBufferData")(GL_ARRAY_BUFFER, size, c_void_p(words.ctypes.data), GL_DYNAMIC_DRAW)
+    _function(egl, "glFinish")()
+    api.clCreateFromGLBuffer.restype = c_void_p
+    flags = c_uint64(cl.mem_flags.READ_WRITE)
+    handle = c_void_p(api.clCreateFromGLBuffer(c_void_p(device.context.int_ptr), flags, name, byref(status)))
+    check(status.value, "clCreateFromGLBuffer")
+    buffer = cl.Buffer.from_int_ptr(handle.value or 0, retain=False)
+    advance, queue = exercises.kernel(device, "advance", buffer), c_void_p(device.queue.int_ptr)
+    check(api.clEnqueueAcquireGLObjects(queue, 1, byref(handle), 0, None, None), "clEnqueueAcquireGLObjects")
+    device.launch(advance, _COUNT, 1)
+    check(api.clEnqueueReleaseGLObjects(queue, 1, byref(handle), 0, None, None), "clEnqueueReleaseGLObjects")
+    device.queue.finish()
+    _function(egl, "glGetBufferSubData")(GL_ARRAY_BUFFER, c_ssize_t(0), size, c_void_p(found.ctypes.data))
+    return exercises.compared(
+        found, (words * 3 + 1).astype(np.uint32), "an OpenGL buffer that a kernel wrote"
+    )
