@@ -15,6 +15,11 @@
  *   dlopen=LIBRARY     they strike only while this cannot be loaded
  *   cured_devices=N    how many devices there are once they do not strike
  *   spirv              takes any SPIR-V module for a kernel called from_spirv
+ *   stuck_bit=N        bit 5 of word N of the first large buffer is always set
+ *   aliased            all large buffers are the same memory
+ *   dropped_launch=N   only this launch does nothing
+ *   delay=N            microseconds added to each launch, from launch `delay_from` on
+ *   short_events       event times are 42 times too short
  *   log=TEXT           the build log
  *   property_code=N    the property that `property` concerns; without it, all that `devices` skips
  *   marker=TEXT        `build` concerns only sources that hold this
@@ -34,7 +39,9 @@
 #include <unistd.h>
 
 enum { /* places in the ICD dispatch table */
-    PLATFORM_INFO = 1, DEVICE_IDS, DEVICE_INFO, CREATE_CONTEXT, CREATE_QUEUE = 9, FROM_SOURCE = 26,
+    PLATFORM_INFO = 1, DEVICE_IDS, DEVICE_INFO, CREATE_CONTEXT, CREATE_QUEUE = 9,
+    CREATE_BUFFER = 14, RETAIN_BUFFER = 17, PROFILING_INFO = 45, FROM_GL = 66, ACQUIRE_GL = 72, RELEASE_GL,
+    FROM_SOURCE = 26,
     FROM_BINARY, BUILD = 30, BUILD_INFO = 33, CREATE_KERNEL, GROUP_INFO = 40, READ_BUFFER = 48,
     WRITE_BUFFER, RUN_KERNEL = 59, MARKER_AFTER = 105, RETAIN_DEVICE = 94, RELEASE_DEVICE,
     CREATE_QUEUE_2 = 123, FROM_IL = 138, ENTRIES = 149
@@ -45,7 +52,7 @@ typedef uint32_t uint;
 static char settings[1 << 16] = "\n";
 static void *table[ENTRIES], **real;
 static Object platform = {table}, devices[64];
-static void *real_device;
+static void *real_device, *large_buffer;
 static int marked, fractions_seen, in_use, backwards;
 
 #define REAL(type, place) ((type(*)())real[place])
@@ -311,9 +318,63 @@ static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, 
     misbehave("kernel");
     int error = marked ? error_at("kernel_error") : 0;
     if (error) return error;
-    if (has("idle_kernel") && launches++ >= number("idle_kernel", 0))
+    int launch = launches++;
+    if (has("delay") && launch >= number("delay_from", 0)) usleep(number("delay", 0));
+    if (launch >= number("idle_kernel", launch + 1) || launch == number("dropped_launch", -1))
         return REAL(int, MARKER_AFTER)(queue, waits, list, event);
-    return REAL(int, RUN_KERNEL)(queue, kernel, dimensions, offset, items, group, waits, list, event);
+    int status = REAL(int, RUN_KERNEL)(queue, kernel, dimensions, offset, items, group, waits, list, event);
+    if (has("short_events") && event) adopt(*(Object **)event);
+    if (has("stuck_bit") && large_buffer) {
+        uint word;
+        size_t at = 4 * number("stuck_bit", 0);
+        REAL(int, READ_BUFFER)(queue, large_buffer, 1, at, sizeof word, &word, 0, NULL, NULL);
+        word |= 1 << 5;
+        REAL(int, WRITE_BUFFER)(queue, large_buffer, 1, at, sizeof word, &word, 0, NULL, NULL);
+    }
+    return status;
+}
+
+static int profiling_info(void *event, uint code, size_t room, uint64_t *value, size_t *size_ret)
+{
+    int status = REAL(int, PROFILING_INFO)(event, code, room, value, size_ret);
+    if (value) *value /= 42;
+    return status;
+}
+
+static void *create_buffer(void *context, uint64_t flags, size_t size, void *host, int *status)
+{
+    int is_large = size >= 1 << 22 && (has("aliased") || has("stuck_bit"));
+    if (is_large && large_buffer && has("aliased")) return *status = REAL(int, RETAIN_BUFFER)(large_buffer), large_buffer;
+    void *buffer = REAL(void *, CREATE_BUFFER)(context, flags, size, host, status);
+    if (is_large && !large_buffer) REAL(int, RETAIN_BUFFER)(large_buffer = buffer);
+    return buffer;
+}
+
+/* OpenGL sharing, by copying from and to the bound array buffer. With `stale_gl`, nothing is copied back. */
+static char gl_copy[16384];
+
+static void gl_transfer(const char *name)
+{
+    void *(*lookup)(const char *) = dlsym(dlopen("libEGL.so.1", RTLD_LAZY), "eglGetProcAddress");
+    ((void (*)(uint, long, long, void *))lookup(name))(0x8892, 0, sizeof gl_copy, gl_copy);
+}
+
+static void *from_gl(void *context, uint64_t flags, uint name, int *status)
+{
+    return REAL(void *, CREATE_BUFFER)(context, flags, sizeof gl_copy, NULL, status);
+}
+
+static int acquire_gl(void *queue, uint count, void **buffers)
+{
+    gl_transfer("glGetBufferSubData");
+    return REAL(int, WRITE_BUFFER)(queue, *buffers, 1, (size_t)0, sizeof gl_copy, gl_copy, 0, NULL, NULL);
+}
+
+static int release_gl(void *queue, uint count, void **buffers)
+{
+    int status = REAL(int, READ_BUFFER)(queue, *buffers, 1, (size_t)0, sizeof gl_copy, gl_copy, 0, NULL, NULL);
+    if (!has("stale_gl")) gl_transfer("glBufferSubData");
+    return status;
 }
 
 static int write_buffer(void *queue, void *buffer, uint blocking, size_t offset, size_t size, float *data,
@@ -348,7 +409,8 @@ static int platform_ids(uint room, Object **found, uint *count)
         table[PLATFORM_INFO] = platform_info, table[DEVICE_IDS] = device_ids, table[DEVICE_INFO] = device_info;
         table[CREATE_CONTEXT] = create_context, table[CREATE_QUEUE] = create_queue;
         table[CREATE_QUEUE_2] = create_queue_2, table[FROM_SOURCE] = from_source, table[FROM_BINARY] = from_binary;
-        table[FROM_IL] = from_il;
+        table[FROM_IL] = from_il, table[CREATE_BUFFER] = create_buffer, table[PROFILING_INFO] = profiling_info;
+        table[FROM_GL] = from_gl, table[ACQUIRE_GL] = acquire_gl, table[RELEASE_GL] = release_gl;
         table[BUILD] = build, table[BUILD_INFO] = build_info, table[CREATE_KERNEL] = create_kernel;
         table[GROUP_INFO] = group_info, table[RUN_KERNEL] = run_kernel, table[READ_BUFFER] = read_buffer;
         table[WRITE_BUFFER] = write_buffer, table[RETAIN_DEVICE] = table[RELEASE_DEVICE] = succeed;

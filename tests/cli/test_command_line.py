@@ -12,7 +12,7 @@ from rig import CLPROBE, PROJECT
 
 from clprobe import __version__
 
-COMMANDS = ["devices", "info", "vecadd", "doctor", "autoconf", "build", "check", "bench", "diff"]
+COMMANDS = ["devices", "info", "vecadd", "selftest", "doctor", "autoconf", "build", "check", "bench", "diff"]
 
 
 def on_terminal(rig, *arguments, columns=80, **env):

@@ -40,7 +40,16 @@ class Bounded(Call):
                     for name in names
                 )
             )
+        if len(names) == 1 and names != ["k"] and not traits.is_simulator:
+            cases += [(value,) for value in self._below_powers_of_two(random, count // 80)]
         return cases
+
+    def _below_powers_of_two(self, random: Random, count: int) -> Iterator[float]:
+        """Errors peak there, and that is where libraries change from one approximation to the next."""
+        low, high = self.builtin.span
+        for edge in (sign * 2.0**exponent for exponent in range(-2, 8) for sign in (1, -1)):
+            if low <= edge <= high:
+                yield from (self.real.nearest(edge * (1 - random.random() / 256)) for _ in range(count))
 
     def _random(self, random: Random, anywhere: bool) -> float:
         if not anywhere:
@@ -115,9 +124,8 @@ class Bounded(Call):
             if (result > 0) != (wanted > 0):
                 return math.inf
             last_step = Fraction(real.ulp(real.largest))
-            return max(
-                float((Fraction(real.largest) - min(abs(Fraction(wanted)), 2**1025)) / last_step) + 1, 0
-            )
+            short_by = Fraction(real.largest) + last_step - abs(Fraction(wanted))
+            return float(short_by / last_step) if short_by > 0 else 0
         if abs(wanted) > 2 * Fraction(real.largest):
             return math.inf
         spacing = real.ulp(float(min(abs(wanted), real.largest)))

@@ -117,7 +117,7 @@ BUILTINS = (
     B("radians", 2, math.radians),
     B("remainder", 0, math.remainder, "remainder(x, y)"),
     B("remquo", 0, math.remainder, "remquo(x, y, &n)"),
-    B("remquo quotient", 0, r.quotient_bits, "(n = 7, (void)remquo(x, y, &n), (n < 0 ? -n : n) & 127)", gives_int=True),
+    B("remquo quotient", 0, r.quotient_bits, "(n = 7, (void)remquo(x, y, &n), n % 128)", gives_int=True),
     B("rint", ROUNDED, r.whole(round)),
     B("rootn", 16, r.rootn, "rootn(x, k)", lambda m, x, k: m.sign(x) * abs(x) ** (1 / k)),
     B("round", ROUNDED, r.whole(r.half_away)),

@@ -144,7 +144,6 @@ def _edges(scalar: Scalar, is_alone: bool) -> list[Any]:
     if isinstance(scalar, Real):
         values = [*borders, *(value + 0.5 for value in borders), 0.25, 0.49999997, 1.5, 2.5, 1e30, math.inf]
         return [
-            math.nan,
             *sorted({scalar.nearest(sign * float(value)) for value in values for sign in (1, -1)}),
         ]
     assert isinstance(scalar, Integer)
@@ -174,8 +173,7 @@ def _converted(target: Scalar, saturates: bool, mode: str, value: Any) -> Any:
     assert isinstance(target, Integer)
     if isinstance(value, int):
         return target.saturated(value) if saturates else target.defined(value)
-    if math.isnan(value):
-        return 0 if saturates else None
+    # NaN is not tried: even with saturation, the specification only recommends a result for it.
     whole = ROUNDINGS[mode](min(max(value, -1e30), 1e30))
     return target.saturated(whole) if saturates or target.low <= whole <= target.high else None
 

@@ -138,7 +138,10 @@ def rsqrt(x: float) -> float:
 
 
 def quotient_bits(x: float, y: float) -> int | None:
-    return abs(round(Fraction(x) / Fraction(y))) & 127 if isfinite(x) and isfinite(y) and y else None
+    if not (isfinite(x) and isfinite(y) and y):
+        return None
+    quotient = round(Fraction(x) / Fraction(y))
+    return -(-quotient % 128) if quotient < 0 else quotient % 128
 
 
 def chosen(

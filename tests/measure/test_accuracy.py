@@ -1,0 +1,55 @@
+"""What the self-tests allow, directly."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clprobe.measure.selftest import accuracy, stress
+from clprobe.measure.selftest.calls import Traits
+from clprobe.measure.selftest.scalars import DOUBLE, FLOAT
+
+CALLS = {call.name: call for call in accuracy.calls()}
+FULL, FLUSHING, EMBEDDED = Traits(), Traits(flushes_denormals=True), Traits(is_embedded=True)
+TINY = FLOAT.ulp(0)
+
+
+@given(st.floats(-3e38, 3e38))
+def test_rounding_agrees_with_the_hardware(value):
+    nearest, down, up = (FLOAT.rounded(Fraction(value), mode) for mode in ("rte", "rtn", "rtp"))
+    assert nearest == float(np.float32(value)) and down <= value <= up
+    assert up in (down, float(np.nextafter(np.float32(down), np.float32("inf"))))
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "result", "traits", "is_allowed"),
+    [
+        ("exp2 float", (1.0,), 2 + 3 * FLOAT.ulp(2), FULL, True),
+        ("exp2 float", (1.0,), 2 + 4 * FLOAT.ulp(2), FULL, False),
+        ("exp2 float", (1.0,), 2 + 4 * FLOAT.ulp(2), EMBEDDED, True),
+        ("exp2 float", (200.0,), math.inf, FULL, True),
+        ("exp2 float", (200.0,), FLOAT.largest, FULL, False),
+        ("exp2 float", (100.0,), math.inf, FULL, False),
+        ("exp2 float", (-140.0,), 0.0, FULL, False),
+        ("exp2 float", (-140.0,), 0.0, FLUSHING, True),
+        ("ceil float", (TINY,), 0.0, FLUSHING, True),
+        ("ceil float", (TINY,), 0.0, FULL, False),
+        ("ceil float", (-0.5,), 0.0, FULL, False),
+        ("add float", (1.0, 2.0**-24), 1 + 2.0**-23, FULL, False),  # a tie goes to even
+        ("sqrt float", (-1.0,), 0.0, FULL, False),
+        ("sqrt float", (1.0,), math.nan, FULL, False),
+        ("max float", (math.nan, 1.0), 7.0, FULL, True),  # undefined
+        ("exp double", (1.0,), math.e + 3 * DOUBLE.ulp(2), FULL, True),  # math.e is 0.33 ulp too small
+        ("exp double", (1.0,), math.e - 3 * DOUBLE.ulp(2), FULL, False),
+    ],
+)
+def test_exactly_what_the_specification_allows(name, case, result, traits, is_allowed):
+    assert (CALLS[name].judge([case], [result], traits) is None) == is_allowed
+
+
+def test_a_slowdown_is_told_from_noise():
+    assert stress.slowdown([100] * 6 + [70] * 6) == pytest.approx(0.3)
+    assert stress.slowdown([100, 60, 100, 95] * 4) == 0
