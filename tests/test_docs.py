@@ -81,3 +81,9 @@ def test_links_lead_somewhere():
     for path in (PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")):
         for target in re.findall(r"\]\(([^)#]+)", path.read_text()):
             assert (path.parent / target).exists(), f"{path.name}: {target}"
+
+
+def test_the_nhc_and_nagios_recipes_give_the_reason_and_the_status(rig):
+    nhc = 'die() { echo "$2"; }\n' + block("docs/clusters.md", "bash") + "check_clprobe"
+    assert rig.shell(nhc).out == "clprobe: FAILED min-devices, no device\n"
+    assert rig.shell(re.findall(r"```sh\n(.*?)```", page("docs/clusters.md"), re.S)[-1]).status == 2

@@ -35,19 +35,19 @@ values = st.recursive(
 @given(st.integers(0, 10**9), st.integers(1, 4), st.sampled_from(["", " "]), st.booleans())
 def test_sizes_scale_by_their_suffix(number, power, space, lower):
     text = f"{number}{space}{(str.lower if lower else str)(' KMGT'[power])}"
-    assert parse_size(text) == parse_size(text + "iB") == number * 1024**power
-    assert parse_size(text + "B") == number * 1000**power
+    assert parse_size(text).bytes == parse_size(text + "iB").bytes == number * 1024**power
+    assert parse_size(text + "B").bytes == number * 1000**power
 
 
 @given(st.integers(1, 1 << 50))
 def test_a_printed_size_reads_back(size):
-    assert abs(parse_size(format_bytes(size)) - size) <= size / 1000
+    assert abs(parse_size(format_bytes(size)).bytes - size) <= size / 1000
 
 
 @given(st.text() | glued(*"019.eE-+ kKiB²٣_"))
 def test_a_size_is_a_count_or_an_error(text):
     with suppress(ValueError):
-        assert parse_size(text) >= 0 and text.strip().isascii()
+        assert parse_size(text).bytes >= 0 and text.strip().isascii()
 
 
 @given(st.text(st.characters()))

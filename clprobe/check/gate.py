@@ -1,8 +1,11 @@
 """The CI gate: every matching device must work and meet every requirement."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from clprobe.check import requirements
+from clprobe.check import requirements, speed
 from clprobe.check.records import Check, Requirements, compared
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
@@ -17,30 +20,43 @@ from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
 
+class _Examined(NamedTuple):
+    added: vecadd.Result
+    seconds: float
+    checks: list[Check]
+    speeds: speed.Speeds
+
+
 def run(
     session: Session, found: Inventory, selector: Selector, devices: Sequence[Device], needs: Requirements
 ) -> list[Check]:
-    def examine(connection: Connection) -> tuple[vecadd.Result, list[Check]]:
+    def examine(connection: Connection) -> _Examined:
+        began = time.monotonic()
         added = vecadd.smoke_test(connection)
-        return added, list(requirements.of_device(connection, needs, works=added.ok))
+        seconds = time.monotonic() - began
+        own = list(requirements.of_device(connection, needs, works=added.ok))
+        return _Examined(added, seconds, own, speed.first_look(connection, needs, works=added.ok))
 
-    checks = [_enough_devices(devices, needs.min_devices), *_of_selection(found, selector)]
     selftest = _selftest(session, found, devices, needs)
-    turns = fanout.by_hardware if needs.min_bandwidth else fanout.all_at_once
+    turns = fanout.by_hardware if speed.is_asked_for(needs) else fanout.all_at_once
     examined = fanout.on_devices(session, examine, devices, turns)
+    checks = list(_of_machine(session, found, selector, devices, needs))
+    speed.measure_misses_again(session, [each.speeds for each in examined])
     failed = [
-        (added.device, added.failure) for added, _ in examined if added.failure and not _was_cut_short(added)
+        (added.device, added.failure) for added, *_ in examined if added.failure and not _was_cut_short(added)
     ]
     causes = {problem.device: problem for problem in explain.failures(session, found, failed)}
-    for added, own in examined:
-        checks += [_of_addition(added, causes.get(added.device.id)), *own]
-    checks += selftest([added.device for added, _ in examined if added.ok])
+    for each in examined:
+        addition = _of_addition(each.added, causes.get(each.added.device.id))
+        checks += [replace(addition, seconds=each.seconds), *each.checks, *speed.checks(each.speeds)]
+    checks += selftest([each.added.device for each in examined if each.added.ok])
     session.report(*causes.values(), *explain.incidents(session))
-    if selector.types != ("cpu",) and not session.clock.expired:
-        session.report(*explain.lost_cards(found))
     if needs.strict and not failed:
         session.report(*explain.conflicts(session, found, devices))
-    return [*checks, *_in_hindsight(session, needs.strict)]
+    return [
+        _with_its_place(check, devices, session.problems)
+        for check in (*checks, *_in_hindsight(session, needs.strict))
+    ]
 
 
 def _selftest(
@@ -63,10 +79,27 @@ def _selftest(
     return test
 
 
-def _enough_devices(devices: Sequence[Device], wanted: int) -> Check:
-    count = len(physical.group(devices))
-    found = f"{count} (listed {len(devices)} times)" if len(devices) > count else str(count)
-    return compared("min-devices", count >= wanted, counted(wanted, "device"), found)
+def _of_machine(
+    session: Session, found: Inventory, selector: Selector, devices: Sequence[Device], needs: Requirements
+) -> Iterator[Check]:
+    count, wanted = len(physical.group(devices)), needs.min_devices
+    listed = f"{count} (listed {len(devices)} times)" if len(devices) > count else str(count)
+    counts = [
+        compared("min-devices", count >= wanted, counted(wanted, "device"), listed, numbers=(wanted, count))
+    ]
+    if needs.baseline:
+        from clprobe.check import baseline
+
+        counts += baseline.of_machine(needs.baseline, devices)
+        session.report(*baseline.driver_changes(needs.baseline, devices))
+    lost: list[str] = []
+    if selector.types != ("cpu",) and not session.clock.expired:
+        lost, warnings = explain.lost_cards(found)
+        session.report(*warnings)
+    for check in counts:
+        gone = f"; no device at {', '.join(lost)}" if lost and not check.ok else ""
+        yield replace(check, message=check.message + gone, cause=check.cause + gone)
+    yield from _of_selection(found, selector)
 
 
 def _of_selection(found: Inventory, selector: Selector) -> Iterator[Check]:
@@ -79,7 +112,7 @@ def _of_selection(found: Inventory, selector: Selector) -> Iterator[Check]:
                 yield compared("selection", False, str(named), "no such device")
         elif lost and named.is_by_number_alone:
             doubt = f"that another device may have that number, as {lost[0]} did not list its own; add --type"
-            yield compared("selection", False, str(named), doubt)
+            yield replace(compared("selection", False, str(named), doubt), cause="a driver is lost")
 
 
 def _was_cut_short(added: vecadd.Result) -> bool:
@@ -89,8 +122,28 @@ def _was_cut_short(added: vecadd.Result) -> bool:
 def _of_addition(added: vecadd.Result, problem: Problem | None) -> Check:
     if added.ok:
         return Check("vecadd", True, f"added {added.elements:,} floats correctly", added.device.id)
-    message = problem.message if problem else "not tried to the end, as the deadline passed"
-    return Check("vecadd", False, message, added.device.id)
+    if not problem:
+        return Check(
+            "vecadd", False, "not tried to the end, as the deadline passed", added.device.id, cause="deadline"
+        )
+    return Check("vecadd", False, problem.message, added.device.id, cause=problem.id)
+
+
+def _with_its_place(check: Check, devices: Sequence[Device], problems: Sequence[Problem]) -> Check:
+    """A failure names its card, and a slow one also what may be slowing it."""
+    device = next((device for device in devices if device.id == check.device), None)
+    if check.ok or not device:
+        return check
+    if check.measure:
+        for problem in (
+            problem for problem in problems if problem.device == device.id and problem.severity == "warning"
+        ):
+            check = replace(
+                check, message=f"{check.message}; {problem.message}", cause=f"{check.cause} ({problem.id})"
+            )
+    if device.pci_address and device.pci_address not in check.message:
+        check = replace(check, message=f"{check.message}, at {device.pci_address}")
+    return check
 
 
 def _in_hindsight(session: Session, strict: bool) -> Iterator[Check]:
@@ -98,6 +151,9 @@ def _in_hindsight(session: Session, strict: bool) -> Iterator[Check]:
     if session.clock.expired:
         yield Check("deadline", False, "the deadline passed before every driver had finished")
     if strict:
-        warnings = [problem.id for problem in session.problems if problem.severity == "warning"]
-        found = f"{len(warnings)} ({', '.join(dict.fromkeys(warnings))})" if warnings else "none"
-        yield compared("strict", not warnings, "no warnings", found)
+        warnings = [problem for problem in session.problems if problem.severity == "warning"]
+        names = ", ".join(dict.fromkeys(problem.id for problem in warnings))
+        found = f"{len(warnings)} ({names})" if warnings else "none"
+        yield replace(
+            compared("strict", not warnings, "no warnings", found, numbers=(0, len(warnings))), cause=names
+        )

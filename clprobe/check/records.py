@@ -1,24 +1,49 @@
 """What `check` is asked for, and what it answers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from clprobe.common.text import Version
+from clprobe.common.problems import INTERNAL
+from clprobe.common.text import Size, Version
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device
 from clprobe.measure.selftest.records import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
+class Expectation:
+    """What a baseline says of one kind of device."""
+
+    kind: tuple[str, str]  # platform and device name
+    count: int  # 0: any
+    is_exact_count: bool
+    driver_version: str
+    memory: int
+    extensions: frozenset[str]
+    probes: Sequence[Probe]
+    options: str  # under which they passed
+    needing_options: frozenset[str]  # those that passed only with one of their own
+    figures: Mapping[str, float]
+
+    def concerns(self, device: Device) -> bool:
+        return self.kind == (device.platform + (" (bundled)" if device.bundled else ""), device.name)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Requirements:
     min_devices: int = 1
-    min_memory: int | None = None
+    min_memory: Size | None = None
     min_version: Version | None = None
     extensions: Sequence[str] = ()
     features: Sequence[Probe] = ()
     min_bandwidth: float | None = None
+    baseline: Sequence[Expectation] = ()
+    tolerance: float  # in percent
     selftest: Settings | None = None
     strict: bool = False
+
+    def expected_of(self, device: Device) -> list[Expectation]:
+        return [each for each in self.baseline if each.concerns(device)]
 
 
 @dataclass(frozen=True)
@@ -27,9 +52,30 @@ class Check:
     ok: bool
     message: str
     device: str | None = None
-    subject: str | None = None  # the extension, feature or suite
+    subject: str | None = None  # the extension, feature, figure or suite
+    wanted: float | None = None
+    found: float | None = None
+    # Of a failure, in a few words that are the same on machines that fail alike.
+    cause: str = field(default="", metadata=INTERNAL)
+    measure: str = field(default="", metadata=INTERNAL)  # of `bench`, if `found` is its figure
+    seconds: float = field(default=0, metadata=INTERNAL)
 
 
-def compared(name: str, ok: bool, wanted: str, found: str, device: Device | None = None) -> Check:
+def compared(
+    name: str,
+    ok: bool,
+    wanted: str,
+    found: str,
+    device: Device | None = None,
+    numbers: tuple[float | None, float | None] = (None, None),
+) -> Check:
     subject = wanted if name.startswith("require-") else None
-    return Check(name, ok, f"wanted {wanted}, found {found}", device.id if device else None, subject)
+    return Check(
+        name,
+        ok,
+        f"wanted {wanted}, found {found}",
+        device.id if device else None,
+        subject,
+        *numbers,
+        cause=f"found {found}",
+    )

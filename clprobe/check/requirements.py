@@ -1,74 +1,99 @@
-"""What one device is held to. A new requirement is one function, listed in `_REQUIREMENTS`."""
+"""What one device is held to, but for its speed. A new requirement is one function in `_REQUIREMENTS`."""
 
+import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from clprobe.check.records import Check, Requirements, compared
-from clprobe.common.text import format_bytes
+from clprobe.common.text import Size, format_bytes
 from clprobe.compiler.probes import trial
 from clprobe.devices.connection import Connection
-from clprobe.measure import bench, room
+from clprobe.devices.model import Device
+from clprobe.measure import room
 
-_UNTRIED = "nothing, as the device fails the vector add"
+UNTRIED = "nothing, as the device fails the vector add"
+_MEMORY_DRIFT = 0.01  # drivers differ a little in what they keep for themselves
 
 
 def of_device(connection: Connection, needs: Requirements, works: bool) -> Iterator[Check]:
     for requirement in _REQUIREMENTS:
-        yield from requirement(connection, needs, works)
+        began = time.monotonic()
+        for check in requirement(connection, needs, works):
+            yield replace(check, seconds=time.monotonic() - began)
+            began = time.monotonic()
 
 
 def _memory(connection: Connection, needs: Requirements, works: bool) -> Iterator[Check]:
-    if needs.min_memory is None:
-        return
-    memory = connection.device.memory
-    wanted = format_bytes(needs.min_memory)
+    device = connection.device
+    if needs.min_memory:
+        yield _enough_memory("min-memory", device, needs.min_memory, 0)
+    if recorded := max((each.memory for each in needs.expected_of(device)), default=0):
+        # A CPU's share of the host's memory moves from run to run.
+        drift = needs.tolerance / 100 if "cpu" in device.types else _MEMORY_DRIFT
+        yield _enough_memory("baseline-memory", device, Size(recorded), drift)
+
+
+def _enough_memory(name: str, device: Device, size: Size, drift: float) -> Check:
+    memory, wanted = device.memory, format_bytes(size.bytes, size.unit)
     if not memory:
         ok, found = False, "no figure"
     elif not room.is_believable(memory):
         ok, found = False, f"a claim of {memory:,} B, which cannot be true"
     else:
-        ok, found = memory >= needs.min_memory, format_bytes(memory)
-        if wanted == found and memory != needs.min_memory:
-            wanted, found = f"{needs.min_memory:,} B", f"{memory:,} B"
-    yield compared("min-memory", ok, wanted, found, connection.device)
+        ok, found = memory >= size.bytes * (1 - drift), format_bytes(memory, size.unit)
+        if wanted == found and not ok:
+            wanted, found = f"{size.bytes:,} B", f"{memory:,} B"
+    return compared(name, ok, wanted, found, device, (size.bytes, memory))
 
 
 def _version(connection: Connection, needs: Requirements, works: bool) -> Iterator[Check]:
     if needs.min_version:
-        version = connection.device.opencl_version
+        version, wanted = connection.device.opencl_version, "{}.{}".format(*needs.min_version)
         found = "{}.{}".format(*version) if version else "no version"
         ok = version is not None and version >= needs.min_version
-        yield compared("min-version", ok, "OpenCL {}.{}".format(*needs.min_version), found, connection.device)
+        numbers = float(wanted), float(found) if version else None
+        yield compared("min-version", ok, f"OpenCL {wanted}", found, connection.device, numbers)
 
 
 def _extensions(connection: Connection, needs: Requirements, works: bool) -> Iterator[Check]:
-    offered = {name.casefold() for name in connection.device.extensions}
+    device = connection.device
+    offered = {name.casefold() for name in device.extensions}
     for name in needs.extensions:
-        ok = name.strip().casefold() in offered
-        yield compared("require-extension", ok, name, "it" if ok else "it missing", connection.device)
+        ok = name.casefold() in offered
+        yield replace(
+            compared("require-extension", ok, name, "it" if ok else "it missing", device), cause=f"no {name}"
+        )
+    if recorded := {name for each in needs.expected_of(device) for name in each.extensions}:
+        features = {feature["name"] for feature in connection.value("CL_DEVICE_OPENCL_C_FEATURES") or ()}
+        yield _none_lost(
+            "baseline-extensions", device, len(recorded), sorted(recorded - features - {*device.extensions})
+        )
 
 
 def _features(connection: Connection, needs: Requirements, works: bool) -> Iterator[Check]:
+    device = connection.device
     for probe in needs.features:
-        ok, found = False, _UNTRIED
+        ok, found = False, UNTRIED
         if works:
             answer = trial.ask(connection, probe, "")
             ok, found = answer.supported, f"{answer.outcome}: {answer.detail}"
             if ok:
                 found = f"it working with {answer.needs}" if answer.needs else "it working"
-        yield compared("require-feature", ok, probe.macro, found, connection.device)
+        yield replace(compared("require-feature", ok, probe.macro, found, device), cause=f"no {probe.macro}")
+    for each in (each for each in needs.expected_of(device) if each.probes and works):
+        answers = (trial.ask(connection, probe, each.options) for probe in each.probes)
+        lost = [
+            f"{answer.macro} ({f'now needs {answer.needs}' if answer.needs else answer.outcome})"
+            for answer in answers
+            if not (answer.supported if answer.name in each.needing_options else answer.holds)
+        ]
+        yield _none_lost("baseline-features", device, len(each.probes), lost)
 
 
-def _bandwidth(connection: Connection, needs: Requirements, works: bool) -> Iterator[Check]:
-    if needs.min_bandwidth is None:
-        return
-    ok, found = False, _UNTRIED
-    if works:
-        result = bench.run(connection, ["memory"])
-        if figure := result.figures.get("memory"):
-            ok, found = figure.median >= needs.min_bandwidth, f"{figure.median:,.1f} GB/s"
-        else:
-            found = f"no figure: {result.failures['memory']}"
-    yield compared("min-bandwidth", ok, f"{needs.min_bandwidth:,g} GB/s", found, connection.device)
+def _none_lost(name: str, device: Device, wanted: int, lost: list[str]) -> Check:
+    found = f"{wanted - len(lost)}, without {', '.join(lost)}" if lost else "all"
+    check = compared(name, not lost, f"the baseline's {wanted}", found, device, (wanted, wanted - len(lost)))
+    return replace(check, cause=f"no {', '.join(lost)}")
 
 
-_REQUIREMENTS = (_memory, _version, _extensions, _features, _bandwidth)
+_REQUIREMENTS = (_memory, _version, _extensions, _features)

@@ -34,11 +34,11 @@ def _throttling(session: Session, results: Sequence[suites.Result]) -> Iterator[
         lost = max((stress.slowdown(test.rates) for test in result.tests), default=0)
         if lost:
             card = nvidia.card_of(result.device, nvidia.cards(session, [result.device]))
-            reasons = [*card["slowdowns"], *["its power limit"] * card["is_power_capped"]] if card else []
+            reasons = nvidia.slowdowns_of(card) if card else []
             cause = (
                 f"throttled by {' and '.join(reasons)}" if reasons else "throttled, or shared with other work"
             )
-            message = f"{result.device.title} got {lost:.0%} slower under load: it is {cause}"
+            message = f"{result.device.located} got {lost:.0%} slower under load: it is {cause}"
             yield Problem("throttling", "warning", message, "Check its cooling and power supply.")
 
 
@@ -52,4 +52,11 @@ def checks(result: suites.Result) -> Iterator[Check]:
             message += f"; {bad[0].name} {bad[0].outcome}: {bad[0].message}"
         elif suite in ("memory", "stress"):
             message = "; ".join(test.message for test in tests)
-        yield Check("selftest", not bad, message, result.device.id, subject=suite)
+        yield Check(
+            "selftest",
+            not bad,
+            message,
+            result.device.id,
+            subject=suite,
+            cause=f"{suite} {bad[0].outcome}" if bad else "",
+        )

@@ -3,26 +3,31 @@ from pathlib import Path
 
 import click
 
-from clprobe.check.records import Requirements
+from clprobe.check.records import Expectation, Requirements
 from clprobe.cli import selftest_options
 from clprobe.cli.options import (
+    FILE,
     Common,
     device_options,
+    distinct_outputs,
     listed,
+    once,
     positive,
     probe_dir_option,
-    size,
+    size_with_unit,
     strictest,
     takes_stdout,
+    tolerance_option,
 )
 from clprobe.cli.reports import ReportingCommand, junit_option
 from clprobe.cli.run import emit, run
 from clprobe.commands import check
 from clprobe.common.files import refuse_overwriting, write_atomically
-from clprobe.common.text import Version
+from clprobe.common.text import Size, Version
 from clprobe.compiler.probes import catalogue
 from clprobe.measure.selftest.records import Amount
 from clprobe.render import check as render
+from clprobe.render import metrics
 from clprobe.render.document import Line
 
 
@@ -39,6 +44,7 @@ def _version(text: str) -> Version:
 Examples:
   clprobe check --type gpu --min-devices 8 --min-memory 16GiB
   clprobe check --require-feature HAVE_FP64 --junit opencl.xml
+  clprobe check --baseline good-bench.json --prometheus gpu.prom
   clush -b -w 'node[01-64]' clprobe check --type gpu --brief --deadline 4""",
 )
 @click.option(
@@ -51,7 +57,7 @@ Examples:
 )
 @click.option(
     "--min-memory",
-    type=size,
+    type=size_with_unit,
     multiple=True,
     callback=strictest,
     metavar="SIZE",
@@ -69,6 +75,7 @@ Examples:
     "--require-extension",
     "extensions",
     multiple=True,
+    callback=listed,
     metavar="NAME",
     help="Each device must advertise it. Repeatable.",
 )
@@ -76,6 +83,7 @@ Examples:
     "--require-feature",
     "features",
     multiple=True,
+    callback=listed,
     metavar="MACRO",
     help="This probe must pass on each device. Repeatable.",
 )
@@ -89,6 +97,15 @@ Examples:
     help="Measured memory bandwidth of each device.",
 )
 @click.option(
+    "--baseline",
+    "baselines",
+    type=FILE,
+    multiple=True,
+    metavar="FILE",
+    help="Match what info, autoconf or bench wrote with --json. Repeatable.",
+)
+@tolerance_option
+@click.option(
     "--selftest",
     multiple=True,
     callback=listed,
@@ -98,6 +115,14 @@ Examples:
 @selftest_options.memory_and_duration
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @junit_option
+@click.option(
+    "--prometheus",
+    type=FILE,
+    multiple=True,
+    callback=once,
+    metavar="FILE",
+    help="Write metrics for node_exporter, on failure too.",
+)
 @click.option("--brief", is_flag=True, help="Print one line that is the same on equal machines.")
 @click.option(
     "--deadline", type=positive, metavar="S", help="Fail rather than run longer than this many seconds."
@@ -106,12 +131,15 @@ Examples:
 def command(
     common: Common,
     min_devices: int | None,
-    min_memory: int | None,
+    min_memory: Size | None,
     min_version: Version | None,
     extensions: tuple[str, ...],
     features: tuple[str, ...],
     probe_dirs: tuple[Path, ...],
     min_bandwidth: float | None,
+    baselines: tuple[Path, ...],
+    tolerance: float,
+    prometheus: Path | None,
     selftest: tuple[str, ...],
     memory: Amount | None,
     duration: float | None,
@@ -125,9 +153,11 @@ def command(
         raise click.UsageError("--brief and --json exclude each other.")
     if (memory or duration) and not selftest:
         raise click.UsageError("--memory and --duration go with --selftest.")
-    to_stderr = takes_stdout(common.as_json, junit)
-    known = catalogue.load(probe_dirs) if features or probe_dirs else catalogue.Catalogue((), ())
-    refuse_overwriting(junit, known.files())
+    outputs = distinct_outputs(junit, prometheus)
+    to_stderr = takes_stdout(common.as_json, *outputs)
+    known = catalogue.load(probe_dirs) if features or probe_dirs or baselines else catalogue.Catalogue((), ())
+    for output in outputs:
+        refuse_overwriting(output, [*known.files(), *baselines])
     needs = Requirements(
         min_devices=min_devices or 1,
         min_memory=min_memory,
@@ -136,6 +166,8 @@ def command(
         features=known.pick(features),
         min_bandwidth=min_bandwidth,
         selftest=selftest_options.settings(selftest, memory, duration) if selftest else None,
+        baseline=_expectations(baselines, common, known),
+        tolerance=tolerance,
         strict=strict,
     )
     outcome = run(
@@ -144,7 +176,17 @@ def command(
     verdict, problems = outcome.result, outcome.problems
     if junit:
         write_atomically(junit, render.junit(verdict, problems), make_folder=True)
+    if prometheus:
+        write_atomically(prometheus, metrics.of_check(verdict, problems), make_folder=True)
     text = [Line(render.brief(verdict, problems))] if brief else render.report(verdict)
     return emit(
         outcome, common.as_json, text, shows_problems=not brief or common.verbose, to_stderr=to_stderr
     )
+
+
+def _expectations(paths: tuple[Path, ...], common: Common, probes: catalogue.Catalogue) -> list[Expectation]:
+    if not paths:
+        return []
+    from clprobe.check import baseline  # plain `check` should not pay for the snapshot reader
+
+    return [expectation for path in paths for expectation in baseline.read(path, common.selector, probes)]

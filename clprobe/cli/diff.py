@@ -4,11 +4,10 @@ from pathlib import Path
 
 import click
 
-from clprobe.cli.options import FILE, json_option
+from clprobe.cli.options import FILE, json_option, once, tolerance_option
 from clprobe.cli.run import Outcome, emit
 from clprobe.render.diff import report
-from clprobe.snapshots import diff
-from clprobe.snapshots import reading as snapshots
+from clprobe.snapshots import diff, reading
 
 
 @click.command(
@@ -32,15 +31,31 @@ Examples:
     metavar="N",
     help="Fail unless exactly this many nodes are heard from.",
 )
+@click.option(
+    "--baseline",
+    type=FILE,
+    multiple=True,
+    callback=once,
+    metavar="FILE",
+    help="Compare with this snapshot, not the majority.",
+)
+@tolerance_option
 @json_option
-def command(paths: tuple[Path, ...], ignore: tuple[str, ...], expect: int | None, as_json: bool) -> int:
-    """Compare snapshots made by `info --json` or `autoconf --json`, and exit 1 if they differ.
+def command(
+    paths: tuple[Path, ...],
+    ignore: tuple[str, ...],
+    expect: int | None,
+    baseline: Path | None,
+    tolerance: float,
+    as_json: bool,
+) -> int:
+    """Compare snapshots made by `info`, `autoconf` or `bench` with --json, and exit 1 if they differ.
 
     `-` reads one snapshot a line from stdin, also behind the labels of clush, pdsh and srun.
     """
     if not all(each.strip() for each in ignore):
         raise click.UsageError("--ignore is empty, which would ignore everything.")
-    found = diff.compare(
-        snapshots.read(paths, sys.stdin.buffer if sys.stdin else io.BytesIO()), ignore, expect
-    )
+    nodes = reading.read(paths, sys.stdin.buffer if sys.stdin else io.BytesIO())
+    reference = reading.Node("", str(baseline), reading.read_one(baseline)) if baseline else None
+    found = diff.compare(nodes, ignore, expect, reference, tolerance)
     return emit(Outcome(found, found.problems), as_json, report(found))

@@ -11,7 +11,7 @@ import click
 from click.core import ParameterSource
 
 from clprobe.common.files import is_stdout, is_stream
-from clprobe.common.text import parse_size
+from clprobe.common.text import Size, parse_size
 from clprobe.devices.selection import Selector
 from clprobe.host import vendors
 
@@ -32,10 +32,14 @@ probe_dir_option = click.option(
 )
 
 
-def size(text: str) -> int:
-    if (value := parse_size(str(text))) < 1:
+def size_with_unit(text: str) -> Size:
+    if (value := parse_size(str(text))).bytes < 1:
         raise ValueError("it must be at least 1")
     return value
+
+
+def size(text: str) -> int:
+    return size_with_unit(text).bytes
 
 
 def positive(text: str) -> float:
@@ -57,6 +61,15 @@ def percentage(text: str) -> float:
     if not 0 < value <= 100:
         raise ValueError(f"{text!r} is not a percentage above 0 and at most 100")
     return value
+
+
+tolerance_option = click.option(
+    "--tolerance",
+    type=percentage,
+    default=10,
+    metavar="PERCENT",
+    help="How far a measured figure may be off (default 10).",
+)
 
 
 def listed(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,9 +1,10 @@
-"""JUnit files, of which an old green one must not outlive a run that is refused or killed."""
+"""Report files, of which an old green one must not outlive a run that is refused or killed."""
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -27,9 +28,32 @@ class ReportingCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing and not set(args) & set(ctx.help_option_names):
-            for path in filter(_is_report, _values("--junit", args)):
-                write_atomically(path, junit.unfinished(str(self.name)))
-        return super().parse_args(ctx, args)
+            for path in _values("--junit", args):
+                if _holds(path, b"<testsuite"):
+                    write_atomically(path, junit.unfinished(str(self.name)))
+            ctx.meta["metrics"] = list(_values("--prometheus", args))
+        with _failing_metrics(ctx):
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _failing_metrics(ctx):
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _failing_metrics(context: click.Context) -> Iterator[None]:
+    """Metrics are not marked in advance, as a scrape during a good run would raise an alarm."""
+    try:
+        yield
+    except BaseException:
+        for path in context.meta.get("metrics", ()):
+            if _holds(path, b"clprobe_check") or not (os.path.lexists(path) or is_stream(path)):
+                from clprobe.commands.check import Verdict
+                from clprobe.render import metrics
+
+                with suppress(InputError):
+                    write_atomically(path, metrics.of_check(Verdict(), []))
+        raise
 
 
 def _values(option: str, args: Sequence[str]) -> Iterator[Path]:
@@ -40,8 +64,8 @@ def _values(option: str, args: Sequence[str]) -> Iterator[Path]:
             yield Path(word.partition("=")[2])
 
 
-def _is_report(path: Path) -> bool:
+def _holds(path: Path, mark: bytes) -> bool:
     """Any other file may be an input that was named by mistake."""
     with suppress(InputError):
-        return os.path.isfile(path) and not is_stream(path) and b"<testsuite" in read_bytes(path)[:500]
+        return os.path.isfile(path) and not is_stream(path) and mark in read_bytes(path)[:500]
     return False

@@ -1,11 +1,13 @@
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clprobe.commands import choice
-from clprobe.devices import fanout
+from clprobe.devices import fanout, nvidia
 from clprobe.devices.selection import Selector
-from clprobe.doctor import explain
-from clprobe.measure import bench
+from clprobe.doctor import cards, explain
+from clprobe.host import registry
+from clprobe.host.link import link_of
+from clprobe.measure import bench, limits
 from clprobe.worker.session import Session
 
 
@@ -21,14 +23,18 @@ def run(
     all_devices: bool,
     on_measure: Callable[[str], None],
 ) -> Measurements:
-    chosen = choice.require(session, selector)
-    # One by one, as all cards share the host's memory and cores.
-    results = fanout.on_devices(
-        session,
-        lambda device: bench.run(device, names, on_measure),
-        chosen.best_or_all(all_devices),
-        fanout.one_by_one,
-    )
+    chosen = choice.require(session, selector, with_cards=True)
+    devices, results = chosen.best_or_all(all_devices), []
+    suspects = cards.of_all(devices, chosen.nvidia_cards)
+    session.report(*suspects)
+    for device in devices:  # one by one, as all cards share the host's memory and cores
+        (result,) = fanout.on_devices(
+            session, lambda connection: bench.run(connection, names, on_measure), [device]
+        )
+        card = nvidia.card_of(device, nvidia.cards(session, [device]) if chosen.nvidia_cards else ())
+        known = limits.of(card, link_of(registry.system_root(), device.pci_address), result.figures)
+        results.append(replace(result, limits=known))
+        session.report(*cards.slowness(results[-1], card, suspects))
     failed = [(result.device, failure) for result in results for failure in result.failures.values()]
     session.report(*explain.failures(session, chosen.inventory, failed))
     return Measurements(results)

@@ -1,14 +1,15 @@
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from clprobe.check import gate
 from clprobe.check.records import Check, Requirements
 from clprobe.commands import choice
-from clprobe.common.problems import Problem
+from clprobe.common.problems import INTERNAL, Problem
 from clprobe.common.text import counted
 from clprobe.compiler.folders import Folders
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
+from clprobe.doctor import cards
 from clprobe.worker.session import Session
 
 
@@ -16,15 +17,20 @@ from clprobe.worker.session import Session
 class Verdict:
     checks: Sequence[Check] = ()
     devices: Sequence[Device] = ()
+    seconds: float = field(default=0, metadata=INTERNAL)
 
 
 def run(session: Session, selector: Selector, needs: Requirements) -> Verdict:
-    chosen = choice.look(session, selector)
+    chosen = choice.look(session, selector, with_cards=True)
     choice.warn_of_fallback(session, selector, chosen)
     folders = Folders(session.scratch_folder)
-    needs = replace(needs, features=[probe.anchored(folders) for probe in needs.features])
+    baseline = [
+        replace(each, probes=[probe.anchored(folders) for probe in each.probes]) for each in needs.baseline
+    ]
+    needs = replace(needs, features=[probe.anchored(folders) for probe in needs.features], baseline=baseline)
+    session.report(*cards.of_all(chosen.devices, chosen.nvidia_cards))
     checks = gate.run(session, chosen.inventory, selector, chosen.devices, needs)
     if failed := [check for check in checks if not check.ok]:
         names = ", ".join(dict.fromkeys(check.name for check in failed))
         session.report(Problem("check-failed", "error", f"{counted(len(failed), 'check')} failed: {names}"))
-    return Verdict(checks, chosen.devices)
+    return Verdict(checks, chosen.devices, session.clock.elapsed)

@@ -1,13 +1,16 @@
 """Finds the devices that a command is to work on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clprobe.common.problems import Failure, InputError, Problem
-from clprobe.devices import inventory, selection
+from clprobe.devices import fanout, inventory, nvidia, selection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device, Platform, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
+from clprobe.host import registry, vendors
+from clprobe.worker.replies import NvidiaCard
 from clprobe.worker.session import Session
 
 
@@ -17,6 +20,7 @@ class Choice:
     platforms: list[Platform]  # those that match, holding only their matching devices
     best: list[Device]  # the best for each thing that the selector names
     is_complete: bool  # whether each of those has a match
+    nvidia_cards: Sequence[NvidiaCard] = ()  # from before any work, so every process on them is another's
 
     @property
     def devices(self) -> list[Device]:
@@ -34,9 +38,9 @@ class Choice:
         return self.best[0]
 
 
-def look(session: Session, selector: Selector, fresh: bool = False) -> Choice:
+def look(session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False) -> Choice:
     """Reports broken drivers, and an error for whatever was named and has no match."""
-    found = inventory.take(session, fresh)
+    found, cards = _take_with_cards(session) if with_cards else (inventory.take(session, fresh), [])
     session.report(*explain.broken_drivers(found))
     best, missing = [], []
     for named in selector.alternatives():
@@ -46,12 +50,22 @@ def look(session: Session, selector: Selector, fresh: bool = False) -> Choice:
             missing.append(named)
     if missing:
         session.report(explain.absence(session, found, missing[0] if best else selector))
-    return Choice(found, selection.select(found.platforms, selector), list(dict.fromkeys(best)), not missing)
+    return Choice(
+        found, selection.select(found.platforms, selector), list(dict.fromkeys(best)), not missing, cards
+    )
 
 
-def require(session: Session, selector: Selector, fresh: bool = False) -> Choice:
+def _take_with_cards(session: Session) -> tuple[Inventory, list[NvidiaCard]]:
+    """NVML is asked during the listing where NVIDIA's driver is known by its name, which costs no time."""
+    if not any(vendors.of_library(each.library) == "nvidia" for each in registry.registrations()):
+        found = inventory.take(session)
+        return found, nvidia.cards(session, found.devices)
+    return fanout.both(session, lambda: inventory.take(session), lambda: nvidia.ask(session))
+
+
+def require(session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False) -> Choice:
     """As `look`, for a command that has nothing to do or show without its devices."""
-    chosen = look(session, selector, fresh)
+    chosen = look(session, selector, fresh, with_cards)
     if not chosen.is_complete:
         raise Failure
     warn_of_fallback(session, selector, chosen)

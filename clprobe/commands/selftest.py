@@ -31,9 +31,9 @@ def run(
             fix = "Avoid what failed, or try another version of the driver. --save-probes writes reproducers."
             if any(test.suite in ("memory", "stress") for test in failed):
                 fix = "Do not use this device. Undo any overclocking and check its cooling; else replace it."
-            message = f"{result.device.title} failed {counted(len(failed), 'test')}"
+            message = f"{result.device.located} failed {counted(len(failed), 'test')}"
             session.report(Problem("selftest-failed", "error", message, fix))
         if undecided:
-            message = f"{counted(undecided, 'test')} could not be run on {result.device.title}"
+            message = f"{counted(undecided, 'test')} could not be run on {result.device.located}"
             session.report(Problem("selftest-undecided", "error", message))
     return Selftests(settings.seed, results)

@@ -1,15 +1,26 @@
 """Sizes, versions, counts and outside text, as people write and read them."""
 
 import re
+from typing import NamedTuple
 
 Version = tuple[int, int]
 
 _SIZE = re.compile(r"(\d{1,30})(?:\.(\d{1,30}))?\s*(?:([kmgt])(i?))?(b?)", re.IGNORECASE | re.ASCII)
+_UNITS = {
+    f"{prefix}{end}": base**power
+    for power, prefix in enumerate("KMGT", 1)
+    for end, base in (("iB", 1024), ("B", 1000))
+}
 # Control characters, line separators, direction overrides, and bytes that were not UTF-8.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
-def parse_size(text: str) -> int:
+class Size(NamedTuple):
+    bytes: int
+    unit: str = ""  # the user's, such as GB; empty for a plain number
+
+
+def parse_size(text: str) -> Size:
     """`64M` and `16GiB` count in 1024s, `16GB` in 1000s."""
     match = _SIZE.fullmatch(text.strip())
     if not match:
@@ -17,14 +28,14 @@ def parse_size(text: str) -> int:
     whole, fraction, prefix, binary, byte = match.groups("")
     if fraction and not prefix:
         raise ValueError(f"{text!r} is not a whole number")
-    base = 1000 if byte and not binary else 1024
-    scale = base ** ("kmgt".index(prefix.lower()) + 1) if prefix else 1
-    return int(int(whole + fraction) * scale // 10 ** len(fraction))
+    unit = prefix.upper() + ("B" if byte and not binary else "iB") if prefix else ""
+    return Size(int(int(whole + fraction) * _UNITS.get(unit, 1) // 10 ** len(fraction)), unit)
 
 
-def format_bytes(size: int) -> str:
-    power = min(max(size.bit_length() - 1, 0) // 10, 4)
-    return f"{size / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+def format_bytes(size: int, unit: str = "") -> str:
+    unit = unit or ("B", "KiB", "MiB", "GiB", "TiB")[min(max(size.bit_length() - 1, 0) // 10, 4)]
+    value = size / _UNITS.get(unit, 1)
+    return f"{value:.4g} {unit}" if value < 10_000 else f"{value:,.0f} {unit}"
 
 
 def parse_version(text: str) -> Version | None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from clprobe.devices import physical
 from clprobe.devices.connection import Connection
@@ -28,6 +28,11 @@ def side_by_side(
         except BaseException:
             session.abort()  # or the pool would wait for a hanging driver
             raise
+
+
+def both(session: Session, first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    results: list[Any] = side_by_side(session, lambda work: work(), (first, second))
+    return results[0], results[1]
 
 
 def all_at_once(devices: Sequence[Device]) -> Sequence[Hashable]:

@@ -105,6 +105,11 @@ class Device:
         return f"{self.id} {self.name or '(no name)'}{' (bundled)' if self.bundled else ''}"
 
     @property
+    def located(self) -> str:
+        """The title for a failure, which tells whoever goes to the machine which card to pull."""
+        return f"{self.title} at {self.pci_address}" if self.pci_address else self.title
+
+    @property
     def is_real_gpu(self) -> bool:
         """A simulator such as Oclgrind claims every type."""
         return "gpu" in self.types and "cpu" not in self.types

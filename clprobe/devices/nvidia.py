@@ -43,3 +43,7 @@ def users_of(card: NvidiaCard) -> list[str]:
         memory = f", {format_bytes(process['memory'])}" if process["memory"] else ""
         users.append(f"{process['name'] or 'a process'} (pid {process['pid']}{memory})")
     return users
+
+
+def slowdowns_of(card: NvidiaCard) -> list[str]:
+    return [*card["slowdowns"], "its power limit"] if card["is_power_capped"] else card["slowdowns"]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # a healthy run should not pay for importing it
     from clprobe.host.machine import Host
 
 REPORT_THE_BUG = "This is a bug in clprobe; please report it."
+RUN_THE_DOCTOR = "clprobe doctor  # looks for the cause"
 _ANOTHER_PROCESS = (
     "Look for another process that has filled the device's memory or holds it in exclusive mode."
 )
@@ -67,7 +68,9 @@ def shortage(message: str, severity: Severity = "error", evidence: tuple[str, ..
 def of_failure(device: Device, failure: Fault | str, host: "Host") -> Problem:
     """A fault while working on a device, or the words for what it got wrong."""
     if isinstance(failure, str):
-        problem = Problem("wrong-result", "error", f"{device.title} {failure}", _DO_NOT_USE, is_symptom=True)
+        problem = Problem(
+            "wrong-result", "error", f"{device.located} {failure}", _DO_NOT_USE, is_symptom=True
+        )
     else:
         problem = _of_device_fault(device, failure, host)
     vendor = device.maker.key if device.maker and device.is_real_gpu else ""
@@ -77,7 +80,9 @@ def of_failure(device: Device, failure: Fault | str, host: "Host") -> Problem:
 def _of_device_fault(device: Device, fault: Fault, host: "Host") -> Problem:
     problem = of_fault(fault)
     log = tuple(line[:300] for line in fault.log.strip().splitlines()[:3]) if "building" in fault.step else ()
-    problem = replace(problem, message=f"{device.title}: {problem.message}", evidence=log + problem.evidence)
+    problem = replace(
+        problem, message=f"{device.located}: {problem.message}", evidence=log + problem.evidence
+    )
     is_out_of_memory = (
         fault.kind == "starved" and fault.detail.startswith("cl") and "building" not in fault.step
     )
@@ -90,12 +95,12 @@ def _of_device_fault(device: Device, fault: Fault, host: "Host") -> Problem:
         return replace(
             problem,
             id="no-compiler",
-            message=f"{device.title} has no compiler: {fault}",
+            message=f"{device.located} has no compiler: {fault}",
             fix=fix,
             is_symptom=False,
         )
     if _lacks_linker(device, fault.printed + fault.log, host):
-        message = f"{device.title} needs ld and the C libraries to link: {fault}"
+        message = f"{device.located} needs ld and the C libraries to link: {fault}"
         fix = remedies.install("linker", host.family, host.sudo, "Install binutils and gcc.")
         return replace(problem, id="no-linker", message=message, fix=fix, is_symptom=False)
     return problem if fault.is_death else replace(problem, id="device-failed")

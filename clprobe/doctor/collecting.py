@@ -1,6 +1,6 @@
 """Collects the facts. Whatever needs a child runs side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from clprobe.devices import fanout, inventory, nvidia
@@ -28,37 +28,30 @@ def examine(
     """All that `doctor` looks at."""
     listed, environment = of_listing(found), found.caches.environment
     loading = [driver for driver in found.drivers if driver.platforms and not driver.is_broken]
-    trials: list[vecadd.Result] = []
+
+    def add_vectors() -> list[vecadd.Result]:
+        return fanout.on_devices(session, vecadd.smoke_test, devices, fanout.by_driver)
+
+    def load_together() -> together.Clash | None:
+        return together.find_clash(session, loading, devices, environment)
+
     # On a healthy machine these do not depend on one another, so they do not wait for one another.
-    parts: list[Callable[[], Facts]] = [
-        lambda: with_unregistered(session, listed),
-        lambda: replace(listed, clash=together.find_clash(session, loading, devices, environment)),
-        lambda: _with_loaders(session, listed),
-        lambda: _noting(
-            listed, trials, fanout.on_devices(session, vecadd.smoke_test, devices, fanout.by_driver)
-        ),
-    ]
-    unregistered, joined, with_loaders, tried = fanout.side_by_side(session, lambda part: part(), parts)
-    troubled = {failure.device.driver for failure in tried.failures} | {
-        fault.driver for fault in session.settle()
-    }
-    clash, system = joined.clash, with_loaders.system_loader
+    worked, facts = fanout.both(
+        session,
+        lambda: fanout.both(session, add_vectors, load_together),
+        lambda: _with_loaders(session, with_unregistered(session, listed)),
+    )
+    trials, clash = worked
+    failures = tuple(DeviceFailure(trial.device, trial.failure) for trial in trials if trial.failure)
+    troubled = {failure.device.driver for failure in failures} | {fault.driver for fault in session.settle()}
+    system = facts.system_loader
     if clash and troubled:  # a driver that fails alone proves nothing about its company
         sound = [driver for driver in loading if driver.name not in troubled]
         clash = together.find_clash(session, sound, devices, environment)
     if system and system.path and (troubled or clash):  # the known fault would be told a second time
         system = replace(system, platforms=None, error=None)
-    facts = replace(
-        unregistered, failures=tried.failures, loader=with_loaders.loader, system_loader=system, clash=clash
-    )
+    facts = replace(facts, failures=failures, system_loader=system, clash=clash)
     return with_studies(session, facts, found.drivers, waits_for_hangs=True), trials
-
-
-def _noting(facts: Facts, trials: list[vecadd.Result], results: Sequence[vecadd.Result]) -> Facts:
-    trials += results
-    return replace(
-        facts, failures=tuple(DeviceFailure(each.device, each.failure) for each in results if each.failure)
-    )
 
 
 def _with_loaders(session: Session, facts: Facts) -> Facts:

@@ -69,19 +69,22 @@ def unused_gpus(device: Device) -> list[Problem]:
     if not cards and not hardware.wsl_has_nvidia(root):
         return []
     message = f"using {device.title}, as no OpenCL driver serves the {', '.join(cards) or 'NVIDIA GPU'}"
-    return [Problem("cpu-fallback", "warning", message, "clprobe doctor  # looks for the cause")]
+    return [Problem("cpu-fallback", "warning", message, advice.RUN_THE_DOCTOR)]
 
 
-def lost_cards(found: Inventory) -> list[Problem]:
-    """Warnings for the cards that have no device, unless they are meant for someone else."""
-    if not hardware.gpus(registry.system_root()):
-        return []
+def lost_cards(found: Inventory) -> tuple[list[str], list[Problem]]:
+    """The addresses of the cards that have no device and are not someone else's, and warnings of them."""
+    cards = hardware.gpus(registry.system_root())
+    if {card.pci_address for card in cards} <= {device.pci_address for device in found.devices}:
+        return [], []
     from clprobe.doctor import collecting, gpus
 
-    lost = (problem for problem in gpus.unserved(collecting.of_listing(found)) if problem.severity == "error")
-    return [
-        replace(problem, severity="warning", fix="clprobe doctor  # looks for the cause") for problem in lost
+    facts = collecting.of_listing(found)
+    lost = [problem for problem in gpus.unserved(facts) if problem.severity == "error"]
+    addresses = [
+        card.pci_address for problem in lost for card in facts.unserved(problem.vendor) if card.pci_address
     ]
+    return addresses, [replace(problem, severity="warning", fix=advice.RUN_THE_DOCTOR) for problem in lost]
 
 
 def conflicts(session: Session, found: Inventory, working: Sequence[Device]) -> list[Problem]:
@@ -119,8 +122,9 @@ def absence(session: Session, found: Inventory, selector: Selector) -> Problem:
     if suspects:
         cause = suspects[0]
         message += f"; {'cause' if cause.verified else 'likeliest cause'}: {cause.message} ({_DOCTOR})"
+        evidence = (*cause.evidence, *listed)
         return Problem(
-            "no-device", "error", message, cause.fix, (*cause.evidence, *listed), verified=cause.verified
+            "no-device", "error", message, cause.fix, evidence, verified=cause.verified, cause=cause.id
         )
     if selector.types == ("gpu",) and registry.SEPARABLE and not (facts.host.gpus or facts.gpu_devices()):
         message += "; likeliest cause: there is no GPU on the PCI bus"

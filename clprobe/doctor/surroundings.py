@@ -158,7 +158,7 @@ def other_processes(facts: Facts) -> Iterator[Problem]:
             yield Problem(
                 "device-busy",
                 "error",
-                f"{device.title} {message}",
+                f"{device.located} {message}",
                 fix,
                 evidence,
                 vendor="nvidia",

@@ -1,13 +1,15 @@
 """The measures that show a degraded device."""
 
 import statistics
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
 from clprobe.measure import room
 from clprobe.worker.faults import Fault
+
+_LATENCY_NOISE_US = 10  # about what waking a host thread costs, on a core that has gone to sleep
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,16 @@ class Measure:
     label: str
     unit: str
     scale: float
+
+    @property
+    def is_a_time(self) -> bool:
+        return self.unit == "us"
+
+    def is_worse(self, figure: float, reference: float, tolerance: float) -> bool:
+        """By more than the tolerance, which is in percent."""
+        if self.is_a_time:
+            return figure > reference + max(reference * tolerance / 100, _LATENCY_NOISE_US)
+        return figure < reference * (1 - tolerance / 100)
 
 
 MEASURES = {
@@ -45,6 +57,7 @@ class Result:
     figures: dict[str, Figure]
     failures: dict[str, Fault | str]  # a fault, or what the device got wrong
     unsupported: tuple[str, ...]
+    limits: Mapping[str, float] = field(default_factory=dict)  # of the hardware, where they are known
 
     @property
     def ok(self) -> bool:

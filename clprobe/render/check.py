@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from clprobe.check.records import Check
 from clprobe.commands.check import Verdict
 from clprobe.common.problems import Problem, has_error
 from clprobe.common.text import counted, visible
@@ -38,26 +39,46 @@ def report(result: Verdict) -> Iterator[Block]:
 
 def brief(result: Verdict, problems: Sequence[Problem]) -> str:
     """Holds nothing that varies between equal machines, such as a measured figure."""
-    failed: dict[str, dict[str | None, None]] = {}
-    for check in result.checks:
-        if not check.ok:
-            failed.setdefault(check.name, {})[check.device] = None
     warnings = sum(problem.severity == "warning" for problem in problems)
-    parts = [name + (f"({','.join(filter(None, ids))})" if any(ids) else "") for name, ids in failed.items()]
-    parts += [counted(warnings, "warning")] if warnings else []
     names = Counter(device.name for device in result.devices)
-    parts += [f"{count}x {name}" for name, count in names.items()] or ["no device"]
+    parts = list(_failures(result))
+    parts += [counted(warnings, "warning")] if warnings else []
+    parts += [f"{count}x {name}" for name, count in names.items()]
+    if not names:
+        cause = next((problem.cause for problem in problems if problem.id == "no-device"), "")
+        parts.append(f"no device: {cause}" if cause else "no device")
     line = f"{verdict(not has_error(problems)).text} {', '.join(parts)}"
     line = visible(line).encode("ascii", "replace").decode()
     return line if len(line) <= _BRIEF_BYTES else line[: _BRIEF_BYTES - 3] + "..."
 
 
+def _failures(result: Verdict) -> Iterator[str]:
+    addresses = {device.id: device.pci_address for device in result.devices}
+    failed: dict[str, list[Check]] = {}
+    for check in result.checks:
+        if not check.ok:
+            failed.setdefault(check.name, []).append(check)
+    for name, checks in failed.items():
+        ids = list(dict.fromkeys(check.device for check in checks if check.device))
+        places = ",".join(filter(None, map(addresses.get, ids)))
+        words = f"{name}({','.join(ids)})" if ids else name
+        if len(ids) > 2:  # or nothing else would fit
+            words, places = f"{name}({len(ids)} devices)", places and f"{places.partition(',')[0]},.."
+        words += f" at {places}" if places else ""
+        yield f"{words}: {checks[0].cause}" if checks[0].cause and result.devices else words
+
+
 def junit(result: Verdict, problems: Sequence[Problem]) -> bytes:
-    titles = {device.id: device.title for device in result.devices}
+    devices = {device.id: device for device in result.devices}
     cases = []
     for check in result.checks:
-        name = " ".join(
-            filter(None, [check.name, check.subject, check.device and f"on {titles[check.device]}"])
-        )
-        cases.append(junit_xml.Case(name, "passed" if check.ok else "failure", check.message))
-    return junit_xml.report("check", cases, problems)
+        device = devices.get(check.device or "")
+        name = " ".join(filter(None, [check.name, check.subject, f"on {device.title}" if device else ""]))
+        properties = {
+            "wanted": check.wanted,
+            "found": check.found,
+            "pci_address": device and device.pci_address,
+        }
+        state: junit_xml.State = "passed" if check.ok else "failure"
+        cases.append(junit_xml.Case(name, state, check.message, seconds=check.seconds, properties=properties))
+    return junit_xml.report("check", cases, problems, result.seconds)

@@ -5,27 +5,31 @@ from typing import Any
 
 from clprobe.common.text import counted
 from clprobe.devices.info import IMAGE_FORMATS
-from clprobe.render.document import Block, Line, Span
+from clprobe.measure.bench import MEASURES
+from clprobe.render.document import Block, Cell, Line, Span, Table
 from clprobe.render.info import plain_value
 from clprobe.snapshots.diff import Change, Comparison
+from clprobe.snapshots.speeds import Speed
 
 _MOST_NAMES = 8
+_ALIKE_PERCENT = 2
 
 
 def report(comparison: Comparison) -> Iterator[Block]:
     groups = comparison.groups
     total = sum(len(group.hosts) for group in groups)
-    if len(groups) == 1:
+    if len(groups) == 1 and not comparison.differences:
         yield Line(
             Span("No differences", "title"),
             f" among {counted(total, 'snapshot')}: {_some(_in_order(groups[0].hosts))}",
         )
-    elif total == 2:
+    elif len(groups) == total == 2:
         yield Line("From ", Span(groups[0].hosts[0], "id"), " to ", Span(groups[1].hosts[0], "id"))
         yield from _changes(groups[1].changes)
-    elif groups:
+    elif len(groups) > 1:
+        title = "Like the baseline" if comparison.has_baseline else "The largest group"
         yield Line(
-            Span(f"The largest group, {len(groups[0].hosts):,} of {total:,}: ", "title"),
+            Span(f"{title}, {len(groups[0].hosts):,} of {total:,}: ", "title"),
             _some(_in_order(groups[0].hosts)),
         )
         for group in groups[1:]:
@@ -35,6 +39,7 @@ def report(comparison: Comparison) -> Iterator[Block]:
                 f" differ{'s' if len(group.hosts) == 1 else ''} from it",
             )
             yield from _changes(group.changes)
+    yield from _speeds(comparison.speeds)
     if comparison.failed:
         yield Line()
         yield Line(Span("Failed: ", "bad"), ", ".join(_in_order(comparison.failed)))
@@ -50,13 +55,52 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
 
 
+def _speeds(speeds: Sequence[Speed]) -> Iterator[Block]:
+    """Cards of one host that changed alike share a row."""
+    measures = {measure.key: measure for measure in MEASURES.values()}
+    by_host: dict[tuple[str, str], list[list[Speed]]] = {}
+    for speed in speeds:
+        rows = by_host.setdefault((speed.host, speed.model), [])
+        home = next((row for row in rows if _are_alike(row[0], speed)), None)
+        if home:
+            home.append(speed)
+        else:
+            rows.append([speed])
+    for (host, model), alike in by_host.items():
+        yield Line(Span(host, "id"), "  ", Span(model.replace("/", ", ", 1), "title"))
+        table: list[list[Cell]] = []
+        for first, *others in alike:
+            measure = measures[first.figure]
+            change = Span(f"{first.change_percent:+.1f}%", "bad" if first.differs else "quiet")
+            figures = f"{first.reference:,.1f} -> {first.value:,.1f} {measure.unit}"
+            table.append([measure.label, change, figures, ", ".join(each.place for each in (first, *others))])
+        yield Table(table, indent=2, right_aligned=[1])
+
+
+def _are_alike(one: Speed, other: Speed) -> bool:
+    is_close = abs(one.change_percent - other.change_percent) <= _ALIKE_PERCENT
+    return one.figure == other.figure and one.differs == other.differs and is_close
+
+
 def _changes(changes: Sequence[Change]) -> Iterator[Line]:
-    owner: tuple[str, ...] = ()
+    """A change that several devices share is shown once."""
+    sharing: dict[tuple[object, ...], list[Change]] = {}
     for change in sorted(changes, key=lambda each: each.key[:-1]):
-        if change.key[:-1] != owner:
-            owner = change.key[:-1]
-            yield Line(Span(f"  {', '.join(owner)}", "title"))
-        yield from _change("    " if owner else "  ", change.key[-1], change.usual, change.found)
+        key = change.key
+        across_devices = (key[0], key[2]) if len(key) == 3 else key
+        sharing.setdefault((across_devices, repr(change.usual), repr(change.found)), []).append(change)
+    by_owner: dict[str, list[Change]] = {}
+    for first, *others in sharing.values():
+        owner = ", ".join(first.key[:-1])
+        if others:
+            numbers = (each.key[1].removeprefix("device ") for each in (first, *others))
+            owner = f"{first.key[0]}, devices {', '.join(_in_order(list(numbers)))}"
+        by_owner.setdefault(owner, []).append(first)
+    for owner, own in by_owner.items():
+        if owner:
+            yield Line(Span(f"  {owner}", "title"))
+        for change in own:
+            yield from _change("    " if owner else "  ", change.key[-1], change.usual, change.found)
 
 
 def _change(indent: str, name: str, usual: Any, found: Any) -> Iterator[Line]:

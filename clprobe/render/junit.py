@@ -1,7 +1,9 @@
 """JUnit XML, as CI servers read it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import platform
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from clprobe.common.problems import Problem
@@ -16,13 +18,15 @@ class Case:
     state: State
     message: str = ""
     text: str = ""
+    seconds: float = 0
+    properties: Mapping[str, object] = field(default_factory=dict)
 
 
 def unfinished(command: str) -> bytes:
     return report(command, [Case("finished", "error", "clprobe was refused or stopped, or still runs")], [])
 
 
-def report(command: str, cases: Sequence[Case], problems: Sequence[Problem]) -> bytes:
+def report(command: str, cases: Sequence[Case], problems: Sequence[Problem], seconds: float = 0) -> bytes:
     """It is green only if the exit status is 0."""
     from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -35,10 +39,20 @@ def report(command: str, cases: Sequence[Case], problems: Sequence[Problem]) -> 
         "failures": str(states.count("failure")),
         "errors": str(states.count("error")),
     }
+    counts["time"] = f"{seconds:.3f}"
+    origin = {
+        "hostname": visible(platform.node()),
+        "timestamp": time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime()),
+    }
     root = Element("testsuites", counts)
-    suite = SubElement(root, "testsuite", counts, name=f"clprobe {command}")
+    suite = SubElement(root, "testsuite", counts | origin, name=f"clprobe {command}")
     for case in cases:
         element = SubElement(suite, "testcase", classname=f"clprobe.{command}", name=visible(case.name))
+        element.set("time", f"{case.seconds:.3f}")
+        if known := {name: str(value) for name, value in case.properties.items() if value is not None}:
+            properties = SubElement(element, "properties")
+            for name, value in known.items():
+                SubElement(properties, "property", name=name, value=visible(value))
         if case.state != "passed":
             SubElement(element, case.state, message=visible(case.message)).text = _lines(
                 case.text or case.message

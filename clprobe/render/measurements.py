@@ -43,16 +43,23 @@ def bench_result(result: bench.Result) -> Iterator[Block]:
             spread = f"{_figure(figure.low)} to {_figure(figure.high)}" + (
                 f", width {figure.width}" if figure.width else ""
             )
+            limit = result.limits.get(name)
+            share = f"{figure.median / limit:.0%} of {_figure(limit)}" if limit else ""
             rows.append(
-                [measure.label, Span(_figure(figure.median), "title"), measure.unit, Span(spread, "quiet")]
+                [
+                    measure.label,
+                    Span(_figure(figure.median), "title"),
+                    measure.unit,
+                    Span(spread, "quiet"),
+                    share,
+                ]
             )
         elif name in result.failures:
-            rows.append([measure.label, verdict(False), "", ""])
+            rows.append([measure.label, verdict(False), "", "", ""])
         elif name in result.unsupported:
-            rows.append([measure.label, "-", "", Span("not supported", "quiet")])
-    yield Table(
-        [["", Span("median", "quiet"), "", Span("middle half", "quiet")], *rows], indent=2, right_aligned=[1]
-    )
+            rows.append([measure.label, "-", "", Span("not supported", "quiet"), ""])
+    titles = "", "median", "", "middle half", "of its limit" if result.limits else ""
+    yield Table([[Span(title, "quiet") for title in titles], *rows], indent=2, right_aligned=[1])
 
 
 def bench_json(result: bench.Result) -> dict[str, Any]:
@@ -62,5 +69,6 @@ def bench_json(result: bench.Result) -> dict[str, Any]:
         "ok": result.ok,
         **{key: figure and figure.median for key, figure in figures.items()},
         "spread": {key: figure for key, figure in figures.items() if figure},
+        "limits": {bench.MEASURES[name].key: limit for name, limit in result.limits.items()},
         "failed": [bench.MEASURES[name].key for name in result.failures],
     }

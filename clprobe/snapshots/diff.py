@@ -4,14 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from clprobe.common.problems import INTERNAL, InputError, Problem
 from clprobe.common.text import counted
-from clprobe.snapshots import flattening
+from clprobe.snapshots import flattening, speeds
 from clprobe.snapshots.flattening import ABSENT, Flat, Key
 from clprobe.snapshots.pool import Pool
 from clprobe.snapshots.reading import Node
+from clprobe.snapshots.speeds import Card, Speed
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Group:
-    """Hosts that are equal, and how they differ from the first group, which is the largest."""
+    """Hosts that are equal, and how they differ from the first group, the baseline's or else the largest."""
 
     hosts: tuple[str, ...]
     changes: tuple[Change, ...] = field(metadata=INTERNAL)
@@ -46,14 +48,22 @@ class Comparison:
     groups: tuple[Group, ...]
     differences: tuple[Difference, ...]
     failed: tuple[str, ...]
+    speeds: tuple[Speed, ...]
+    has_baseline: bool = field(metadata=INTERNAL)  # then the first group is the baseline's
     problems: tuple[Problem, ...] = field(metadata=INTERNAL)
 
 
-def compare(nodes: Iterable[Node], ignored: Sequence[str] = (), expected: int | None = None) -> Comparison:
-    pool = Pool(ignored)
+def compare(
+    nodes: Iterable[Node],
+    ignored: Sequence[str] = (),
+    expected: int | None = None,
+    baseline: Node | None = None,
+    tolerance: float = 10,
+) -> Comparison:
+    pool, cards = Pool(ignored), dict[int, list[Card]]()
     command = ""
     identities, errors = [], {}
-    for place, node in enumerate(nodes):
+    for place, node in enumerate(chain([baseline] if baseline else [], nodes)):
         snapshot = node.snapshot
         identities.append((node.label, snapshot["host"] if snapshot else "", node.origin))
         if snapshot is None:
@@ -67,21 +77,49 @@ def compare(nodes: Iterable[Node], ignored: Sequence[str] = (), expected: int | 
             errors[place] = f"reports an error: {'; '.join(reported)}"
         command = snapshot["command"]
         pool.add(place, snapshot)
-    names = _names(identities)
+        if command == "bench":
+            cards[place] = speeds.cards_in(snapshot)
+    others = identities[1:] if baseline else identities
+    names = [*([baseline.origin] if baseline else []), *_names(others)]
     if len(names) < 2 and not errors and expected is None:
         raise InputError("one snapshot has nothing to be compared with", "Give two or more.")
     problems = [Problem("node-failed", "error", f"{names[place]} {text}") for place, text in errors.items()]
-    heard = len({label or host or origin for label, host, origin in identities})  # a node may answer twice
+    heard = len({label or host or origin for label, host, origin in others})  # a node may answer twice
     if expected is not None and heard != expected:
         problems.append(
             Problem("nodes-missing", "error", f"expected {counted(expected, 'node')}, heard from {heard}")
         )
-    named = [(delta, tuple(names[place] for place in places)) for delta, places in pool.groups()]
-    groups, differences = _explain(pool.first, named)
+    ranked = sorted(pool.groups(), key=lambda group: not (baseline and 0 in group[1]))
+    groups, differences = _explain(
+        pool.first, [(delta, tuple(names[place] for place in places)) for delta, places in ranked]
+    )
+    named_cards = {names[place]: own for place, own in cards.items()}
+    figures = tuple(
+        each
+        for each in _speeds(named_cards, bool(baseline), tolerance)
+        if pool.keeps((each.model, each.place, each.figure))
+    )
+    differences += tuple(_as_difference(each) for each in figures if each.differs)
     if differences:
         message = f"the snapshots differ in {counted(len(differences), 'value')}"
         problems.append(Problem("snapshots-differ", "error", message))
-    return Comparison(groups, differences, tuple(names[place] for place in errors), tuple(problems))
+    return Comparison(
+        groups, differences, tuple(names[place] for place in errors), figures, bool(baseline), tuple(problems)
+    )
+
+
+def _speeds(cards: dict[str, list[Card]], has_baseline: bool, tolerance: float) -> Iterator[Speed]:
+    if len(cards) == 2:
+        (_, before), (host, after) = cards.items()
+        yield from speeds.changes(before, host, after, tolerance)
+    elif cards:
+        baseline = cards.pop(next(iter(cards))) if has_baseline else None
+        yield from speeds.outliers(cards, baseline, tolerance)
+
+
+def _as_difference(speed: Speed) -> Difference:
+    values = Variant(speed.reference, ()), Variant(speed.value, (speed.host,))
+    return Difference(f"{speed.model}/{speed.place}/{speed.figure}", values)
 
 
 def _names(identities: list[tuple[str, str, str]]) -> list[str]:

@@ -12,6 +12,7 @@ from clprobe.devices import symbols
 from clprobe.devices.decoders import Named
 from clprobe.devices.info import IMAGE_FORMATS
 from clprobe.devices.properties import DEVICE, PLATFORM
+from clprobe.snapshots import speeds
 
 # A key is a path such as ("NVIDIA CUDA", "device 0", "CL_DRIVER_VERSION"), and a value is JSON text.
 Key = tuple[str, ...]
@@ -42,12 +43,12 @@ class Flattener:
         literal = (fnmatch.translate(each.replace("[", "[[]")) for each in patterns)
         matches = re.compile("|".join(literal), re.IGNORECASE).match
         # Remembering the answer also makes all snapshots share one copy of each key.
-        self._kept = cache(lambda key: None if matches(key[-1]) or matches("/".join(key)) else key)
+        self.kept = cache(lambda key: None if matches(key[-1]) or matches("/".join(key)) else key)
         self._places: dict[str, list[str]] = defaultdict(list)
 
     def flatten(self, snapshot: dict[str, Any]) -> Flat:
-        pairs = self._info(snapshot) if snapshot["command"] == "info" else _autoconf(snapshot)
-        flat = {kept: _encode(value) for key, value in pairs if (kept := self._kept(key))}
+        pairs = {"info": self._info, "autoconf": _autoconf, "bench": _bench}[snapshot["command"]](snapshot)
+        flat = {kept: _encode(value) for key, value in pairs if (kept := self.kept(key))}
         # An older clprobe wrote in base 16 what it had no name for.
         return flat | {key: _with_names(key[-1], text) for key, text in flat.items() if '"0x' in text}
 
@@ -103,6 +104,11 @@ def _autoconf(snapshot: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
         yield ("device", key), (snapshot["device"] or {}).get(key)
     for probe in snapshot["probes"]:
         yield (probe["macro"],), probe["outcome"] + (f" with {probe['needs']}" if probe.get("needs") else "")
+
+
+def _bench(snapshot: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
+    """Only which devices there are: figures are never equal, and are compared by their size."""
+    yield ("devices",), speeds.census(speeds.cards_in(snapshot))
 
 
 _to_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode

@@ -31,6 +31,10 @@ class Pool:
         self._members[release, frozenset(delta.items())].append(place)
         self._known[release].update(flat)
 
+    def keeps(self, key: Key) -> bool:
+        """Whether it is not ignored."""
+        return self._flattener.kept(key) is not None
+
     def groups(self) -> list[tuple[Flat, list[int]]]:
         """The places of equal snapshots with their difference from the first; the largest group first."""
         unknown = {release: self._unknown_to(release) for release in self._known}

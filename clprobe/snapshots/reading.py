@@ -13,10 +13,11 @@ from typing import IO, Any
 from clprobe import SCHEMA
 from clprobe.common.files import read_bytes
 from clprobe.common.problems import InputError
+from clprobe.measure.bench import MEASURES
 from clprobe.snapshots import lines
 
 MOST_SNAPSHOTS = 10_000
-_HINT = "Snapshots come from `clprobe info --json` or `clprobe autoconf --json`."
+_HINT = "Snapshots come from `clprobe info`, `autoconf` or `bench`, with --json."
 
 _DEEPEST = 20  # levels of nesting; a snapshot has 9
 _ALL_BUT_NESTING = bytes(set(range(256)) - set(b'"[]{}'))
@@ -47,6 +48,13 @@ def read(paths: Sequence[Path], stdin: IO[bytes]) -> Iterator[Node]:
         if count > MOST_SNAPSHOTS:
             raise too_many
         yield node
+
+
+def read_one(path: Path) -> dict[str, Any]:
+    nodes = list(_of_file(path))
+    if len(nodes) > 1 or not nodes[0].snapshot:
+        raise InputError(f"{path} must hold one snapshot and nothing else", _HINT)
+    return nodes[0].snapshot
 
 
 def _of_file(path: Path) -> Iterator[Node]:
@@ -111,8 +119,8 @@ def _parse(content: str, who: str) -> dict[str, Any]:
     if data["schema"] != SCHEMA:
         message = f"{who} has the unknown schema {data['schema']!r}; this clprobe reads schema {SCHEMA}"
         raise InputError(message, "Compare with the clprobe that wrote it, or a newer one.")
-    if data.get("command") not in ("info", "autoconf"):
-        raise _NoSnapshot(f"the output of {str(data.get('command'))[:40]!r}, not of info or autoconf")
+    if data.get("command") not in tuple(_SHAPES):
+        raise _NoSnapshot(f"the output of {str(data.get('command'))[:40]!r}, not of info, autoconf or bench")
     if flaw := _flaw(data, _SHAPES[data["command"]], "the snapshot"):
         raise _NoSnapshot(flaw)
     return data
@@ -120,8 +128,10 @@ def _parse(content: str, who: str) -> dict[str, Any]:
 
 _COMMON = {"host": str, "problems": [{"id": str, "severity": str, "message": str}]}
 _DETAILS = {"name": str, "properties": dict, "errors": dict}
+_FIGURES = {measure.key: float | int | None for measure in MEASURES.values()}
 _SHAPES = {
     "info": {**_COMMON, "platforms": [{**_DETAILS, "devices": [_DETAILS]}]},
+    "bench": {**_COMMON, "results": [{"device": {"id": str, "name": str, "platform": str}, **_FIGURES}]},
     "autoconf": {**_COMMON, "device": dict | None, "probes": [{"macro": str, "outcome": str}]},
 }
 

@@ -72,7 +72,7 @@ def test_junit_on_failure_with_a_hostile_name(rig):
 
 def test_junit_and_brief_without_a_device(rig):
     outcome = rig.run("check", "--junit", "r.xml", "--brief", status=1)
-    assert (outcome.out, outcome.err) == ("FAILED min-devices, no device\n", "")
+    assert (outcome.out, outcome.err) == ("FAILED min-devices, no device: no-driver\n", "")
     assert len(ElementTree.parse(rig.folder / "r.xml").findall(".//failure")) == 1
 
 

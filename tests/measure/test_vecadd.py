@@ -72,3 +72,8 @@ def test_without_a_working_linker_the_packages_are_named(with_driver, tool, comm
     env = {"PATH": rig.folder / "bin", "POCL_CACHE_DIR": rig.folder / "new-cache"}
     fixes = [each["fix"] for each in rig.json(*command.split(), status=1, env=env)["problems"]]
     assert any("apt install binutils gcc libc6-dev" in fix for fix in fixes)
+
+
+def test_event_times_that_the_hosts_clock_contradicts_are_not_believed(rig):
+    rig.driver("apple", "short_events", "delay=5000")
+    assert rig.json("vecadd")["results"][0]["kernel_s"] >= 0.005

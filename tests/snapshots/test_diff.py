@@ -178,3 +178,14 @@ def test_clustershell_end_to_end(pocl, need):
     assert report["failed"] == ["node5"] and outcome.status == 1
     folded = pocl.shell(f"{clush} -R exec -b -w 'node[1-3]' clprobe check --brief").out
     assert "node[1-3]" in folded and folded.count("PASSED") == 1
+
+
+def test_a_baseline_outweighs_the_majority_and_equal_cards_share_a_change(rig):
+    def eight(host, **changes):
+        made = snapshot(host, **changes)
+        made["platforms"][0]["devices"] *= 8
+        return made
+
+    good, *others = files(rig, eight("good"), *(eight(host, CL_DRIVER_VERSION="1") for host in "abc"))
+    out = rig.run("diff", *others, "--baseline", good, status=1).out
+    assert "a, b, c differ" in out and out.count("580.178.04 -> 1") == 1 and "devices 0, 1, 2" in out

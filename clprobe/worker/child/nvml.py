@@ -8,9 +8,9 @@ import pynvml as nv  # type: ignore[import-untyped]
 from clprobe.worker.child.channel import Refused, step
 from clprobe.worker.replies import CardProcess, NvidiaCard
 
-# Only those that a healthy card never shows. An idle or power-capped one slows down by design.
+# An idle card slows down by design, so that is not among them.
 _SLOWDOWNS = {0x08: "a hardware slowdown", 0x20: "heat", 0x40: "heat", 0x80: "the power supply's brake"}
-_POWER_CAP = 0x04
+_IDLE, _POWER_CAP = 0x01, 0x04
 _MODES = {0: "default", 1: "exclusive", 2: "prohibited", 3: "exclusive"}
 
 
@@ -53,7 +53,7 @@ def _describe(card: object) -> NvidiaCard:
         "core_mhz": _ask(nv.nvmlDeviceGetMaxClockInfo, card, nv.NVML_CLOCK_SM),
         "temperature": _ask(nv.nvmlDeviceGetTemperature, card, nv.NVML_TEMPERATURE_GPU),
         "slowdowns": sorted({name for bit, name in _SLOWDOWNS.items() if reasons & bit}),
-        "is_power_capped": bool(reasons & _POWER_CAP),
+        "is_power_capped": reasons & (_IDLE | _POWER_CAP) == _POWER_CAP,
         "power_limit_mw": _ask(nv.nvmlDeviceGetEnforcedPowerLimit, card),
         "default_power_limit_mw": _ask(nv.nvmlDeviceGetPowerManagementDefaultLimit, card),
         "uncorrected_errors": _ask(

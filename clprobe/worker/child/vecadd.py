@@ -20,6 +20,7 @@ _CHUNK = 1 << 18  # elements on the host at once
 _SHOWN = 5
 _TIMING_BUDGET_S = 0.02
 _MOST_TIMINGS = 15
+_LAUNCH_OVERHEAD_S = 50e-6
 
 _OFFSETS = np.arange(_CHUNK, dtype=np.float64)
 _TWOS, _UNWRITTEN = np.full(_CHUNK, 2, np.float32), np.full(_CHUNK, -1, np.float32)
@@ -117,8 +118,9 @@ class _Work:
             timed = (event.profile.end - event.profile.start) * 1e-9
         except cl.Error:
             timed = 0
-        # Some drivers' event times are constants, such as rusticl's 0 and 1 ns.
-        self.last_run_s = timed if 1e-7 < timed <= wall else wall
+        # The host's clock must bear it out: rusticl's times are 0 and 1 ns, and Apple's 42 times too short.
+        is_plausible = max(1e-7, wall - max(_LAUNCH_OVERHEAD_S, wall / 2)) < timed <= wall
+        self.last_run_s = timed if is_plausible else wall
         return self.last_run_s
 
     def _chunks(self, doing: str) -> Iterator[tuple[int, int]]:

@@ -1,0 +1,206 @@
+import copy
+import json
+from xml.etree import ElementTree
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+from rig import NVIDIA, TESTS
+
+from clprobe.doctor import cards
+from clprobe.host.link import link_of
+from clprobe.measure import bench, limits
+
+
+def failed(report):
+    return {each["name"]: each for each in report["checks"] if not each["ok"]}
+
+
+def metrics(path):
+    families = text_string_to_metric_families(path.read_text())
+    return [(sample.name, sample.labels, sample.value) for family in families for sample in family.samples]
+
+
+def test_a_machine_is_held_to_its_own_info(rig):
+    rig.driver("cuda", *NVIDIA, "devices=2", "extensions=cl_khr_pci_bus_info cl_khr_fp64")
+    rig.driver("other")
+    good = rig.write("good.json", json.dumps(rig.json("info")))
+    assert rig.json("check", "--baseline", good).ids == []
+    rig.driver("cuda", *NVIDIA, f"memory={3 << 30}", "driver_version=2")
+    (rig.vendors / "other.icd").unlink()
+    report = rig.json("check", "--baseline", good, "--type", "gpu", status=1)
+    found = failed(report)
+    assert {name: (each["wanted"], each["found"]) for name, each in found.items()} == {
+        "baseline-devices": (2, 1),
+        "baseline-memory": (4 << 30, 3 << 30),
+        "baseline-extensions": (2, 1),
+    }
+    assert "without cl_khr_fp64, at 0000:01:00.0" in found["baseline-extensions"]["message"]
+    assert report.problem("driver-differs")["severity"] == "warning"
+
+
+def test_a_lost_feature_against_an_older_clprobes_baseline(rig):
+    old = json.loads((TESTS / "fixtures/v1/autoconf.json").read_text())
+    old["probes"] = [each for each in old["probes"] if each["name"] in ("asm_ptx", "fp64", "asm_gcn")]
+    rig.driver("NVIDIA CUDA", *NVIDIA[:2], "name=NVIDIA H200", "memory=150109880320")
+    found = failed(rig.json("check", "--baseline", rig.write("old.json", json.dumps(old)), status=1))
+    assert (
+        found["baseline-features"]["message"]
+        == "wanted the baseline's 2, found 1, without HAVE_ASM_PTX (wrong-result)"
+    )
+
+
+def test_a_slow_card_fails_after_being_measured_again_and_all_reports_name_it(rig):
+    rig.driver("cuda", *NVIDIA)
+    good = rig.json("bench", "--only", "launch")
+    good["results"][0]["launch_us"] = 10_000
+    path = rig.write("good.json", json.dumps(good))
+    rig.run("check", "--baseline", path, "--prometheus", "m.prom")
+    assert ("clprobe_check_success", {}, 1) in metrics(rig.folder / "m.prom")
+    rig.driver("cuda", *NVIDIA, "delay=30000", "kernel=chatter")
+    outputs = "--brief", "--junit", "r.xml", "--prometheus", "m.prom"
+    line = rig.run("check", "--baseline", path, *outputs, status=1, env=rig.nvml(pid=77)).out
+    assert line.startswith("FAILED baseline-speed(0:0) at 0000:01:00.0: slow launch (device-shared)")
+    assert len({line.split()[0] for line in rig.trace().splitlines() if " kernel " in line}) == 3
+    suite = ElementTree.parse(rig.folder / "r.xml").find("testsuite")
+    (case,) = suite.findall("testcase[failure]")
+    values = {each.get("name"): each.get("value") for each in case.iter("property")}
+    assert (
+        "trainer (pid 77" in case.find("failure").text
+        and suite.get("hostname")
+        and float(case.get("time")) > 0
+    )
+    assert (values["wanted"], values["pci_address"]) == ("10000", "0000:01:00.0") and float(
+        values["found"]
+    ) > 30_000
+    samples = metrics(rig.folder / "m.prom")
+    (latency,) = [value for name, _, value in samples if name == "clprobe_launch_latency_seconds"]
+    assert ("clprobe_check_success", {}, 0) in samples and latency >= 0.03
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"schema": 2}, "unknown schema"),
+        ({"command": "vecadd"}, "not a snapshot"),
+        ({"platforms": []}, "has no device"),
+        (
+            {
+                "platforms": [
+                    {
+                        "name": "",
+                        "properties": {},
+                        "errors": {},
+                        "devices": [{"name": "", "properties": {}, "errors": {}}],
+                    }
+                ]
+            },
+            "no whole",
+        ),
+        ({"problems": [{"id": "x", "severity": "error", "message": "bad"}]}, "a run that failed"),
+    ],
+)
+def test_a_bad_baseline_is_refused_and_the_metrics_say_so(rig, change, cause):
+    path = rig.write(
+        "bad.json", json.dumps(json.loads((TESTS / "fixtures/v1/info.json").read_text()) | change)
+    )
+    assert cause in rig.refuses("check", "--baseline", path, "--prometheus", "m.prom")
+    assert ("clprobe_check_success", {}, 0) in metrics(rig.folder / "m.prom")
+
+
+def test_sizes_are_echoed_in_the_users_unit(rig):
+    rig.driver("small")
+    assert (
+        failed(rig.json("check", "--min-memory", "80GB", status=1))["min-memory"]["message"]
+        == "wanted 80 GB, found 4.295 GB"
+    )
+
+
+def link(rig, folder="root/sys/bus/pci/devices/0000:01:00.0", width=16, full=16, speed="16.0 GT/s PCIe"):
+    values = {
+        "current_link_width": width,
+        "max_link_width": full,
+        "max_link_speed": speed,
+        "current_link_speed": "2.5 GT/s",
+    }
+    for name, value in values.items():
+        rig.write(f"{folder}/{name}", f"{value}\n")
+
+
+@pytest.mark.parametrize(
+    ("state", "width", "ids"),
+    [
+        ({"reasons": 0x1}, 16, []),
+        (
+            {"reasons": 0x20, "ecc": 3, "pid": 9},
+            4,
+            ["link-narrowed", "device-shared", "throttling", "memory-errors"],
+        ),
+        ({"crash": 1}, 16, []),
+    ],
+)
+def test_check_warns_of_what_needs_no_measuring(rig, state, width, ids):
+    rig.driver("cuda", *NVIDIA)
+    link(rig, width=width)
+    assert rig.json("check", env=rig.nvml(**state)).ids == ids
+
+
+def test_bench_gives_shares_only_where_the_limit_is_known(rig):
+    rig.driver("cuda", *NVIDIA)
+    report = rig.json("bench", "--only", "fp32", env=rig.nvml(cores=16896))
+    assert (
+        report["results"][0]["limits"] == {"fp32_gflops": 33792}
+        and "of 33,792 GFLOPS" in report.problem("below-limit")["evidence"][0]
+    )
+    report = rig.json("bench", "--only", "fp32", env=rig.nvml(cores=16896, mig=1))
+    assert (report["results"][0]["limits"], report.ids) == ({}, [])
+
+
+def test_a_narrow_slot_limits_the_link_and_is_no_fault(rig):
+    link(rig, "root/sys/devices/bridge", width=8, full=8, speed="8.0 GT/s PCIe")
+    link(rig, "root/sys/devices/bridge/card", width=8)
+    rig.write("root/sys/bus/pci/devices/keep", "").with_name("0000:01:00.0").symlink_to(
+        rig.root / "sys/devices/bridge/card"
+    )
+    found = link_of(rig.root, "0000:01:00.0")
+    figures = {
+        "to_device": bench.Figure(7, 7, 7, 9, None),
+        "from_device": bench.Figure(300, 300, 300, 9, None),
+    }
+    assert limits.of(None, found, figures) == {"to_device": pytest.approx(7.877, abs=0.001)}
+    assert list(cards.condition(None, None, found)) == []
+
+
+def fleet(rig, *memories):
+    """For each host, the memory figures of its cards."""
+    device = json.loads((TESTS / "fixtures/v1/autoconf.json").read_text())["device"]
+    for place, figures in enumerate(memories):
+        results = [
+            {"device": copy.copy(device) | {"pci_address": f"0000:0{bus}:00.0"}, "memory_gb_s": figure}
+            for bus, figure in enumerate(figures)
+        ]
+        snapshot = {
+            "schema": 1,
+            "command": "bench",
+            "host": f"node{place}",
+            "problems": [],
+            "results": results,
+        }
+        yield rig.write(f"{place}.json", json.dumps(snapshot)).name
+
+
+def test_diff_of_two_benches_shows_percent_and_one_row_for_equal_cards(rig):
+    assert "-2.5%" in rig.run("diff", *fleet(rig, [4000], [3900])).out
+    out = rig.run("diff", *fleet(rig, [4000] * 8, [2000] * 8), status=1).out
+    assert out.count("-50.0%") == 1 and "0000:07:00.0" in out
+
+
+def test_diff_finds_the_slow_card_and_takes_a_baseline(rig):
+    names = list(fleet(rig, [4000, 4100], [4050, 3000], [3950, 5000], [4000]))
+    report = rig.json("diff", *names, status=1)
+    assert [(each["host"], each["place"], each["reference"]) for each in report["speeds"]] == [
+        ("node1", "0000:01:00.0", 4000)
+    ]
+    assert report["differences"][0]["key"] == "devices" and report["groups"][1]["hosts"] == ["node3"]
+    assert rig.json("diff", *names[:3], "--tolerance", "30%")["speeds"] == []
+    good, *slow = fleet(rig, [4000], [3000], [3000], [3000])
+    assert len(rig.json("diff", *slow, "--baseline", good, "--expect", 3, status=1)["speeds"]) == 3
