@@ -75,8 +75,8 @@ def test_one_bad_file_does_not_stop_the_others(rig):
     assert r"caf\xe9 \x1b]0;title\x07 [/bold] log" in rig.run("build", "c.cl").out
 
 
-def test_a_file_without_kernels_warns(quick):
-    assert quick.json("build", quick.write("empty.cl", "")).ids == ["no-kernels"]
+def test_a_file_without_kernels_warns(real):
+    assert real.json("build", real.write("empty.cl", "int f(int x) { return x; }")).ids == ["no-kernels"]
 
 
 def test_a_required_kernel(quick):

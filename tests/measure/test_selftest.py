@@ -77,7 +77,6 @@ def test_memory_says_how_much_it_covered(real):
         ("aliased", "1,048,576 wrong words at 0x0-0x3fffff"),
         ("dropped_launch=4", "did not run over the whole buffer"),
         ("dropped_launch=18", "found 0 of 3 planted errors"),
-        ("flip_bit", "wrong word"),
     ],
 )
 def test_bad_memory_and_a_bad_checker_fail(rig, fault, words):

@@ -21,6 +21,8 @@ def build(what: str, source: bytes, options: bytes, form: Form, want_binary: boo
 
 def _kernels(program: Program) -> list[cl.Kernel]:
     try:
+        if not program.get_info(cl.program_info.NUM_KERNELS):
+            return []  # NVIDIA crashes when asked for the names of none
         names = str(program.get_info(cl.program_info.KERNEL_NAMES))
     except cl.Error:  # before OpenCL 1.2
         return list(program.all_kernels())
