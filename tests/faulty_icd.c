@@ -223,6 +223,7 @@ static int device_info(Object *self, uint code, size_t room, void *value, size_t
     case 0x102F: GIVE_TEXT(text("version", "OpenCL 1.2 faulty"));
     case 0x1030: GIVE_TEXT(text("extensions", "cl_khr_device_uuid cl_khr_pci_bus_info"));
     case 0x1031: GIVE(void *, &platform);
+    case 0x12B9: case 0x12BA: return give((const char *[]){"SPV_one", "SPV_two"}, 2 * sizeof(char *), room, value, size_ret);
     case 0x105B: GIVE_TEXT(has("spirv") ? "SPIR-V_1.2" : "");
     case 0x106A: if (has("uuid")) GIVE(Four, {number("uuid", 0) + index, 1, 2, 3}); return -30;
     case 0x4037: if (has("topology")) GIVE(Topology, 1, .place = {number("topology", 0)}); break;

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import click
 
+from clprobe.cli.command import Command
 from clprobe.cli.options import (
     FOLDER,
     Common,
     all_devices_option,
     compiler_options,
     device_options,
+    listed,
     output_option,
     probe_dir_option,
 )
@@ -34,6 +36,7 @@ def _prefix(text: str) -> str:
 
 @click.command(
     "autoconf",
+    cls=Command,
     epilog="""\b
 Examples:
   clprobe autoconf > flags.txt
@@ -43,7 +46,12 @@ Examples:
 )
 @click.option("--all-probes", is_flag=True, help="Run the whole catalogue.")
 @click.option(
-    "--probe", "picked", multiple=True, metavar="NAME", help="Run this probe, by name or macro. Repeatable."
+    "--probe",
+    "picked",
+    multiple=True,
+    callback=listed,
+    metavar="NAME",
+    help="Run this probe, by name or macro. Repeatable.",
 )
 @probe_dir_option
 @click.option("--list", "only_list", is_flag=True, help="Show the catalogue without touching a driver.")
@@ -91,8 +99,8 @@ def command(
 ) -> int:
     """Test what a device's compiler supports, and print the answers as compiler flags.
 
-    Yes means that a probe builds, runs and gives the right value. By default the five
-    Cactus feature tests run, followed by your own from --probe-dir.
+    Yes means that a probe builds, runs and gives the right value. By default five basic
+    probes run, followed by your own from --probe-dir.
     """
     known = catalogue.load(probe_dirs)
     probes = known.pick(picked, prefix)

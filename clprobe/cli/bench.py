@@ -1,5 +1,6 @@
 import click
 
+from clprobe.cli.command import Command
 from clprobe.cli.options import Common, all_devices_option, device_options
 from clprobe.cli.run import emit, run
 from clprobe.commands import bench
@@ -22,6 +23,7 @@ def _measures(text: str) -> list[str]:
 
 @click.command(
     "bench",
+    cls=Command,
     epilog="""\b
 Examples:
   clprobe bench

@@ -13,6 +13,7 @@ from clprobe.cli.options import (
     compiler_options,
     device_options,
     distinct_outputs,
+    listed,
     once,
     output_option,
     takes_stdout,
@@ -24,7 +25,6 @@ from clprobe.common.files import is_stdout, write_atomically
 from clprobe.compiler.build.job import prepare
 from clprobe.render import build as render
 from clprobe.render import streams
-from clprobe.render.document import Line, verdict
 
 
 @click.command(
@@ -68,6 +68,7 @@ Examples:
     "--kernel",
     "required_kernels",
     multiple=True,
+    callback=listed,
     metavar="NAME",
     help="Fail unless this kernel exists. Repeatable.",
 )
@@ -127,5 +128,5 @@ def command(
     view = render.View(
         all_devices=all_devices, quiet=quiet, verbose=common.verbose, uses_cache=bool(job.cache_folder)
     )
-    closing = Line(verdict(outcome.ok), f"  {render.tally(builds)}") if builds.files else None
+    closing = render.closing(builds, outcome.ok)
     return emit(outcome, common.as_json, render.report(builds, view), closing=closing, to_stderr=to_stderr)

@@ -178,9 +178,14 @@ def command(
         write_atomically(junit, render.junit(verdict, problems), make_folder=True)
     if prometheus:
         write_atomically(prometheus, metrics.of_check(verdict, problems), make_folder=True)
-    text = [Line(render.brief(verdict, problems))] if brief else render.report(verdict)
+    text = [Line(render.brief(verdict, problems), verbatim=True)] if brief else render.report(verdict)
     return emit(
-        outcome, common.as_json, text, shows_problems=not brief or common.verbose, to_stderr=to_stderr
+        outcome,
+        common.as_json,
+        text,
+        closing=None if brief else render.closing(verdict, outcome.ok),
+        shows_problems=not brief or common.verbose,
+        to_stderr=to_stderr,
     )
 
 

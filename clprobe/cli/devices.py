@@ -1,5 +1,6 @@
 import click
 
+from clprobe.cli.command import Command
 from clprobe.cli.options import Common, device_options
 from clprobe.cli.run import emit, run
 from clprobe.commands import devices
@@ -8,6 +9,7 @@ from clprobe.render.devices import listing
 
 @click.command(
     "devices",
+    cls=Command,
     epilog="""\b
 Examples:
   clprobe devices

@@ -4,14 +4,16 @@ from pathlib import Path
 
 import click
 
+from clprobe.cli.command import Command
 from clprobe.cli.options import FILE, json_option, once, tolerance_option
 from clprobe.cli.run import Outcome, emit
-from clprobe.render.diff import report
+from clprobe.render.diff import closing, report
 from clprobe.snapshots import diff, reading
 
 
 @click.command(
     "diff",
+    cls=Command,
     epilog="""\b
 Examples:
   clprobe diff before.json after.json
@@ -58,4 +60,4 @@ def command(
     nodes = reading.read(paths, sys.stdin.buffer if sys.stdin else io.BytesIO())
     reference = reading.Node("", str(baseline), reading.read_one(baseline)) if baseline else None
     found = diff.compare(nodes, ignore, expect, reference, tolerance)
-    return emit(Outcome(found, found.problems), as_json, report(found))
+    return emit(Outcome(found, found.problems), as_json, report(found), closing=closing(found))

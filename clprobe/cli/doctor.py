@@ -1,14 +1,16 @@
 import click
 
+from clprobe.cli.command import Command
 from clprobe.cli.options import Common, device_options
 from clprobe.cli.run import emit, run
 from clprobe.doctor.report import Report, examine
 from clprobe.render import markdown, streams
-from clprobe.render.doctor import report
+from clprobe.render.doctor import closing, report
 
 
 @click.command(
     "doctor",
+    cls=Command,
     epilog="""\b
 Examples:
   clprobe doctor
@@ -23,5 +25,9 @@ def command(common: Common, as_markdown: bool) -> int:
     with streams.progress(None) as update:
         update("Trying each driver", 0)
         outcome = run(common, lambda session: examine(session, common.selector), Report())
-    text = (markdown.report if as_markdown else report)(outcome.result, outcome.problems)
-    return emit(outcome, common.as_json, text, shows_problems=False)
+    found, problems = outcome.result, outcome.problems
+    if as_markdown:
+        return emit(outcome, False, markdown.report(found, problems), shows_problems=False)
+    return emit(
+        outcome, common.as_json, report(found, problems), closing=closing(problems), shows_problems=False
+    )

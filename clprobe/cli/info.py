@@ -1,18 +1,22 @@
+import sys
 from collections.abc import Iterable
 from functools import partial
 
 import click
 
-from clprobe.cli.options import Common, device_options
+from clprobe.cli.command import Command
+from clprobe.cli.options import Common, device_options, listed
 from clprobe.cli.run import emit, run
 from clprobe.commands import info
 from clprobe.devices.info import matching, resolve
 from clprobe.render import info as render
+from clprobe.render import overview, streams
 from clprobe.render.document import Block, Line
 
 
 @click.command(
     "info",
+    cls=Command,
     epilog="""\b
 Examples:
   clprobe info --type gpu
@@ -26,6 +30,7 @@ Examples:
     "--prop",
     "parts",
     multiple=True,
+    callback=listed,
     metavar="NAME",
     help="Only properties with this in their name. Repeatable.",
 )
@@ -43,9 +48,8 @@ def command(common: Common, raw: bool, parts: tuple[str, ...], get: tuple[str, .
         work = partial(info.run, selector=common.selector, names=matching(parts))
     outcome = run(common, work, info.Description())
     platforms, details = outcome.result.platforms, outcome.result.details
-    text: Iterable[Block] = (
-        render.raw(platforms, details) if raw else render.sections(platforms, details, not parts)
-    )
+    sections = overview.sections if streams.is_terminal(sys.stdout) else render.sections
+    text: Iterable[Block] = render.raw(platforms, details) if raw else sections(platforms, details, not parts)
     if get:
         text = [Line(render.plain_value(value)) for value in outcome.result.values]
     return emit(outcome, common.as_json, text, fields={"platforms": render.as_json(platforms, details)})

@@ -12,17 +12,35 @@ import click
 
 from clprobe import __version__
 
-_COMMANDS = {
-    "devices": "List the platforms and their devices.",
-    "info": "Show every property of each device.",
-    "vecadd": "Check that a device adds two vectors correctly.",
-    "selftest": "Test the whole memory and the whole language.",
-    "doctor": "Say why a device is missing or broken, and how to fix it.",
-    "autoconf": "Test what the compiler supports, and print flags.",
-    "build": "Compile kernel files, and describe their kernels.",
-    "check": "Pass or fail a machine against requirements, for CI.",
-    "bench": "Measure bandwidth, peak arithmetic and latency.",
-    "diff": "Compare snapshots of machines.",
+_JOBS = {
+    "See what is there": {
+        "devices": "List the platforms and their devices.",
+        "info": "Show every property of each device.",
+    },
+    "Find out what is wrong": {
+        "doctor": "Say why a device is missing or broken, and try fixes.",
+        "vecadd": "Check that a device adds two vectors correctly.",
+        "selftest": "Test the whole memory and the whole language.",
+    },
+    "Write kernels": {
+        "build": "Compile kernel files, and describe their kernels.",
+        "autoconf": "Test what the compiler supports, and print flags.",
+    },
+    "Look after machines": {
+        "check": "Pass or fail a machine against requirements, for CI.",
+        "bench": "Measure bandwidth, peak arithmetic and latency.",
+        "diff": "Compare snapshots of machines.",
+    },
+}
+_COMMANDS = {name: summary for commands in _JOBS.values() for name, summary in commands.items()}
+# What other tools call them.
+_GUESSES = {
+    "list": "devices",
+    "ls": "devices",
+    "test": "selftest",
+    "compile": "build",
+    "benchmark": "bench",
+    "help": "--help",
 }
 
 
@@ -37,18 +55,36 @@ class _LazyGroup(click.Group):
         command.short_help = _COMMANDS[cmd_name]
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        first = args[0] if args and not ctx.resilient_parsing else ""
+        if first in ("-l", "--list"):  # as for clinfo
+            args = ["devices", *args[1:]]
+        elif first.startswith("-") and first not in (*ctx.help_option_names, "--version", "--"):
+            name = next((word for word in args if word in _COMMANDS), "info")
+            example = " ".join(["clprobe", name, *(word for word in args if word != name)])
+            ctx.fail(f"Options go after a command, as in `{example}`.")
+        return super().parse_args(ctx, args)
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
             from clprobe.common.problems import suggestion
 
-            ctx.fail(f"No such command {args[0]!r}. {suggestion(args[0], _COMMANDS)}".strip())
+            hint = (
+                f"Did you mean {_GUESSES[args[0]]}?"
+                if args[0] in _GUESSES
+                else suggestion(args[0], _COMMANDS)
+            )
+            ctx.fail(f"No such command {args[0]!r}. {hint}".strip())
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(_COMMANDS.items()))
+            for job, commands in _JOBS.items():
+                formatter.write_text(job)
+                with formatter.indentation():
+                    formatter.write_dl([(name.ljust(8), summary) for name, summary in commands.items()])
 
 
 @click.group(

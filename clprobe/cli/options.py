@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import click
 from click.core import ParameterSource
 
+from clprobe.cli.command import SharedOption
 from clprobe.common.files import is_stdout, is_stream
 from clprobe.common.text import Size, parse_size
 from clprobe.devices.selection import Selector
@@ -18,7 +19,6 @@ from clprobe.host import vendors
 FILE = click.Path(path_type=Path, readable=False)  # unchecked here: the code that opens it says why it cannot
 FOLDER = click.Path(path_type=Path, file_okay=False, readable=False)
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 all_devices_option = click.option(
     "--all-devices", is_flag=True, help="Every matching device, not only the best."
 )
@@ -147,65 +147,79 @@ class Common(NamedTuple):
     verbose: bool
 
 
-def _from_environment(*names: str, **settings: Any) -> Callable[[Any], Any]:
-    return click.option(*names, envvar=f"CLPROBE_{names[-1][2:].upper()}", show_envvar=True, **settings)
-
-
-_SHARED = (
-    _from_environment(
-        "-p", "--platform", type=_Word(), multiple=True, metavar="X", help="Index, or part of the name."
-    ),
-    _from_environment(
-        "-t", "--type", type=_Choice("gpu", "cpu", "accelerator"), multiple=True, help="Kind of device."
-    ),
-    click.option(
-        "--vendor",
-        type=_Word(),
+def _choosing(*names: str, has_variable: bool = False, **settings: Any) -> Callable[[Any], Any]:
+    variable = f"CLPROBE_{names[-1][2:].upper()}" if has_variable else None
+    return click.option(
+        *names,
+        cls=SharedOption,
+        heading="Choosing a device",
         multiple=True,
-        metavar="V",
-        help="nvidia, amd, intel, apple, or part of the vendor string.",
+        envvar=variable,
+        show_envvar=has_variable,
+        **settings,
+    )
+
+
+_general = functools.partial(click.option, cls=SharedOption, heading="General")
+_boinc = functools.partial(click.option, cls=SharedOption, heading="For BOINC", multiple=True)
+_BOINC_TYPES = _Choice(*(vendor.boinc for vendor in vendors.VENDORS if vendor.boinc), "amd")
+
+json_option = _general("--json", "as_json", is_flag=True, help="Print one JSON object.")
+_SHARED = (
+    _choosing(
+        "-t",
+        "--type",
+        has_variable=True,
+        type=_Choice("gpu", "cpu", "accelerator"),
+        metavar="KIND",
+        help="gpu, cpu or accelerator.",
     ),
-    _from_environment(
+    _choosing(
         "-d",
         "--device",
+        has_variable=True,
         type=_Word(),
-        multiple=True,
         metavar="X",
-        help="P:D, index among the matches, UUID, PCI address, or part of the name.",
+        help="Its id, such as 0:1, index, UUID, PCI address, or part of its name.",
     ),
-    click.option(
-        "--prefer-vendor",
+    _choosing(
+        "-p",
+        "--platform",
+        has_variable=True,
         type=_Word(),
-        multiple=True,
-        metavar="V",
-        help="This vendor's device if there is one.",
+        metavar="X",
+        help="Its index, or part of its name.",
     ),
-    click.option(
+    _choosing(
+        "--vendor", type=_Word(), metavar="V", help="nvidia, amd, intel, apple, or part of the vendor's name."
+    ),
+    _choosing("--prefer-vendor", type=_Word(), metavar="V", help="This vendor's device if there is one."),
+    json_option,
+    _general(
+        "--timeout",
+        type=positive,
+        default=30,
+        envvar="CLPROBE_TIMEOUT",
+        show_envvar=True,
+        metavar="S",
+        help="Seconds for each step in a driver (default 30).",
+    ),
+    _general("-v", "--verbose", is_flag=True, help="Show each step, and what drivers print, on stderr."),
+    _boinc(
         "--gpu_type",
         "--gpu-type",
         "gpu_type",
-        type=_Choice(*(each.boinc for each in vendors.VENDORS if each.boinc), "amd"),
-        multiple=True,
+        type=_BOINC_TYPES,
         metavar="T",
-        help="BOINC's ATI, NVIDIA, intel_gpu or apple_gpu.",
+        help="ATI, NVIDIA, intel_gpu or apple_gpu.",
     ),
-    click.option(
+    _boinc(
         "--boinc-init-data",
         type=FILE,
-        multiple=True,
         callback=once,
         metavar="FILE",
         help="The device that this init_data.xml assigns.",
     ),
-    _from_environment(
-        "--timeout",
-        type=positive,
-        default=30,
-        metavar="S",
-        help="Seconds for each step in a driver (default 30).",
-    ),
-    json_option,
-    click.option("-v", "--verbose", is_flag=True, help="Show each step, and what drivers print, on stderr."),
 )
 
 

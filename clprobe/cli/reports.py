@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from clprobe.cli.command import Command
 from clprobe.cli.options import FILE, once
 from clprobe.common.files import is_stream, read_bytes, write_atomically
 from clprobe.common.problems import InputError
@@ -23,7 +24,7 @@ junit_option = click.option(
 )
 
 
-class ReportingCommand(click.Command):
+class ReportingCommand(Command):
     """Marks the last report as unfinished before anything else can go wrong, a mistyped option included."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from clprobe.cli.options import Common
 from clprobe.common.problems import Failure, InputError, Problem, has_error
 from clprobe.doctor import explain
 from clprobe.render import json_output, streams
-from clprobe.render.document import Block, Line, Span
+from clprobe.render.document import Block, Closing, Line, Span
 from clprobe.render.problems import problems as problem_lines
 from clprobe.worker.clock import Clock
 from clprobe.worker.session import Session
@@ -59,21 +59,23 @@ def emit(
     text: Iterable[Block],
     *,
     fields: Mapping[str, object] | None = None,
-    closing: Line | None = None,
+    closing: Closing | None = None,
     shows_problems: bool = True,
     to_stderr: bool = False,
 ) -> int:
     """Prints the JSON or the text, and gives the exit status. `to_stderr` is for when a file took stdout."""
+    problems, last = outcome.problems, closing.piped if closing else None
     if as_json:
         command = str(click.get_current_context().info_name)
         fields = json_output.fields_of(outcome.result) if fields is None else fields
-        streams.write(json_output.dump(command, outcome.problems, fields, streams.is_terminal(sys.stdout)))
-    else:
-        streams.show(text, stderr=to_stderr)
-    if shows_problems or as_json:
-        streams.show(problem_lines(outcome.problems), stderr=True)
-    if closing and not as_json:
-        streams.show([closing], stderr=to_stderr)
+        streams.write(json_output.dump(command, problems, fields, streams.is_terminal(sys.stdout)))
+        streams.show(problem_lines(problems), stderr=True)
+        return 0 if outcome.ok else 1
+    if closing and streams.is_terminal(sys.stderr if to_stderr else sys.stdout):
+        problems, last = [problem for problem in problems if problem.id != closing.replaces], closing.sentence
+    streams.show(text, stderr=to_stderr)
+    streams.show(problem_lines(problems if shows_problems else ()), stderr=True)
+    streams.show([last] if last else [], stderr=to_stderr)
     return 0 if outcome.ok else 1
 
 

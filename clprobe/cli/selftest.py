@@ -12,7 +12,6 @@ from clprobe.measure.selftest.records import Amount
 from clprobe.measure.selftest.suites import SUITES
 from clprobe.render import selftest as render
 from clprobe.render import streams
-from clprobe.render.document import Line, verdict
 
 
 @click.command(
@@ -76,9 +75,6 @@ def command(
         write_atomically(path, text.encode(), make_folder=True)
     if junit:
         write_atomically(junit, render.junit(results, outcome.problems), make_folder=True)
-    tests = [test for result in results for test in result.tests]
-    closing = (
-        Line(verdict(outcome.ok), f"  of {len(tests):,} tests, {render.counts(tests)}") if tests else None
-    )
+    closing = render.closing(results, outcome.ok)
     blocks = (block for result in results for block in render.report(result))
     return emit(outcome, common.as_json, blocks, closing=closing, to_stderr=to_stderr)

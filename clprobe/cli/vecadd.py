@@ -1,5 +1,6 @@
 import click
 
+from clprobe.cli.command import Command
 from clprobe.cli.options import Common, all_devices_option, device_options, size
 from clprobe.cli.run import emit, run
 from clprobe.commands import vecadd
@@ -9,6 +10,7 @@ from clprobe.render.measurements import vecadd_result
 
 @click.command(
     "vecadd",
+    cls=Command,
     epilog="""\b
 Examples:
   clprobe vecadd --type gpu

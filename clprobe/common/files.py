@@ -1,6 +1,5 @@
 """Reading users' files within the size limit, and writing files atomically."""
 
-import json
 import os
 import re
 import stat
@@ -8,6 +7,8 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+
+import webencodings
 
 from clprobe.common.problems import InputError
 
@@ -46,7 +47,9 @@ def read_text(path: Path) -> str:
 def decode(data: bytes, name: object) -> str:
     """The text with plain line ends. Bytes that are not UTF-8 survive `to_bytes`."""
     try:
-        text = data.decode(json.detect_encoding(data), "surrogateescape")
+        text: str = webencodings.decode(data, "utf-8", "surrogateescape")[
+            0
+        ]  # a byte order mark overrides that
     except UnicodeDecodeError as error:
         raise InputError(f"{name} is not text: {error.reason}") from None
     if "\0" in text:

@@ -143,3 +143,8 @@ def queue_families(data: bytes) -> list[dict[str, Any]]:
         }
         for properties, capabilities, count, name in _records("QQI64s0Q", data)
     ]
+
+
+def svm_types(data: bytes) -> list[dict[str, Any]]:
+    entries = enumerate(_records("Q", data))
+    return [{"index": index, "capabilities": Bits(symbols.SVM_TYPE).of(bits)} for index, (bits,) in entries]

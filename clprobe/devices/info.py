@@ -41,18 +41,22 @@ def matching(parts: Sequence[str]) -> set[str]:
     known = [*PLATFORM, *DEVICE, IMAGE_FORMATS]
     names = set() if parts else set(known)
     for part in parts:
-        found = [name for name in known if part.strip().casefold() in name.casefold()]
+        found = [name for name in known if _as_a_name(part) in name.casefold()]
         if not found:
             raise _unknown(part)
         names.update(found)
     return names
 
 
+def _as_a_name(words: str) -> str:
+    return "_".join(words.casefold().replace("-", " ").split())
+
+
 def resolve(word: str) -> str:
     """The one property that a full name, a name without its prefix, or a part of one stands for."""
     found = sorted(matching([word]) - {IMAGE_FORMATS})
     for prefix in ("", "CL_DEVICE_", "CL_"):
-        if exact := [name for name in found if name.casefold() == (prefix + word.strip()).casefold()]:
+        if exact := [name for name in found if name.casefold() == prefix.casefold() + _as_a_name(word)]:
             return exact[0]
     if len(found) > 1:
         shown = ", ".join(found[:8]) + (", ..." if len(found) > 8 else "")

@@ -22,9 +22,12 @@ class Property(NamedTuple):
 
 P = Property
 VERSIONED = "3.0 | cl_khr_extended_versioning"
-UUID = "cl_khr_device_uuid"
+UUID = "3.1 | cl_khr_device_uuid"
 LUID = "CL_DEVICE_LUID_VALID_KHR"  # without it, NVIDIA returns leftover memory
-DOT = "cl_khr_integer_dot_product"
+DOT = "3.1 | cl_khr_integer_dot_product"
+SPIRV = "3.1 | cl_khr_spirv_queries"
+MULTI_DEVICE = "cl_khr_command_buffer_multi_device"
+IMG_SAFETY = "cl_img_safety_mechanisms"
 NV = "cl_nv_device_attribute_query"
 AMD = "cl_amd_device_attribute_query"
 AMD_GPU = "gpu cl_amd_device_attribute_query"
@@ -47,6 +50,8 @@ PLATFORM_SECTIONS = {
         P("CL_PLATFORM_SEMAPHORE_TYPES_KHR", 0x2036, "Semaphore types", d.Choices(s.SEMAPHORE_TYPES, "I"), "cl_khr_semaphore"),
         P("CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR", 0x2037, "Semaphore import handles", d.Choices(s.SEMAPHORE_HANDLES, "I"), "cl_khr_external_semaphore"),
         P("CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x2038, "Semaphore export handles", d.Choices(s.SEMAPHORE_HANDLES, "I"), "cl_khr_external_semaphore"),
+        P("CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR", 0x0908, "Command buffers", d.Bits(s.PLATFORM_COMMAND_BUFFER), MULTI_DEVICE),
+        P("CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR", 0x0909, "SVM types", d.svm_types, "cl_khr_unified_svm"),
         P("CL_PLATFORM_EXTENSIONS", 0x0904, "Extensions", d.words),
         P("CL_PLATFORM_EXTENSIONS_WITH_VERSION", 0x0907, "Extension versions", d.named_versions, VERSIONED),
     ),
@@ -93,6 +98,9 @@ DEVICE_SECTIONS = {
         P("CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT", 0x4230, "C++ for OpenCL version", d.version, "cl_ext_cxx_for_opencl"),
         P("CL_DEVICE_IL_VERSION", 0x105B, "Intermediate languages", d.words, "2.1 | cl_khr_il_program"),
         P("CL_DEVICE_ILS_WITH_VERSION", 0x1061, "Intermediate language versions", d.named_versions, VERSIONED),
+        P("CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS", 0x12B9, "SPIR-V instruction sets", d.words, SPIRV),
+        P("CL_DEVICE_SPIRV_EXTENSIONS", 0x12BA, "SPIR-V extensions", d.words, SPIRV),
+        P("CL_DEVICE_SPIRV_CAPABILITIES", 0x12BB, "SPIR-V capabilities", d.numbers("I"), SPIRV),
         P("CL_DEVICE_SPIR_VERSIONS", 0x40E0, "SPIR versions", d.words, "cl_khr_spir"),
         P("CL_DEVICE_BUILT_IN_KERNELS", 0x103F, "Built-in kernels", d.semicolon_list, "1.2"),
         P("CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION", 0x1062, "Built-in kernel versions", d.named_versions, VERSIONED),
@@ -186,11 +194,15 @@ DEVICE_SECTIONS = {
         P("CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT", 0x1069, "Generic address space", d.boolean, "3.0"),
         P("CL_DEVICE_MEM_BASE_ADDR_ALIGN", 0x1019, "Base address alignment", d.number, unit="bits"),
         P("CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE", 0x101A, "Min data type alignment", d.number, unit="B"),
+        P("CL_DEVICE_MEMORY_CAPABILITIES_IMG", 0x40D8, "Allocation kinds (Imagination)", d.Bits(s.IMG_MEMORY), "cl_img_mem_properties"),
+        P("CL_DEVICE_SAFETY_MEM_SIZE_IMG", 0x40DC, "Safety memory (Imagination)", d.number, IMG_SAFETY, "B"),
         P("CL_DEVICE_PAGE_SIZE_QCOM", 0x40A1, "Page size (Qualcomm)", d.number, "cl_qcom_ext_host_ptr", "B"),
         P("CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM", 0x40A0, "External memory padding (Qualcomm)", d.number, "cl_qcom_ext_host_ptr", "B"),
     ),
     "Shared memory": (
         P("CL_DEVICE_SVM_CAPABILITIES", 0x1053, "Shared virtual memory", d.Bits(s.SVM), "2.0 | cl_amd_svm"),
+        P("CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR", 0x1077, "SVM types", d.svm_types, "cl_khr_unified_svm"),
+        P("CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG", 0x40DA, "Protected SVM (Imagination)", d.Bits(s.SVM), IMG_SAFETY),
         P("CL_DEVICE_SVM_CAPABILITIES_ARM", 0x40B6, "Shared virtual memory (Arm)", d.Bits(s.SVM), "cl_arm_shared_virtual_memory"),
         P("CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL", 0x4190, "Host USM (Intel)", d.Bits(s.USM), USM),
         P("CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL", 0x4191, "Device USM (Intel)", d.Bits(s.USM), USM),
@@ -198,6 +210,7 @@ DEVICE_SECTIONS = {
         P("CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL", 0x4193, "Cross-device USM (Intel)", d.Bits(s.USM), USM),
         P("CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL", 0x4194, "System USM (Intel)", d.Bits(s.USM), USM),
         P("CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR", 0x204F, "External memory handles", d.Choices(s.MEMORY_HANDLES, "I"), "cl_khr_external_memory"),
+        P("CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR", 0x2052, "Handles with linear images", d.Choices(s.MEMORY_HANDLES, "I"), "cl_khr_external_memory"),
         P("CL_DEVICE_NUM_P2P_DEVICES_AMD", 0x4088, "Peer-to-peer devices (AMD)", d.number, "cl_amd_copy_buffer_p2p"),
         P("CL_DEVICE_P2P_DEVICES_AMD", 0x4089, "Peer-to-peer handles (AMD)", d.numbers("N"), "cl_amd_copy_buffer_p2p", "hex"),
     ),
@@ -244,6 +257,7 @@ DEVICE_SECTIONS = {
         P("CL_DEVICE_QUEUE_PROPERTIES", 0x102A, "Queue properties", d.Bits(s.QUEUE)),
         P("CL_DEVICE_QUEUE_ON_HOST_PROPERTIES", 0x102A, "Host queue properties", d.Bits(s.QUEUE), "2.0"),
         P("CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES", 0x1070, "Device-side enqueue", d.Bits(s.ENQUEUE), "3.0"),
+        P("CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG", 0x40DB, "Protected enqueue (Imagination)", d.Bits(s.ENQUEUE), IMG_SAFETY),
         P("CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES", 0x104E, "Device queue properties", d.Bits(s.QUEUE), "2.0"),
         P("CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE", 0x104F, "Preferred device queue", d.number, "2.0", "B"),
         P("CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE", 0x1050, "Max device queue", d.number, "2.0", "B"),
@@ -255,6 +269,9 @@ DEVICE_SECTIONS = {
         P("CL_DEVICE_MAX_REAL_TIME_COMPUTE_UNITS_AMD", 0x404E, "Max real-time compute units (AMD)", d.number, AMD_GPU),
         P("CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR", 0x12A9, "Command buffers", d.Bits(s.COMMAND_BUFFER), "cl_khr_command_buffer"),
         P("CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR", 0x12AA, "Command buffers require", d.Bits(s.QUEUE), "cl_khr_command_buffer"),
+        P("CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR", 0x129A, "Command buffers allow", d.Bits(s.QUEUE), "cl_khr_command_buffer"),
+        P("CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR", 0x12AB, "Devices to synchronize with", d.number, MULTI_DEVICE),
+        P("CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR", 0x12AC, "Their handles", d.numbers("N"), MULTI_DEVICE, "hex"),
         P("CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR", 0x12B0, "Mutable dispatch", d.Bits(s.MUTABLE_DISPATCH), "cl_khr_command_buffer_mutable_dispatch"),
         P("CL_DEVICE_SEMAPHORE_TYPES_KHR", 0x204C, "Semaphore types", d.Choices(s.SEMAPHORE_TYPES, "I"), "cl_khr_semaphore"),
         P("CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR", 0x204D, "Semaphore import handles", d.Choices(s.SEMAPHORE_HANDLES, "I"), "cl_khr_external_semaphore"),
@@ -264,6 +281,7 @@ DEVICE_SECTIONS = {
         P("CL_DEVICE_EXECUTION_CAPABILITIES", 0x1029, "Runs", d.Bits(s.EXECUTION)),
         P("CL_DEVICE_PRINTF_BUFFER_SIZE", 0x1049, "printf buffer", d.number, "1.2", "B"),
         P("CL_DEVICE_PROFILING_TIMER_RESOLUTION", 0x1025, "Profiling timer resolution", d.number, unit="ns"),
+        P("CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR", 0x1076, "Kernel clocks", d.Bits(s.KERNEL_CLOCK), "cl_khr_kernel_clock"),
         P("CL_DEVICE_PROFILING_TIMER_OFFSET_AMD", 0x4036, "Profiling timer offset (AMD)", d.number, AMD, "ns"),
         P("CL_DEVICE_PREFERRED_INTEROP_USER_SYNC", 0x1048, "Prefers user sync for interop", d.boolean, "1.2"),
         P("CL_DEVICE_NUM_SIMULTANEOUS_INTEROPS_INTEL", 0x4105, "Simultaneous interops (Intel)", d.number, "cl_intel_simultaneous_sharing"),

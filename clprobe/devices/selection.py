@@ -79,12 +79,12 @@ class Selector:
 def select(platforms: Sequence[Platform], selector: Selector) -> list[Platform]:
     """The matching platforms, holding only their matching devices."""
     if selector.platforms:
-        count = len(platforms)
-        platforms = [
-            each
-            for each in platforms
-            if any(_is_platform(each, _folded(wanted), count) for wanted in selector.platforms)
+        named = [
+            platform
+            for wanted in selector.platforms
+            for platform in _platforms_called(platforms, _folded(wanted))
         ]
+        platforms = [platform for platform in platforms if platform in named]
     if not selector.narrows_devices:
         return list(platforms)
     devices = devices_of(platforms)
@@ -125,9 +125,14 @@ def _index(text: str, count: int) -> int | None:
     return int(text) if int(text) < max(count, 100) else None
 
 
-def _is_platform(platform: Platform, wanted: str, count: int) -> bool:
-    index = _index(wanted, count)
-    return wanted in _folded(platform.name) if index is None else platform.index == index
+def _platforms_called(platforms: Sequence[Platform], wanted: str) -> list[Platform]:
+    if (index := _index(wanted, len(platforms))) is not None:
+        return [platform for platform in platforms if platform.index == index]
+    # People also know a platform by its project or vendor: PoCL's name is "Portable Computing Language".
+    by_name = [platform for platform in platforms if wanted in _folded(platform.name)]
+    return by_name or [
+        platform for platform in platforms if wanted in re.findall(r"\w+", _folded(platform.vendor))
+    ]
 
 
 def _made_by(device: Device, wanted: str) -> bool:

@@ -21,14 +21,14 @@ class Caches:
 
 
 def arrange(new_folder: Callable[[], str], fresh: bool, rescue: bool) -> Caches:
-    """`fresh` keeps old results out. `rescue` lends PoCL a folder where the home has none to offer."""
+    """`fresh` keeps old results out. `rescue` gives PoCL a folder where the home has none to offer."""
     folder = _pocl_folder()
     trouble = _trouble(folder)
-    lends = fresh
+    replaces = fresh
     if trouble:
-        lends = rescue and POCL_CACHE not in os.environ
-    scratch = _scratch(new_folder) if fresh or lends else None
-    environment = {POCL_CACHE: scratch} if scratch and lends else {}
+        replaces = rescue and POCL_CACHE not in os.environ
+    scratch = _scratch(new_folder) if fresh or replaces else None
+    environment = {POCL_CACHE: scratch} if scratch and replaces else {}
     if fresh:
         environment |= _SWITCHED_OFF
         # An empty cache where possible: with none at all, NVIDIA takes 3 s longer to make a context.

@@ -1,5 +1,6 @@
 """`build`: the listing, the table by device, JUnit and the dependency file."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from clprobe.compiler import buildlog
 from clprobe.compiler.build.results import Built, Kernel
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
-from clprobe.render.document import Block, Cell, Line, Span, Table, verdict
+from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
 
 _MAKE_ESCAPES = str.maketrans({" ": "\\ ", "\t": "\\\t", "#": "\\#", ":": "\\:", "$": "$$"})
 
@@ -36,13 +37,13 @@ def report(builds: Builds, view: View) -> Iterator[Block]:
             yield from _listing(built, view)
 
 
-def tally(builds: Builds) -> str:
-    """For the closing line."""
+def closing(builds: Builds, ok: bool) -> Closing | None:
     files, devices = builds.files, len(builds.results)
     where = f" on each of {devices} devices" if devices > 1 else ""
     failed, warnings = sum(not built.ok for built in files), sum(built.warning_count for built in files)
     built = f"{len(files) - failed} of {counted(len(files), 'file')} built{where}"
-    return f"{built}, {failed} failed, {counted(warnings, 'warning')}"
+    line = Line(verdict(ok), f"  {built}, {failed} failed, {counted(warnings, 'warning')}")
+    return Closing(Line(*line.spans, "."), line) if files else None
 
 
 def _is_notable(built: Built) -> bool:
@@ -65,9 +66,9 @@ def _listing(built: Built, view: View) -> Iterator[Block]:
 
 def _log_lines(built: Built, view: View) -> Iterator[Line]:
     log = built.log if view.verbose else buildlog.without_chatter(built.log)
-    yield from (
-        Line(line.removesuffix("\r").expandtabs(), verbatim=True) for line in log.split("\n") if line.strip()
-    )
+    for line in filter(str.strip, log.split("\n")):
+        is_message = re.search(r"(?i)(error|warning|note) *:", line)  # else it may be source, above its caret
+        yield Line(line.removesuffix("\r").expandtabs(), verbatim=not is_message)
 
 
 def _kernel_table(kernels: Sequence[Kernel]) -> Table:

@@ -9,7 +9,7 @@ from clprobe.common.problems import Problem, has_error
 from clprobe.common.text import counted, visible
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
-from clprobe.render.document import Block, Line, Table, verdict
+from clprobe.render.document import Block, Closing, Line, Table, verdict
 
 _BRIEF_BYTES = 79  # and the line end
 
@@ -33,8 +33,17 @@ def report(result: Verdict) -> Iterator[Block]:
             2,
             first_width=width + 8,
         )
-    passed = sum(check.ok for check in checks)
-    yield Line(verdict(passed == len(checks)), f"  {passed} of {counted(len(checks), 'check')} passed")
+
+
+def closing(result: Verdict, ok: bool) -> Closing | None:
+    total, failed = len(result.checks), [check.name for check in result.checks if not check.ok]
+    words = (
+        f"All {counted(total, 'check')} passed." if ok else "The checks passed, but an error stands above."
+    )
+    if failed:
+        words = f"{len(failed)} of {counted(total, 'check')} failed: {', '.join(dict.fromkeys(failed))}."
+    piped = Line(verdict(ok), f"  {total - len(failed)} of {counted(total, 'check')} passed")
+    return Closing(Line(verdict(ok), f"  {words}"), piped, replaces="check-failed") if total else None
 
 
 def brief(result: Verdict, problems: Sequence[Problem]) -> str:

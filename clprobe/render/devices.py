@@ -7,11 +7,11 @@ from clprobe.devices.model import Device, Platform
 from clprobe.render.document import Block, Cell, Line, Span, Table
 
 
-def heading(device: Device) -> Line:
+def heading(device: Device, *equals: Device) -> Line:
     where = f"  {device.type} on {device.platform}{' (bundled)' if device.bundled else ''}"
     return Line(
-        "Device ",
-        Span(device.id, "id"),
+        "Devices " if equals else "Device ",
+        Span(", ".join(each.id for each in (device, *equals)), "id"),
         "  ",
         Span(device.name or "(no name)", "title"),
         Span(where, "quiet"),

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator, Sequence
 
 from clprobe import __version__
-from clprobe.common.problems import Problem, has_error
+from clprobe.common.problems import Problem
 from clprobe.common.text import counted
 from clprobe.doctor.loaders import Loader
 from clprobe.doctor.report import DriverState, Report
 from clprobe.host.system import System
-from clprobe.render.document import Block, Cell, Line, Span, Style, Table, verdict
+from clprobe.render.document import Block, Cell, Closing, Line, Span, Style, Table, verdict
 from clprobe.render.problems import problem
 
 _STYLES: dict[str, Style] = {"ok": "good", "no-devices": "quiet", "duplicate": "warn", "no-platform": "warn"}
@@ -36,6 +36,7 @@ def report(found: Report, problems: Sequence[Problem]) -> Iterator[Block]:
         yield Line(Span(title, "title"))
         yield Table(rows or [["none", ""]], indent=2, first_width=11)
     yield from findings(problems)
+    yield Line()
 
 
 def findings(problems: Sequence[Problem]) -> Iterator[Block]:
@@ -44,10 +45,17 @@ def findings(problems: Sequence[Problem]) -> Iterator[Block]:
         yield Line()
         yield from problem(finding, with_fix=finding.fix not in offered)  # symptoms repeat their cause's
         offered.add(finding.fix)
-    errors = sum(finding.severity == "error" for finding in problems)
-    tally = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
-    yield Line()
-    yield Line(verdict(not has_error(problems)), f"  {tally}")
+
+
+def closing(problems: Sequence[Problem]) -> Closing:
+    count = sum(problem.severity == "error" for problem in problems)
+    errors, warnings = counted(count, "error"), counted(len(problems) - count, "warning")
+    words = f"OpenCL works here, with {warnings}." if problems else "OpenCL works here."
+    if count:
+        words = f"Something is wrong: {errors} and {warnings}, shown above."
+    return Closing(
+        Line(verdict(not count), f"  {words}"), Line(verdict(not count), f"  {errors}, {warnings}")
+    )
 
 
 def system_rows(system: System | None) -> list[list[Cell]]:

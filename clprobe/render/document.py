@@ -17,7 +17,7 @@ class Line:
     """Text from anywhere: it is made harmless here, once, for every kind of output."""
 
     def __init__(self, *parts: str | Span, verbatim: bool = False) -> None:
-        self.verbatim = verbatim  # not to be wrapped: a command to paste, or a line that an editor reads
+        self.verbatim = verbatim  # not to be wrapped: a line of source code, or of Markdown
         spans = (Span(part) if isinstance(part, str) else part for part in parts)
         self.spans = [Span(visible(text), style) for text, style in spans]
 
@@ -36,7 +36,25 @@ class Table(NamedTuple):
     first_width: int = 0  # lines up the tables of one listing
 
 
-Block = Line | Table
+class Command:
+    """Something to paste into a shell, after a label."""
+
+    def __init__(self, label: Line, text: str) -> None:
+        self.label, self.text = label, visible(text)
+
+    def __str__(self) -> str:
+        return f"{self.label}{self.text}"
+
+
+Block = Line | Command | Table
+
+
+class Closing(NamedTuple):
+    """A command's verdict. On a terminal it comes once, after everything else."""
+
+    sentence: Line
+    piped: Line | None = None  # the form that scripts know
+    replaces: str = ""  # the id of a problem that only says the same
 
 
 def lines_of(cell: Cell) -> list[Line]:
@@ -48,7 +66,7 @@ def verdict(ok: bool) -> Span:
 
 
 def plain(block: Block) -> list[str]:
-    if isinstance(block, Line):
+    if not isinstance(block, Table):
         return [str(block)]
     rows = [["  ".join(map(str, lines_of(cell))) for cell in row] for row in block.rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

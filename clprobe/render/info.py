@@ -1,4 +1,4 @@
-"""`info`: for people, for grep, and as JSON."""
+"""`info` in a pipe: with labels, raw, and as JSON."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from clprobe.render.document import Block, Cell, Line, Span, Table
 from clprobe.render.json_output import fields_of
 
 Found = Mapping[Platform | Device, Details]
-_LABEL_WIDTH = 36
+LABEL_WIDTH = 36
 
 
 def plain_value(value: Any) -> str:
@@ -64,31 +64,31 @@ def sections(platforms: Sequence[Platform], found: Found, titled: bool) -> Itera
         for device in platform.devices:
             yield from (Line(), heading(device)) if titled else (heading(device),)
             yield from _sections(DEVICE_SECTIONS, found[device], titled)
-            yield from _image_formats(found[device])
+            yield from image_formats(found[device])
 
 
 def _sections(table: Mapping[str, Sequence[Property]], details: Details, titled: bool) -> Iterator[Block]:
     for title, members in table.items():
         rows: list[list[Cell]] = [
-            [row.label, _cell(row, details)]
+            [row.label, cell(row, details)]
             for row in members
             if row.name in details.properties or row.name in details.errors
         ]
         if rows and titled:
             yield Line(Span(f"  {title}", "title"))
-        yield Table(rows, indent=4, first_width=_LABEL_WIDTH)
+        yield Table(rows, indent=4, first_width=LABEL_WIDTH)
 
 
-def _cell(row: Property, details: Details) -> Cell:
+def cell(row: Property, details: Details, exact_sizes: bool = True) -> Cell:
     if row.name in details.errors:
         return Span(f"error: {details.errors[row.name]}", "warn")
     value = details.properties[row.name]
     if value in ("", []):
         return Span("none", "quiet")
     if not isinstance(value, list):
-        return _word(value) if row.name.endswith("_TYPE") else _shown(value, row.unit)
+        return _word(value) if row.name.endswith("_TYPE") else _shown(value, row.unit, exact_sizes)
     if isinstance(value[0], int):
-        return ", ".join(_shown(each, row.unit) for each in value)
+        return ", ".join(_shown(each, row.unit, exact_sizes) for each in value)
     if isinstance(value[0], dict):
         return [Line(" ".join(map(plain_value, each.values()))) for each in value]
     return ", ".join(map(_word, value)) if value[0].startswith("CL_") else [Line(each) for each in value]
@@ -104,12 +104,15 @@ _FAMILIES = (
     "CL_DEVICE_TYPE_",
     "CL_DEVICE_ATOMIC_",
     "CL_DEVICE_SVM_",
+    "CL_DEVICE_KERNEL_CLOCK_",
     "CL_DEVICE_PARTITION_",
     "CL_DEVICE_AFFINITY_DOMAIN_",
     "CL_DEVICE_",
     "CL_COMMAND_BUFFER_CAPABILITY_",
     "CL_EXTERNAL_MEMORY_HANDLE_",
     "CL_SEMAPHORE_HANDLE_",
+    "CL_COMMAND_BUFFER_PLATFORM_",
+    "CL_MEM_ALLOC_",
     "CL_UNIFIED_SHARED_MEMORY_",
     "CL_EXEC_",
     "CL_QUEUE_",
@@ -119,17 +122,17 @@ _FAMILIES = (
 )
 
 
-def _shown(value: Any, unit: str) -> str:
+def _shown(value: Any, unit: str, exact_sizes: bool) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if unit == "B":
-        return format_bytes(value) + (f" ({value} bytes)" if value >= 1 << 20 else "")
+        return format_bytes(value) + (f" ({value} bytes)" if exact_sizes and value >= 1 << 20 else "")
     if unit == "hex":
         return hex(value)
     return f"{value} {unit}".rstrip()
 
 
-def _image_formats(details: Details) -> Iterator[Block]:
+def image_formats(details: Details) -> Iterator[Block]:
     if details.image_formats or IMAGE_FORMATS in details.errors:
         yield Line(Span("  Image formats", "title"))
     if reason := details.errors.get(IMAGE_FORMATS):

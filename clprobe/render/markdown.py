@@ -29,14 +29,15 @@ def report(found: Report, findings: Sequence[Problem]) -> Iterator[Line]:
         "Cards": [Line(f"{gpu.title}, kernel module {gpu.kernel_driver or 'none'}") for gpu in found.gpus],
         "Devices": [Table(list(_devices(found)))],
         "Variables": [Line(f"{name}={value}") for name, value in variables.items()],
-        "Findings": doctor.findings(findings),
+        "Findings": [*doctor.findings(findings), Line(), doctor.closing(findings).piped or Line()],
     }
     yield Line(f"### OpenCL report from clprobe {__version__}")
     for title, blocks in sections.items():
         text = _anonymous("\n".join(line for block in blocks for line in plain(block)).strip("\n")) or "none"
         # Nothing in a fenced block is markup, and only as long a fence can end it.
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-        yield from map(Line, ["", f"**{title}**", "", f"{fence}text", *text.split("\n"), fence])
+        lines = ["", f"**{title}**", "", f"{fence}text", *text.split("\n"), fence]
+        yield from (Line(line, verbatim=True) for line in lines)
 
 
 def _devices(found: Report) -> Iterator[list[Cell]]:

@@ -7,11 +7,12 @@ from pathlib import Path
 from statistics import mean
 
 from clprobe.common.problems import Problem
+from clprobe.common.text import counted
 from clprobe.measure.selftest.records import Test
 from clprobe.measure.selftest.suites import Result
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
-from clprobe.render.document import Block, Cell, Line, Span, Table, verdict
+from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
 
 _BARS = "▁▂▃▄▅▆▇█"
 _PLOT_WIDTH = 40
@@ -34,12 +35,18 @@ def report(result: Result) -> Iterator[Block]:
         state = verdict(all(test.ok for test in tests))
         if all(test.outcome == "skipped" for test in tests):
             state = Span("SKIPPED", "quiet")
-        summary = tests[0].message if suite == "memory" else counts(tests)
+        summary = tests[0].message if suite == "memory" else _counts(tests)
         yield Table([[state, f"{suite:<8}", summary]], indent=2, first_width=7)
         yield Table(list(_details(tests)) if suite != "memory" else [], indent=4)
 
 
-def counts(tests: Sequence[Test]) -> str:
+def closing(results: Sequence[Result], ok: bool) -> Closing | None:
+    tests = [test for result in results for test in result.tests]
+    line = Line(verdict(ok), f"  Of {counted(len(tests), 'test')}, {_counts(tests)}.")
+    return Closing(line, line, replaces="selftest-undecided") if tests else None
+
+
+def _counts(tests: Sequence[Test]) -> str:
     tally = Counter[str](test.outcome for test in tests)
     return ", ".join(f"{tally[outcome]:,} {outcome}" for outcome in _STATES if outcome in tally)
 

@@ -59,6 +59,7 @@ def _without_our_stderr(stream: IO[str], origin: str) -> Iterator[tuple[int, str
     for number, line in enumerate(iter(lambda: stream.readline(INPUT_LIMIT + 1), ""), 1):
         if len(line) > INPUT_LIMIT:
             raise too_large(f"{origin}:{number}")
+        line = line.removeprefix("\ufeff")  # also where files were joined
         problem = _PROBLEM.match(line)
         is_detail = in_problem and line.startswith("  ") and not _TASK.match(line)
         in_problem = bool(problem) or is_detail

@@ -10,6 +10,8 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import webencodings
+
 from clprobe import SCHEMA
 from clprobe.common.files import read_bytes
 from clprobe.common.problems import InputError
@@ -63,7 +65,8 @@ def _of_file(path: Path) -> Iterator[Node]:
 
 def _nodes(stream: IO[bytes], origin: str, must_hold_one: bool) -> Iterator[Node]:
     buffered = io.BufferedReader(stream)  # type: ignore[type-var]
-    text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), "replace")
+    encoding = webencodings.decode(buffered.peek(3)[:3], "utf-8")[1]  # by the byte order mark, if any
+    text = io.TextIOWrapper(buffered, encoding.codec_info.name, "replace")
     answered: set[str] = set()
     silent: dict[str, Node] = {}
     broken: dict[str, Node] = {}

@@ -13,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -200,12 +202,116 @@ def scaling(device, platform):
         row(f"{10 * count:,} {name}, peak memory", many, "MB", f"{count:,}", few, "at most 10")
 
 
+def health(device, platform):
+    gpu = is_gpu(device)
+    row("`doctor`", race([CLPROBE, "doctor"], runs=3)[0], "s", target="under 2.5 s" if gpu else "")
+    memory = [CLPROBE, "selftest", "--only", "memory"]
+    row(
+        "`selftest --only memory`, cold",
+        race(memory, runs=3, cold=True)[0],
+        "s",
+        target="under 3 s" if gpu else "",
+    )
+    # Every driver tried so far gets something wrong.
+    row(
+        "`selftest`, cold",
+        seconds([CLPROBE, "selftest"], cold=True, status=1),
+        "s",
+        target=f"under {10 if gpu else 60} s",
+    )
+    if not gpu:
+        return
+    row("`selftest --only memory`, peak host memory", peak_memory(memory), "MB", target="under 300 MB")
+    Path("baseline.json").write_text(json.dumps(baseline := ask("bench")))
+    row(
+        "`check --baseline`",
+        race([CLPROBE, "check", "-t", "gpu", "--baseline", "baseline.json"], runs=3)[0],
+        "s",
+        target="under 4 s",
+    )
+    peak = baseline["results"][0]
+    scan, arithmetic, traffic = ask("selftest", "--only", "memory,stress", "--duration", "4")["results"][0][
+        "tests"
+    ]
+    row(
+        "`selftest`: memory covered",
+        scan["figures"]["covered"] / 2**30,
+        "GiB",
+        "all",
+        device["memory"] / 2**30,
+    )
+    for name, ours, key, unit in (
+        ("memory passes", scan["figures"]["bandwidth_gb_s"], "memory_gb_s", "GB/s"),
+        ("stress, traffic", traffic["figures"]["memory_gb_s"], "memory_gb_s", "GB/s"),
+        ("stress, arithmetic", arithmetic["figures"]["fp32_gflops"], "fp32_gflops", "GFLOPS"),
+    ):
+        row(f"`selftest`: {name}", ours, unit, "`bench`", peak[key], "at least 0.9")
+
+
+def all_devices(device, platform):
+    from rig import real_library
+
+    folder = Path("vendors").resolve()
+    folder.mkdir()
+    for name in ("pocl", "bundled", "rusticl", "oclgrind", "nvidia"):
+        if library := real_library(name):
+            (folder / f"{name}.icd").write_text(library)
+    settings = {"OCL_ICD_VENDORS": str(folder), "OCL_ICD_FILENAMES": "", "RUSTICL_ENABLE": "llvmpipe"}
+    listing = subprocess.run(
+        [CLPROBE, "devices", "--json"], env=environment(**settings), capture_output=True
+    ).stdout
+    ids = [each["id"] for platform in json.loads(listing)["platforms"] for each in platform["devices"]]
+    command = [CLPROBE, "autoconf", "--all-probes", "--no-logs"]
+    slowest = max(seconds([*command, "-d", each], cold=True, **settings) for each in ids)
+    together = seconds([*command, "--all-devices"], cold=True, **settings)
+    row(
+        f"`autoconf --all-devices` on {len(ids)}, cold",
+        together,
+        "s",
+        "the slowest alone",
+        slowest,
+        "1.3, given the cores",
+    )
+
+
+def large_inputs(device, platform):
+    from clprobe.compiler import buildlog, includes
+    from clprobe.compiler.probes import probe, twins
+
+    def parse(text):
+        return twins.twins(probe.parse(Path("p.cl"), text))
+
+    for name, work, piece in (
+        ("a long `/****`", lambda text: parse("/" + text), "*"),
+        ("repeated `__attribute__((`", parse, "__attribute__(("),
+        (
+            "a log line of slashes",
+            lambda text: buildlog.diagnostics(buildlog.rename(text, [buildlog.Part("k")])),
+            " /a",
+        ),
+        ("repeated `# /*`", lambda text: includes.follow([(Path(), text)], [], ""), "# /*\n"),
+    ):
+        few, many = (
+            min(timeit.repeat(partial(work, piece * count), number=1, repeat=3)) for count in (5_000, 50_000)
+        )
+        row(f"{name}, ten times the size", many, "s", "before", few, "about 10")
+    speeds = ask("bench", "--only", "launch")
+    speeds["results"] *= 8
+    paths = [Path(f"bench{index}.json") for index in range(10_000)]
+    for path in paths:
+        path.write_text(json.dumps(speeds | {"host": path.stem}))
+    row("`diff`, 10,000 benches of 8 cards", seconds([CLPROBE, "diff", *paths]), "s", target="under 15 s")
+    row("`diff`, the same, peak memory", peak_memory([CLPROBE, "diff", *paths]), "MB", target="under 500 MB")
+
+
 def is_gpu(device):
     return device["type"] == "gpu"
 
 
 def main():
-    groups = {each.__name__: each for each in (start_up, probes, peaks, scaling)}
+    groups = {
+        each.__name__: each for each in (start_up, probes, peaks, health, all_devices, scaling, large_inputs)
+    }
     # pip compiled the peers when it installed them; an editable clprobe may not be compiled yet.
     compileall.compile_dir(find_spec("clprobe").submodule_search_locations[0], quiet=1)
     listing = ask("devices")

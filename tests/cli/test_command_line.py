@@ -8,7 +8,7 @@ import termios
 from contextlib import suppress
 
 import pytest
-from rig import CLPROBE, PROJECT
+from rig import CLPROBE, NVIDIA, PROJECT
 
 from clprobe import __version__
 
@@ -131,3 +131,39 @@ def test_an_installed_copy_works_from_any_folder(pocl, tool, route):
             ).status
             == 0
         )
+
+
+def test_a_failure_on_a_terminal_breaks_no_word_and_ends_in_one_verdict(rig):
+    rig.driver("cuda", *NVIDIA, "build_error=-11")
+    screen = on_terminal(rig, "check", "--min-memory", "80GB", NO_COLOR="1")
+    assert max(map(len, (line for line in screen.splitlines() if "/tmp" not in line))) <= 80
+    assert "CL_BUILD_PROGRAM_FAILURE" in screen and "check-failed" not in screen
+    assert screen.endswith("FAILED  2 of 3 checks failed: vecadd, min-memory.\n")
+
+
+def test_info_on_a_terminal_shows_equal_cards_once(rig):
+    rig.driver("cuda", *NVIDIA, "devices=8")
+    screen = on_terminal(rig, "info", NO_COLOR="1")
+    assert (
+        screen.count("Largest allocation") == screen.count("cl_khr_pci_bus_info") == 1
+        and " bytes)" not in screen
+    )
+    assert re.search(r"Preferred( +\d+){7}\n", screen) and "0:7  0000:08:00.0" in screen
+
+
+def test_natural_guesses(pocl):
+    assert pocl.run("-l").out == pocl.run("devices").out and "pocl" in pocl.run("devices", "-p", "PoCL").out
+    assert "`clprobe devices -t gpu`" in pocl.refuses("-t", "gpu", "devices")
+    assert "GLOBAL_MEM_SIZE" in pocl.run("info", "--raw", "--prop", "global-mem-size").out
+    pocl.run("check", "--require-extension", "cl_khr_fp64,cl_khr_byte_addressable_store")
+    pocl.write("k.cl", "#if __OPENCL_C_VERSION__ != 110\n#error\n#endif\nkernel void k(void) {}")
+    pocl.run("build", "k.cl", "-cl-std=CL1.1", "--options", "-w")
+
+
+def test_help_puts_a_commands_own_options_first(rig):
+    assert re.findall(r"^(\w[\w ]+):$", rig.run("check", "--help").out, re.M) == [
+        "Options",
+        "Choosing a device",
+        "General",
+        "For BOINC",
+    ]

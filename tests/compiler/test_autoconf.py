@@ -9,7 +9,7 @@ KERNEL = "kernel void probe(global const int *in, global int *out)"
 LOOP = KERNEL + " {\nint sum = 0;\n%s\nfor (int i = 0; i < in[0]; i++) sum += in[i];\nout[0] = sum; }\n"
 
 # Every answer other than a plain yes.
-FOREIGN = "amd_media_ops asm_gcn float_atomics intel_subgroups subgroup_shuffle subgroups"
+FOREIGN = "amd_media_ops asm_gcn float_atomics intel_subgroups opencl_c_3_1 subgroup_shuffle subgroups"
 POCL_LACKS = f"{FOREIGN} asm_ptx fp16 generic_address_space opencl_c_2_0 work_group_collectives"
 EXPECTED = {
     "pocl": (POCL_LACKS, {"asm_ptx": "wrong-result"}, "program_scope_globals"),

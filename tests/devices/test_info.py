@@ -100,7 +100,9 @@ def test_vendor_properties_decode(rig):
     assert values["CL_DEVICE_GLOBAL_FREE_MEMORY_AMD"] == [1024]
     assert values["CL_DEVICE_FEATURE_CAPABILITIES_INTEL"] == ["CL_DEVICE_FEATURE_FLAG_DP4A_INTEL"]
     assert values["CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL"][0]["count"] == 1
-    assert len(values) > 190
+    assert values["CL_DEVICE_SPIRV_EXTENSIONS"] == ["SPV_one", "SPV_two"]
+    assert values["CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR"] == ["CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR"]
+    assert len(values) > 200
     assert "Queue families (Intel)" in rig.run("info").out and "_ARM " in rig.run("info", "--raw").out
 
 

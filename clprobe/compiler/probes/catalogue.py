@@ -12,7 +12,7 @@ from clprobe.compiler.probes import probe as probe_file
 from clprobe.compiler.probes.probe import Probe
 
 BASELINE = "opencl"  # the probe without which no other answer means anything
-# The Cactus framework's feature tests, in its order.
+# The five that the Cactus framework's OpenCL set-up asks for, in its order.
 DEFAULT = ("opencl", "attribute_opencl_unroll_hint", "attribute_unused", "builtin_expect", "pragma_unroll")
 MOST_PROBES = 1000
 

@@ -175,7 +175,7 @@ class Bounded(Call):
 
 @cache
 def _mpmath() -> Any:
-    import mpmath  # type: ignore[import-untyped]
+    import mpmath
 
     mpmath.mp.prec = 90
     return mpmath.mp

@@ -45,15 +45,28 @@ def api() -> ctypes.CDLL:
 
 
 def _pyopencl_loader() -> str:
+    """The loader that pyopencl links, so that handles from here are good there."""
+    package = next(
+        (path for entry in sys.path if os.path.isdir(path := os.path.join(entry, "pyopencl"))), None
+    )
+    if not package:
+        raise Refused("pyopencl is not installed")
     if sys.platform == "win32":
-        return "OpenCL.dll"
-    # Symbols looked up in pyopencl's extension module come from the loader that it links.
-    for entry in sys.path:
-        package = os.path.join(entry, "pyopencl")
-        for name in os.listdir(package) if os.path.isdir(package) else ():
-            if name.startswith("_cl.") and name.endswith(".so"):
-                return os.path.join(package, name)
-    raise Refused("pyopencl is not installed")
+        return _file_in(f"{package}.libs", "opencl", ".dll") or "OpenCL.dll"  # the wheel has its own
+    # Symbols looked up in its extension module come from that loader.
+    return _file_in(package, "_cl.", ".so") or package
+
+
+def _file_in(folder: str, start: str, end: str) -> str:
+    names = os.listdir(folder) if os.path.isdir(folder) else ()
+    return next(
+        (
+            os.path.join(folder, name)
+            for name in names
+            if name.lower().startswith(start) and name.endswith(end)
+        ),
+        "",
+    )
 
 
 def platforms() -> list[int]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-import pynvml as nv  # type: ignore[import-untyped]
+import pynvml as nv
 
 from clprobe.worker.child.channel import Refused, step
 from clprobe.worker.replies import CardProcess, NvidiaCard

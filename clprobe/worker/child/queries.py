@@ -19,6 +19,7 @@ _UNSET = c_size_t(-1).value
 _FIRST_GUESS = 4096
 _FILLS = (b"\xa5", b"\x5a")
 _FIRST_DEVICE_CODE = 0x1000
+_LISTS_OF_POINTERS = (0x12B9, 0x12BA)  # CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS, CL_DEVICE_SPIRV_EXTENSIONS
 
 selected: tuple[int, ...] = ()  # the address of the platform or device that requests concern
 
@@ -62,9 +63,15 @@ def _property(address: tuple[int, ...], code: int) -> bytes | str:
     try:
         if code < _FIRST_DEVICE_CODE or len(address) == 1:
             return read(loader.api().clGetPlatformInfo, loader.handle(address[:1]), code)
-        return read(loader.api().clGetDeviceInfo, loader.handle(address), code)
+        value = read(loader.api().clGetDeviceInfo, loader.handle(address), code)
+        return _strings_behind(value) if code in _LISTS_OF_POINTERS else value
     except Refused as error:
         return str(error)
+
+
+def _strings_behind(pointers: bytes) -> bytes:
+    names = (ctypes.c_char_p * (len(pointers) // ctypes.sizeof(c_void_p))).from_buffer_copy(pointers)
+    return b" ".join(filter(None, names))
 
 
 def read(function: Any, *leading: object) -> bytes:

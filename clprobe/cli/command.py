@@ -1,0 +1,46 @@
+"""What all subcommands share: the layout of --help, and compiler options written as a compiler takes them."""
+
+import re
+from typing import Any
+
+import click
+
+_COMPILER_OPTION = re.compile(r"-(?:cl-[\w=.+-]+|w|W[\w=-]+)")
+
+
+class SharedOption(click.Option):
+    """Is listed under a heading of its own, after the command's options."""
+
+    def __init__(self, *arguments: Any, heading: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.heading = heading
+
+
+class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                heading = "General" if parameter.name == "help" else getattr(parameter, "heading", "Options")
+                sections.setdefault(heading, []).append(record)
+        for heading, records in sections.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records, col_max=26)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if any(parameter.name == "options" for parameter in self.params):
+            args = self._with_compiler_options(args)
+        return super().parse_args(ctx, args)
+
+    def _with_compiler_options(self, args: list[str]) -> list[str]:
+        """`-cl-std=CL2.0` becomes `--options=-cl-std=CL2.0`, unless it is another option's value."""
+        options = (each for each in self.params if isinstance(each, click.Option) and not each.is_flag)
+        taking_a_value = {name for option in options for name in option.opts}
+        end = args.index("--") if "--" in args else len(args)
+        return [
+            f"--options={word}"
+            if place < end and _COMPILER_OPTION.fullmatch(word) and before not in taking_a_value
+            else word
+            for place, (before, word) in enumerate(zip(["", *args], args, strict=False))
+        ]
