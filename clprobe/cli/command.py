@@ -1,5 +1,6 @@
 """What all subcommands share: the layout of --help, and compiler options written as a compiler takes them."""
 
+import inspect
 import re
 from typing import Any
 
@@ -21,12 +22,17 @@ class Command(click.Command):
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                heading = "General" if parameter.name == "help" else getattr(parameter, "heading", "Options")
+                heading = "General" if "--help" in parameter.opts else getattr(parameter, "heading", "Options")
                 sections.setdefault(heading, []).append(record)
         for heading, records in sections.items():
             if records:
                 with formatter.section(heading):
                     formatter.write_dl(records, col_max=26)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if self.epilog:  # click would indent it, as if it were part of the last section
+            formatter.write_paragraph()
+            formatter.write_text(inspect.cleandoc(self.epilog))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if any(parameter.name == "options" for parameter in self.params):

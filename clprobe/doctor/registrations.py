@@ -89,6 +89,8 @@ def _unloadable(host: Host, driver: Driver, remove: str) -> Problem:
         return Problem(
             "library-wrong-architecture", "error", message, f"{remove}  # or install this machine's build"
         )
+    if driver.registration.is_file:  # a variable may name anything, and no package set it
+        remove += "  # or reinstall that driver"
     missing = re.match(r"(.*): cannot open shared object file: No such file", error)
     if missing and missing[1] != library:
         fix = (
@@ -102,16 +104,9 @@ def _unloadable(host: Host, driver: Driver, remove: str) -> Problem:
             (error,),
         )
     if missing:
-        fix = f"{remove}  # or reinstall that driver"
-        return Problem(
-            "library-missing", "error", f"{names}, which is not installed or not on the library path", fix
-        )
-    return Problem(
-        "library-unloadable",
-        "error",
-        f"{names}, which cannot be loaded: {error}",
-        f"{remove}  # or reinstall that driver",
-    )
+        message = f"{names}, which is not installed or not on the library path"
+        return Problem("library-missing", "error", message, remove)
+    return Problem("library-unloadable", "error", f"{names}, which cannot be loaded: {error}", remove)
 
 
 def duplicates(facts: Facts) -> Iterator[Problem]:
