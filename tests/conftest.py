@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
-from rig import Rig, any_pocl, build_library, real_library
+from rig import REAL_DRIVERS, Rig, any_pocl, build_library, real_library
 
 settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,7 +31,8 @@ def shared(tmp_path_factory, need, tool):
     tool("cc")
     need(any_pocl(), "PoCL")
     folder = tmp_path_factory.mktemp("shared")
-    return build_library(folder), folder / "pocl-cache"
+    run_folder = folder.parent.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    return build_library(folder), run_folder / "pocl-cache"
 
 
 @pytest.fixture
@@ -57,8 +58,13 @@ def with_driver(rig, need):
     return register
 
 
-# NVIDIA takes part wherever it is installed; no CI machine has it.
-@pytest.fixture(params=["pocl", "bundled", "rusticl", "oclgrind"] + ["nvidia"] * bool(real_library("nvidia")))
+@pytest.fixture
+def healthy(with_driver):
+    """A machine with the driver that builds fastest: Oclgrind takes a tenth of PoCL's time."""
+    return with_driver("oclgrind")
+
+
+@pytest.fixture(params=REAL_DRIVERS)
 def real(request, with_driver):
     """A machine with one real driver, for each in turn."""
     return with_driver(request.param)

@@ -2,6 +2,7 @@
  *
  * Each copy of the library reads "<its path>.conf", with one setting a line:
  *   backend=LIBRARY    the PoCL to use
+ *   cache=FOLDER       its kernel cache, whatever clprobe asks for: a cold build takes over a second
  *   platform=, name=, vendor=, extensions=, version=    strings to report
  *   devices=N  type=BITS  pci_bus=N  uuid=N  memory=N   numbers to report; N counts up by device
  *   AT=ACTION          AT: load, platforms, enumerate, property, context, build, kernel, exit
@@ -402,6 +403,7 @@ static int platform_ids(uint room, Object **found, uint *count)
     if (has("no_platform") && !is_cured()) return -1001;
     if (!real) {
         Object *backend;
+        if (has("cache")) setenv("POCL_CACHE_DIR", text("cache", ""), 1), unsetenv("POCL_KERNEL_CACHE");
         void *(*lookup)(const char *) = dlsym(dlopen(text("backend", ""), RTLD_LAZY), "clGetExtensionFunctionAddress");
         ((int (*)())lookup("clIcdGetPlatformIDsKHR"))(1, &backend, NULL);
         real = backend->dispatch;

@@ -12,11 +12,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
+import pytest
 
 TESTS = Path(__file__).resolve().parent
 PROJECT = TESTS.parent
 CLPROBE = shutil.which("clprobe", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 GPU = "type=4"
+SMALL = f"memory={128 << 20}"  # little for bench to read
 NVIDIA = (GPU, "vendor=NVIDIA Corporation", "name=A card", "pci_bus=1")
 
 
@@ -29,6 +31,12 @@ def real_library(name):
     if name == "oclgrind":
         return next(map(str, Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so")), None)
     return find_library({"pocl": "pocl", "rusticl": "RusticlOpenCL", "nvidia": "nvidia-opencl"}[name])
+
+
+# The two PoCLs are much alike, so most tests take one. No CI machine has NVIDIA's driver.
+REAL_DRIVERS = ["pocl" if real_library("pocl") else "bundled", "rusticl", "oclgrind"]
+REAL_DRIVERS += ["nvidia"] * bool(real_library("nvidia"))
+with_both_pocls = pytest.mark.parametrize("real", sorted({*REAL_DRIVERS, "bundled"}), indirect=True)
 
 
 def any_pocl():
@@ -87,6 +95,7 @@ class Report(dict):
 class Rig:
     def __init__(self, folder, library, cache_folder=None):
         self.folder, self.library = folder, library
+        self.cache_folder = cache_folder or folder / "pocl-cache"
         self.root = folder / "root"
         self.vendors = self.root / "etc/OpenCL/vendors"
         self.vendors.mkdir(parents=True)
@@ -99,7 +108,7 @@ class Rig:
             "CLPROBE_SYSROOT": str(self.root),
             "CLPROBE_BUNDLED": "0",
             "OPENCL_VENDOR_PATH": str(self.vendors),  # for the system's loader
-            "POCL_CACHE_DIR": str(cache_folder or folder / "pocl-cache"),
+            "POCL_CACHE_DIR": str(self.cache_folder),
             "RUSTICL_ENABLE": "llvmpipe",
             "RIG": str(folder),
         }
@@ -114,7 +123,8 @@ class Rig:
         return self.write(self.vendors / f"{name}.icd", f"{library}\n")
 
     def faulty_library(self, filename, *settings):
-        lines = [*settings, f"backend={any_pocl()}", f"trace={self.folder / 'trace'}", ""]
+        lines = [*settings, f"backend={any_pocl()}", f"cache={self.cache_folder}"]
+        lines += [f"trace={self.folder / 'trace'}", ""]
         self.write(f"lib/{filename}.conf", "\n".join(lines).encode(errors="surrogateescape"))
         return Path(shutil.copy(self.library, self.folder / "lib" / filename))
 

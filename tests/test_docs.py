@@ -38,10 +38,10 @@ RECIPES = {
 
 
 @pytest.mark.parametrize("system", RECIPES)
-def test_a_recipe_rebuilds_when_it_must_and_only_then(rig, tool, system):
+def test_a_recipe_rebuilds_when_it_must_and_only_then(healthy, tool, system):
     tool(system)
     name, set_up, build = RECIPES[system]
-    rig.driver("traced")
+    rig = healthy
     rig.write(f"my src/{name}", block("docs/build-systems.md", system))
     rig.write("my src/kernel.cl", KERNEL)
     rig.write("my src/my n.h", "#define N 1")
@@ -55,7 +55,7 @@ def test_a_recipe_rebuilds_when_it_must_and_only_then(rig, tool, system):
     assert rebuilds() and not rebuilds()
     rig.write("my src/my n.h", "#define N 2")
     assert rebuilds()
-    rig.driver("traced", "driver_version=2")
+    rig.driver("oclgrind")  # another driver in its place
     assert rebuilds() and not rebuilds()
     assert not (rig.folder / "my src/clprobe-logs").exists()
 

@@ -22,7 +22,9 @@ class Command(click.Command):
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                heading = "General" if "--help" in parameter.opts else getattr(parameter, "heading", "Options")
+                heading = (
+                    "General" if "--help" in parameter.opts else getattr(parameter, "heading", "Options")
+                )
                 sections.setdefault(heading, []).append(record)
         for heading, records in sections.items():
             if records:

@@ -2,7 +2,7 @@ import socket
 from xml.etree import ElementTree
 
 import pytest
-from rig import GPU
+from rig import GPU, SMALL
 
 CARD = (GPU, "vendor=NVIDIA Corporation")
 
@@ -12,13 +12,18 @@ def failed(report):
 
 
 def test_met_requirements(real):
-    needs = "--min-memory 64MiB --min-version 1.2 --require-feature have_int64 --min-bandwidth 0.001"
+    needs = "--min-memory 64MiB --min-version 1.2 --require-feature have_int64"
     report = real.json("check", *needs.split(), "--require-extension", "CL_KHR_byte_addressable_store")
-    assert len(report["checks"]) == 7 and not failed(report)
+    assert len(report["checks"]) == 6 and not failed(report)
+
+
+def test_a_met_bandwidth(rig):
+    rig.driver("small", SMALL)
+    assert rig.json("check", "--min-bandwidth", "0.001")["checks"][-1]["ok"]
 
 
 def test_every_unmet_requirement_says_wanted_and_found(rig):
-    rig.driver("small")
+    rig.driver("small", SMALL)
     needs = "--min-devices 2 --min-memory 16GiB --min-version 3.0 --require-extension cl_khr_fp16"
     needs += " --require-feature HAVE_ASM_PTX --min-bandwidth 99999"
     found = failed(rig.json("check", *needs.split(), status=1))
@@ -26,7 +31,7 @@ def test_every_unmet_requirement_says_wanted_and_found(rig):
     assert found.pop("min-bandwidth").startswith("wanted 99,999 GB/s, found ")
     assert found == {
         "min-devices": "wanted 2 devices, found 1",
-        "min-memory": "wanted 16 GiB, found 4 GiB",
+        "min-memory": "wanted 16 GiB, found 0.125 GiB",
         "min-version": "wanted OpenCL 3.0, found 1.2",
         "require-extension": "wanted cl_khr_fp16, found it missing",
     }
@@ -77,7 +82,7 @@ def test_junit_and_brief_without_a_device(rig):
 
 
 def test_brief_is_short_and_the_same_on_every_run(rig):
-    rig.driver("long", "name=" + "é" * 200)
+    rig.driver("long", "name=" + "é" * 200, SMALL)
     first, second = (rig.run("check", "--brief", "--min-bandwidth", 99999, status=1).out for _ in range(2))
     assert first == second and first.startswith("FAILED min-bandwidth(0:0)")
     assert len(first.encode()) <= 80 and first.count("\n") == 1 and socket.gethostname() not in first.split()

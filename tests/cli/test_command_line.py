@@ -87,15 +87,15 @@ def test_tables_fit_the_terminal(pocl, columns):
     assert len(table) > 100 and max(map(len, table)) <= columns and "…" not in "".join(table)
 
 
-def test_a_terminal_gets_progress_a_newline_and_indented_json(pocl):
-    screen = on_terminal(pocl, "autoconf")
+def test_a_terminal_gets_progress_a_newline_and_indented_json(healthy):
+    screen = on_terminal(healthy, "autoconf")
     assert "/5" in screen and screen.endswith("-DHAVE_PRAGMA_UNROLL\n")
-    assert on_terminal(pocl, "devices", "--json").startswith('{\n  "schema": 1')
+    assert on_terminal(healthy, "devices", "--json").startswith('{\n  "schema": 1')
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_copy_works_from_any_folder(pocl, tool, route):
-    source, target = pocl.folder / "source", pocl.folder / "installed"
+def test_an_installed_copy_works_from_any_folder(healthy, tool, route):
+    source, target = healthy.folder / "source", healthy.folder / "installed"
     for name in ("clprobe", "probes"):
         shutil.copytree(PROJECT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
@@ -126,7 +126,7 @@ def test_an_installed_copy_works_from_any_folder(pocl, tool, route):
     path += os.pathsep + os.environ.get("PYTHONPATH", "")
     for command in ("vecadd", "autoconf"):
         assert (
-            pocl.execute(
+            healthy.execute(
                 sys.executable, "-S", target / "bin/clprobe", command, env={"PYTHONPATH": path}
             ).status
             == 0
@@ -166,4 +166,5 @@ def test_help_puts_a_commands_own_options_first(rig):
         "Choosing a device",
         "General",
         "For BOINC",
+        "Examples",
     ]

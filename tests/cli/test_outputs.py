@@ -5,15 +5,10 @@ import pytest
 SIMPLE = "kernel void k(global int *a) { a[0] = 1; }\n"
 
 
-@pytest.fixture
-def quick(with_driver):
-    return with_driver("oclgrind")
-
-
 @pytest.mark.parametrize("output", ["/dev/stdout", "/dev/fd/1", "-", "ci.log"])
-def test_a_log_behind_stdout_keeps_its_start(quick, output):
-    log = quick.write("ci.log", "before\n")
-    quick.shell(
+def test_a_log_behind_stdout_keeps_its_start(healthy, output):
+    log = healthy.write("ci.log", "before\n")
+    healthy.shell(
         f"clprobe autoconf --probe opencl -o {output} >> ci.log; clprobe check --junit {output} >> ci.log"
     )
     assert log.read_text().startswith("before\n-DHAVE_OPENCL<?xml") and log.read_text().endswith(
@@ -21,10 +16,10 @@ def test_a_log_behind_stdout_keeps_its_start(quick, output):
     )
 
 
-def test_a_binary_on_stdout_stands_alone(quick):
-    quick.write("k.cl", SIMPLE)
-    assert quick.shell("clprobe build k.cl -o - > a && clprobe build k.cl -o b && cmp a b").status == 0
-    assert "stdout" in quick.refuses("build", "k.cl", "-o", "-", "--json")
+def test_a_binary_on_stdout_stands_alone(healthy):
+    healthy.write("k.cl", SIMPLE)
+    assert healthy.shell("clprobe build k.cl -o - > a && clprobe build k.cl -o b && cmp a b").status == 0
+    assert "stdout" in healthy.refuses("build", "k.cl", "-o", "-", "--json")
 
 
 def test_no_output_replaces_an_input(rig):
@@ -43,22 +38,22 @@ def test_no_output_replaces_an_input(rig):
         assert "would overwrite" in rig.refuses(*command.split())
 
 
-def test_an_old_green_report_does_not_outlive_a_bad_run(quick):
-    report = quick.folder / "r.xml"
-    quick.run("check", "--junit", report)
+def test_an_old_green_report_does_not_outlive_a_bad_run(healthy):
+    report = healthy.folder / "r.xml"
+    healthy.run("check", "--junit", report)
     green = report.read_text()
     assert 'errors="0"' in green
-    quick.refuses("check", "--no-such-option", "--junit", report)
+    healthy.refuses("check", "--no-such-option", "--junit", report)
     assert 'errors="1"' in report.read_text()
     report.write_text(green)
-    quick.driver("stuck", "load=hang")
-    quick.shell("clprobe check --junit=r.xml & until [ -s trace ]; do sleep 0.05; done; kill -9 $!")
+    healthy.driver("stuck", "load=hang")
+    healthy.shell("clprobe check --junit=r.xml & until [ -s trace ]; do sleep 0.05; done; kill -9 $!")
     assert 'errors="1"' in report.read_text()
 
 
-def test_a_report_that_cannot_be_written_says_so(quick):
-    (quick.folder / "loop").symlink_to("loop")
-    assert "cannot write loop" in quick.refuses("check", "--junit", "loop", "--brief")
+def test_a_report_that_cannot_be_written_says_so(healthy):
+    (healthy.folder / "loop").symlink_to("loop")
+    assert "cannot write loop" in healthy.refuses("check", "--junit", "loop", "--brief")
 
 
 @pytest.mark.parametrize(

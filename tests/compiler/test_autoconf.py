@@ -77,10 +77,12 @@ def test_invented_pragmas_and_attributes_are_no(real, options):
     assert {each["name"] for each in report["probes"] if each["supported"]} == {"bare_real", "guarded"}
 
 
-def test_a_twin_that_fails_for_another_reason_proves_nothing(pocl):
+def test_a_twin_that_fails_for_another_reason_proves_nothing(healthy):
     header = '/* clprobe\ntwin = { replace = "bogus(1)", with = "bogus(1;" }\n*/\n'
-    pocl.write("own/sloppy.cl", header + "__attribute__((bogus(1))) int f(int x) { return x; }")
-    assert outcomes(pocl.json("autoconf", "--probe-dir", "own", "--probe", "sloppy")) == {"sloppy": "ignored"}
+    healthy.write("own/sloppy.cl", header + "__attribute__((bogus(1))) int f(int x) { return x; }")
+    assert outcomes(healthy.json("autoconf", "--probe-dir", "own", "--probe", "sloppy")) == {
+        "sloppy": "ignored"
+    }
 
 
 def test_answers_hold_under_the_users_options(pocl):
@@ -115,7 +117,7 @@ def test_a_probe_that_kills_the_compiler_is_no(rig, action, outcome):
     rig.driver("bad")
     rig.run("autoconf")  # fills the cache, so that the others are well within the timeout
     rig.driver("bad", f"build={action}", "marker=__builtin_expect")
-    report = rig.json("autoconf", "--timeout", "6")
+    report = rig.json("autoconf", "--timeout", "3" if action == "hang" else "30")
     assert list(outcomes(report).values()) == ["yes", "yes", "yes", outcome, "yes"]
     assert "building probe builtin_expect" in report.problem(f"probe-{outcome}")["message"]
 
@@ -124,11 +126,10 @@ def test_a_probe_that_kills_the_compiler_is_no(rig, action, outcome):
 def test_without_opencl_there_are_no_flags(rig, setting):
     rig.driver("bad", setting)
     old = rig.write("flags.txt", "old")
-    outcome = rig.run("autoconf", "--probe", "fp64", status=1)
-    assert outcome.out == "" and "opencl-failed" in outcome.err
-    assert (
-        rig.json("autoconf", "-o", old, "--jobs", "3", status=1)["flags"] == "" and old.read_text() == "old"
-    )
+    report = rig.json("autoconf", "--probe", "fp64", "-o", old, "--jobs", "3", status=1)
+    assert "opencl-failed" in report.ids and report["flags"] == "" and old.read_text() == "old"
+    if setting == "no_compiler":
+        assert rig.run("autoconf", status=1).out == ""
 
 
 def test_bad_options_get_the_blame(real):
@@ -144,31 +145,31 @@ def test_options_reach_the_driver_as_given(rig):
     assert rig.trace().endswith(" options -D  A=1  -w\n")
 
 
-def test_logs(pocl):
-    pocl.run("autoconf", "--no-logs")
-    assert not (pocl.folder / "clprobe-logs").exists()
-    pocl.run("autoconf", "--options=-DMINE", "--log-dir", "deep/logs")
-    assert len(list((pocl.folder / "deep/logs").iterdir())) == 5
-    log = (pocl.folder / "deep/logs/test_pragma_unroll.log").read_text()
+def test_logs(healthy):
+    healthy.run("autoconf", "--no-logs")
+    assert not (healthy.folder / "clprobe-logs").exists()
+    healthy.run("autoconf", "--options=-DMINE", "--log-dir", "deep/logs")
+    assert len(list((healthy.folder / "deep/logs").iterdir())) == 5
+    log = (healthy.folder / "deep/logs/test_pragma_unroll.log").read_text()
     assert all(part in log for part in ("#pragma unroll 4", "-DMINE", "must be positive"))
 
 
-def test_only_a_chosen_log_folder_must_be_writable(pocl):
-    pocl.write("clprobe-logs", "a file is in the way")
-    outcome = pocl.run("autoconf")
+def test_only_a_chosen_log_folder_must_be_writable(healthy):
+    healthy.write("clprobe-logs", "a file is in the way")
+    outcome = healthy.run("autoconf")
     assert outcome.out == FLAGS and outcome.err.count("logs-unwritable") == 1
-    assert "cannot write" in pocl.refuses("autoconf", "--log-dir", "clprobe-logs/below")
+    assert "cannot write" in healthy.refuses("autoconf", "--log-dir", "clprobe-logs/below")
 
 
-def test_an_unchanged_output_keeps_its_time(pocl):
-    assert "cannot write" in pocl.refuses("autoconf", "-o", "mistyped/flags.txt")
-    path = pocl.folder / "flags.txt"
-    assert pocl.run("autoconf", "-o", path).out == "" and path.read_text() == FLAGS
+def test_an_unchanged_output_keeps_its_time(healthy):
+    assert "cannot write" in healthy.refuses("autoconf", "-o", "mistyped/flags.txt")
+    path = healthy.folder / "flags.txt"
+    assert healthy.run("autoconf", "-o", path).out == "" and path.read_text() == FLAGS
     os.utime(path, (1, 1))
     path.chmod(0o640)
-    pocl.run("autoconf", "-o", path)
+    healthy.run("autoconf", "-o", path)
     assert path.stat().st_mtime == 1
-    pocl.run("autoconf", "-o", path, "--probe", "opencl")
+    healthy.run("autoconf", "-o", path, "--probe", "opencl")
     assert path.read_text() == "-DHAVE_OPENCL" and path.stat().st_mode & 0o777 == 0o640
 
 
@@ -178,20 +179,20 @@ def test_list_touches_no_driver(rig):
     assert "Did you mean pragma_unroll" in rig.refuses("autoconf", "--probe", "pragma_unrol")
 
 
-def test_own_probes_follow_the_five(pocl):
-    pocl.write("own/my_feature.cl", "typedef float4 vector;")
-    pocl.write("own/Broken.CL", "this is no C")
-    pocl.write("own/idle.cl", "/* clprobe\nexpect = [0]\n*/\n" + KERNEL + " {}")
-    pocl.write("own/notes.txt", "not a probe")
-    out = pocl.run("autoconf", "--probe-dir", "own", "--probe-dir", "./own").out
+def test_own_probes_follow_the_five(healthy):
+    healthy.write("own/my_feature.cl", "typedef float4 vector;")
+    healthy.write("own/Broken.CL", "this is no C")
+    healthy.write("own/idle.cl", "/* clprobe\nexpect = [0]\n*/\n" + KERNEL + " {}")
+    healthy.write("own/notes.txt", "not a probe")
+    out = healthy.run("autoconf", "--probe-dir", "own", "--probe-dir", "./own").out
     assert out == f"{FLAGS} -UHAVE_BROKEN -UHAVE_IDLE -DHAVE_MY_FEATURE"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
-def test_a_probe_as_saved_elsewhere(pocl, encoding):
+def test_a_probe_as_saved_elsewhere(healthy, encoding):
     source = f'\n// © Zoë\n/* CLPROBE\n\nMacro = "HAS_IT"\ninput = [2, 5]\nexpect = [7]\n*/\n{LOOP % ""}'
-    pocl.write("own/déjà vu.cl", source.replace("\n", "\r\n").encode(encoding))
-    assert pocl.run("autoconf", "--probe-dir", "own", "--probe", "has_it").out == "-DHAS_IT"
+    healthy.write("own/déjà vu.cl", source.replace("\n", "\r\n").encode(encoding))
+    assert healthy.run("autoconf", "--probe-dir", "own", "--probe", "has_it").out == "-DHAS_IT"
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,6 @@ SIMPLE = "kernel void k(global int *a) { a[0] = 1; }\n"
 USES_N = "kernel void k(global int *a) { a[0] = N; }\n"
 
 
-@pytest.fixture
-def quick(with_driver):
-    """Oclgrind compiles in milliseconds."""
-    return with_driver("oclgrind")
-
-
 def test_kernels_are_described(real):
     scratch = "local int t[64]; t[a[1]] = 1; barrier(CLK_LOCAL_MEM_FENCE); a[0] = t[a[2]];"
     real.write("k.cl", f"{SIMPLE}kernel void tiled(global int *a) {{ {scratch} }}")
@@ -55,9 +49,9 @@ def test_mstringify(real):
     ]
 
 
-def test_a_kernel_that_fails_only_when_created(quick):
-    quick.write("k.cl", "int nowhere(int);\nkernel void k(global int *a) { a[0] = nowhere(a[1]); }")
-    report = quick.json("build", "k.cl", status=1)
+def test_a_kernel_that_fails_only_when_created(healthy):
+    healthy.write("k.cl", "int nowhere(int);\nkernel void k(global int *a) { a[0] = nowhere(a[1]); }")
+    report = healthy.json("build", "k.cl", status=1)
     assert (
         "clCreateKernel" in report.problem("build-failed")["message"]
         and "nowhere" in report["files"][0]["log"]
@@ -79,12 +73,12 @@ def test_a_file_without_kernels_warns(real):
     assert real.json("build", real.write("empty.cl", "int f(int x) { return x; }")).ids == ["no-kernels"]
 
 
-def test_a_required_kernel(quick):
-    quick.write("k.cl", SIMPLE.replace(" k(", " saxpy("))
-    report = quick.json("build", "k.cl", "--kernel", "saxpi", "-o", "k.bin", status=1)
+def test_a_required_kernel(healthy):
+    healthy.write("k.cl", SIMPLE.replace(" k(", " saxpy("))
+    report = healthy.json("build", "k.cl", "--kernel", "saxpi", "-o", "k.bin", status=1)
     assert (
         "Did you mean saxpy" in report.problem("kernel-missing")["fix"]
-        and not (quick.folder / "k.bin").exists()
+        and not (healthy.folder / "k.bin").exists()
     )
 
 
@@ -125,18 +119,18 @@ def cached(rig, *arguments, **how):
     return rig.json("build", "src/k.cl", "--cache-dir", "c", *arguments, **how)["files"][0]["cached"]
 
 
-def test_every_change_is_a_miss(quick):
-    quick.write("src/k.cl", '#include "a.h"\n' + USES_N)
-    quick.write("src/a.h", "#pragma once\n# /* odd */ incl\\\nude <b.h>\n")
-    quick.write("far/b.h", '#include "a.h"\n#define N 1')
+def test_every_change_is_a_miss(healthy):
+    healthy.write("src/k.cl", '#include "a.h"\n' + USES_N)
+    healthy.write("src/a.h", "#pragma once\n# /* odd */ incl\\\nude <b.h>\n")
+    healthy.write("far/b.h", '#include "a.h"\n#define N 1')
     folders = ["-I", "near", "--options=-I far"]
-    assert not cached(quick, *folders) and cached(quick, *folders)
+    assert not cached(healthy, *folders) and cached(healthy, *folders)
     for name, text in (("far/b.h", "#define N 2"), ("near/b.h", "#define N 2"), ("src/k.cl", SIMPLE)):
-        quick.write(name, text)
-        assert not cached(quick, *folders) and cached(quick, *folders)
-    assert not cached(quick, *folders, "-DX") and not cached(quick, *folders, "-DX=a b")
-    assert not cached(quick, *folders, env={"OCLGRIND_BUILD_OPTIONS": "-DY"})
-    assert "cache hit" in quick.run("build", "src/k.cl", "--cache-dir", "c", *folders).out
+        healthy.write(name, text)
+        assert not cached(healthy, *folders) and cached(healthy, *folders)
+    assert not cached(healthy, *folders, "-DX") and not cached(healthy, *folders, "-DX=a b")
+    assert not cached(healthy, *folders, env={"OCLGRIND_BUILD_OPTIONS": "-DY"})
+    assert "cache hit" in healthy.run("build", "src/k.cl", "--cache-dir", "c", *folders).out
 
 
 def test_another_device_or_driver_version_is_a_miss(rig):
@@ -155,11 +149,11 @@ def test_another_device_or_driver_version_is_a_miss(rig):
         ("", "-include src/n.h"),
     ],
 )
-def test_what_cannot_be_followed_is_not_cached(quick, text, options):
-    quick.write("src/n.h", "")
-    quick.write("src/k.cl", f"{text}\n{SIMPLE}")
-    assert "not cached: " in quick.run("build", "src/k.cl", "--cache-dir", "c", f"--options={options}").out
-    assert not (quick.folder / "c").exists()
+def test_what_cannot_be_followed_is_not_cached(healthy, text, options):
+    healthy.write("src/n.h", "")
+    healthy.write("src/k.cl", f"{text}\n{SIMPLE}")
+    assert "not cached: " in healthy.run("build", "src/k.cl", "--cache-dir", "c", f"--options={options}").out
+    assert not (healthy.folder / "c").exists()
 
 
 def test_a_damaged_entry_never_reaches_the_driver(rig):
@@ -174,16 +168,16 @@ def test_a_damaged_entry_never_reaches_the_driver(rig):
     assert "binary" not in rig.trace() and cached(rig)
 
 
-def test_concurrent_runs_share_a_cache(quick):
-    quick.write("src/k.cl", SIMPLE)
+def test_concurrent_runs_share_a_cache(healthy):
+    healthy.write("src/k.cl", SIMPLE)
     with ThreadPoolExecutor(4) as pool:
-        runs = pool.map(lambda _: quick.shell("clprobe build src/k.cl --cache-dir c").status, range(4))
-    assert list(runs) == [0] * 4 and len(list((quick.folder / "c").iterdir())) == 1 and cached(quick)
+        runs = pool.map(lambda _: healthy.shell("clprobe build src/k.cl --cache-dir c").status, range(4))
+    assert list(runs) == [0] * 4 and len(list((healthy.folder / "c").iterdir())) == 1 and cached(healthy)
 
 
-def test_a_write_that_fails_midway_leaves_no_entry_and_the_old_output(quick):
-    quick.write("src/k.cl", SIMPLE)
-    old = quick.write("k.bin", "old")
-    outcome = quick.shell("ulimit -f 1; clprobe build src/k.cl --cache-dir c -o k.bin")
+def test_a_write_that_fails_midway_leaves_no_entry_and_the_old_output(healthy):
+    healthy.write("src/k.cl", SIMPLE)
+    old = healthy.write("k.bin", "old")
+    outcome = healthy.shell("ulimit -f 1; clprobe build src/k.cl --cache-dir c -o k.bin")
     assert outcome.status == 2 and "cannot write k.bin" in outcome.err
-    assert old.read_text() == "old" and not list((quick.folder / "c").iterdir())
+    assert old.read_text() == "old" and not list((healthy.folder / "c").iterdir())

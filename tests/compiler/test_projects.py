@@ -11,11 +11,6 @@ from clprobe.compiler import buildlog, ctext
 SIMPLE = "kernel void k(global int *a) { a[0] = 1; }\n"
 
 
-@pytest.fixture
-def quick(with_driver):
-    return with_driver("oclgrind")
-
-
 def places(built):
     return [(each["file"], each["line"]) for each in built["diagnostics"] if each["severity"] == "error"]
 
@@ -34,11 +29,11 @@ def test_joined_files_keep_their_names_and_lines(real):
     assert "Spelling" not in built["log"] and "/tmp" not in built["log"]
 
 
-def test_an_include_goes_before_each_file(quick):
-    quick.write("n.h", "#define N 1")
-    quick.write("a.cl", "#if __LINE__ != N\n#error\n#endif\n" + SIMPLE)
-    quick.write("b.cl", "\nint x = N + nope;")
-    files = quick.json("build", "--include", "n.h", "a.cl", "b.cl", status=1)["files"]
+def test_an_include_goes_before_each_file(healthy):
+    healthy.write("n.h", "#define N 1")
+    healthy.write("a.cl", "#if __LINE__ != N\n#error\n#endif\n" + SIMPLE)
+    healthy.write("b.cl", "\nint x = N + nope;")
+    files = healthy.json("build", "--include", "n.h", "a.cl", "b.cl", status=1)["files"]
     assert files[0]["ok"] and ("b.cl", 2) in places(files[1])
 
 
@@ -81,11 +76,11 @@ def test_spirv_and_a_foreign_binary(with_driver, tool):
         "__attribute__((reqd_work_group_size(128, 128, 1))) " + SIMPLE,
     ],
 )
-def test_a_kernel_that_cannot_launch(quick, source):
-    quick.write("k.cl", source)
-    assert quick.json("build", "k.cl").ids == ["kernel-cannot-launch"]
-    quick.run("build", "k.cl", "--strict", "--junit", "r.xml", status=1)
-    assert "cannot be launched" in ElementTree.parse(quick.folder / "r.xml").find(".//failure").text
+def test_a_kernel_that_cannot_launch(healthy, source):
+    healthy.write("k.cl", source)
+    assert healthy.json("build", "k.cl").ids == ["kernel-cannot-launch"]
+    healthy.run("build", "k.cl", "--strict", "--junit", "r.xml", status=1)
+    assert "cannot be launched" in ElementTree.parse(healthy.folder / "r.xml").find(".//failure").text
 
 
 def test_an_error_in_the_log_of_a_good_build(rig):
@@ -172,14 +167,14 @@ def test_the_first_probes_that_people_write(real):
     }
 
 
-def test_doubles_in_a_probe(quick):
-    quick.write(
+def test_doubles_in_a_probe(healthy):
+    healthy.write(
         "own/d.cl",
         running(
             "input = [0.1, 3]\nexpect = [0.30000000000000004]", ("double", "double"), "*out = in[0] * in[1]"
         ),
     )
-    assert quick.run("autoconf", "--probe-dir", "own", "--probe", "d").out == "-DHAVE_D"
+    assert healthy.run("autoconf", "--probe-dir", "own", "--probe", "d").out == "-DHAVE_D"
 
 
 def test_what_is_core_in_2_0_counts_as_advertised(rig):

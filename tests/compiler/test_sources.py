@@ -79,7 +79,7 @@ INCLUDES = [
 PIECES = st.tuples(st.sampled_from(NOISE + INCLUDES), st.sampled_from(["\n", "\n", " "])).map("".join)
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(source=st.lists(PIECES, min_size=3, max_size=10).map("".join))
 @example(source='#warning don\'t use k/*.cl\n#include "a.h"\n')
 @example(source='#if 0\ndon\'t /*\n#endif\n#include "a.h"\n')

@@ -1,5 +1,5 @@
 import pytest
-from rig import GPU, any_pocl, real_library
+from rig import GPU, any_pocl, real_library, with_both_pocls
 
 NV = "vendor=NVIDIA Corporation"
 
@@ -13,6 +13,7 @@ def mixed(rig):
     return rig
 
 
+@with_both_pocls
 def test_lists_a_real_device(real):
     (device,) = real.json("devices").devices
     assert device["id"] == "0:0" and device["compute_units"] > 0 and device["memory"] > 1 << 20
@@ -58,7 +59,8 @@ def test_selection_keeps_the_numbering(mixed, options, ids):
 @pytest.mark.parametrize("options", ["-t accelerator", "-d 9", "-d 0:5", "--vendor intel", "-p empty"])
 def test_no_match_lists_what_there_is(mixed, options):
     problem = mixed.json("devices", *options.split(), status=1).problem("no-device")
-    assert len(problem["evidence"]) == 4 and "gfx1100" in problem["evidence"][2]
+    listed = [line for line in problem["evidence"] if line.startswith("there is ")]
+    assert len(listed) == 4 and "gfx1100" in listed[2]
 
 
 def test_preferred_vendor_falls_back(mixed):

@@ -7,12 +7,6 @@ import pytest
 from rig import NVIDIA, any_pocl, compile_c, real_library, unprivileged
 
 
-@pytest.fixture
-def healthy(with_driver):
-    """One working driver that compiles quickly, as the doctor never uses a warm cache."""
-    return with_driver("oclgrind")
-
-
 def test_a_healthy_machine_gets_a_short_report_and_is_left_alone(pocl):
     pocl.card("0000:03:00.0", vendor=0x1A03, kind=0x030000, driver="ast")
     pocl.card("0000:04:00.0", vendor=0x1002, kind=0x030000, model=0x515E, driver="radeon")
@@ -173,8 +167,11 @@ def test_each_kind_of_bad_library(healthy, need):
     ],
 )
 def test_one_fault_gives_one_finding(healthy, setting, finding, status):
+    if setting == "exit=hang":  # fills the cache, so that the work is well within the timeout
+        healthy.driver("bad")
+        healthy.run("doctor")
     healthy.driver("bad", setting)
-    assert healthy.json("doctor", "--timeout", "8" if "hang" in setting else "30", status=status).ids == [
+    assert healthy.json("doctor", "--timeout", "3" if "hang" in setting else "30", status=status).ids == [
         finding
     ]
 

@@ -4,7 +4,7 @@ from fnmatch import filter as matching
 from xml.etree import ElementTree
 
 import pytest
-from rig import GPU, PROJECT
+from rig import GPU, PROJECT, with_both_pocls
 
 from clprobe.measure.selftest import suites
 
@@ -25,6 +25,7 @@ def documented(driver):
     ]
 
 
+@with_both_pocls
 def test_real_drivers_fail_exactly_what_the_docs_say(real):
     if real.driver_name == "bundled":
         words = ["tgamma", "atanpi", "language"]  # the rest is as slow as PoCL's, and tells nothing new

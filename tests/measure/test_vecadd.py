@@ -1,6 +1,8 @@
 import pytest
+from rig import with_both_pocls
 
 
+@with_both_pocls
 def test_passes_on_real_drivers(real):
     (result,) = real.json("vecadd")["results"]
     assert (result["ok"], result["elements"], result["width"], result["mismatches"]) == (True, 800_000, 8, 0)

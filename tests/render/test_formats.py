@@ -38,27 +38,27 @@ def test_header_in_a_kernel(real):
     assert real.json("build", real.write("k.cl", '#include "config.h"' + GUARDED))["files"][0]["ok"]
 
 
-def test_cmake(pocl, tool):
-    write(pocl, "cmake", "found.cmake")
-    pocl.write(
+def test_cmake(healthy, tool):
+    write(healthy, "cmake", "found.cmake")
+    healthy.write(
         "t.cmake",
         "include(found.cmake)\nif(MY_HAVE_OPENCL AND NOT MY_HAVE_AMD_MEDIA_OPS)\nmessage(right)\nendif()",
     )
-    assert pocl.execute(tool("cmake"), "-P", "t.cmake").err == "right\n"
+    assert healthy.execute(tool("cmake"), "-P", "t.cmake").err == "right\n"
 
 
-def test_make(pocl, tool):
-    write(pocl, "make", "found.mk")
-    pocl.write(
+def test_make(healthy, tool):
+    write(healthy, "make", "found.mk")
+    healthy.write(
         "Makefile", "include found.mk\nifndef MY_HAVE_AMD_MEDIA_OPS\nall: ; @echo $(MY_HAVE_OPENCL)\nendif"
     )
-    assert pocl.execute(tool("make")).out == "1\n"
+    assert healthy.execute(tool("make")).out == "1\n"
 
 
-def test_sh(pocl):
-    write(pocl, "env", "found.env")
+def test_sh(healthy):
+    write(healthy, "env", "found.env")
     assert (
-        pocl.execute("sh", "-euc", ". ./found.env; echo $MY_HAVE_OPENCL $MY_HAVE_AMD_MEDIA_OPS").out
+        healthy.execute("sh", "-euc", ". ./found.env; echo $MY_HAVE_OPENCL $MY_HAVE_AMD_MEDIA_OPS").out
         == "1 0\n"
     )
 

@@ -88,7 +88,7 @@ def test_an_oversized_property_is_refused(rig):
 def test_a_fault_at_work_fails_that_device_alone(pocl, setting, problem, step):
     pocl.run("vecadd")  # fills the cache, so that the healthy driver is well within the timeout
     pocl.driver("bad", setting)
-    report = pocl.json("vecadd", "--all-devices", "--timeout", "6", status=1)
+    report = pocl.json("vecadd", "--all-devices", "--timeout", "3" if "hang" in setting else "30", status=1)
     assert [each["ok"] for each in report["results"]] == [False, True]
     assert "bad.icd" in report.problem(problem)["message"] and step in report.problem(problem)["message"]
 
