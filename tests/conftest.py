@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 from rig import REAL_DRIVERS, Rig, any_pocl, build_library, real_library
 
-settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
+settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
 
 

@@ -12,6 +12,7 @@ from clprobe.worker.replies import Mismatch
 
 DEFAULT_SIZE = 800_000
 DEFAULT_WIDTH = 8
+_ON_A_SIMULATOR = 20_000
 _ALWAYS_FREE = 32 << 20  # less than the child itself takes, so not worth asking about
 
 
@@ -64,9 +65,11 @@ def refuse_past_limits(connection: Connection, settings: Settings) -> None:
 
 
 def smoke_test(connection: Connection, width: int = DEFAULT_WIDTH, size: int = DEFAULT_SIZE) -> Result:
-    """The default check, made smaller for a device that cannot hold it, but never trivial."""
+    """The default check, made smaller for a simulator or a device that cannot hold it, but never trivial."""
     if claim := room.impossible_claim(connection):
         return Result(device=connection.device, elements=size, width=width, from_binary=False, failure=claim)
+    if connection.device.is_simulator:
+        size = min(size, _ON_A_SIMULATOR)
     return run(connection, Settings(min(size, room.largest_buffer(connection, share=3) // 4), width))
 
 

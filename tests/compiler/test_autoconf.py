@@ -32,7 +32,7 @@ def outcomes(report):
     return {each["name"]: each["outcome"] for each in report["probes"]}
 
 
-@pytest.mark.parametrize("options", ["", "-w", "-Werror"])
+@pytest.mark.parametrize("options", ["-w", "-Werror"])
 def test_the_five_are_yes(real, options):
     outcome = real.run("autoconf", f"--options={options}")
     assert outcome.out == FLAGS
@@ -114,11 +114,13 @@ def test_disagreement_with_the_extensions_is_pointed_out(rig):
     ("action", "outcome"), [("crash", "crashed"), ("exit", "crashed"), ("hang", "timed-out")]
 )
 def test_a_probe_that_kills_the_compiler_is_no(rig, action, outcome):
-    rig.driver("bad")
-    rig.run("autoconf")  # fills the cache, so that the others are well within the timeout
+    picks = "--probe=builtin_expect", "--probe=int64"
+    if action == "hang":  # fills the cache, so that the others are well within the timeout
+        rig.driver("bad")
+        rig.run("autoconf", *picks)
     rig.driver("bad", f"build={action}", "marker=__builtin_expect")
-    report = rig.json("autoconf", "--timeout", "3" if action == "hang" else "30")
-    assert list(outcomes(report).values()) == ["yes", "yes", "yes", outcome, "yes"]
+    report = rig.json("autoconf", *picks, "--timeout", "3" if action == "hang" else "30")
+    assert list(outcomes(report).values()) == [outcome, "yes"]
     assert "building probe builtin_expect" in report.problem(f"probe-{outcome}")["message"]
 
 

@@ -99,19 +99,22 @@ def test_condas_pyopencl_reads_its_own_folder(healthy, need):
     ],
 )
 def test_a_malformed_icd_and_its_fix(healthy, template, encoding, cause):
-    healthy.write(healthy.vendors / "it's odd.icd", template.format(any_pocl()).encode(encoding))
+    healthy.write(
+        healthy.vendors / "it's odd.icd",
+        template.format(healthy.faulty_library("libodd.so", "name=odd")).encode(encoding),
+    )
     problem = healthy.json("doctor", status=1).problem("icd-malformed")
     assert cause in problem["message"] and "icd-malformed" in healthy.json("devices").ids
-    assert healthy.apply(problem, "clprobe devices -p portable") == 0
+    assert healthy.apply(problem, "clprobe devices -d odd") == 0
 
 
 @pytest.mark.parametrize("name", ["pocl.ICD", "pocl.icd.txt", "pocl"])
 def test_a_misnamed_icd_and_its_fix(healthy, name):
-    healthy.write(healthy.vendors / name, any_pocl())
+    healthy.write(healthy.vendors / name, str(healthy.faulty_library("libodd.so", "name=odd")))
     healthy.write(healthy.vendors / "off.icd.disabled", str(healthy.faulty_library("liboff.so")))
     report = healthy.json("doctor")
     assert report.ids == ["icd-misnamed"]
-    assert healthy.apply(report.problem("icd-misnamed"), "clprobe devices -p portable") == 0
+    assert healthy.apply(report.problem("icd-misnamed"), "clprobe devices -d odd") == 0
 
 
 def test_an_empty_icd(healthy):

@@ -25,21 +25,17 @@ def documented(driver):
     ]
 
 
+# These compilers take up to a minute for everything, so they get their known faults and some neighbours.
+SAMPLES = {
+    "pocl": ["math", "mad_sat", "rotate", "convert_int_sat_rte", "language"],
+    "bundled": ["tgamma", "atanpi", "sin"],
+    "rusticl": ["erfc", "tgamma", "sin", "mad_sat", "rotate", "language"],
+}
+
+
 @with_both_pocls
 def test_real_drivers_fail_exactly_what_the_docs_say(real):
-    if real.driver_name == "bundled":
-        words = ["tgamma", "atanpi", "language"]  # the rest is as slow as PoCL's, and tells nothing new
-    elif real.driver_name == "rusticl":
-        words = [
-            "erfc",
-            "tgamma",
-            "sin",
-            "mad_sat",
-            "rotate",
-            "language",
-        ]  # its compiler takes minutes for all
-    else:
-        words = ["math", "integer", "language"]
+    words = SAMPLES.get(real.driver_name, ["math", "integer", "language"])
     names = [name for own in suites.choose(words).values() for name in own]
     patterns = documented("pocl" if real.driver_name == "bundled" else real.driver_name)
     expected = {name for pattern in patterns for name in matching(names, pattern)}

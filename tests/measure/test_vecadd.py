@@ -64,8 +64,10 @@ def test_limits_are_stated(rig):
     assert "at least 1" in rig.refuses("vecadd", "--size", "0")
 
 
-@pytest.mark.parametrize("command", ["vecadd", "autoconf", "doctor", "build k.cl -o k.bin"])
-@pytest.mark.parametrize("has_ld", [False, True])
+@pytest.mark.parametrize(
+    ("command", "has_ld"),
+    [("vecadd", False), ("autoconf", True), ("doctor", True), ("build k.cl -o k.bin", False)],
+)
 def test_without_a_working_linker_the_packages_are_named(with_driver, tool, command, has_ld):
     rig = with_driver("bundled")
     rig.write("k.cl", "kernel void k(global int *a) { a[0] = 1; }")

@@ -30,8 +30,8 @@ def keys(report):
 
 
 def test_live_snapshots_of_one_machine_are_equal(pocl):
-    for command in ("info", "autoconf"):
-        pair = [pocl.json(command, env={"POCL_MEMORY_LIMIT": 2}) for _ in range(2)]
+    for command in (["info"], ["autoconf", "--probe", "fp64"]):
+        pair = [pocl.json(*command, env={"POCL_MEMORY_LIMIT": 2}) for _ in range(2)]
         assert "No differences" in pocl.run("diff", *files(pocl, *pair)).out
 
 

@@ -86,7 +86,8 @@ def test_an_oversized_property_is_refused(rig):
     ],
 )
 def test_a_fault_at_work_fails_that_device_alone(pocl, setting, problem, step):
-    pocl.run("vecadd")  # fills the cache, so that the healthy driver is well within the timeout
+    if "hang" in setting:  # fills the cache, so that the healthy driver is well within the timeout
+        pocl.run("vecadd")
     pocl.driver("bad", setting)
     report = pocl.json("vecadd", "--all-devices", "--timeout", "3" if "hang" in setting else "30", status=1)
     assert [each["ok"] for each in report["results"]] == [False, True]
@@ -157,9 +158,11 @@ def test_a_signal_ends_everything(pocl, number, command, place):
     assert not pocl.survivors()
 
 
-@pytest.mark.parametrize("command", ["devices", "vecadd", "autoconf"])
+@pytest.mark.parametrize("command", ["devices", "vecadd", "autoconf --probe opencl"])
 def test_works_with_no_writable_home(pocl, command):
-    report = pocl.json(command, env={"HOME": "/proc/nobody", "POCL_CACHE_DIR": None, "TMPDIR": pocl.folder})
+    report = pocl.json(
+        *command.split(), env={"HOME": "/proc/nobody", "POCL_CACHE_DIR": None, "TMPDIR": pocl.folder}
+    )
     assert report.ids == ["pocl-cache-unusable"]
     assert not list(pocl.folder.glob("clprobe-????????"))
 
