@@ -73,8 +73,8 @@ def _expectation(
     return Expectation(
         kind=first.kind,
         count=0 if is_picked else len(own),
-        is_exact_count=snapshot["command"] == "info"
-        and not is_picked,  # the others may be of one card in eight
+        # Any other snapshot may be of one card in eight.
+        is_exact_count=snapshot["command"] == "info" and not is_picked,
         driver_version=str(first.device["driver_version"]),
         memory=min(int(recorded.device["memory"] or 0) for recorded in own),
         extensions=frozenset.intersection(*(frozenset(map(str, recorded.extensions)) for recorded in own)),

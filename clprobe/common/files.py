@@ -45,11 +45,9 @@ def read_text(path: Path) -> str:
 
 
 def decode(data: bytes, name: object) -> str:
-    """The text with plain line ends. Bytes that are not UTF-8 survive `to_bytes`."""
+    """UTF-8, or what a byte order mark says, with plain line ends. Stray bytes survive `to_bytes`."""
     try:
-        text: str = webencodings.decode(data, "utf-8", "surrogateescape")[
-            0
-        ]  # a byte order mark overrides that
+        text: str = webencodings.decode(data, "utf-8", "surrogateescape")[0]
     except UnicodeDecodeError as error:
         raise InputError(f"{name} is not text: {error.reason}") from None
     if "\0" in text:

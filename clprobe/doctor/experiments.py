@@ -119,10 +119,6 @@ def _new_folder(name: str, *vendors: str) -> Callable[[Patient], Iterator[Change
     return changes
 
 
-def _usual_temporary_folder(patient: Patient) -> Iterator[Change]:
-    yield from _without("TMPDIR")(patient)
-
-
 def _clean_surroundings(patient: Patient) -> Iterator[Change]:
     """For two causes at once."""
     names = [
@@ -147,7 +143,7 @@ EXPERIMENTS = (
     Experiment("pocl-cache-unusable", _new_folder("POCL_CACHE_DIR", "")),
     Experiment("cache-unusable", _new_folder("CUDA_CACHE_PATH", "nvidia")),
     Experiment("cache-unusable", _new_folder("XDG_CACHE_HOME", "amd", "intel")),
-    Experiment("variable-harmful", _usual_temporary_folder),
+    Experiment("variable-harmful", _without("TMPDIR")),
     Experiment("variable-harmful", _clean_surroundings),
 )
 

@@ -18,9 +18,8 @@ class Recorded:
 
     @property
     def kind(self) -> Kind:
-        return self.device["platform"] + (" (bundled)" if self.device.get("bundled") else ""), self.device[
-            "name"
-        ]
+        platform = self.device["platform"] + (" (bundled)" if self.device.get("bundled") else "")
+        return platform, self.device["name"]
 
     @property
     def place(self) -> str:

@@ -22,9 +22,8 @@ def split(chosen: Sequence[Call], traits: Traits, size: int) -> Iterator[list[Ca
 def run(connection: Connection, suite: str, chosen: Sequence[Call], traits: Traits, seed: int) -> list[Test]:
     prepared: list[_Prepared] = []
     for call in chosen:
-        cases = call.cases(
-            traits, Random(f"{seed} {call.name}")
-        )  # so that one test alone meets the same values
+        # Seeded by name, so that one test alone meets the same values.
+        cases = call.cases(traits, Random(f"{seed} {call.name}"))
         prepared.append((call, cases + cases[: -len(cases) % call.width]))
     return _run(connection, suite, prepared, traits)
 

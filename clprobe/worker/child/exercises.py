@@ -106,9 +106,8 @@ def _copies(device: Runtime) -> Finding:
 def _maps(device: Runtime) -> Finding:
     def mapped(flags: Any, offset: int, count: int) -> Any:
         step("mapping a buffer")
-        return cl.enqueue_map_buffer(device.queue, buffer, flags, 4 * offset, (count,), np.dtype(np.uint32))[
-            0
-        ]
+        words, _ = cl.enqueue_map_buffer(device.queue, buffer, flags, 4 * offset, (count,), np.dtype("u4"))
+        return words
 
     expected = _counting()
     buffer = _holding(device, expected)
