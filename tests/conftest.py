@@ -64,6 +64,12 @@ def healthy(with_driver):
     return with_driver("oclgrind")
 
 
+@pytest.fixture
+def quick_backend(rig):
+    """The stand-in works on Oclgrind, for tests that build much and run little."""
+    rig.backend = real_library("oclgrind") or rig.backend
+
+
 @pytest.fixture(params=REAL_DRIVERS)
 def real(request, with_driver):
     """A machine with one real driver, for each in turn."""

@@ -1,7 +1,7 @@
-/* A misbehaving OpenCL driver. It passes real work to PoCL, and goes wrong as told.
+/* A misbehaving OpenCL driver. It passes real work to PoCL or Oclgrind, and goes wrong as told.
  *
  * Each copy of the library reads "<its path>.conf", with one setting a line:
- *   backend=LIBRARY    the PoCL to use
+ *   backend=LIBRARY    the driver that does the work
  *   cache=FOLDER       its kernel cache, whatever clprobe asks for: a cold build takes over a second
  *   platform=, name=, vendor=, extensions=, version=    strings to report
  *   devices=N  type=BITS  pci_bus=N  uuid=N  memory=N   numbers to report; N counts up by device
@@ -240,7 +240,7 @@ static int device_info(Object *self, uint code, size_t room, void *value, size_t
     return give(words, code == 0x40F3 ? 4 : size, room, value, size_ret);
 }
 
-/* PoCL's objects are routed through our table, so that their calls reach the functions below. */
+/* The backend's objects are routed through our table, so that their calls reach the functions below. */
 static void *adopt(Object *object)
 {
     if (object) object->dispatch = table;
@@ -303,9 +303,12 @@ static int build_info(void *program, void *device, uint code, size_t room, void 
     return REAL(int, BUILD_INFO)(program, real_device, code, room, value, size_ret);
 }
 
-static void *create_kernel(void *program, const char *name, int *status)
+static void *create_kernel(Object *program, const char *name, int *status)
 {
-    return adopt(REAL(void *, CREATE_KERNEL)(program, name, status));
+    program->dispatch = real; /* Oclgrind knows its programs by this */
+    Object *kernel = REAL(void *, CREATE_KERNEL)(program, name, status);
+    adopt(program);
+    return adopt(kernel);
 }
 
 static int group_info(void *kernel, void *device, uint code, size_t room, void *value, size_t *size_ret)

@@ -95,6 +95,7 @@ class Report(dict):
 class Rig:
     def __init__(self, folder, library, cache_folder=None):
         self.folder, self.library = folder, library
+        self.backend = any_pocl()
         self.cache_folder = cache_folder or folder / "pocl-cache"
         self.root = folder / "root"
         self.vendors = self.root / "etc/OpenCL/vendors"
@@ -123,7 +124,7 @@ class Rig:
         return self.write(self.vendors / f"{name}.icd", f"{library}\n")
 
     def faulty_library(self, filename, *settings):
-        lines = [*settings, f"backend={any_pocl()}", f"cache={self.cache_folder}"]
+        lines = [*settings, f"backend={self.backend}", f"cache={self.cache_folder}"]
         lines += [f"trace={self.folder / 'trace'}", ""]
         self.write(f"lib/{filename}.conf", "\n".join(lines).encode(errors="surrogateescape"))
         return Path(shutil.copy(self.library, self.folder / "lib" / filename))

@@ -39,10 +39,10 @@ RECIPES = {
 
 
 @pytest.mark.parametrize("system", RECIPES)
-def test_a_recipe_rebuilds_when_it_must_and_only_then(healthy, tool, system):
+def test_a_recipe_rebuilds_when_it_must_and_only_then(rig, quick_backend, tool, system):
     tool(system)
     name, set_up, build = RECIPES[system]
-    rig = healthy
+    rig.driver("traced")
     rig.write(f"my src/{name}", block("docs/build-systems.md", system))
     rig.write("my src/kernel.cl", KERNEL)
     rig.write("my src/my n.h", "#define N 1")
@@ -56,7 +56,7 @@ def test_a_recipe_rebuilds_when_it_must_and_only_then(healthy, tool, system):
     assert rebuilds() and not rebuilds()
     rig.write("my src/my n.h", "#define N 2")
     assert rebuilds()
-    rig.driver("oclgrind")  # another driver in its place
+    rig.driver("traced", "driver_version=2")
     assert rebuilds() and not rebuilds()
     assert not (rig.folder / "my src/clprobe-logs").exists()
 

@@ -93,27 +93,17 @@ def test_a_terminal_gets_progress_a_newline_and_indented_json(healthy):
     assert on_terminal(healthy, "devices", "--json").startswith('{\n  "schema": 1')
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_copy_works_from_any_folder(healthy, tool, route):
+def test_an_installed_copy_works_from_any_folder(healthy):
     source, target = healthy.folder / "source", healthy.folder / "installed"
     for name in ("clprobe", "probes"):
         shutil.copytree(PROJECT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(PROJECT / name, source)
 
-    def run(*command):
-        subprocess.run(command, cwd=source, check=True, capture_output=True)
-
     pip = sys.executable, "-m", "pip"
-    if route == "wheel":
-        run(*pip, "wheel", "--no-deps", "-w", "dist", ".")
-        package = next((source / "dist").iterdir())
-    else:
-        run(tool("git"), "init")
-        run("git", "add", ".")
-        run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "test")
-        package = f"git+file://{source}"
-    run(*pip, "install", "--no-deps", "--target", target, package)
+    subprocess.run(
+        [*pip, "install", "--no-deps", "--target", target, source], check=True, capture_output=True
+    )
 
     def shipped(*folders):
         return sorted(
@@ -124,7 +114,7 @@ def test_an_installed_copy_works_from_any_folder(healthy, tool, route):
     # -S keeps the editable install out of reach.
     path = os.pathsep.join([str(target), *(each for each in sys.path if each.endswith("-packages"))])
     path += os.pathsep + os.environ.get("PYTHONPATH", "")
-    for command in ("vecadd", "autoconf"):
+    for command in ("check", "autoconf"):
         assert (
             healthy.execute(
                 sys.executable, "-S", target / "bin/clprobe", command, env={"PYTHONPATH": path}

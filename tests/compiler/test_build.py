@@ -3,6 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("quick_backend")
+
 SIMPLE = "kernel void k(global int *a) { a[0] = 1; }\n"
 USES_N = "kernel void k(global int *a) { a[0] = N; }\n"
 

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from clprobe.compiler import buildlog, ctext
 
+pytestmark = pytest.mark.usefixtures("quick_backend")
+
 SIMPLE = "kernel void k(global int *a) { a[0] = 1; }\n"
 
 

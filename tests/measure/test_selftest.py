@@ -27,7 +27,18 @@ def documented(driver):
 
 # These compilers take up to a minute for everything, so they get their known faults and some neighbours.
 SAMPLES = {
-    "pocl": ["math", "mad_sat", "rotate", "convert_int_sat_rte", "language"],
+    "pocl": [
+        "tgamma",
+        "atanpi",
+        "erfc",
+        "sin",
+        "pow",
+        "fma",
+        "mad_sat",
+        "rotate",
+        "convert_int_sat_rte",
+        "language",
+    ],
     "bundled": ["tgamma", "atanpi", "sin"],
     "rusticl": ["erfc", "tgamma", "sin", "mad_sat", "rotate", "language"],
 }
