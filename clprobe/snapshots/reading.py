@@ -95,7 +95,7 @@ def _nodes(stream: IO[bytes], origin: str, must_hold_one: bool) -> Iterator[Node
 def _finite(text: str) -> float:
     if not math.isfinite(value := float(text)):
         raise ValueError(f"{text[:20]} is no number that JSON allows")
-    return value
+    return int(value) if value.is_integer() else value  # some tools write 64 back as 64.0
 
 
 def _is_too_deep(content: str) -> bool:

@@ -32,6 +32,10 @@ def keys(result):
     return [difference.key.rpartition("/")[2] for difference in result.differences]
 
 
+def test_a_whole_number_written_with_a_point_is_the_same_number():
+    assert keys(compared(info(A=64, B=1), info(A=64.0, B=1.5))) == ["B"]
+
+
 def test_only_identifiers_are_ignored():
     assert keys(
         compared(info(HAVE_FLUID=1, CL_DEVICE_LUID_KHR=1), info(HAVE_FLUID=2, CL_DEVICE_LUID_KHR=2))
