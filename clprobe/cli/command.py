@@ -17,7 +17,16 @@ class SharedOption(click.Option):
         self.heading = heading
 
 
-class Command(click.Command):
+class FlushEpilog(click.Command):
+    """click would indent the epilog, as if it were part of the last section."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if self.epilog:
+            formatter.write_paragraph()
+            formatter.write_text(inspect.cleandoc(self.epilog))
+
+
+class Command(FlushEpilog):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
         for parameter in self.get_params(ctx):
@@ -30,11 +39,6 @@ class Command(click.Command):
             if records:
                 with formatter.section(heading):
                     formatter.write_dl(records, col_max=26)
-
-    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        if self.epilog:  # click would indent it, as if it were part of the last section
-            formatter.write_paragraph()
-            formatter.write_text(inspect.cleandoc(self.epilog))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if any(parameter.name == "options" for parameter in self.params):

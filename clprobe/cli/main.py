@@ -11,6 +11,7 @@ from typing import NoReturn
 import click
 
 from clprobe import __version__
+from clprobe.cli.command import FlushEpilog
 
 _JOBS = {
     "See what is there": {
@@ -44,7 +45,7 @@ _GUESSES = {
 }
 
 
-class _LazyGroup(click.Group):
+class _LazyGroup(FlushEpilog, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
