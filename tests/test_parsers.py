@@ -3,9 +3,10 @@
 import io
 import json
 import struct
-from contextlib import suppress
+import unicodedata
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -44,16 +45,17 @@ def test_a_printed_size_reads_back(size):
     assert abs(parse_size(format_bytes(size)).bytes - size) <= size / 1000
 
 
-@given(st.text() | glued(*"019.eE-+ kKiB²٣_"))
-def test_a_size_is_a_count_or_an_error(text):
-    with suppress(ValueError):
-        assert parse_size(text).bytes >= 0 and text.strip().isascii()
+@given(st.text("09", min_size=1, max_size=3), st.sampled_from([*"-+_e²٣,", ".."]), st.sampled_from(["", "M"]))
+def test_what_only_python_takes_for_a_number_is_no_size(digits, odd, unit):
+    with pytest.raises(ValueError, match="is not a size"):
+        parse_size(f"{digits}{odd}{digits}{unit}")
 
 
-@given(st.text(st.characters()))
-def test_visible_text_is_one_harmless_line(text):
-    shown = visible(text)
-    assert len(shown.splitlines()) <= 1 and b"\x1b" not in shown.encode() and visible(shown) == shown
+def test_every_control_character_and_line_break_is_spelled_out():
+    everything = "".join(map(chr, range(0x10000)))
+    shown = visible(everything)
+    assert not {"Cc", "Cs", "Zl", "Zp"} & set(map(unicodedata.category, shown))
+    assert "é" in shown and visible(shown) == shown
 
 
 @st.composite
@@ -106,9 +108,10 @@ def test_each_match_is_found_by_its_id_and_its_place(platforms, kind, vendor):
 
 
 @given(machines(), st.text() | glued(*"0149:.-fGPU² "))
-def test_any_selector_gives_a_subset(platforms, text):
+def test_no_selector_raises_and_a_name_that_nothing_has_matches_nothing(platforms, text):
     for option in ("platform", "vendor", "device"):
         assert set(selected(platforms, **{option: text})) <= set(selected(platforms))
+        assert selected(platforms, **{option: f"{text}zz"}) == []
 
 
 @given(st.sampled_from(list(DEVICE.values())), st.binary(max_size=140))
@@ -178,10 +181,9 @@ def test_a_flags_file_means_what_a_compiler_would_make_of_it(flags):
     }
 
 
-@given(st.text() | glued("-D", "-U", '"', "\n", " ", "#", "A", "="))
-def test_no_line_break_survives_a_flags_file(text):
-    with suppress(ValueError):
-        assert "\n" not in "".join(options.parse_flags(text))
+@given(st.lists(st.sampled_from(["-DA", '-DB="', '-DC="x y"', '-DD=x"', "# -DE"]), min_size=2, max_size=6))
+def test_no_line_break_survives_a_flags_file(lines):
+    assert options.parse_flags("\n".join(lines)) == [line for line in lines if not line.startswith("#")]
 
 
 def info(properties):
