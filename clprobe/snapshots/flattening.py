@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from clprobe.devices import symbols
@@ -45,13 +45,22 @@ class Flattener:
         matches = re.compile("|".join(literal), re.IGNORECASE).match
         # Remembering the answer also makes all snapshots share one copy of each key.
         self.kept = cache(lambda key: None if matches(key[-1]) or matches("/".join(key)) else key)
+        self._last: dict[Key, tuple[Any, str]] = {}
         self._places: dict[str, list[str]] = defaultdict(list)
 
     def flatten(self, snapshot: dict[str, Any]) -> Flat:
         pairs = {"info": self._info, "autoconf": _autoconf, "bench": _bench}[snapshot["command"]](snapshot)
-        flat = {kept: _encode(value) for key, value in pairs if (kept := self.kept(key))}
-        # An older clprobe wrote in base 16 what it had no name for.
-        return flat | {key: _with_names(key[-1], text) for key, text in flat.items() if '"0x' in text}
+        return {kept: self._text(kept, value) for key, value in pairs if (kept := self.kept(key))}
+
+    def _text(self, key: Key, value: Any) -> str:
+        """Most values are those of the snapshot before, and comparing is far quicker than encoding."""
+        before, text = self._last.get(key, (None, ABSENT))
+        if value != before or type(value) is not type(before):
+            text = _encode(value)
+            if '"0x' in text:  # an older clprobe wrote in base 16 what it had no name for
+                text = _with_names(key[-1], text)
+            self._last[key] = value, text
+        return text
 
     def _info(self, snapshot: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
         # By name, not index: losing one platform renumbers the others.
@@ -126,7 +135,6 @@ def _encode(value: Any) -> str:
     return _to_json(value)
 
 
-@lru_cache(maxsize=1000)
 def _with_names(name: str, text: str) -> str:
     row = DEVICE.get(name) or PLATFORM.get(name)
     names: Mapping[int, str] = {}
