@@ -9,7 +9,7 @@ run: $(VENV)/has-cpu
 	$(BIN)/clprobe vecadd
 	$(BIN)/clprobe autoconf && echo
 
-test: $(VENV)/has-cpu $(VENV)/has-test
+test: $(VENV)/has-cpu,test
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: $(VENV)/has-lint
@@ -27,7 +27,7 @@ clean:
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-# One stamp for each extra of pyproject.toml.
+# One stamp for each set of extras of pyproject.toml.
 $(VENV)/has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@
