@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from clprobe.common.problems import INTERNAL
 from clprobe.common.text import Size, Version
 from clprobe.compiler.probes.probe import Probe
-from clprobe.devices.model import Device
+from clprobe.devices.model import Device, platform_key
 from clprobe.measure.selftest.records import Settings
 
 
@@ -26,7 +26,7 @@ class Expectation:
     figures: Mapping[str, float]
 
     def concerns(self, device: Device) -> bool:
-        return self.kind == (device.platform + (" (bundled)" if device.bundled else ""), device.name)
+        return self.kind == (platform_key(device.platform, device.bundled), device.name)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -79,15 +79,11 @@ def _errors(session: Session, inventory: Inventory, found: autoconf.Configuratio
         else:
             cause = Problem("probe-undecided", "error", first.detail, "Lower `work_items` in its header.")
         if found.baseline_failed and first.outcome != "undecided":
-            name, message = (
-                "opencl-failed",
-                f"{device.title} cannot build and run a trivial kernel: {first.detail}",
-            )
+            name = "opencl-failed"
+            message = f"{device.title} cannot build and run a trivial kernel: {first.detail}"
         else:
-            name, message = (
-                "probe-undecided",
-                f"{macros} could not be decided on {device.title}: {first.detail}",
-            )
+            name = "probe-undecided"
+            message = f"{macros} could not be decided on {device.title}: {first.detail}"
         evidence = (*cause.evidence, f"See {first.log}.") if first.log else cause.evidence
         evidence += (f"cause: {cause.cause}",) if cause.cause else ()
         if cause.id == "internal-error":

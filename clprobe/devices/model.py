@@ -147,6 +147,11 @@ class Platform:
         return f"{self.name or '(no name)'}{' (bundled)' if self.bundled else ''}"
 
 
+def platform_key(name: str, bundled: bool | None) -> str:
+    """What a platform is matched by across machines: the bundled PoCL has the installed one's name."""
+    return name + (" (bundled)" if bundled else "")
+
+
 def devices_of(platforms: Iterable[Platform]) -> list[Device]:
     return [device for platform in platforms for device in platform.devices]
 

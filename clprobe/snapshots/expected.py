@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from clprobe.devices.model import platform_key
 from clprobe.measure.bench import MEASURES
 
 Kind = tuple[str, str]  # platform and device name
@@ -18,8 +19,7 @@ class Recorded:
 
     @property
     def kind(self) -> Kind:
-        platform = self.device["platform"] + (" (bundled)" if self.device.get("bundled") else "")
-        return platform, self.device["name"]
+        return platform_key(self.device["platform"], self.device.get("bundled")), self.device["name"]
 
     @property
     def place(self) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 from clprobe.devices import symbols
 from clprobe.devices.decoders import Named
 from clprobe.devices.info import IMAGE_FORMATS
+from clprobe.devices.model import platform_key
 from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.snapshots import speeds
 
@@ -66,7 +67,7 @@ class Flattener:
         # By name, not index: losing one platform renumbers the others.
         seen: Counter[str] = Counter()
         for platform in snapshot["platforms"]:
-            name = platform["name"] + (" (bundled)" if platform.get("bundled") else "")
+            name = platform_key(platform["name"], platform.get("bundled"))
             seen[name] += 1
             name += f" #{seen[name]}" if seen[name] > 1 else ""
             yield (name,), name
