@@ -1,4 +1,4 @@
-"""Runs the self-tests for `selftest` and for the gate, and has their faults and slowdowns explained."""
+"""Runs the self-tests for `selftest` and for `check`, and has their faults and slowdowns explained."""
 
 from collections.abc import Iterator, Mapping, Sequence
 

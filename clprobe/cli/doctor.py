@@ -3,7 +3,7 @@ import click
 from clprobe.cli.command import Command
 from clprobe.cli.options import Common, device_options
 from clprobe.cli.run import emit, run
-from clprobe.doctor.report import Report, examine
+from clprobe.doctor.examination import Report, examine
 from clprobe.render import markdown, streams
 from clprobe.render.doctor import closing, report
 

@@ -6,7 +6,7 @@ import click
 
 from clprobe.common.files import working_folder_exists
 from clprobe.common.problems import InputError, Problem
-from clprobe.doctor import advice
+from clprobe.doctor.conclude import faults
 from clprobe.render import streams
 from clprobe.render.problems import problem
 from clprobe.worker.faults import shortage_in
@@ -35,10 +35,10 @@ def unexpected(error: Exception) -> Problem:
             "host-trouble", "error", "the working folder has been deleted", "cd to one that exists."
         )
     if isinstance(error, MemoryError) or shortage_in(message) or "can't start new thread" in message:
-        return advice.shortage(f"clprobe ran short of the host's resources ({message})")
+        return faults.shortage(f"clprobe ran short of the host's resources ({message})")
     import traceback
 
     place = traceback.extract_tb(error.__traceback__)[-1]
     return Problem(
-        "internal-error", "error", message, advice.REPORT_THE_BUG, (f"{place.filename}:{place.lineno}",)
+        "internal-error", "error", message, faults.REPORT_THE_BUG, (f"{place.filename}:{place.lineno}",)
     )

@@ -10,7 +10,8 @@ from clprobe.compiler.build.results import Built
 from clprobe.devices import fanout
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
-from clprobe.doctor import advice, explain
+from clprobe.doctor import explain
+from clprobe.doctor.conclude import faults
 from clprobe.worker.session import Session
 
 
@@ -78,7 +79,7 @@ def _problems(job: Job, result: OnDevice) -> Iterator[Problem]:
             )
             yield Problem("build-failed", "error", f"{built.path} does not build: {fault.detail}", fix)
         else:
-            problem = advice.of_fault(fault)
+            problem = faults.of_fault(fault)
             fix = "Other kernels build there. Try other options, or report this file to the driver's vendor."
             yield replace(problem, fix=problem.fix or fix)
     found = {kernel.name for built in result.files for kernel in built.kernels}

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from clprobe.check import gate
+from clprobe.check import checklist
 from clprobe.check.records import Check, Requirements
 from clprobe.commands import choice
 from clprobe.common.problems import INTERNAL, Problem
@@ -9,7 +9,7 @@ from clprobe.common.text import counted
 from clprobe.compiler.folders import Folders
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
-from clprobe.doctor import cards
+from clprobe.doctor.conclude import card_health
 from clprobe.worker.session import Session
 
 
@@ -28,8 +28,8 @@ def run(session: Session, selector: Selector, needs: Requirements) -> Verdict:
         replace(each, probes=[probe.anchored(folders) for probe in each.probes]) for each in needs.baseline
     ]
     needs = replace(needs, features=[probe.anchored(folders) for probe in needs.features], baseline=baseline)
-    session.report(*cards.of_all(chosen.devices, chosen.nvidia_cards))
-    checks = gate.run(session, chosen.inventory, selector, chosen.devices, needs)
+    session.report(*card_health.of_all(chosen.devices, chosen.nvidia_cards))
+    checks = checklist.run(session, chosen.inventory, selector, chosen.devices, needs)
     if failed := [check for check in checks if not check.ok]:
         names = ", ".join(dict.fromkeys(check.name for check in failed))
         session.report(Problem("check-failed", "error", f"{counted(len(failed), 'check')} failed: {names}"))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from clprobe.common.files import to_bytes
-from clprobe.devices.link import Link
+from clprobe.devices.fault_policy import FaultPolicy
 from clprobe.devices.model import Device
 from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
@@ -28,7 +28,7 @@ class DriverConnection:
     """To a driver, or to a platform or device that is still being described."""
 
     def __init__(self, session: Session, route: Route) -> None:
-        self._link = Link(session, route)
+        self._policy = FaultPolicy(session, route)
         self.reader = Reader(
             DEVICE if len(route.address) == 2 else PLATFORM,
             self._properties,
@@ -36,22 +36,22 @@ class DriverConnection:
         )
 
     def load(self) -> Reply[replies.Loaded]:
-        return self._link.ask(request(loader.load), uses_context=False)
+        return self._policy.ask(request(loader.load), uses_context=False)
 
     def describe_loader(self) -> Reply[replies.LoaderFacts]:
-        return self._link.ask(request(loader.describe), uses_context=False)
+        return self._policy.ask(request(loader.describe), uses_context=False)
 
     def nvidia_cards(self) -> Reply[list[replies.NvidiaCard]]:
-        return self._link.ask(request(nvml.cards), uses_context=False)
+        return self._policy.ask(request(nvml.cards), uses_context=False)
 
     def count_devices(self) -> Reply[int]:
-        return self._link.ask(request(queries.count_devices), uses_context=False)
+        return self._policy.ask(request(queries.count_devices), uses_context=False)
 
     def _properties(
         self, wanted: list[tuple[str, int]], on_answer: Callable[[str, bytes | str], None]
     ) -> None:
         asked = request(queries.properties, wanted)
-        self._link.stream(asked, lambda answer: on_answer(*answer), uses_context=False)
+        self._policy.stream(asked, lambda answer: on_answer(*answer), uses_context=False)
 
 
 class Connection(DriverConnection):
@@ -69,7 +69,9 @@ class Connection(DriverConnection):
         return self.reader.values.get(name)
 
     def image_formats(self, wanted: list[tuple[int, int]]) -> Reply[list[list[int]]]:
-        return self._link.ask(request(queries.image_formats, wanted), uses_context=False)  # it frees its own
+        return self._policy.ask(
+            request(queries.image_formats, wanted), uses_context=False
+        )  # it frees its own
 
     def build(
         self,
@@ -81,7 +83,7 @@ class Connection(DriverConnection):
         want_binary: bool = False,
     ) -> Reply[replies.ProgramFacts]:
         asked = request(programs.build, what, program, to_bytes(options), form, want_binary)
-        return self._link.judge(asked, program)
+        return self._policy.judge(asked, program)
 
     def run_probe(
         self,
@@ -95,15 +97,15 @@ class Connection(DriverConnection):
         image: bool,
     ) -> Reply[bytes]:
         asked = request(programs.probe, what, source, to_bytes(options), inputs, fill, work_items, image)
-        return self._link.judge(asked, source)
+        return self._policy.judge(asked, source)
 
     def add_vectors(
         self, *, size: int, width: int, local_size: int | None, from_binary: bool
     ) -> Reply[replies.Addition]:
-        return self._link.ask(request(vecadd.run, size, width, local_size, from_binary))
+        return self._policy.ask(request(vecadd.run, size, width, local_size, from_binary))
 
     def measure(self, name: str, size: int) -> Reply[replies.Samples]:
-        return self._link.ask(request(bench.measure, name, size, is_cpu="cpu" in self.device.types))
+        return self._policy.ask(request(bench.measure, name, size, is_cpu="cpu" in self.device.types))
 
     def run_calls(
         self,
@@ -121,22 +123,22 @@ class Connection(DriverConnection):
         asked = request(
             programs.calls, what, source, to_bytes(options), inputs, output_size, work_items, is_cpu
         )
-        return self._link.judge(asked, source) if is_final else self._link.ask(asked)
+        return self._policy.judge(asked, source) if is_final else self._policy.ask(asked)
 
-    def exercise(self, name: replies.Exercise) -> Reply[replies.Finding]:
-        return self._link.ask(request(exercises.run, name))
+    def exercise(self, name: replies.Exercise) -> Reply[replies.ExerciseResult]:
+        return self._policy.ask(request(exercises.run, name))
 
     def scan_memory(self, size: int, buffer_size: int, seed: int) -> Reply[replies.MemoryScan]:
-        return self._link.ask(
+        return self._policy.ask(
             request(memory.scan, size, buffer_size, seed, is_cpu="cpu" in self.device.types)
         )
 
     def stress(
         self, measures: list[str], size: int, seconds: float, on_slice: Callable[[replies.Slice], None]
     ) -> None:
-        self._link.stream(
+        self._policy.stream(
             request(bench.stress, measures, size, seconds, is_cpu="cpu" in self.device.types), on_slice
         )
 
     def release(self) -> None:
-        self._link.release()
+        self._policy.release()

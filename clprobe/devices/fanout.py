@@ -64,7 +64,7 @@ def on_devices(
 ) -> list[Result]:
     """Each device is freed as soon as its work is done, and drivers that have no work exit at once."""
     needed = {device.route.target for device in devices}
-    session.dismiss(lambda worker: not worker.target.is_trial and worker.target not in needed)
+    session.dismiss(lambda worker: not worker.target.is_experiment and worker.target not in needed)
     queues: dict[Hashable, list[int]] = {}
     for place, queue in enumerate(turns(devices)):
         queues.setdefault(queue, []).append(place)

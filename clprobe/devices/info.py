@@ -88,7 +88,7 @@ def gather(
 
 def condition(name: str) -> str:
     """Why a property was not asked for."""
-    return "it applies only with " + (PLATFORM | DEVICE)[name].gate.replace(" | ", " or ")
+    return "it applies only with " + (PLATFORM | DEVICE)[name].condition.replace(" | ", " or ")
 
 
 def _details(reader: Reader, wanted: list[str]) -> Details:

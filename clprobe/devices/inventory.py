@@ -88,15 +88,17 @@ def take(session: Session, fresh: bool = False, rescue: bool = True) -> Inventor
 
 
 def target_of(
-    registration: Registration, settings: Mapping[str, str | None], is_trial: bool = False
+    registration: Registration, settings: Mapping[str, str | None], is_experiment: bool = False
 ) -> Target:
     """A child that sees this driver alone."""
     if not registry.SEPARABLE:
-        return Target(registration.name, settings=tuple(settings.items()), is_trial=is_trial)
+        return Target(registration.name, settings=tuple(settings.items()), is_experiment=is_experiment)
     # ocl-icd takes a library in the first variable, the Khronos loader only in the second.
     alone = dict.fromkeys((registry.VENDORS, registry.FILENAMES), registration.library)
     settings = {**settings, **alone}
-    return Target(registration.name, (registration.library,), tuple(settings.items()), is_trial=is_trial)
+    return Target(
+        registration.name, (registration.library,), tuple(settings.items()), is_experiment=is_experiment
+    )
 
 
 def load(session: Session, registration: Registration, target: Target) -> Driver:

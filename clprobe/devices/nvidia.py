@@ -10,7 +10,7 @@ from clprobe.worker.faults import Fault
 from clprobe.worker.replies import NvidiaCard
 from clprobe.worker.session import Session
 
-_NVML = Target("NVML", is_trial=True)
+_NVML = Target("NVML", is_experiment=True)
 
 
 def is_nvidias(device: Device) -> bool:

@@ -13,10 +13,10 @@ class Property(NamedTuple):
     code: int
     label: str
     decode: d.Decoder
-    # When it may be asked: alternatives split by "|", each a list of conditions that must all
-    # hold. A condition is a lowest version, "<" and a version, an extension, "gpu",
+    # When it may be asked: alternatives split by "|", each a list of parts that must all
+    # hold. A part is a lowest version, "<" and a version, an extension, "gpu",
     # or another property that must be true.
-    gate: str = ""
+    condition: str = ""
     unit: str = ""  # "B" is shown in KiB, MiB and so on, "hex" in base 16
 
 

@@ -27,11 +27,11 @@ class Reader:
     def read(self, names: Iterable[str]) -> None:
         """Ask for those of the properties that apply here and are not known yet."""
         rows = [self._table[name] for name in names if self._is_unknown(name)]
-        self._ask([row for row in rows if not row.gate])
-        if gated := [row for row in rows if row.gate]:
-            switches = {word for row in gated for word in row.gate.split() if word in self._table}
+        self._ask([row for row in rows if not row.condition])
+        if conditional := [row for row in rows if row.condition]:
+            switches = {word for row in conditional for word in row.condition.split() if word in self._table}
             version, traits = self._version_and_traits(switches)
-            self._ask([row for row in gated if allows(row.gate, version, traits)])
+            self._ask([row for row in conditional if allows(row.condition, version, traits)])
 
     def _is_unknown(self, name: str) -> bool:
         return name not in self.values and name not in self.errors
@@ -70,15 +70,15 @@ class Reader:
             self.errors[name] = str(error)
 
 
-def allows(gate: str, version: Version, traits: set[str]) -> bool:
-    """See `Property.gate`."""
+def allows(condition: str, version: Version, traits: set[str]) -> bool:
+    """See `Property.condition`."""
 
-    def holds(condition: str) -> bool:
-        bound = parse_version(condition)
+    def holds(part: str) -> bool:
+        bound = parse_version(part)
         if bound is None:
-            return condition in traits
-        if condition.startswith("<"):
+            return part in traits
+        if part.startswith("<"):
             return version < bound
         return version >= bound
 
-    return any(all(map(holds, alternative.split())) for alternative in gate.split("|"))
+    return any(all(map(holds, alternative.split())) for alternative in condition.split("|"))

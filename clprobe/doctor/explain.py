@@ -7,7 +7,7 @@ from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
-from clprobe.doctor import advice
+from clprobe.doctor.conclude import faults
 from clprobe.host import hardware, registry
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
@@ -17,7 +17,7 @@ _DOCTOR = "`clprobe doctor` tells more"
 
 def incidents(session: Session) -> list[Problem]:
     """Waits for every driver to exit, and gives the faults that cost no result."""
-    return [advice.of_incident(fault) for fault in session.settle()]
+    return [faults.of_incident(fault) for fault in session.settle()]
 
 
 def failures(
@@ -26,20 +26,21 @@ def failures(
     """For each, why work on that device failed. Call it once no device is at work any more."""
     if not failed:
         return []
-    from clprobe.doctor import collecting, findings, platforms
+    from clprobe.doctor.collect import gathering
+    from clprobe.doctor.conclude import diagnosis, platforms
     from clprobe.doctor.facts import DeviceFailure
 
-    facts = collecting.of_listing(found, [DeviceFailure(*failure) for failure in failed])
+    facts = gathering.of_listing(found, [DeviceFailure(*failure) for failure in failed])
     names = {device.driver for device, _ in failed}
-    facts = collecting.with_studies(
+    facts = gathering.with_studies(
         session, facts, [driver for driver in found.drivers if driver.name in names]
     )
     problems = []
     for failure in facts.failures:
-        rules = [*findings.RULES[: findings.RULES.index(platforms.failed_devices) + 1]]
+        rules = [*diagnosis.RULES[: diagnosis.RULES.index(platforms.failed_devices) + 1]]
         others = tuple(other for other in facts.failures if other.device != failure.device)
-        diagnosis = findings.diagnose(replace(facts, failures=(failure, *others)), rules)
-        problem = next(problem for problem in diagnosis if problem.device == failure.device.id)
+        findings = diagnosis.diagnose(replace(facts, failures=(failure, *others)), rules)
+        problem = next(problem for problem in findings if problem.device == failure.device.id)
         if problem.cause:
             problem = replace(problem, message=f"{problem.message}; cause: {problem.cause}")
         problems.append(problem)
@@ -54,10 +55,11 @@ def broken_drivers(found: Inventory) -> list[Problem]:
     """Warnings, from what the listing has shown already."""
     if not found.caches.pocl_trouble and not any(driver.is_broken for driver in found.drivers):
         return []
-    from clprobe.doctor import collecting, findings, platforms, registrations
+    from clprobe.doctor.collect import gathering
+    from clprobe.doctor.conclude import diagnosis, platforms, registrations
 
-    problems = findings.diagnose(
-        collecting.of_listing(found), (platforms.pocl_cache, registrations.broken_drivers)
+    problems = diagnosis.diagnose(
+        gathering.of_listing(found), (platforms.pocl_cache, registrations.broken_drivers)
     )
     return [replace(problem, severity="warning") for problem in problems]
 
@@ -69,7 +71,7 @@ def unused_gpus(device: Device) -> list[Problem]:
     if not cards and not hardware.wsl_has_nvidia(root):
         return []
     message = f"using {device.title}, as no OpenCL driver serves the {', '.join(cards) or 'NVIDIA GPU'}"
-    return [Problem("cpu-fallback", "warning", message, advice.RUN_THE_DOCTOR)]
+    return [Problem("cpu-fallback", "warning", message, faults.RUN_THE_DOCTOR)]
 
 
 def lost_cards(found: Inventory) -> tuple[list[str], list[Problem]]:
@@ -77,26 +79,28 @@ def lost_cards(found: Inventory) -> tuple[list[str], list[Problem]]:
     cards = hardware.gpus(registry.system_root())
     if {card.pci_address for card in cards} <= {device.pci_address for device in found.devices}:
         return [], []
-    from clprobe.doctor import collecting, gpus
+    from clprobe.doctor.collect import gathering
+    from clprobe.doctor.conclude import gpus
 
-    facts = collecting.of_listing(found)
+    facts = gathering.of_listing(found)
     lost = [problem for problem in gpus.unserved(facts) if problem.severity == "error"]
     addresses = [
         card.pci_address for problem in lost for card in facts.unserved(problem.vendor) if card.pci_address
     ]
-    return addresses, [replace(problem, severity="warning", fix=advice.RUN_THE_DOCTOR) for problem in lost]
+    return addresses, [replace(problem, severity="warning", fix=faults.RUN_THE_DOCTOR) for problem in lost]
 
 
-def conflicts(session: Session, found: Inventory, working: Sequence[Device]) -> list[Problem]:
+def driver_conflicts(session: Session, found: Inventory, working: Sequence[Device]) -> list[Problem]:
     """Loads the drivers together, as programs do."""
-    from clprobe.doctor import collecting, platforms, together
+    from clprobe.doctor.collect import conflicts, gathering
+    from clprobe.doctor.conclude import platforms
 
     troubled = {fault.driver for fault in session.settle()}
     sound = [
         each for each in found.drivers if each.platforms and not each.is_broken and each.name not in troubled
     ]
-    clash = together.find_clash(session, sound, working, found.caches.environment)
-    facts = replace(collecting.of_listing(found), clash=clash)
+    clash = conflicts.find_clash(session, sound, working, found.caches.environment)
+    facts = replace(gathering.of_listing(found), clash=clash)
     return [replace(problem, severity="warning") for problem in platforms.clash(facts)]
 
 
@@ -106,11 +110,12 @@ def absence(session: Session, found: Inventory, selector: Selector) -> Problem:
         return Problem(
             "no-device", "error", "the deadline passed before a device was found", "Raise --deadline."
         )
-    from clprobe.doctor import collecting, findings
+    from clprobe.doctor.collect import gathering
+    from clprobe.doctor.conclude import diagnosis
 
-    facts = collecting.with_unregistered(session, collecting.of_listing(found))
-    facts = collecting.with_studies(session, facts, found.drivers)
-    suspects = sorted(findings.diagnose(facts), key=lambda problem: problem.severity != "error")
+    facts = gathering.with_unregistered(session, gathering.of_listing(found))
+    facts = gathering.with_studies(session, facts, found.drivers)
+    suspects = sorted(diagnosis.diagnose(facts), key=lambda problem: problem.severity != "error")
     if found.devices or selector.types == ("gpu",):
         suspects = [suspect for suspect in suspects if _keeps_a_device_away(suspect, selector)]
     message = "no OpenCL device was found"

@@ -1,18 +1,22 @@
 """Everything that the findings are drawn from, as plain data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from clprobe.devices import physical
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
-from clprobe.doctor.experiments import Study
-from clprobe.doctor.loaders import Loader
-from clprobe.doctor.together import Clash
+from clprobe.doctor.remedies import command
 from clprobe.host import vendors
 from clprobe.host.hardware import Gpu
 from clprobe.host.machine import Host
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import NvidiaCard
+
+SYSTEM_LOADER = "libOpenCL.so.1"
+NEW_FOLDER = '"$(mktemp -d)"'  # in a fix; the experiment uses a folder of the session
+
+Change = Mapping[str, str | None]  # None: unset
 
 # Kernel driver -> the name that RUSTICL_ENABLE wants for its cards.
 _MESA_DRIVERS = {
@@ -25,6 +29,55 @@ _MESA_DRIVERS = {
     "panthor": "panfrost",
     "msm": "freedreno",
 }
+
+
+@dataclass(frozen=True)
+class Attempt:
+    finding: str
+    change: Change
+    gained: str  # the name of a device that then runs a kernel; empty if none does
+
+    @property
+    def fix(self) -> str:
+        steps = []
+        for name, value in self.change.items():
+            word = value if value == NEW_FOLDER else command(value)
+            steps.append(f"unset {name}" if value is None else f"export {name}={word}")
+        return "; ".join(steps)
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that was tried with one driver."""
+
+    driver: str
+    attempts: tuple[Attempt, ...] = ()
+    works_unchanged: bool = False  # then the failure comes and goes, and no change can take the credit
+    missing_libraries: tuple[str, ...] | None = None  # None: not known
+
+    @property
+    def cure(self) -> Attempt | None:
+        return (
+            None
+            if self.works_unchanged
+            else next((attempt for attempt in self.attempts if attempt.gained), None)
+        )
+
+
+@dataclass(frozen=True)
+class Loader:
+    path: str = ""
+    name: str = ""
+    version: str = ""
+    platforms: tuple[str, ...] | None = None  # None: not asked, or no answer
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Clash:
+    drivers: tuple[Driver, ...]
+    reason: str
+    last_words: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

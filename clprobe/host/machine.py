@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from clprobe.host import hardware, limits, registry, system, vendors
+from clprobe.host import hardware, registry, system, ulimits, vendors
 from clprobe.host.registry import Registration
 
 _LIBRARY_FOLDERS = ("usr/lib", "usr/lib32", "usr/lib64", "usr/lib/*-linux-*")
@@ -97,7 +97,7 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
     )
     return Host(
         system=system.describe(root),
-        tight_limits=tuple(limits.tight()),
+        tight_limits=tuple(ulimits.tight()),
         known_libraries=_known_libraries(root),
         family=system.distribution(root).family,
         sudo=system.sudo(),

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from clprobe import __version__
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
-from clprobe.doctor.loaders import Loader
-from clprobe.doctor.report import DriverState, Report
+from clprobe.doctor.examination import DriverState, Report
+from clprobe.doctor.facts import Loader
 from clprobe.host.system import System
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Style, Table, verdict
 from clprobe.render.problems import problem

@@ -10,7 +10,7 @@ from contextlib import suppress
 from clprobe import __version__
 from clprobe.common.problems import Problem
 from clprobe.common.text import format_bytes
-from clprobe.doctor.report import Report
+from clprobe.doctor.examination import Report
 from clprobe.render import doctor
 from clprobe.render.document import Block, Cell, Line, Table, plain, verdict
 

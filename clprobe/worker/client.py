@@ -34,7 +34,7 @@ class Target:
     libraries: tuple[str, ...] = ()
     settings: Settings = ()
     loader: str | None = None  # None: the one that pyopencl links
-    is_trial: bool = False  # then its faults are not this machine's problems
+    is_experiment: bool = False  # then its faults are not this machine's problems
     shares_child: bool = False  # one child serves all its devices
 
 

@@ -6,7 +6,7 @@ Form = Literal["source", "spirv", "binary"]
 Exercise = Literal[
     "ranges", "contended_atomics", "sub_buffers", "copies", "maps", "all_devices", "gl_sharing"
 ]
-Finding = tuple[Literal["passed", "failed", "undecided"], str]  # and why
+ExerciseResult = tuple[Literal["passed", "failed", "undecided"], str]  # and why
 
 
 class Loaded(TypedDict):

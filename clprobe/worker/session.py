@@ -11,7 +11,7 @@ from clprobe.worker import frames
 from clprobe.worker.client import Route, Target, Trace, Worker
 from clprobe.worker.clock import Clock
 from clprobe.worker.faults import Blame, Fault
-from clprobe.worker.gate import Gate
+from clprobe.worker.shared_lock import SharedLock
 
 Which = Callable[[Worker], bool]
 
@@ -25,7 +25,7 @@ class Cancelled(Exception):
 class Session:
     def __init__(self, clock: Clock, trace: Trace | None = None) -> None:
         self.clock = clock
-        self.gate = Gate()
+        self.requests = SharedLock()
         self.problems: list[Problem] = []
         self._trace = trace
         self._incidents: list[tuple[Target, Fault]] = []
@@ -99,14 +99,14 @@ class Session:
         with self._lock:
             self._incidents.append((target, fault))
 
-    def settle(self, trial: Target | None = None) -> list[Fault]:
+    def settle(self, experiment: Target | None = None) -> list[Fault]:
         """See the children through their exit, where drivers crash and hang too, and give the noted faults.
 
-        That covers the machine's own drivers, or else the one trial.
+        That covers the machine's own drivers, or else the one experiment.
         """
 
         def concerns(target: Target) -> bool:
-            return target == trial if trial else not target.is_trial
+            return target == experiment if experiment else not target.is_experiment
 
         self.dismiss(lambda worker: concerns(worker.target))
         self._await_exits(lambda worker: concerns(worker.target))

@@ -6,9 +6,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from rig import NVIDIA, TESTS
 
-from clprobe.doctor import cards
-from clprobe.host.link import link_of
-from clprobe.measure import bench, limits
+from clprobe.doctor.conclude import card_health
+from clprobe.host.pcie import link_of
+from clprobe.measure import bench, hardware_limits
 
 
 def failed(report):
@@ -166,8 +166,8 @@ def test_a_narrow_slot_limits_the_link_and_is_no_fault(rig):
         "to_device": bench.Figure(7, 7, 7, 9, None),
         "from_device": bench.Figure(300, 300, 300, 9, None),
     }
-    assert limits.of(None, found, figures) == {"to_device": pytest.approx(7.877, abs=0.001)}
-    assert list(cards.condition(None, None, found)) == []
+    assert hardware_limits.of(None, found, figures) == {"to_device": pytest.approx(7.877, abs=0.001)}
+    assert list(card_health.condition(None, None, found)) == []
 
 
 def fleet(rig, *memories):

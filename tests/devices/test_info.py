@@ -92,7 +92,7 @@ def test_version_and_extensions_decide_what_is_asked(rig):
 
 
 def test_vendor_properties_decode(rig):
-    extensions = {word for row in DEVICE.values() for word in row.gate.split() if word.startswith("cl_")}
+    extensions = {word for row in DEVICE.values() for word in row.condition.split() if word.startswith("cl_")}
     rig.driver("all", GPU, "all_properties", "version=OpenCL 3.0", f"extensions={' '.join(extensions)}")
     (device,) = rig.json("info").devices
     values = device["properties"]

@@ -7,9 +7,9 @@ import pytest
 
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device, Platform
-from clprobe.doctor import findings, linking
-from clprobe.doctor.experiments import Attempt, Study
-from clprobe.doctor.facts import DeviceFailure, Facts
+from clprobe.doctor.collect import linker_trace
+from clprobe.doctor.conclude import diagnosis
+from clprobe.doctor.facts import Attempt, DeviceFailure, Facts, Study
 from clprobe.host import machine
 from clprobe.host.caches import Caches
 from clprobe.host.hardware import Gpu
@@ -55,7 +55,7 @@ def diagnose(tmp_path):
             bare, system=system, gpus=cards, nodes=nodes, tight_limits=limits, sudo="", family="debian"
         )
         facts = Facts(host, Inventory(drivers, Caches({}, Path(), "")), **more)
-        return {problem.id: problem for problem in findings.diagnose(facts)}
+        return {problem.id: problem for problem in diagnosis.diagnose(facts)}
 
     return diagnose
 
@@ -176,4 +176,4 @@ def test_the_linkers_trace():
         "file=libalias.so [0];  dynamically loaded by /lib/libdriver.so [0]",
         "opening file=/lib/libalias.so.1 [0]; direct_opencount=2",
     ]
-    assert linking.in_trace("\n\n".join(f"  12:\t{line}" for line in lines)) == ("libgone.so.4",)
+    assert linker_trace.in_trace("\n\n".join(f"  12:\t{line}" for line in lines)) == ("libgone.so.4",)

@@ -9,7 +9,7 @@ import pytest
 from rig import CLPROBE, GPU
 
 from clprobe.devices.connection import DriverConnection
-from clprobe.doctor import advice
+from clprobe.doctor.conclude import faults
 from clprobe.worker.client import Route, Target
 from clprobe.worker.clock import Clock
 from clprobe.worker.faults import Fault
@@ -186,5 +186,5 @@ def test_a_crash_is_seen_whatever_signals_the_caller_ignores(pocl, setting, prob
 def test_an_error_in_our_child_code_is_our_bug():
     with Session(Clock(30)) as session, pytest.raises(Fault) as caught:
         DriverConnection(session, Route(Target("any", libraries=(7,)))).load()
-    problem = advice.of_fault(caught.value)
+    problem = faults.of_fault(caught.value)
     assert problem.id == "internal-error" and "TypeError" in problem.message and "driver" not in problem.fix

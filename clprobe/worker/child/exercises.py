@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from clprobe.worker.child.channel import step
 from clprobe.worker.child.runtime import Runtime, runtime, set_arguments
-from clprobe.worker.replies import Exercise, Finding
+from clprobe.worker.replies import Exercise, ExerciseResult
 
 Words = NDArray[np.uint32]
 
 _COUNT = 4096
 
 
-def run(name: Exercise) -> Finding:
+def run(name: Exercise) -> ExerciseResult:
     if name == "gl_sharing":
         from clprobe.worker.child import opengl
 
@@ -24,7 +24,7 @@ def run(name: Exercise) -> Finding:
     return _EXERCISES[name](runtime())
 
 
-def compared(found: Words, expected: Words, what: str) -> Finding:
+def compared(found: Words, expected: Words, what: str) -> ExerciseResult:
     wrong = np.flatnonzero(found != expected)
     if not len(wrong):
         return "passed", ""
@@ -53,7 +53,7 @@ def _read(queue: cl.CommandQueue, buffer: cl.Buffer) -> Words:
     return words
 
 
-def _ranges(device: Runtime) -> Finding:
+def _ranges(device: Runtime) -> ExerciseResult:
     sizes, offsets = (12, 6, 4), (5, 30, 7)
     group = (
         (4, 3, 2) if device.group_size() >= 32 and min(device.device.max_work_item_sizes) >= 4 else (1, 1, 1)
@@ -69,7 +69,7 @@ def _ranges(device: Runtime) -> Finding:
     )
 
 
-def _contended_atomics(device: Runtime) -> Finding:
+def _contended_atomics(device: Runtime) -> ExerciseResult:
     ids, total = _counting(), _COUNT * (_COUNT - 1) // 2
     out = _holding(device, np.zeros(8 + _COUNT, np.uint32))
     device.launch(kernel(device, "contended_atomics", out), _COUNT, device.group_size(64))
@@ -80,7 +80,7 @@ def _contended_atomics(device: Runtime) -> Finding:
     )
 
 
-def _sub_buffers(device: Runtime) -> Finding:
+def _sub_buffers(device: Runtime) -> ExerciseResult:
     words = max(device.device.mem_base_addr_align // 32, 256)
     expected = _counting(3 * words)
     whole = _holding(device, expected)
@@ -90,7 +90,7 @@ def _sub_buffers(device: Runtime) -> Finding:
     return compared(_read(device.queue, whole), expected, "a kernel on the middle third of a buffer")
 
 
-def _copies(device: Runtime) -> Finding:
+def _copies(device: Runtime) -> ExerciseResult:
     step("copying buffers")
     source, target = _holding(device, _counting()), _holding(device, np.zeros(_COUNT, np.uint32))
     copy: Any = cl.enqueue_copy
@@ -103,7 +103,7 @@ def _copies(device: Runtime) -> Finding:
     return compared(_read(device.queue, target), expected, "a copy with offsets, and one of a rectangle")
 
 
-def _maps(device: Runtime) -> Finding:
+def _maps(device: Runtime) -> ExerciseResult:
     def mapped(flags: Any, offset: int, count: int) -> Any:
         step("mapping a buffer")
         words, _ = cl.enqueue_map_buffer(device.queue, buffer, flags, 4 * offset, (count,), np.dtype("u4"))
@@ -125,7 +125,7 @@ def _maps(device: Runtime) -> Finding:
     )
 
 
-def _all_devices(device: Runtime) -> Finding:
+def _all_devices(device: Runtime) -> ExerciseResult:
     members = device.device.platform.get_devices()
     shared = Runtime(*members)
     expected = _counting()
@@ -141,7 +141,7 @@ def _all_devices(device: Runtime) -> Finding:
     return compared(_read(shared.queue, buffer), expected, f"a buffer handed through {len(members)} devices")
 
 
-_EXERCISES: dict[Exercise, Callable[[Runtime], Finding]] = {
+_EXERCISES: dict[Exercise, Callable[[Runtime], ExerciseResult]] = {
     "ranges": _ranges,
     "contended_atomics": _contended_atomics,
     "sub_buffers": _sub_buffers,

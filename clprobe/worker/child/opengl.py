@@ -11,7 +11,7 @@ import pyopencl as cl
 from clprobe.worker.child import exercises, loader, queries
 from clprobe.worker.child.channel import check, step
 from clprobe.worker.child.runtime import Runtime
-from clprobe.worker.replies import Finding
+from clprobe.worker.replies import ExerciseResult
 from clprobe.worker.status import status_name
 
 EGL_PLATFORM_DEVICE_EXT, EGL_PLATFORM_SURFACELESS_MESA, EGL_OPENGL_API = 0x313F, 0x31DD, 0x30A2
@@ -20,7 +20,7 @@ CL_CONTEXT_PLATFORM, CL_GL_CONTEXT_KHR, CL_EGL_DISPLAY_KHR = 0x1084, 0x2008, 0x2
 _COUNT, _MOST_DISPLAYS = 4096, 32
 
 
-def share() -> Finding:
+def share() -> ExerciseResult:
     step("making an OpenGL context")
     try:
         egl = ctypes.CDLL("libEGL.so.1")
@@ -74,7 +74,7 @@ def _contexts(egl: ctypes.CDLL) -> Iterator[tuple[int, int]]:
                 yield display.value, context
 
 
-def _round_trip(egl: ctypes.CDLL, device: Runtime) -> Finding:
+def _round_trip(egl: ctypes.CDLL, device: Runtime) -> ExerciseResult:
     api, name, status = loader.api(), c_uint(0), c_int(0)
     words = np.arange(_COUNT, dtype=np.uint32)
     found, size = np.zeros_like(words), c_ssize_t(words.nbytes)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.model import Device
 from clprobe.doctor import remedies
-from clprobe.host import limits
+from clprobe.host import ulimits
 from clprobe.host.caches import POCL_PLATFORM
 from clprobe.worker import frames
 from clprobe.worker.faults import EXIT_STEP, Blame, Fault
@@ -56,7 +56,7 @@ def shortage(message: str, severity: Severity = "error", evidence: tuple[str, ..
     """The host has run out of something. The words of the message tell of what."""
     if "No space left" in message or "quota" in message:
         fix = "Free some disk space where the driver keeps its cache and temporary files."
-    elif tight := limits.tight():
+    elif tight := ulimits.tight():
         fix = f"Run it without {' and '.join(f'`{limit}`' for limit in tight)}."
     elif frames.IMPORTING in message or frames.STARTING in message:
         fix = "Check that `python -c 'import pyopencl'` works in clprobe's environment."

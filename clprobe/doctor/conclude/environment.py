@@ -6,8 +6,7 @@ from clprobe.common.problems import Problem
 from clprobe.common.text import format_bytes
 from clprobe.devices import nvidia
 from clprobe.devices.inventory import Driver
-from clprobe.doctor.experiments import Attempt
-from clprobe.doctor.facts import Facts
+from clprobe.doctor.facts import Attempt, Facts
 from clprobe.host import variables, vendors
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.replies import NvidiaCard

@@ -7,9 +7,9 @@ from clprobe.devices import inventory, selection
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
-from clprobe.doctor import collecting
-from clprobe.doctor.findings import diagnose
-from clprobe.doctor.loaders import Loader
+from clprobe.doctor.collect import gathering
+from clprobe.doctor.conclude.diagnosis import diagnose
+from clprobe.doctor.facts import Loader
 from clprobe.host.hardware import Gpu
 from clprobe.host.system import System
 from clprobe.measure import vecadd
@@ -42,7 +42,7 @@ def examine(session: Session, selector: Selector) -> Report:
     """Findings go to the session."""
     found = inventory.take(session, fresh=True, rescue=False)
     devices = devices_of(selection.select(found.platforms, selector))
-    facts, trials = collecting.examine(session, found, devices)
+    facts, trials = gathering.examine(session, found, devices)
     findings = diagnose(facts)
     if not any(result.ok for result in trials):
         message = f"no device {f'matching {selector} ' if selector.narrows else ''}can run a kernel"

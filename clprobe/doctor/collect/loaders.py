@@ -2,30 +2,20 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from clprobe.devices.connection import DriverConnection
+from clprobe.doctor.facts import SYSTEM_LOADER, Loader
 from clprobe.host import registry
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
-SYSTEM_LOADER = "libOpenCL.so.1"
-
-
-@dataclass(frozen=True)
-class Loader:
-    path: str = ""
-    name: str = ""
-    version: str = ""
-    platforms: tuple[str, ...] | None = None  # None: not asked, or no answer
-    error: str | None = None
-
 
 def describe(session: Session, loader: str | None) -> Loader:
     # Even this question makes a loader start its drivers and layers, so it is shown none.
     settings = ((registry.VENDORS, os.devnull), (registry.FILENAMES, None), ("OPENCL_LAYERS", None))
-    target = Target(loader or "pyopencl's loader", settings=settings, loader=loader, is_trial=True)
+    target = Target(loader or "pyopencl's loader", settings=settings, loader=loader, is_experiment=True)
     try:
         return Loader(**DriverConnection(session, Route(target)).describe_loader().value)
     except Fault as fault:
@@ -35,7 +25,9 @@ def describe(session: Session, loader: str | None) -> Loader:
 
 
 def with_platforms(session: Session, loader: Loader, environment: Mapping[str, str]) -> Loader:
-    target = Target(SYSTEM_LOADER, settings=tuple(environment.items()), loader=SYSTEM_LOADER, is_trial=True)
+    target = Target(
+        SYSTEM_LOADER, settings=tuple(environment.items()), loader=SYSTEM_LOADER, is_experiment=True
+    )
     try:
         count = DriverConnection(session, Route(target)).load().value["platforms"]
     except Fault as fault:

@@ -7,8 +7,8 @@ from clprobe.common.text import counted
 from clprobe.devices import nvidia
 from clprobe.devices.model import Device
 from clprobe.host import registry
-from clprobe.host.link import Link, link_of
-from clprobe.measure import bench, limits
+from clprobe.host.pcie import Link, link_of
+from clprobe.measure import bench, hardware_limits
 from clprobe.worker.replies import NvidiaCard
 
 
@@ -61,7 +61,7 @@ def slowness(result: bench.Result, card: NvidiaCard | None, suspects: Sequence[P
     evidence = []
     for name, limit in result.limits.items():
         measure, figure = bench.MEASURES[name], result.figures[name].median
-        if figure < limits.FAR_BELOW[name] * limit:
+        if figure < hardware_limits.FAR_BELOW[name] * limit:
             evidence.append(
                 f"{measure.label}: {figure:,.1f} of {limit:,.0f} {measure.unit} ({figure / limit:.0%})"
             )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from clprobe.host.link import Link
+from clprobe.host.pcie import Link
 from clprobe.measure.bench import Figure
 from clprobe.worker.replies import NvidiaCard
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from clprobe.common.problems import Problem
 from clprobe.devices import physical
-from clprobe.doctor import remedies, unknown
+from clprobe.doctor import remedies
+from clprobe.doctor.conclude import unknown_causes
 from clprobe.doctor.facts import Facts
 from clprobe.host import variables, vendors
 from clprobe.host.hardware import Gpu
@@ -126,7 +127,7 @@ def kernel_side(facts: Facts, vendor: str) -> str:
             )
             return f"{host.sudo}modprobe nvidia  # it is not loaded; {hint}"
         if facts.loaded_drivers(vendor):
-            return f"{unknown.kernel_log(facts, vendor)}  # no kernel module has taken the card"
+            return f"{unknown_causes.kernel_log(facts, vendor)}  # no kernel module has taken the card"
         return f"Install {title}'s driver, with its kernel module."
     if vendor == "nvidia" and "nvidiactl" not in host.nodes:
         return "/dev/nvidiactl is missing: start a container with --gpus all, or else run nvidia-modprobe."
@@ -140,7 +141,7 @@ def _advice(facts: Facts, maker: vendors.Vendor, cards: list[Gpu]) -> str:
     if facts.loaded_drivers(maker.key) and facts.gpu_devices(maker.key):
         return f"{host.sudo}dmesg | grep -i {cards[0].pci_address}  # its driver serves other cards"
     if facts.loaded_drivers(maker.key):
-        return f"{unknown.kernel_log(facts, maker.key)}  # its driver is installed and loads"
+        return f"{unknown_causes.kernel_log(facts, maker.key)}  # its driver is installed and loads"
     otherwise = f"Install {maker.title}'s OpenCL driver."
     if maker.key == "amd" and any(driver.is_mesa for driver in facts.inventory.drivers):
         return f"{otherwise[:-1]} from ROCm, as Mesa's does not serve this card."

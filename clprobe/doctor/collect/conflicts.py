@@ -1,25 +1,19 @@
 """Loads the drivers in one process, as applications do."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 from clprobe.devices.connection import Connection, DriverConnection
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
+from clprobe.doctor.facts import Clash
 from clprobe.host import registry
 from clprobe.measure import vecadd
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.session import Session
-
-
-@dataclass(frozen=True)
-class Clash:
-    drivers: tuple[Driver, ...]
-    reason: str
-    last_words: tuple[str, ...] = ()
 
 
 def find_clash(
@@ -49,7 +43,7 @@ def _target(session: Session, drivers: Sequence[Driver], environment: Mapping[st
     for place, library in enumerate(libraries):
         (folder / f"{place}.icd").write_text(library, errors="surrogateescape")
     settings = {**environment, registry.VENDORS: str(folder), registry.FILENAMES: None}
-    return Target("all drivers", libraries, tuple(settings.items()), is_trial=True, shares_child=True)
+    return Target("all drivers", libraries, tuple(settings.items()), is_experiment=True, shares_child=True)
 
 
 def _use(session: Session, target: Target, drivers: Sequence[Driver], devices: Sequence[Device]) -> str:

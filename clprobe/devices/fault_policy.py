@@ -6,14 +6,14 @@ from typing import Any, TypeVar
 
 from clprobe.worker.client import Reply, Route, Worker
 from clprobe.worker.faults import Blame, Fault, shortage_in
-from clprobe.worker.gate import Gate
 from clprobe.worker.operations import Request, Value, queries, request
 from clprobe.worker.session import Session
+from clprobe.worker.shared_lock import SharedLock
 
 Item = TypeVar("Item")
 
 
-class Link:
+class FaultPolicy:
     """Carries requests along one route. Threads may share it: each request has a child to itself.
 
     A child is kept after an answer or a verdict, and replaced after any other fault. The host's trouble is
@@ -23,7 +23,7 @@ class Link:
 
     def __init__(self, session: Session, route: Route) -> None:
         self._session, self._route = session, route
-        self._gate = Gate()
+        self._requests = SharedLock()
 
     def ask(self, asked: Request[Value], uses_context: bool = True) -> Reply[Value]:
         """The driver's own faults are not tried again: one that comes and goes must not pass."""
@@ -49,7 +49,7 @@ class Link:
         except Fault as fault:
             if fault.is_reasoned_verdict or fault.blame not in (Blame.VERDICT, Blame.DRIVER):
                 raise
-        with self._gate.alone(), self._session.gate.shared():
+        with self._requests.alone(), self._session.requests.shared():
             self._session.clear(self._holds_device)
             return call(self._session.start(self._route.target))
 
@@ -62,15 +62,15 @@ class Link:
 
     def _survive_trouble(self, call: Callable[[Worker], Reply[Value]]) -> Reply[Value]:
         session = self._session
-        with self._gate.shared():
+        with self._requests.shared():
             try:
-                with session.gate.shared():
+                with session.requests.shared():
                     return call(session.take(self._route))
             except Fault as fault:
                 if fault.blame is not Blame.HOST:
                     raise
-            self._gate.narrow()
-            with session.gate.alone():
+            self._requests.narrow()
+            with session.requests.alone():
                 session.clear(lambda worker: True)
                 return call(session.start(self._route.target))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class Gate:
+class SharedLock:
     def __init__(self) -> None:
         self._width = math.inf
         self._running = 0

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from clprobe.common.problems import Problem, Severity
-from clprobe.doctor import advice, gpus, remedies
-from clprobe.doctor.facts import Facts
-from clprobe.doctor.loaders import SYSTEM_LOADER
+from clprobe.doctor import remedies
+from clprobe.doctor.conclude import faults, gpus
+from clprobe.doctor.facts import SYSTEM_LOADER, Facts
 from clprobe.doctor.remedies import unregister
 from clprobe.host import registry
 from clprobe.host.caches import POCL_CACHE
@@ -73,7 +73,7 @@ def _rusticl(facts: Facts) -> Iterator[Problem]:
 
 def failed_devices(facts: Facts) -> Iterator[Problem]:
     for failure in facts.failures:
-        yield advice.of_failure(failure.device, failure.cause, facts.host)
+        yield faults.of_failure(failure.device, failure.cause, facts.host)
 
 
 def clash(facts: Facts) -> Iterator[Problem]:

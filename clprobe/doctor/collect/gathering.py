@@ -6,9 +6,9 @@ from dataclasses import replace
 from clprobe.devices import fanout, inventory, nvidia
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
-from clprobe.doctor import experiments, loaders, together
-from clprobe.doctor.experiments import Patient
-from clprobe.doctor.facts import DeviceFailure, Facts
+from clprobe.doctor.collect import conflicts, experiments, loaders
+from clprobe.doctor.collect.experiments import Patient
+from clprobe.doctor.facts import SYSTEM_LOADER, Clash, DeviceFailure, Facts
 from clprobe.host import machine, registry, vendors
 from clprobe.host.registry import Registration
 from clprobe.measure import vecadd
@@ -32,8 +32,8 @@ def examine(
     def add_vectors() -> list[vecadd.Result]:
         return fanout.on_devices(session, vecadd.smoke_test, devices, fanout.by_driver)
 
-    def load_together() -> together.Clash | None:
-        return together.find_clash(session, loading, devices, environment)
+    def load_together() -> Clash | None:
+        return conflicts.find_clash(session, loading, devices, environment)
 
     # On a healthy machine these do not depend on one another, so they do not wait for one another.
     worked, facts = fanout.both(
@@ -47,7 +47,7 @@ def examine(
     system = facts.system_loader
     if clash and troubled:  # a driver that fails alone proves nothing about its company
         sound = [driver for driver in loading if driver.name not in troubled]
-        clash = together.find_clash(session, sound, devices, environment)
+        clash = conflicts.find_clash(session, sound, devices, environment)
     if system and system.path and (troubled or clash):  # the known fault would be told a second time
         system = replace(system, platforms=None, error=None)
     facts = replace(facts, failures=failures, system_loader=system, clash=clash)
@@ -55,7 +55,7 @@ def examine(
 
 
 def _with_loaders(session: Session, facts: Facts) -> Facts:
-    system = loaders.describe(session, loaders.SYSTEM_LOADER) if registry.SEPARABLE else None
+    system = loaders.describe(session, SYSTEM_LOADER) if registry.SEPARABLE else None
     if system and not system.error and not any(driver.fault for driver in facts.inventory.drivers):
         system = loaders.with_platforms(session, system, facts.inventory.caches.environment)
     return replace(facts, loader=loaders.describe(session, None), system_loader=system)
@@ -80,7 +80,7 @@ def with_unregistered(session: Session, facts: Facts) -> Facts:
 
     def load(registration: Registration) -> Driver:
         return inventory.load(
-            session, registration, inventory.target_of(registration, environment, is_trial=True)
+            session, registration, inventory.target_of(registration, environment, is_experiment=True)
         )
 
     by_path: dict[str, Driver] = {}

@@ -4,25 +4,25 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from clprobe.common.problems import Problem
-from clprobe.doctor import gpus, nodes, platforms, registrations, surroundings, unknown
+from clprobe.doctor.conclude import device_nodes, environment, gpus, platforms, registrations, unknown_causes
 from clprobe.doctor.facts import Facts
 
 Rule = Callable[[Facts], Iterable[Problem]]
 
 # The surest and most specific causes first: this is also the order in which they are suspected.
 RULES: tuple[Rule, ...] = (
-    surroundings.cures,
-    surroundings.other_processes,
+    environment.cures,
+    environment.other_processes,
     gpus.wsl,
     gpus.nvidia_versions,
-    nodes.closed,
+    device_nodes.closed,
     registrations.diverted,
     registrations.unregistered,
-    surroundings.hiding_variables,
-    nodes.missing,
+    environment.hiding_variables,
+    device_nodes.missing,
     platforms.pocl_cache,
-    surroundings.tight_limits,
-    surroundings.missing_libraries,
+    environment.tight_limits,
+    environment.missing_libraries,
     gpus.intel_generation,
     registrations.broken_drivers,
     platforms.empty_platforms,
@@ -47,7 +47,7 @@ def diagnose(facts: Facts, rules: Sequence[Rule] = RULES) -> list[Problem]:
             continue
         source = _cause_among(found[:place], problem)
         if source is None:
-            found[place] = unknown.explained(facts, problem)
+            found[place] = unknown_causes.explained(facts, problem)
             continue
         cause = found[source]
         found[place] = replace(

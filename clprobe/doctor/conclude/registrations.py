@@ -8,7 +8,8 @@ from pathlib import Path
 
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
-from clprobe.doctor import advice, gpus, remedies
+from clprobe.doctor import remedies
+from clprobe.doctor.conclude import faults, gpus
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.remedies import command, unregister
 from clprobe.host import registry, vendors
@@ -40,7 +41,7 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
     source, library = registration.source, registration.library
     remove = unregister(host, registration) if source else ""
     if driver.fault:
-        return advice.of_fault(driver.fault)
+        return faults.of_fault(driver.fault)
     match registration.defect or driver.defect:
         case "icd-unreadable":
             denied = registration.detail == "Permission denied"

@@ -1,4 +1,4 @@
-"""The CI gate: every matching device must work and meet every requirement."""
+"""Runs the checks: every matching device must work and meet every requirement."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -52,7 +52,7 @@ def run(
     checks += selftest([each.added.device for each in examined if each.added.ok])
     session.report(*causes.values(), *explain.incidents(session))
     if needs.strict and not failed:
-        session.report(*explain.conflicts(session, found, devices))
+        session.report(*explain.driver_conflicts(session, found, devices))
     return [
         _with_its_place(check, devices, session.problems)
         for check in (*checks, *_in_hindsight(session, needs.strict))

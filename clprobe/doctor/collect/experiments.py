@@ -11,16 +11,13 @@ from clprobe.devices import fanout, inventory
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
-from clprobe.doctor import linking
-from clprobe.doctor.remedies import command
+from clprobe.doctor.collect import linker_trace
+from clprobe.doctor.facts import NEW_FOLDER, Attempt, Change, Study
 from clprobe.host import machine, variables
 from clprobe.measure import vecadd
 from clprobe.worker.session import Session
 
-_NEW_FOLDER = '"$(mktemp -d)"'  # in a fix; the experiment uses a folder of the session
 _MOST_ENTRIES = 8  # of a list such as LD_LIBRARY_PATH, to leave out one at a time
-
-Change = Mapping[str, str | None]  # None: unset
 
 
 @dataclass(frozen=True)
@@ -36,39 +33,6 @@ class Patient:
 class Experiment:
     finding: str  # the problem's id, if it helps
     changes: Callable[[Patient], Iterator[Change]]  # the smallest first; none if it does not apply
-
-
-@dataclass(frozen=True)
-class Attempt:
-    finding: str
-    change: Change
-    gained: str  # the name of a device that then runs a kernel; empty if none does
-
-    @property
-    def fix(self) -> str:
-        steps = []
-        for name, value in self.change.items():
-            word = value if value == _NEW_FOLDER else command(value)
-            steps.append(f"unset {name}" if value is None else f"export {name}={word}")
-        return "; ".join(steps)
-
-
-@dataclass(frozen=True)
-class Study:
-    """All that was tried with one driver."""
-
-    driver: str
-    attempts: tuple[Attempt, ...] = ()
-    works_unchanged: bool = False  # then the failure comes and goes, and no change can take the credit
-    missing_libraries: tuple[str, ...] | None = None  # None: not known
-
-    @property
-    def cure(self) -> Attempt | None:
-        return (
-            None
-            if self.works_unchanged
-            else next((attempt for attempt in self.attempts if attempt.gained), None)
-        )
 
 
 def _without(*names: str) -> Callable[[Patient], Iterator[Change]]:
@@ -114,7 +78,7 @@ def _new_folder(name: str, *vendors: str) -> Callable[[Patient], Iterator[Change
     def changes(patient: Patient) -> Iterator[Change]:
         is_concerned = not vendors or not patient.vendors.isdisjoint(vendors) or name in patient.environment
         if is_concerned and not patient.driver.defect and not patient.mesa_drivers:
-            yield {name: _NEW_FOLDER}
+            yield {name: NEW_FOLDER}
 
     return changes
 
@@ -154,7 +118,7 @@ def study(session: Session, patient: Patient, settings: Mapping[str, str], root:
     def attempt(planned: tuple[str, Change]) -> Attempt:
         finding, change = planned
         try:
-            made = {name: session.scratch_folder() for name, value in change.items() if value == _NEW_FOLDER}
+            made = {name: session.scratch_folder() for name, value in change.items() if value == NEW_FOLDER}
         except OSError:
             return Attempt(finding, change, "")
         return Attempt(finding, change, _gain(session, patient, {**settings, **change, **made}))
@@ -163,10 +127,10 @@ def study(session: Session, patient: Patient, settings: Mapping[str, str], root:
     trace: Path | None = None
     with suppress(OSError):
         trace = Path(session.scratch_folder(), "linker")
-    plan: list[tuple[str, Change]] = [("", linking.tracing(trace) if trace else {})]
+    plan: list[tuple[str, Change]] = [("", linker_trace.tracing(trace) if trace else {})]
     plan += [(row.finding, change) for row in EXPERIMENTS for change in row.changes(patient)]
     control, *attempts = fanout.side_by_side(session, attempt, plan)
-    missing = linking.missing(trace) if trace else None
+    missing = linker_trace.missing(trace) if trace else None
     if missing and not any(attempt.gained for attempt in (control, *attempts)):
         paths = _with_their_folders(patient, missing, root)
         attempts += fanout.side_by_side(session, attempt, [("library-off-path", change) for change in paths])
@@ -182,7 +146,9 @@ def _with_their_folders(patient: Patient, libraries: Sequence[str], root: Path) 
 
 def _gain(session: Session, patient: Patient, settings: Change) -> str:
     registration = patient.driver.registration
-    driver = inventory.load(session, registration, inventory.target_of(registration, settings, is_trial=True))
+    driver = inventory.load(
+        session, registration, inventory.target_of(registration, settings, is_experiment=True)
+    )
     new = driver.devices
     for known in patient.healthy:
         if same := [device for device in new if device.route.identity == known.route.identity]:

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Driver
-from clprobe.doctor.advice import RUN_THE_DOCTOR
-from clprobe.doctor.experiments import Study
-from clprobe.doctor.facts import Facts
+from clprobe.doctor.conclude.faults import RUN_THE_DOCTOR
+from clprobe.doctor.facts import Facts, Study
 from clprobe.doctor.remedies import command, unregister
 
 _KERNEL_WORDS = {"nvidia": "nvrm|nvidia", "amd": "amdgpu|kfd", "intel": "i915| xe ", "arm": "mali|panfrost"}

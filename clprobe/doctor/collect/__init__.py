@@ -1,0 +1,1 @@
+"""Collects facts: it reads files, and runs drivers in children."""
