@@ -7,9 +7,10 @@ import click
 from clprobe.common.files import working_folder_exists
 from clprobe.common.problems import InputError, Problem
 from clprobe.doctor.conclude import faults
+from clprobe.host import ulimits
 from clprobe.render import streams
 from clprobe.render.problems import problem
-from clprobe.worker.faults import shortage_in
+from clprobe.worker.shortages import shortage_in
 
 
 def explain(error: Exception) -> int:
@@ -34,8 +35,10 @@ def unexpected(error: Exception) -> Problem:
         return Problem(
             "host-trouble", "error", "the working folder has been deleted", "cd to one that exists."
         )
-    if isinstance(error, MemoryError) or shortage_in(message) or "can't start new thread" in message:
-        return faults.shortage(f"clprobe ran short of the host's resources ({message})")
+    shortage = shortage_in(message)
+    if shortage or isinstance(error, MemoryError) or "can't start new thread" in message:
+        fix = faults.for_shortage(shortage, ulimits.tight())
+        return Problem("host-trouble", "error", f"clprobe ran short of the host's resources ({message})", fix)
     import traceback
 
     place = traceback.extract_tb(error.__traceback__)[-1]

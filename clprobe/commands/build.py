@@ -12,7 +12,9 @@ from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
 from clprobe.doctor.conclude import faults
+from clprobe.host import ulimits
 from clprobe.worker.session import Session
+from clprobe.worker.status import INVALID_BUILD_OPTIONS
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,12 @@ def _problems(job: Job, result: OnDevice) -> Iterator[Problem]:
         if fault.kind == "rejected":
             fix = (
                 f"The driver refuses one of these options: {job.options}"
-                if "BUILD_OPTIONS" in fault.detail
+                if fault.status == INVALID_BUILD_OPTIONS
                 else ""
             )
             yield Problem("build-failed", "error", f"{built.path} does not build: {fault.detail}", fix)
         else:
-            problem = faults.of_fault(fault)
+            problem = faults.of_fault(fault, ulimits.tight())
             fix = "Other kernels build there. Try other options, or report this file to the driver's vendor."
             yield replace(problem, fix=problem.fix or fix)
     found = {kernel.name for built in result.files for kernel in built.kernels}

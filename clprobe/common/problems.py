@@ -22,6 +22,7 @@ class Problem:
     # What it concerns, which lets a symptom be matched with its cause.
     vendor: str = field(default="", metadata=INTERNAL)
     drivers: tuple[str, ...] = field(default=(), metadata=INTERNAL)
+    files: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # of drivers, further ones too
     device: str = field(default="", metadata=INTERNAL)
     is_symptom: bool = field(default=False, metadata=INTERNAL)
     cause: str = field(default="", metadata=INTERNAL)  # of a symptom, once it is known

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from clprobe.worker.client import Reply, Route, Worker
-from clprobe.worker.faults import Blame, Fault, shortage_in
+from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.operations import Request, Value, queries, request
 from clprobe.worker.session import Session
 from clprobe.worker.shared_lock import SharedLock
+from clprobe.worker.shortages import shortage_in
 
 Item = TypeVar("Item")
 
@@ -103,8 +104,9 @@ class FaultPolicy:
 
 def _reblamed(fault: Fault, source: bytes) -> Fault:
     """A driver that has run out of something crashes or refuses the program, and only its words tell."""
-    if fault.blame in (Blame.VERDICT, Blame.DRIVER):
-        shortage = shortage_in(f"{fault.detail}\n{fault.log}\n{fault.printed}", source)
-        if shortage:
-            return replace(fault, kind="starved", detail=shortage)
+    if fault.blame not in (Blame.VERDICT, Blame.DRIVER):
+        return replace(fault, shortage=shortage_in(fault.detail))
+    shortage = shortage_in(f"{fault.detail}\n{fault.log}\n{fault.printed}", source)
+    if shortage:
+        return replace(fault, kind="starved", detail=shortage.phrase, shortage=shortage, call="", status=0)
     return fault

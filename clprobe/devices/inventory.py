@@ -12,8 +12,9 @@ from clprobe.devices.reader import Reader
 from clprobe.host import caches, registry, vendors
 from clprobe.host.registry import Registration
 from clprobe.worker.client import Route, Target
-from clprobe.worker.faults import Fault, shortage_in
+from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
+from clprobe.worker.shortages import shortage_in
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,10 @@ def load(session: Session, registration: Registration, target: Target) -> Driver
     except Fault as fault:
         return Driver(registration, fault=fault)
     if shortage := shortage_in(loaded["detail"]):
-        return Driver(registration, fault=Fault("starved", target.name, "loading its library", shortage))
+        starved = Fault(
+            "starved", target.name, "load", "loading its library", shortage.phrase, shortage=shortage
+        )
+        return Driver(registration, fault=starved)
     listed = [_platform(session, registration, target, index) for index in range(loaded["platforms"])]
     return Driver(
         registration,

@@ -1,5 +1,6 @@
 """Causes and fixes for the other commands. The rules are imported only once something is wrong."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor.conclude import faults
-from clprobe.host import hardware, registry
+from clprobe.host import hardware, registry, ulimits
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
@@ -17,7 +18,7 @@ _DOCTOR = "`clprobe doctor` tells more"
 
 def incidents(session: Session) -> list[Problem]:
     """Waits for every driver to exit, and gives the faults that cost no result."""
-    return [faults.of_incident(fault) for fault in session.settle()]
+    return [faults.of_incident(fault, ulimits.tight(), os.environ) for fault in session.settle()]
 
 
 def failures(
@@ -139,9 +140,9 @@ def absence(session: Session, found: Inventory, selector: Selector) -> Problem:
 
 
 def _keeps_a_device_away(problem: Problem, selector: Selector) -> bool:
-    if problem.vendor or any(
-        wanted.casefold() in problem.message.casefold() for wanted in selector.platforms
-    ):
+    # The platform of a driver that does not load has no name, but its file may be called after it.
+    files = " ".join([*problem.drivers, *problem.files]).casefold()
+    if problem.vendor or any(wanted.casefold() in files for wanted in selector.platforms):
         return True
     is_about_a_cpu = problem.id in ("no-driver", "pocl-cache-unusable")
     return problem.severity == "error" and not (is_about_a_cpu and selector.types == ("gpu",))

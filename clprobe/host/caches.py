@@ -14,10 +14,16 @@ _SWITCHED_OFF = {"AMD_COMGR_CACHE": "0", "MESA_SHADER_CACHE_DISABLE": "true", "N
 
 
 @dataclass(frozen=True)
+class Trouble:
+    reason: str
+    is_disk_full: bool = False
+
+
+@dataclass(frozen=True)
 class Caches:
     environment: dict[str, str]
     pocl_folder: Path
-    pocl_trouble: str  # why PoCL cannot use its folder, if it cannot
+    pocl_trouble: Trouble | None  # why PoCL cannot use its folder, if it cannot
 
 
 def arrange(new_folder: Callable[[], str], fresh: bool, rescue: bool) -> Caches:
@@ -53,9 +59,9 @@ def _pocl_folder() -> Path:
     return Path(base, "pocl", "kcache").absolute()
 
 
-def _trouble(folder: Path) -> str:
+def _trouble(folder: Path) -> Trouble | None:
     if not hasattr(os, "statvfs"):
-        return ""
+        return None
     try:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         disk = os.statvfs(nearest)
@@ -63,13 +69,13 @@ def _trouble(folder: Path) -> str:
         if (disk.f_blocks and free_blocks * disk.f_frsize < _LEAST_ROOM) or (
             disk.f_files and not disk.f_ffree
         ):
-            return "its disk is full"
+            return Trouble("its disk is full", is_disk_full=True)
         if disk.f_flag & getattr(os, "ST_NOEXEC", 0):
-            return "its file system is mounted noexec"  # PoCL loads compiled kernels from there
+            return Trouble("its file system is mounted noexec")  # PoCL loads compiled kernels from there
         if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
             import tempfile
 
             tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        return str(error.strerror)
-    return ""
+        return Trouble(str(error.strerror))
+    return None

@@ -28,10 +28,14 @@ class Gpu:
     kernel_driver: str
 
     @property
-    def title(self) -> str:
+    def maker_title(self) -> str:
         maker = vendors.named(self.vendor)
+        return maker.title if maker else self.vendor
+
+    @property
+    def title(self) -> str:
         place = f"{self.pci_id} at {self.pci_address}" if self.pci_address else f"({self.kernel_driver})"
-        return f"{maker.title if maker else self.vendor} GPU {place}"
+        return f"{self.maker_title} GPU {place}"
 
     @property
     def is_passed_through(self) -> bool:

@@ -51,7 +51,7 @@ class ClosedNode:
 @dataclass(frozen=True)
 class Host:
     system: system.System
-    tight_limits: tuple[str, ...]
+    tight_ulimits: tuple[str, ...]
     known_libraries: tuple[str, ...]  # drivers that may be installed
     family: str
     sudo: str
@@ -97,7 +97,7 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
     )
     return Host(
         system=system.describe(root),
-        tight_limits=tuple(ulimits.tight()),
+        tight_ulimits=tuple(ulimits.tight()),
         known_libraries=_known_libraries(root),
         family=system.distribution(root).family,
         sudo=system.sudo(),

@@ -25,6 +25,7 @@ class Registration:
     bundled: bool = False
     defect: str = ""  # why loaders skip the file: icd-unreadable, icd-empty or icd-malformed
     detail: str = ""
+    error_number: int | None = None  # of a file that cannot be read
     has_extra_lines: bool = False  # ocl-icd passes over them; the Khronos loader takes them for the name
 
     @property
@@ -103,9 +104,12 @@ def read_icd(path: Path) -> Registration:
             line = os.fsdecode(file.readline(_LONGEST_LINE)).removesuffix("\n")
             has_extra_lines = bool(file.read(1))
         meant = next((text.strip() for text in read_text(path).split("\n") if text.strip()), "")
-    except (OSError, InputError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        return Registration(str(path), "", defect="icd-unreadable", detail=str(reason))
+    except OSError as error:
+        return Registration(
+            str(path), "", defect="icd-unreadable", detail=str(error.strerror), error_number=error.errno
+        )
+    except InputError as error:
+        return Registration(str(path), "", defect="icd-unreadable", detail=str(error))
     if not meant:
         return Registration(str(path), "", defect="icd-empty")
     if line != meant:

@@ -11,7 +11,7 @@ from typing import Any, Generic
 from clprobe.common.text import from_driver
 from clprobe.worker import frames
 from clprobe.worker.clock import Clock
-from clprobe.worker.faults import EXIT_STEP, Fault, Kind, describe_end
+from clprobe.worker.faults import Fault, Kind, Phase, describe_end
 from clprobe.worker.operations import Request, Value
 from clprobe.worker.process import Child
 
@@ -60,14 +60,15 @@ class Worker:
         self.selected: Route | None = None  # what the child's functions work on
         self.holds: Route | None = None  # the device on which it has a context
         self._clock, self._trace = clock, trace
-        self._step, self._step_began, self._log = frames.STARTING, time.monotonic(), ""
+        self._phase: Phase = "start"
+        self._step, self._step_began, self._log = "starting", time.monotonic(), ""
         settings = {**os.environ, **_CHILD_SETTINGS, **dict(target.settings)}
         environment = {name: value for name, value in settings.items() if value is not None}
         try:
             self.child = Child(environment, partial(self._note, " printed") if trace else None)
         except (OSError, RuntimeError) as error:  # the latter for a thread
             detail = f"no process could be started: {getattr(error, 'strerror', error)}"
-            raise Fault("starved", target.name, self._step, detail) from None
+            raise Fault("starved", target.name, self._phase, self._step, detail) from None
         self.child.send((target.libraries, target.loader))
 
     def call(self, request: Request[Value], on_item: Callable[[Any], None] | None = None) -> Reply[Value]:
@@ -76,7 +77,7 @@ class Worker:
         while True:
             kind, value = self._receive()
             if kind == "step":
-                self._begin(value)
+                self._begin(*value)
             elif kind == "log":
                 self._log += from_driver(value)
             elif kind == "item" and on_item:
@@ -88,7 +89,7 @@ class Worker:
 
     def dismiss(self) -> None:
         """Let the child exit while we work on."""
-        self._begin(EXIT_STEP)
+        self._begin("exit", "exiting")
         self.child.send(frames.EXIT)
 
     def await_exit(self) -> Fault | None:
@@ -103,8 +104,8 @@ class Worker:
         self.child.kill()
         self.child.wait()
 
-    def _begin(self, step: str) -> None:
-        self._step, self._step_began = step, time.monotonic()
+    def _begin(self, phase: Phase, step: str) -> None:
+        self._phase, self._step, self._step_began = phase, step, time.monotonic()
         self._note("", step)
 
     def _note(self, what: str, text: str) -> None:
@@ -126,9 +127,20 @@ class Worker:
 
     def _end(self, kind: Kind, detail: str) -> Fault:
         self.kill()
-        if self._step in (frames.STARTING, frames.IMPORTING) and kind != "deadline":
+        if self._phase == "start" and kind != "deadline":
             kind = "starved"  # only Python was at work
         return self._fault(kind, detail)
 
-    def _fault(self, kind: Kind, detail: str) -> Fault:
-        return Fault(kind, self.target.name, self._step, detail, self.child.take_output(), self._log)
+    def _fault(self, kind: Kind, detail: str, call: str = "", status: int = 0) -> Fault:
+        printed = self.child.take_output()
+        return Fault(
+            kind,
+            self.target.name,
+            self._phase,
+            self._step,
+            detail,
+            call=call,
+            status=status,
+            printed=printed,
+            log=self._log,
+        )

@@ -2,12 +2,16 @@
 
 import re
 import signal
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 from typing import Literal
 
+from clprobe.worker.shortages import Shortage
+
 Kind = Literal["rejected", "failed", "crashed", "exited", "hung", "starved", "busy", "deadline", "bug"]
-EXIT_STEP = "exiting"
+# In "start" only Python is at work. "context" includes making buffers, "build" making kernels, and "run" all
+# work in a queue: launches, transfers and waiting for them.
+Phase = Literal["start", "load", "list", "context", "build", "run", "exit"]
 
 
 class Blame(Enum):
@@ -30,20 +34,18 @@ _KINDS: dict[Kind, tuple[Blame, str]] = {
     "bug": (Blame.BUG, "was left by an error in clprobe"),
 }
 
-# How the C library, the dynamic linker, C++ and LLVM say that the host has run out of something.
-_SHORTAGE = re.compile(
-    "No space left on device|Disk quota exceeded|File too large|Too many open files|Cannot allocate memory"
-    "|Resource temporarily unavailable|failed to map segment from shared object|cannot map zero-fill pages"
-    "|std::bad_alloc|LLVM ERROR: out of memory"
-)
-
 
 @dataclass
 class Fault(Exception):
     kind: Kind
     driver: str
-    step: str
+    phase: Phase
+    step: str  # this and the detail are for people: no decision reads them
     detail: str
+    _: KW_ONLY
+    call: str = ""  # the OpenCL function that returned an error, if one did
+    status: int = 0  # that error
+    shortage: Shortage | None = None  # what the driver says that it ran out of
     printed: str = ""  # by the driver, during the request
     log: str = ""  # of the build, if the request got that far
 
@@ -71,13 +73,6 @@ class Fault(Exception):
 
     def __str__(self) -> str:
         return f"driver {self.driver} {self.reason}"
-
-
-def shortage_in(text: str, source: bytes = b"") -> str:
-    """The words with which the text tells of a shortage. Those quoted from `source` do not count."""
-    return next(
-        (words for words in dict.fromkeys(_SHORTAGE.findall(text)) if words.encode() not in source), ""
-    )
 
 
 def describe_end(status: int | None) -> tuple[Kind, str]:

@@ -16,8 +16,6 @@ REPLY_LIMIT = 16 << 20
 # Written after a request's last output, so that what a driver prints belongs to that request.
 END_OF_OUTPUT = b"\0clprobe: end of output\0\n"
 EXIT = None  # the last request
-# The steps in which a child runs no driver code.
-STARTING, IMPORTING = "starting", "importing its Python modules"
 
 
 def write(stream: IO[bytes], message: Any) -> None:

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from typing import Self
 
 from clprobe.common.problems import Problem
-from clprobe.worker import frames
 from clprobe.worker.client import Route, Target, Trace, Worker
 from clprobe.worker.clock import Clock
 from clprobe.worker.faults import Blame, Fault
@@ -68,7 +67,7 @@ class Session:
 
     def start(self, target: Target) -> Worker:
         if self.clock.expired:
-            raise Fault("deadline", target.name, frames.STARTING, "the deadline passed")
+            raise Fault("deadline", target.name, "start", "starting", "the deadline passed")
         with self._lock:
             if self._aborted:
                 raise Cancelled

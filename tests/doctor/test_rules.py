@@ -52,9 +52,9 @@ def diagnose(tmp_path):
     def diagnose(*drivers, cards=(), nodes=(), env=None, container=None, limits=(), **more):
         system = replace(bare.system, variables=env or {}, container=container)
         host = replace(
-            bare, system=system, gpus=cards, nodes=nodes, tight_limits=limits, sudo="", family="debian"
+            bare, system=system, gpus=cards, nodes=nodes, tight_ulimits=limits, sudo="", family="debian"
         )
-        facts = Facts(host, Inventory(drivers, Caches({}, Path(), "")), **more)
+        facts = Facts(host, Inventory(drivers, Caches({}, Path(), None)), **more)
         return {problem.id: problem for problem in diagnosis.diagnose(facts)}
 
     return diagnose
@@ -125,7 +125,12 @@ def test_a_device_that_cannot_run_a_kernel_does_not_serve_its_card(diagnose):
         driver("libRusticlOpenCL.so.1", "rusticl"),
     )
     fault = Fault(
-        "rejected", clover.name, "building the vecadd kernel", "clBuildProgram", log="fatal error: no libclc"
+        "rejected",
+        clover.name,
+        "build",
+        "building the vecadd kernel",
+        "clBuildProgram",
+        log="fatal error: no libclc",
     )
     cure = Study(rusticl.name, (Attempt("rusticl-disabled", {"RUSTICL_ENABLE": "radeonsi"}, "RX 6700"),))
     found = diagnose(

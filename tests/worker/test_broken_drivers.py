@@ -186,5 +186,5 @@ def test_a_crash_is_seen_whatever_signals_the_caller_ignores(pocl, setting, prob
 def test_an_error_in_our_child_code_is_our_bug():
     with Session(Clock(30)) as session, pytest.raises(Fault) as caught:
         DriverConnection(session, Route(Target("any", libraries=(7,)))).load()
-    problem = faults.of_fault(caught.value)
+    problem = faults.of_fault(caught.value, ())
     assert problem.id == "internal-error" and "TypeError" in problem.message and "driver" not in problem.fix

@@ -77,7 +77,7 @@ class Builder:
         languages = self._connection.value("CL_DEVICE_IL_VERSION") or ()
         if form == "spirv" and not any(name.startswith("SPIR-V") for name in languages):
             refusal = Fault(
-                "rejected", self._connection.device.driver, "loading", "the device takes no SPIR-V"
+                "rejected", self._connection.device.driver, "build", "loading", "the device takes no SPIR-V"
             )
             return Built(program.name, ok=False, fault=refusal)
         built = self._request(program, data, self._job.options, form, self._job.wants_binary)
@@ -108,7 +108,7 @@ class Builder:
         except Fault as fault:
             log = fault.log
             # Oclgrind explains a failed clCreateKernel only on its own streams.
-            if fault.kind == "rejected" and not (log.strip() and fault.detail.startswith("clBuildProgram")):
+            if fault.kind == "rejected" and not (log.strip() and fault.call == "clBuildProgram"):
                 log += fault.printed
             return Built(program.name, ok=False, log=log, fault=fault)
         kernels = [Kernel(**facts) for facts in reply.value["kernels"]]

@@ -124,19 +124,18 @@ class _Trial:
         refusal = _Verdict("build-failed", f"{fault.detail}; {cause}" if cause else fault.detail, fault)
         if fault.is_reasoned_verdict:
             return refusal
-        was_running = fault.step.startswith("running")
         if fault.kind == "rejected":
             verdict = refusal
         elif fault.is_death:
             verdict = _Verdict("timed-out" if fault.kind == "hung" else "crashed", str(fault), fault)
-        elif fault.kind == "failed" and was_running:
+        elif fault.kind == "failed" and fault.phase == "run":
             verdict = _Verdict("run-failed", str(fault), fault)
         else:
             return _Verdict("undecided", str(fault), fault)
         # The baseline has no control: where it fails, no answer is given at all.
         if self.probe.name == catalogue.BASELINE:
             return verdict
-        if self.probe.name not in fault.step:  # such as creating a context
+        if fault.phase not in ("build", "run"):  # the probe had no part in it
             return _Verdict("undecided", str(fault), fault)
         after = control(self.connection)
         self.sections.append(

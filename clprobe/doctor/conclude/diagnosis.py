@@ -21,7 +21,7 @@ RULES: tuple[Rule, ...] = (
     environment.hiding_variables,
     device_nodes.missing,
     platforms.pocl_cache,
-    environment.tight_limits,
+    environment.tight_ulimits,
     environment.missing_libraries,
     gpus.intel_generation,
     registrations.broken_drivers,

@@ -10,6 +10,7 @@ from clprobe.doctor.facts import Attempt, Facts
 from clprobe.host import variables, vendors
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.replies import NvidiaCard
+from clprobe.worker.status import OUT_OF_RESOURCES
 
 _CAUSES = {
     "layer-broken": "a layer in OPENCL_LAYERS breaks {drivers}",
@@ -38,7 +39,9 @@ def cures(facts: Facts) -> Iterator[Problem]:
             drivers=" and ".join(driver.name for driver, _ in cured),
             names=" and ".join(cure.change),
             settings=" with ".join(f"{name}={environment.get(name)!r}" for name in cure.change),
-            pocl_folder=f"{caches.pocl_folder} ({caches.pocl_trouble})".removesuffix(" ()"),
+            pocl_folder=f"{caches.pocl_folder} ({caches.pocl_trouble.reason})"
+            if caches.pocl_trouble
+            else caches.pocl_folder,
         )
         yield Problem(
             cure.finding,
@@ -120,7 +123,7 @@ def _is_missing_a_device(facts: Facts, vendor: str) -> bool:
     return listed < cards or (not listed and bool(facts.loaded_drivers(vendor)))
 
 
-def tight_limits(facts: Facts) -> Iterator[Problem]:
+def tight_ulimits(facts: Facts) -> Iterator[Problem]:
     """No experiment can raise a hard limit, so one that is tight stays a suspect."""
     failing = [
         driver
@@ -128,8 +131,8 @@ def tight_limits(facts: Facts) -> Iterator[Problem]:
         if (driver.is_broken and not driver.defect and not driver.registration.defect)
         or any(each.device in driver.devices and isinstance(each.cause, Fault) for each in facts.failures)
     ]
-    if facts.host.tight_limits and failing:
-        limits = " and ".join(f"`{limit}`" for limit in facts.host.tight_limits)
+    if facts.host.tight_ulimits and failing:
+        limits = " and ".join(f"`{limit}`" for limit in facts.host.tight_ulimits)
         message = f"{limits} is likely too tight for {' and '.join(driver.name for driver in failing)}"
         names = tuple(driver.name for driver in failing)
         yield Problem(
@@ -176,7 +179,7 @@ def _occupation(card: NvidiaCard, fault: Fault) -> tuple[str, str] | None:
         )
     if fault.kind == "busy" and card["compute_mode"] == "exclusive":
         return f"is in exclusive mode, and held by {who}", fix
-    is_short = fault.blame is Blame.HOST or "CL_OUT_OF_RESOURCES" in fault.detail
+    is_short = fault.blame is Blame.HOST or fault.status == OUT_OF_RESOURCES
     if is_short and memory and free is not None and free < max(_NEARLY_FULL * memory, 512 << 20):
         return f"has only {format_bytes(free)} of {format_bytes(memory)} free: it is filled by {who}", fix
     return (f"refuses work while it is used by {who}", fix) if users and fault.kind == "busy" else None

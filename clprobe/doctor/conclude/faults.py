@@ -1,16 +1,16 @@
 """What a fault means, as far as the fault itself tells."""
 
-import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.model import Device
 from clprobe.doctor import remedies
-from clprobe.host import ulimits
 from clprobe.host.caches import POCL_PLATFORM
-from clprobe.worker import frames
-from clprobe.worker.faults import EXIT_STEP, Blame, Fault
+from clprobe.worker.faults import Blame, Fault
+from clprobe.worker.shortages import Shortage
+from clprobe.worker.status import NO_MEMORY
 
 if TYPE_CHECKING:  # a healthy run should not pay for importing it
     from clprobe.host.machine import Host
@@ -23,7 +23,7 @@ _ANOTHER_PROCESS = (
 _DO_NOT_USE = "Do not use this device. `clprobe selftest` tells bad memory from a bad compiler."
 
 
-def of_fault(fault: Fault, severity: Severity = "error") -> Problem:
+def of_fault(fault: Fault, tight_ulimits: Sequence[str], severity: Severity = "error") -> Problem:
     """The fix is left empty where only experiments could tell."""
     message, evidence = str(fault), fault.last_words
     if fault.kind == "bug":
@@ -33,36 +33,35 @@ def of_fault(fault: Fault, severity: Severity = "error") -> Problem:
     if fault.kind == "busy":
         return Problem("device-busy", severity, message, _ANOTHER_PROCESS, evidence, is_symptom=True)
     if fault.kind == "starved":
-        return replace(shortage(message, severity, evidence), is_symptom=True)
-    name = (
-        f"driver-{fault.kind if fault.is_death else 'failed'}{'-at-exit' if fault.step == EXIT_STEP else ''}"
-    )
+        fix = for_shortage(fault.shortage, tight_ulimits, is_starting=fault.phase == "start")
+        return Problem("host-trouble", severity, message, fix, evidence, is_symptom=True)
+    name = f"driver-{fault.kind}" if fault.is_death else "driver-failed"
+    if fault.phase == "exit":
+        name += "-at-exit"
     if fault.kind == "hung":
         evidence += ("if it is only slow, raise --timeout",)
     return Problem(name, severity, message, "", evidence, drivers=(fault.driver,), is_symptom=True)
 
 
-def of_incident(fault: Fault) -> Problem:
+def of_incident(fault: Fault, tight_ulimits: Sequence[str], variables: Mapping[str, str]) -> Problem:
     """A fault that cost no result."""
-    problem = of_fault(fault, "warning")
-    suspects = [name for name in ("OPENCL_LAYERS", "LD_PRELOAD") if os.environ.get(name)]
+    problem = of_fault(fault, tight_ulimits, "warning")
+    suspects = [name for name in ("OPENCL_LAYERS", "LD_PRELOAD") if variables.get(name)]
     fix = "The results are good. If other programs fail in the same way, report it to the driver's vendor."
     if suspects:
         fix = f"The results are good. See whether it also happens without {' and '.join(suspects)}."
     return replace(problem, fix=problem.fix or fix)
 
 
-def shortage(message: str, severity: Severity = "error", evidence: tuple[str, ...] = ()) -> Problem:
-    """The host has run out of something. The words of the message tell of what."""
-    if "No space left" in message or "quota" in message:
-        fix = "Free some disk space where the driver keeps its cache and temporary files."
-    elif tight := ulimits.tight():
-        fix = f"Run it without {' and '.join(f'`{limit}`' for limit in tight)}."
-    elif frames.IMPORTING in message or frames.STARTING in message:
-        fix = "Check that `python -c 'import pyopencl'` works in clprobe's environment."
-    else:
-        fix = "Free some of the host's memory, or raise the limits of this container or job."
-    return Problem("host-trouble", severity, message, fix, evidence)
+def for_shortage(shortage: Shortage | None, tight_ulimits: Sequence[str], is_starting: bool = False) -> str:
+    """The fix where the host has run out of something."""
+    if shortage and shortage.resource == "disk":
+        return "Free some disk space where the driver keeps its cache and temporary files."
+    if tight_ulimits:
+        return f"Run it without {' and '.join(f'`{limit}`' for limit in tight_ulimits)}."
+    if is_starting:
+        return "Check that `python -c 'import pyopencl'` works in clprobe's environment."
+    return "Free some of the host's memory, or raise the limits of this container or job."
 
 
 def of_failure(device: Device, failure: Fault | str, host: "Host") -> Problem:
@@ -78,14 +77,12 @@ def of_failure(device: Device, failure: Fault | str, host: "Host") -> Problem:
 
 
 def _of_device_fault(device: Device, fault: Fault, host: "Host") -> Problem:
-    problem = of_fault(fault)
-    log = tuple(line[:300] for line in fault.log.strip().splitlines()[:3]) if "building" in fault.step else ()
+    problem = of_fault(fault, host.tight_ulimits)
+    log = tuple(line[:300] for line in fault.log.strip().splitlines()[:3]) if fault.phase == "build" else ()
     problem = replace(
         problem, message=f"{device.located}: {problem.message}", evidence=log + problem.evidence
     )
-    is_out_of_memory = (
-        fault.kind == "starved" and fault.detail.startswith("cl") and "building" not in fault.step
-    )
+    is_out_of_memory = fault.kind == "starved" and fault.status in NO_MEMORY and fault.phase != "build"
     if is_out_of_memory and device.is_real_gpu:
         return replace(problem, id="device-busy", fix=_ANOTHER_PROCESS)
     if fault.blame not in (Blame.VERDICT, Blame.DRIVER) or fault.kind == "hung":

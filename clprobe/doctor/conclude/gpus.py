@@ -117,7 +117,7 @@ def kernel_side(facts: Facts, vendor: str) -> str:
     host, cards = facts.host, facts.unserved(vendor)
     if not cards or facts.gpu_devices(vendor):
         return ""
-    bound, title = cards[0].kernel_driver, cards[0].title.partition(" ")[0]
+    bound, title = cards[0].kernel_driver, cards[0].maker_title
     if not bound or bound == "nouveau":
         if vendor == "nvidia" and facts.loaded_drivers(vendor):
             hint = (

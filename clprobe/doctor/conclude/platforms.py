@@ -15,12 +15,12 @@ def pocl_cache(facts: Facts) -> Iterator[Problem]:
     caches = facts.inventory.caches
     affected = [driver for driver in facts.inventory.drivers if driver.is_pocl]
     if caches.pocl_trouble and affected:
-        message = f"PoCL cannot use its cache folder {caches.pocl_folder} ({caches.pocl_trouble})"
+        message = f"PoCL cannot use its cache folder {caches.pocl_folder} ({caches.pocl_trouble.reason})"
         if POCL_CACHE in caches.environment:
             message += "; clprobe gave it another, but other programs will find no working PoCL device"
         severity: Severity = "warning" if all(driver.registration.bundled for driver in affected) else "error"
         fix = f'export {POCL_CACHE}="$(mktemp -d)"'
-        if "full" in caches.pocl_trouble:
+        if caches.pocl_trouble.is_disk_full:
             fix = f"Free some space on that disk, or set {POCL_CACHE} to a folder on another."
         yield Problem(
             "pocl-cache-unusable", severity, message, fix, drivers=tuple(driver.name for driver in affected)
@@ -65,10 +65,13 @@ def _rusticl(facts: Facts) -> Iterator[Problem]:
                 "warning",
                 message,
                 "Its Mesa is too old for this card, or cannot open it.",
+                files=(rusticl,),
             )
         else:
             message = f"rusticl has no devices, as RUSTICL_ENABLE {why}"
-            yield Problem("rusticl-disabled", "warning", message, f"export RUSTICL_ENABLE={wanted}")
+            yield Problem(
+                "rusticl-disabled", "warning", message, f"export RUSTICL_ENABLE={wanted}", files=(rusticl,)
+            )
 
 
 def failed_devices(facts: Facts) -> Iterator[Problem]:

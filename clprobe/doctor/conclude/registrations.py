@@ -1,5 +1,6 @@
 """Findings about .icd files and the libraries that they name."""
 
+import errno
 import os
 import re
 from collections.abc import Iterator
@@ -41,12 +42,12 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
     source, library = registration.source, registration.library
     remove = unregister(host, registration) if source else ""
     if driver.fault:
-        return faults.of_fault(driver.fault)
+        return faults.of_fault(driver.fault, host.tight_ulimits)
     match registration.defect or driver.defect:
         case "icd-unreadable":
-            denied = registration.detail == "Permission denied"
+            denied = registration.error_number == errno.EACCES
             fix = host.sudo + command("chmod", "a+r", source) if denied else remove
-            if "No such file" in registration.detail and host.setting == Path(source):
+            if registration.error_number == errno.ENOENT and host.setting == Path(source):
                 fix = f"unset {registry.VENDORS}"
             return Problem("icd-unreadable", "error", f"{source} cannot be read: {registration.detail}", fix)
         case "icd-empty":
@@ -157,7 +158,9 @@ def unregistered(facts: Facts) -> Iterator[Problem]:
         else:
             continue
         severity: Severity = "error" if brings_gpu else "warning"
-        yield Problem(name, severity, message, fix, (evidence,), verified=works, vendor=vendor)
+        yield Problem(
+            name, severity, message, fix, (evidence,), verified=works, vendor=vendor, files=(source, library)
+        )
 
 
 def extra_lines(facts: Facts) -> Iterator[Problem]:

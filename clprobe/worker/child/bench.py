@@ -52,7 +52,7 @@ def measure(name: str, size: int, is_cpu: bool) -> Samples:
         if name == "launch":
             return {"samples": _launch(_prepared(name, size, is_cpu))}
         width, launches = _best_width(name, _prepared(name, size, is_cpu))
-        step(f"measuring {name} at its best width")
+        step("run", f"measuring {name} at its best width")
         return {"samples": launches.rates(_SAMPLES), "width": width}
     except _Wrong as error:
         return {"samples": [], "wrong": str(error)}
@@ -68,7 +68,7 @@ def stress(names: list[str], size: int, seconds: float, is_cpu: bool) -> Iterato
         began = time.perf_counter()
         while True:
             for name, launches in loads.items():
-                step(f"stressing {name}")
+                step("run", f"stressing {name}")
                 rate = launches.sustain(length)
                 yield {"measure": name, "elapsed_s": time.perf_counter() - began, "rate": rate, "wrong": ""}
             if time.perf_counter() - began >= seconds:
@@ -140,7 +140,7 @@ def _best_width(name: str, bench: _Bench) -> tuple[int, _Launches]:
     prepare = _memory(bench) if name == "memory" else _flops(bench, name)
     rates, prepared = {}, {}
     for width in _WIDTHS:
-        step(f"measuring {name} at width {width}")
+        step("run", f"measuring {name} at width {width}")
         prepared[width] = prepare(width)
         rates[width] = max(prepared[width].rates(2))
     best = max(rates, key=rates.__getitem__)
@@ -153,7 +153,7 @@ def _memory(bench: _Bench) -> Callable[[int], _Launches]:
     data = device.buffer(4 * group * words * most)
     fill = cl.Kernel(bench.program, "fill")
     set_arguments(fill, data)
-    step("filling a buffer")
+    step("run", "filling a buffer")
     device.launch(fill, group, group).wait()  # some drivers compile at the first launch
     # A simulator is too slow for the whole buffer, so grow only while the pace allows.
     groups = 1
@@ -217,7 +217,7 @@ def _flops(bench: _Bench, name: str) -> Callable[[int], _Launches]:
 
 
 def _launch(bench: _Bench) -> list[float]:
-    step("measuring launch latency")
+    step("run", "measuring launch latency")
     launches = _Launches(bench, cl.Kernel(bench.program, "launch"), np.ones(1, np.uint32), 1)
     launches.seconds()
     count = min(max(int(_SAMPLE_S * _SAMPLES / launches.seconds(10) * 10), _SAMPLES), 1001)
@@ -229,7 +229,7 @@ def _launch(bench: _Bench) -> list[float]:
 @cache
 def _transfers(size: int) -> dict[str, list[float]]:
     """Round trips, as each direction checks the other. Host memory is pinned, as in programs that care."""
-    step("measuring transfers")
+    step("run", "measuring transfers")
     device, count = runtime(), size // 4
     pinned, remote = device.buffer(4 * count, cl.mem_flags.ALLOC_HOST_PTR), device.buffer(4 * count)
     access: Any = cl.map_flags.READ | cl.map_flags.WRITE

@@ -7,11 +7,11 @@ import os
 import sys
 
 from clprobe.worker import frames
-from clprobe.worker.status import status_name
+from clprobe.worker import status as codes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from clprobe.worker.faults import Kind
+    from clprobe.worker.faults import Kind, Phase
 
 requests = open(os.dup(0), "rb")  # noqa: SIM115 - these live as long as the process
 _replies = open(os.dup(1), "wb")  # noqa: SIM115
@@ -22,20 +22,23 @@ os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 libc = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 
 
-_OUT_OF_RESOURCES = -5
-_SHORTAGES = (-4, -6)  # CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY
+_SHORTAGES = (codes.MEM_OBJECT_ALLOCATION_FAILURE, codes.OUT_OF_HOST_MEMORY)
 # What clCreateContext says of a device that another process has filled, or holds in exclusive mode.
-_TAKEN = (-2, -33, _OUT_OF_RESOURCES, *_SHORTAGES)  # CL_DEVICE_NOT_AVAILABLE, CL_INVALID_DEVICE
-# CL_COMPILER_NOT_AVAILABLE, CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BINARY, CL_INVALID_BUILD_OPTIONS
-_REJECTIONS = (-3, -11, -42, -43)
+_TAKEN = (codes.DEVICE_NOT_AVAILABLE, codes.INVALID_DEVICE, *codes.NO_MEMORY)
+_REJECTIONS = (
+    codes.COMPILER_NOT_AVAILABLE,
+    codes.BUILD_PROGRAM_FAILURE,
+    codes.INVALID_BINARY,
+    codes.INVALID_BUILD_OPTIONS,
+)
 
 
 class Refused(Exception):
     """The driver answered, but with an error or with nonsense."""
 
-    def __init__(self, detail: str, kind: Kind = "failed") -> None:
+    def __init__(self, detail: str, kind: Kind = "failed", call: str = "", status: int = 0) -> None:
         super().__init__(detail)
-        self.kind = kind
+        self.kind, self.call, self.status = kind, call, status
 
 
 def check(status: int, call: str) -> None:
@@ -49,14 +52,14 @@ def refusal(status: int, call: str) -> Refused:
         kind = "busy"
     elif status in _SHORTAGES:
         kind = "starved"
-    elif status in _REJECTIONS or (call.startswith("clCreateKernel") and status != _OUT_OF_RESOURCES):
+    elif status in _REJECTIONS or (call.startswith("clCreateKernel") and status != codes.OUT_OF_RESOURCES):
         kind = "rejected"
-    return Refused(f"{call}: {status_name(status)}", kind)
+    return Refused(f"{call}: {codes.status_name(status)}", kind, call, status)
 
 
-def step(doing: str) -> None:
+def step(phase: Phase, doing: str) -> None:
     """Name what comes next, in case the driver never returns. It also restarts the timeout."""
-    frames.write(_replies, ("step", doing))
+    frames.write(_replies, ("step", (phase, doing)))
 
 
 def emit(item: object) -> None:

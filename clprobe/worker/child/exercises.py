@@ -35,7 +35,7 @@ def compared(found: Words, expected: Words, what: str) -> ExerciseResult:
 def kernel(device: Runtime, name: str, *arguments: object) -> cl.Kernel:
     made = cl.Kernel(device.build_own("exercises", ""), name)
     set_arguments(made, *arguments)
-    step(f"running {name}")
+    step("run", f"running {name}")
     return made
 
 
@@ -91,7 +91,7 @@ def _sub_buffers(device: Runtime) -> ExerciseResult:
 
 
 def _copies(device: Runtime) -> ExerciseResult:
-    step("copying buffers")
+    step("run", "copying buffers")
     source, target = _holding(device, _counting()), _holding(device, np.zeros(_COUNT, np.uint32))
     copy: Any = cl.enqueue_copy
     expected = np.zeros(_COUNT, np.uint32)
@@ -105,7 +105,7 @@ def _copies(device: Runtime) -> ExerciseResult:
 
 def _maps(device: Runtime) -> ExerciseResult:
     def mapped(flags: Any, offset: int, count: int) -> Any:
-        step("mapping a buffer")
+        step("run", "mapping a buffer")
         words, _ = cl.enqueue_map_buffer(device.queue, buffer, flags, 4 * offset, (count,), np.dtype("u4"))
         return words
 

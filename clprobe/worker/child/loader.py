@@ -36,7 +36,7 @@ def configure(libraries: tuple[str, ...], loader_path: str | None) -> None:
 
 def api() -> ctypes.CDLL:
     if _State.api is None:
-        step("loading the OpenCL loader")
+        step("load", "loading the OpenCL loader")
         try:
             _State.api = ctypes.CDLL(_State.loader_path or _pyopencl_loader())
         except OSError as error:
@@ -73,9 +73,9 @@ def platforms() -> list[int]:
     if _State.platforms is None:
         library = api()
         for name in _State.libraries:
-            step("loading its library" if len(_State.libraries) == 1 else f"loading {name}")
+            step("load", "loading its library" if len(_State.libraries) == 1 else f"loading {name}")
             _opened.append(_dlopen(name))
-        step("listing its platforms")
+        step("list", "listing its platforms")
         _State.platforms = _handles("clGetPlatformIDs", library)
     return _State.platforms
 
@@ -83,7 +83,7 @@ def platforms() -> list[int]:
 def devices(platform: int) -> list[int]:
     if platform not in _devices:
         owner = handle((platform,))
-        step("listing its devices")
+        step("list", "listing its devices")
         _devices[platform] = _handles("clGetDeviceIDs", api(), owner, _ALL_TYPES)
     return _devices[platform]
 

@@ -46,9 +46,9 @@ def _run(operation: str, arguments: tuple[object, ...], named: dict[str, object]
     module, _, function = f"{__package__}.{operation}".rpartition(".")
     try:
         if module not in sys.modules:
-            channel.step(frames.IMPORTING)
+            channel.step("start", "importing its Python modules")
             __import__(module)
-            channel.step("getting ready")
+            channel.step("context", "getting ready")
         value = getattr(sys.modules[module], function)(*arguments, **named)
         if not hasattr(value, "__next__"):
             return "done", value
@@ -59,14 +59,15 @@ def _run(operation: str, arguments: tuple[object, ...], named: dict[str, object]
         return "fault", _blame(error)
 
 
-def _blame(error: Exception) -> tuple[str, str]:
+def _blame(error: Exception) -> tuple[str, str, str, int]:
+    """The fault's kind and detail, and the OpenCL function and error code behind it, if any."""
     pyopencl = sys.modules.get("pyopencl")
     if pyopencl and isinstance(error, pyopencl.Error):
         error = channel.refusal(error.code, error.routine)
     if isinstance(error, channel.Refused):
-        return error.kind, str(error)
+        return error.kind, str(error), error.call, error.status
     is_hosts = isinstance(error, MemoryError | OSError | ImportError)
-    return "starved" if is_hosts else "bug", f"{type(error).__name__}: {error}"
+    return "starved" if is_hosts else "bug", f"{type(error).__name__}: {error}", "", 0
 
 
 def _listen(inbox: SimpleQueue[Any]) -> None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from clprobe.worker.child.channel import Refused, step
 from clprobe.worker.child.runtime import Runtime, runtime, set_arguments
 from clprobe.worker.replies import BadRange, MemoryScan
+from clprobe.worker.status import NO_MEMORY
 
 Words = NDArray[np.uint32]
 
@@ -18,7 +19,6 @@ _BLOCK = 64 << 10  # bytes for one work-group; every buffer is a multiple of it
 _ALL = 0xFFFFFFFF
 _SCRAMBLE, _HIGH_FACTOR = 2654435761, 0x9E3779B1  # the latter as in memory.cl
 _SAMPLE_WORDS = 256
-_NO_ROOM = (-4, -5, -6)  # CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, CL_OUT_OF_HOST_MEMORY
 
 
 class _Pattern(NamedTuple):
@@ -91,17 +91,19 @@ class _Tester:
     def allocate(self, size: int) -> None:
         """Takes less if there is no more. Drivers allocate at first use, so each is used at once."""
         for start in range(0, size, self._buffer_size):
-            step("allocating memory")
+            step("run", "allocating memory")
             length = min(self._buffer_size, size - start)
             try:
                 region = _Region(self._device.buffer(length), start // 4, length // 4)
                 self._launch(self._fill, region, None, _Pattern(1, 0), blocks=1).wait()
             except cl.Error as error:
-                if error.code not in _NO_ROOM:
+                if error.code not in NO_MEMORY:
                     raise
                 del self.regions[max(len(self.regions) - 1, 1) :]  # leaves the driver room to work
                 if not self.regions:
-                    raise Refused(f"{error.routine}: the device gives no memory", "starved") from None
+                    raise Refused(
+                        f"{error.routine}: the device gives no memory", "starved", error.routine, error.code
+                    ) from None
                 return
             self.regions.append(region)
 
@@ -123,7 +125,7 @@ class _Tester:
 
     def sample(self, pattern: _Pattern, chance: random.Random) -> str:
         """The host's own look, in case both kernels are wrong in the same way."""
-        step("reading samples")
+        step("run", "reading samples")
         for region in self.regions:
             for offset in (0, chance.randrange(region.words - _SAMPLE_WORDS), region.words - _SAMPLE_WORDS):
                 found = np.zeros(_SAMPLE_WORDS, np.uint32)
@@ -135,7 +137,7 @@ class _Tester:
 
     def plant_errors(self, pattern: _Pattern, chance: random.Random) -> str:
         """Proves the checker: it must find exactly the bits that the host flips."""
-        step("planting errors")
+        step("run", "planting errors")
         region = chance.choice(self.regions)
         flips = {0: 1, chance.randrange(1, region.words - 1): 1 << 13, region.words - 1: 1 << 31}
         for offset, bit in flips.items():
@@ -164,7 +166,7 @@ class _Tester:
 
     def _await(self, launches: list[cl.Event], doing: str) -> None:
         for launch in launches:
-            step(doing)  # each buffer gets the whole timeout
+            step("run", doing)  # each buffer gets the whole timeout
             launch.wait()
 
 

@@ -15,13 +15,13 @@ _MODES = {0: "default", 1: "exclusive", 2: "prohibited", 3: "exclusive"}
 
 
 def cards() -> list[NvidiaCard]:
-    step("starting NVML")
+    step("load", "starting NVML")
     try:
         nv.nvmlInit()
         count = nv.nvmlDeviceGetCount()
     except nv.NVMLError as error:
         raise Refused(f"NVML: error {error.value}") from None
-    step("reading the state of the cards")
+    step("list", "reading the state of the cards")
     handles = (_ask(nv.nvmlDeviceGetHandleByIndex, index) for index in range(count))
     return [_describe(handle) for handle in handles if handle]
 

@@ -21,7 +21,7 @@ _COUNT, _MOST_DISPLAYS = 4096, 32
 
 
 def share() -> ExerciseResult:
-    step("making an OpenGL context")
+    step("context", "making an OpenGL context")
     try:
         egl = ctypes.CDLL("libEGL.so.1")
     except OSError:
@@ -30,7 +30,7 @@ def share() -> ExerciseResult:
     device, why = loader.handle(queries.selected), "EGL gives no OpenGL context"
     # Only the OpenGL context of the same card can be shared, so each is offered in turn.
     for display, gl_context in _contexts(egl):
-        step("creating a shared context")
+        step("context", "creating a shared context")
         platform, status = loader.handle(queries.selected[:1]).value, c_int(0)
         settings = (
             CL_CONTEXT_PLATFORM,

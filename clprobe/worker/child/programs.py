@@ -14,7 +14,7 @@ from clprobe.worker.replies import Form, KernelFacts, ProgramFacts
 def build(what: str, source: bytes, options: bytes, form: Form, want_binary: bool) -> ProgramFacts:
     device = runtime()
     program = device.build(what, source, options, form)
-    step(f"creating the kernels of {what}")
+    step("build", f"creating the kernels of {what}")
     kernels = [_describe(device, kernel) for kernel in _kernels(program)]
     return {"kernels": kernels, "binary": device.binary(program) if want_binary else None}
 
@@ -58,9 +58,9 @@ def probe(
     """Runs the kernel `probe` over an output buffer that starts as `fill`, and returns that buffer."""
     device = runtime()
     program = device.build(what, source, options)
-    step(f"creating the kernel of {what}")
+    step("build", f"creating the kernel of {what}")
     kernel = cl.Kernel(program, "probe")
-    step(f"running {what}")
+    step("run", f"running {what}")
     copied = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     arguments: list[object] = [cl.Buffer(device.context, copied, hostbuf=data) for data in (inputs, fill)]
     if image:
@@ -79,7 +79,7 @@ def calls(
     """Runs the kernel `probe`, whose work-items are independent and know how many they are."""
     device = runtime()
     kernel = cl.Kernel(device.build(what, source, options), "probe")
-    step(f"running {what}")
+    step("run", f"running {what}")
     output = np.full(output_size, 0xA5, np.uint8)
     copied = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     buffers = [cl.Buffer(device.context, copied, hostbuf=data) for data in (inputs, output)]

@@ -28,7 +28,7 @@ def select(address: tuple[int, ...], identity: tuple[tuple[int, bytes], ...]) ->
     """Find a platform or device by its properties, as a driver need not list in the same order twice."""
     global selected
     for candidate in _candidates(address):
-        step("finding its device")
+        step("list", "finding its device")
         if all(_property(candidate, code) == value for code, value in identity):
             selected = candidate
             return
@@ -55,7 +55,7 @@ def count_devices() -> int:
 def properties(wanted: list[tuple[str, int]]) -> Iterator[tuple[str, bytes | str]]:
     """For each property in turn, its bytes or the reason why there are none."""
     for name, code in wanted:
-        step(f"reading {name}")
+        step("list", f"reading {name}")
         yield name, _property(selected, code)
 
 
@@ -108,12 +108,12 @@ def _ask(function: Any, leading: tuple[object, ...], capacity: int, fill: bytes)
 def image_formats(wanted: list[tuple[int, int]]) -> list[list[int]]:
     """For each (memory flags, image type): channel orders and data types, interleaved."""
     api, device, status = loader.api(), loader.handle(selected), c_int(0)
-    step("creating a context")
+    step("context", "creating a context")
     api.clCreateContext.restype = c_void_p
     settings = (c_void_p * 3)(0x1084, loader.handle(selected[:1]).value, 0)  # CL_CONTEXT_PLATFORM
     context = c_void_p(api.clCreateContext(settings, 1, byref(device), None, None, byref(status)))
     check(status.value, "clCreateContext")
-    step("listing image formats")
+    step("list", "listing image formats")
     try:
         return [_formats(context, c_uint64(flags), kind) for flags, kind in wanted]
     finally:

@@ -19,7 +19,7 @@ class Runtime:
     def __init__(self, *devices: cl.Device, context: cl.Context | None = None) -> None:
         """Work goes to the first device. Programs are built for all."""
         self.device, self._devices = devices[0], list(devices)
-        step("creating a context")
+        step("context", "creating a context")
         try:
             self.context = context or cl.Context(self._devices)
         except cl.Error as error:
@@ -28,7 +28,7 @@ class Runtime:
 
     def build(self, what: str, source: bytes, options: bytes = b"", form: Form = "source") -> Program:
         # pyopencl.Program would add options of its own and split ours anew.
-        step(f"building {what}")
+        step("build", f"building {what}")
         program = self._create(source, form)
         try:
             program._build(options, self._devices)
@@ -63,7 +63,7 @@ class Runtime:
             return f"[no build log: {error}]".encode()
 
     def binary(self, program: Program) -> bytes:
-        step("reading the program binary")
+        step("build", "reading the program binary")
         binaries: Any = program.get_info(cl.program_info.BINARIES)
         if not binaries or not binaries[0]:
             raise Refused("the driver returned an empty binary")

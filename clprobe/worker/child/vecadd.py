@@ -50,7 +50,7 @@ def run(size: int, width: int, local_size: int | None, from_binary: bool) -> Add
     program = device.build_own("vecadd", options)
     if from_binary:
         program = device.build("from its own binary", device.binary(program), options.encode(), "binary")
-    step("creating the vecadd kernel")
+    step("build", "creating the vecadd kernel")
     kernel = cl.Kernel(program, "vecadd")
     build_s = time.perf_counter() - began
     group = local_size or max(min(256, device.kernel_info(kernel, "WORK_GROUP_SIZE")), 1)
@@ -73,7 +73,7 @@ class _Work:
         self.device, self.kernel, self.size, self.items, self.group = device, kernel, size, items, group
         self.transfer_s = 0.0
         self.last_run_s = 0.0
-        step("allocating buffers")
+        step("context", "allocating buffers")
         self.buffers = [device.buffer(4 * size) for _ in "abc"]
         set_arguments(kernel, *self.buffers, np.uint32(size & 0xFFFFFFFF), np.uint32(size >> 32))
 
@@ -109,7 +109,7 @@ class _Work:
         return times[len(times) // 2]
 
     def _run(self) -> float:
-        step("running the vecadd kernel")
+        step("run", "running the vecadd kernel")
         began = time.perf_counter()
         event = self.device.launch(self.kernel, self.items, self.group)
         event.wait()
@@ -125,7 +125,7 @@ class _Work:
 
     def _chunks(self, doing: str) -> Iterator[tuple[int, int]]:
         for start in range(0, self.size, _CHUNK):
-            step(doing)
+            step("run", doing)
             yield start, min(_CHUNK, self.size - start)
 
     def _copy(self, to: cl.Buffer | Floats, source: cl.Buffer | Floats, **offset: int) -> None:
