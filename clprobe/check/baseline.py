@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from clprobe.check.records import Check, Expectation, compared
+from clprobe.common.fixes import Fix
 from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import counted
 from clprobe.compiler.probes.catalogue import Catalogue
@@ -115,4 +116,4 @@ def driver_changes(expectations: Sequence[Expectation], devices: Sequence[Device
             message = (
                 f"{each.kind[1]} has driver {version} on {subject}, and {each.driver_version} in the baseline"
             )
-            yield Problem("driver-differs", "warning", message, "If that is meant, take a new baseline.")
+            yield Problem("driver-differs", "warning", message, Fix("If that is meant, take a new baseline."))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from clprobe.check.records import Check
+from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
 from clprobe.devices import nvidia
 from clprobe.devices.inventory import Inventory
@@ -39,7 +40,7 @@ def _throttling(session: Session, results: Sequence[suites.Result]) -> Iterator[
                 f"throttled by {' and '.join(reasons)}" if reasons else "throttled, or shared with other work"
             )
             message = f"{result.device.located} got {lost:.0%} slower under load: it is {cause}"
-            yield Problem("throttling", "warning", message, "Check its cooling and power supply.")
+            yield Problem("throttling", "warning", message, Fix("Check its cooling and power supply."))
 
 
 def checks(result: suites.Result) -> Iterator[Check]:

@@ -5,7 +5,9 @@ import errno
 import click
 
 from clprobe.common.files import working_folder_exists
+from clprobe.common.fixes import Fix
 from clprobe.common.problems import InputError, Problem
+from clprobe.doctor import remedies
 from clprobe.doctor.conclude import faults
 from clprobe.host import ulimits
 from clprobe.render import streams
@@ -22,7 +24,7 @@ def explain(error: Exception) -> int:
     elif isinstance(error, click.ClickException):
         context = getattr(error, "ctx", None)
         fix = f"See `{context.command_path if context else 'clprobe'} --help`."
-        found, status = Problem("bad-usage", "error", error.format_message(), fix), 2
+        found, status = Problem("bad-usage", "error", error.format_message(), Fix(fix)), 2
     else:
         found, status = unexpected(error), 1
     streams.show(problem(found), stderr=True)
@@ -33,7 +35,7 @@ def unexpected(error: Exception) -> Problem:
     message = f"{type(error).__name__}: {error}".removesuffix(": ")
     if isinstance(error, FileNotFoundError) and not working_folder_exists():
         return Problem(
-            "host-trouble", "error", "the working folder has been deleted", "cd to one that exists."
+            "host-trouble", "error", "the working folder has been deleted", Fix("cd to one that exists.")
         )
     shortage = shortage_in(message)
     if shortage or isinstance(error, MemoryError) or "can't start new thread" in message:
@@ -43,5 +45,5 @@ def unexpected(error: Exception) -> Problem:
 
     place = traceback.extract_tb(error.__traceback__)[-1]
     return Problem(
-        "internal-error", "error", message, faults.REPORT_THE_BUG, (f"{place.filename}:{place.lineno}",)
+        "internal-error", "error", message, remedies.REPORT_THE_BUG, (f"{place.filename}:{place.lineno}",)
     )

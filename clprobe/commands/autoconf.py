@@ -2,6 +2,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from clprobe.commands import choice
+from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
 from clprobe.compiler.probes import autoconf
 from clprobe.compiler.probes.trial import Answer
@@ -77,7 +78,9 @@ def _errors(session: Session, inventory: Inventory, found: autoconf.Configuratio
         if first.fault or first.outcome != "undecided":
             cause = explain.failure(session, inventory, device, first.fault or first.detail)
         else:
-            cause = Problem("probe-undecided", "error", first.detail, "Lower `work_items` in its header.")
+            cause = Problem(
+                "probe-undecided", "error", first.detail, Fix("Lower `work_items` in its header.")
+            )
         if found.baseline_failed and first.outcome != "undecided":
             name = "opencl-failed"
             message = f"{device.title} cannot build and run a trivial kernel: {first.detail}"

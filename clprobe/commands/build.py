@@ -2,6 +2,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from clprobe.commands import choice
+from clprobe.common.fixes import Fix
 from clprobe.common.problems import INTERNAL, Problem, has_error, suggestion
 from clprobe.common.text import counted
 from clprobe.compiler.build.builder import Builder
@@ -79,16 +80,16 @@ def _problems(job: Job, result: OnDevice) -> Iterator[Problem]:
                 if fault.status == INVALID_BUILD_OPTIONS
                 else ""
             )
-            yield Problem("build-failed", "error", f"{built.path} does not build: {fault.detail}", fix)
+            yield Problem("build-failed", "error", f"{built.path} does not build: {fault.detail}", Fix(fix))
         else:
             problem = faults.of_fault(fault, ulimits.tight())
             fix = "Other kernels build there. Try other options, or report this file to the driver's vendor."
-            yield replace(problem, fix=problem.fix or fix)
+            yield replace(problem, fix=problem.fix or Fix(fix))
     found = {kernel.name for built in result.files for kernel in built.kernels}
     for name in job.required_kernels if result.ok else ():
         if name not in found:
             fix = f"{suggestion(name, found)}Kernels: {', '.join(sorted(found)) or 'none'}."
-            yield Problem("kernel-missing", "error", f"no kernel is called {name!r}", fix)
+            yield Problem("kernel-missing", "error", f"no kernel is called {name!r}", Fix(fix))
 
 
 def _merged(by_device: Sequence[tuple[Device, list[Problem]]]) -> Iterator[Problem]:

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 from clprobe.check import selftests
 from clprobe.commands import choice
+from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
 from clprobe.devices.selection import Selector
@@ -32,7 +33,7 @@ def run(
             if any(test.suite in ("memory", "stress") for test in failed):
                 fix = "Do not use this device. Undo any overclocking and check its cooling; else replace it."
             message = f"{result.device.located} failed {counted(len(failed), 'test')}"
-            session.report(Problem("selftest-failed", "error", message, fix))
+            session.report(Problem("selftest-failed", "error", message, Fix(fix)))
         if undecided:
             message = f"{counted(undecided, 'test')} could not be run on {result.device.located}"
             session.report(Problem("selftest-undecided", "error", message))

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
+from clprobe.common.fixes import NO_FIX, Fix
+
 Severity = Literal["error", "warning"]
 
 # Field metadata: keeps a dataclass field out of the JSON output.
@@ -15,7 +17,7 @@ class Problem:
     id: str
     severity: Severity
     message: str
-    fix: str = ""
+    fix: Fix = NO_FIX
     evidence: tuple[str, ...] = ()
     _: KW_ONLY
     verified: bool = False  # the fix was tried, and a kernel then ran
@@ -41,7 +43,7 @@ class InputError(Exception):
 
     def __init__(self, message: str, fix: str = "") -> None:
         super().__init__(message)
-        self.fix = fix
+        self.fix = Fix(fix)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from clprobe.common.fixes import (
+    Fix,
+)
 from clprobe.common.problems import Problem
 from clprobe.devices import inventory, selection
 from clprobe.devices.inventory import Driver
@@ -47,7 +50,7 @@ def examine(session: Session, selector: Selector) -> Report:
     if not any(result.ok for result in trials):
         message = f"no device {f'matching {selector} ' if selector.narrows else ''}can run a kernel"
         fix = "See the other findings." if findings else "Check the selection with `clprobe devices`."
-        findings.append(Problem("no-working-device", "error", message, fix))
+        findings.append(Problem("no-working-device", "error", message, Fix(fix)))
     session.report(*findings)
     states = tuple(_state(driver, trials) for driver in found.drivers)
     return Report(

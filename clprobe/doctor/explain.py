@@ -4,10 +4,14 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from clprobe.common.fixes import (
+    Fix,
+)
 from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
+from clprobe.doctor import remedies
 from clprobe.doctor.conclude import faults
 from clprobe.host import hardware, registry, ulimits
 from clprobe.worker.faults import Fault
@@ -72,7 +76,7 @@ def unused_gpus(device: Device) -> list[Problem]:
     if not cards and not hardware.wsl_has_nvidia(root):
         return []
     message = f"using {device.title}, as no OpenCL driver serves the {', '.join(cards) or 'NVIDIA GPU'}"
-    return [Problem("cpu-fallback", "warning", message, faults.RUN_THE_DOCTOR)]
+    return [Problem("cpu-fallback", "warning", message, remedies.RUN_THE_DOCTOR)]
 
 
 def lost_cards(found: Inventory) -> tuple[list[str], list[Problem]]:
@@ -88,7 +92,7 @@ def lost_cards(found: Inventory) -> tuple[list[str], list[Problem]]:
     addresses = [
         card.pci_address for problem in lost for card in facts.unserved(problem.vendor) if card.pci_address
     ]
-    return addresses, [replace(problem, severity="warning", fix=faults.RUN_THE_DOCTOR) for problem in lost]
+    return addresses, [replace(problem, severity="warning", fix=remedies.RUN_THE_DOCTOR) for problem in lost]
 
 
 def driver_conflicts(session: Session, found: Inventory, working: Sequence[Device]) -> list[Problem]:
@@ -109,7 +113,7 @@ def absence(session: Session, found: Inventory, selector: Selector) -> Problem:
     """Why no device matches."""
     if session.clock.expired:
         return Problem(
-            "no-device", "error", "the deadline passed before a device was found", "Raise --deadline."
+            "no-device", "error", "the deadline passed before a device was found", remedies.RAISE_THE_DEADLINE
         )
     from clprobe.doctor.collect import gathering
     from clprobe.doctor.conclude import diagnosis
@@ -134,9 +138,11 @@ def absence(session: Session, found: Inventory, selector: Selector) -> Problem:
         )
     if selector.types == ("gpu",) and registry.SEPARABLE and not (facts.host.gpus or facts.gpu_devices()):
         message += "; likeliest cause: there is no GPU on the PCI bus"
-        return Problem("no-device", "error", message, f"If this machine should have one, {_DOCTOR}.", listed)
+        return Problem(
+            "no-device", "error", message, Fix(f"If this machine should have one, {_DOCTOR}."), listed
+        )
     fix = f"Choose one of these. If yours is missing, {_DOCTOR}." if listed else f"{_DOCTOR}."
-    return Problem("no-device", "error", message, fix, listed)
+    return Problem("no-device", "error", message, Fix(fix), listed)
 
 
 def _keeps_a_device_away(problem: Problem, selector: Selector) -> bool:

@@ -1,12 +1,15 @@
 """Everything that the findings are drawn from, as plain data."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from clprobe.common.fixes import (
+    Fix,
+    SetToNewFolder,
+    SetVariable,
+)
 from clprobe.devices import physical
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
-from clprobe.doctor.remedies import command
 from clprobe.host import vendors
 from clprobe.host.hardware import Gpu
 from clprobe.host.machine import Host
@@ -14,9 +17,6 @@ from clprobe.worker.faults import Fault
 from clprobe.worker.replies import NvidiaCard
 
 SYSTEM_LOADER = "libOpenCL.so.1"
-NEW_FOLDER = '"$(mktemp -d)"'  # in a fix; the experiment uses a folder of the session
-
-Change = Mapping[str, str | None]  # None: unset
 
 # Kernel driver -> the name that RUSTICL_ENABLE wants for its cards.
 _MESA_DRIVERS = {
@@ -34,16 +34,12 @@ _MESA_DRIVERS = {
 @dataclass(frozen=True)
 class Attempt:
     finding: str
-    change: Change
+    fix: Fix
     gained: str  # the name of a device that then runs a kernel; empty if none does
 
     @property
-    def fix(self) -> str:
-        steps = []
-        for name, value in self.change.items():
-            word = value if value == NEW_FOLDER else command(value)
-            steps.append(f"unset {name}" if value is None else f"export {name}={word}")
-        return "; ".join(steps)
+    def variables(self) -> list[str]:
+        return [step.name for step in self.fix.steps if isinstance(step, SetVariable | SetToNewFolder)]
 
 
 @dataclass(frozen=True)

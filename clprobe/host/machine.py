@@ -54,7 +54,6 @@ class Host:
     tight_ulimits: tuple[str, ...]
     known_libraries: tuple[str, ...]  # drivers that may be installed
     family: str
-    sudo: str
     has_linker: bool
     conda_folders: tuple[str, ...]
     setting: Path  # what the loader reads
@@ -100,7 +99,6 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
         tight_ulimits=tuple(ulimits.tight()),
         known_libraries=_known_libraries(root),
         family=system.distribution(root).family,
-        sudo=system.sudo(),
         has_linker=shutil.which("ld") is not None,
         conda_folders=tuple(str(each) for each in prefixes if os.path.isdir(each / "conda-meta")),
         setting=setting,

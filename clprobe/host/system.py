@@ -61,5 +61,5 @@ def describe(root: Path) -> System:
     )
 
 
-def sudo() -> str:
-    return "" if sys.platform == "win32" or os.geteuid() == 0 else "sudo "
+def needs_sudo() -> bool:
+    return sys.platform != "win32" and os.geteuid() != 0

@@ -39,11 +39,11 @@ class Table(NamedTuple):
 class Command:
     """Something to paste into a shell, after a label."""
 
-    def __init__(self, label: Line, text: str) -> None:
-        self.label, self.text = label, visible(text)
+    def __init__(self, label: Line, code: str, comment: str = "") -> None:
+        self.label, self.code, self.comment = label, visible(code), visible(comment)
 
     def __str__(self) -> str:
-        return f"{self.label}{self.text}"
+        return f"{self.label}{self.code}{f'  # {self.comment}' if self.comment else ''}"
 
 
 Block = Line | Command | Table

@@ -8,7 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from clprobe import SCHEMA, __version__
+from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem, has_error
+from clprobe.render import shell
 
 
 def fields_of(record: Any) -> dict[str, Any]:
@@ -27,9 +29,13 @@ def dump(command: str, problems: Sequence[Problem], fields: Mapping[str, object]
         "problems": problems,
         **fields,
     }
-    text = json.dumps(envelope, default=fields_of, ensure_ascii=False, indent=2 if pretty else None)
+    text = json.dumps(envelope, default=_plain_data, ensure_ascii=False, indent=2 if pretty else None)
     # ASCII survives every shell's redirection. A path's stray bytes must not become lone surrogates.
     return (
         re.sub(r"[^\x00-\x7e]+", lambda run: json.dumps(run[0].encode(errors="replace").decode())[1:-1], text)
         + "\n"
     )
+
+
+def _plain_data(record: Any) -> object:
+    return shell.one_line(record) if isinstance(record, Fix) else fields_of(record)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from clprobe.common.problems import Problem
+from clprobe.render import shell
 from clprobe.render.document import Block, Command, Line, Span
 
 
@@ -19,5 +20,7 @@ def problem(found: Problem, with_fix: bool = True) -> Iterator[Block]:
         yield Line(Span(f"  {line}", "quiet"))
     if found.fix and with_fix:
         label = Span("  fix (tried): " if found.verified else "  fix: ", "title")
-        is_a_sentence = found.fix.endswith(".") or found.fix[0].isupper()
-        yield Line(label, found.fix) if is_a_sentence else Command(Line(label), found.fix)
+        if found.fix.steps:
+            yield Command(Line(label), shell.commands(found.fix), found.fix.prose)
+        else:
+            yield Line(label, found.fix.prose)

@@ -73,19 +73,15 @@ def _wrapped(
 def _command(command: Command, width: int) -> Iterator[Text]:
     """Backslashes and comment signs keep it pasteable."""
     label = _text(command.label)
-    code = next(
-        (command.text[: word.start()] for word in _SHELL_WORD.finditer(command.text) if word[0] == "#"),
-        command.text,
-    )
-    whole = label + command.text
+    whole = label + str(command)[len(label) :]
     if whole.cell_len <= width:
         yield whole
         return
-    *continued, last = _wrapped(label + code, width - 2, _HANG, _SHELL_WORD, start=len(label))
+    *continued, last = _wrapped(label + command.code, width - 2, _HANG, _SHELL_WORD, start=len(label))
     yield from (line + " \\" for line in continued)
     yield last
-    if comment := command.text[len(code) + 1 :].strip():
-        for line in _wrapped(Text(comment), width - _HANG - 2, 0):
+    if command.comment:
+        for line in _wrapped(Text(command.comment), width - _HANG - 2, 0):
             yield Text(" " * _HANG + "# ") + line
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from clprobe.common.fixes import SetVariable, do
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device, Platform
 from clprobe.doctor.collect import linker_trace
@@ -14,6 +15,7 @@ from clprobe.host import machine
 from clprobe.host.caches import Caches
 from clprobe.host.hardware import Gpu
 from clprobe.host.registry import Registration
+from clprobe.render.shell import one_line
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault
 
@@ -51,11 +53,12 @@ def diagnose(tmp_path):
 
     def diagnose(*drivers, cards=(), nodes=(), env=None, container=None, limits=(), **more):
         system = replace(bare.system, variables=env or {}, container=container)
-        host = replace(
-            bare, system=system, gpus=cards, nodes=nodes, tight_ulimits=limits, sudo="", family="debian"
-        )
+        host = replace(bare, system=system, gpus=cards, nodes=nodes, tight_ulimits=limits, family="debian")
         facts = Facts(host, Inventory(drivers, Caches({}, Path(), None)), **more)
-        return {problem.id: problem for problem in diagnosis.diagnose(facts)}
+        return {
+            problem.id: replace(problem, fix=one_line(problem.fix).removeprefix("sudo "))
+            for problem in diagnosis.diagnose(facts)
+        }
 
     return diagnose
 
@@ -132,7 +135,9 @@ def test_a_device_that_cannot_run_a_kernel_does_not_serve_its_card(diagnose):
         "clBuildProgram",
         log="fatal error: no libclc",
     )
-    cure = Study(rusticl.name, (Attempt("rusticl-disabled", {"RUSTICL_ENABLE": "radeonsi"}, "RX 6700"),))
+    cure = Study(
+        rusticl.name, (Attempt("rusticl-disabled", do(SetVariable("RUSTICL_ENABLE", "radeonsi")), "RX 6700"),)
+    )
     found = diagnose(
         clover,
         rusticl,

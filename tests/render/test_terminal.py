@@ -29,7 +29,8 @@ def test_no_word_is_broken_or_lost_and_no_line_is_too_long(first, second):
 @settings(max_examples=40)
 @given(st.lists(st.text("ab #'$", min_size=1, max_size=12), min_size=1, max_size=12))
 def test_a_wrapped_command_still_does_the_same(arguments):
-    command = shlex.join(["printf", "%s|", *arguments]) + "  # and a comment that is long enough to wrap too"
-    pasted = "\n".join(lines(Command(Line("  fix: "), command))).removeprefix("  fix: ")
+    command = shlex.join(["printf", "%s|", *arguments])
+    comment = "and a comment that is long enough to wrap too"
+    pasted = "\n".join(lines(Command(Line("  fix: "), command, comment))).removeprefix("  fix: ")
     printed = subprocess.run(["sh", "-c", pasted], capture_output=True, text=True, check=True).stdout
     assert printed == "".join(f"{argument}|" for argument in arguments)

@@ -187,4 +187,8 @@ def test_an_error_in_our_child_code_is_our_bug():
     with Session(Clock(30)) as session, pytest.raises(Fault) as caught:
         DriverConnection(session, Route(Target("any", libraries=(7,)))).load()
     problem = faults.of_fault(caught.value, ())
-    assert problem.id == "internal-error" and "TypeError" in problem.message and "driver" not in problem.fix
+    assert (
+        problem.id == "internal-error"
+        and "TypeError" in problem.message
+        and "driver" not in problem.fix.prose
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clprobe.common.files import to_bytes, write_atomically
+from clprobe.common.fixes import Fix
 from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import visible
 from clprobe.compiler.folders import Folders
@@ -129,7 +130,7 @@ def with_logs(plan: Plan, answers: Sequence[Answer]) -> tuple[Sequence[Answer], 
             if plan.logs_required:
                 raise
             fix = "Choose another folder with --log-dir, or pass --no-logs."
-            return answers, [Problem("logs-unwritable", "warning", f"no logs are kept: {error}", fix)]
+            return answers, [Problem("logs-unwritable", "warning", f"no logs are kept: {error}", Fix(fix))]
         logged.append(replace(answer, log=str(path)))
     return logged, []
 
@@ -147,20 +148,20 @@ def _options_are_to_blame(connection: Connection, plan: Plan, baseline: Answer) 
 def _bad_options(device: Device, plan: Plan, answer: Answer) -> Problem:
     message = f"{device.title} works, but not with the options {plan.options!r}: {answer.detail}"
     advice = "Remove the line break from --options." if "\n" in plan.options else "Correct --options."
-    return Problem("bad-options", "error", message, f"{advice} {_see(answer)}".strip())
+    return Problem("bad-options", "error", message, Fix(f"{advice} {_see(answer)}".strip()))
 
 
 def _remarks(device: Device, probe: Probe, answer: Answer, offered: set[str]) -> Iterator[Problem]:
     if answer.outcome in ("crashed", "timed-out"):
         message = f"{answer.macro} counts as no: {answer.detail}"
-        yield Problem(f"probe-{answer.outcome}", "warning", message, _see(answer))
+        yield Problem(f"probe-{answer.outcome}", "warning", message, Fix(_see(answer)))
     elif answer.advertised and not answer.supported and answer.outcome != "undecided":
         claimed = " and ".join(name for name in probe.extensions if name in offered)
         message = f"{answer.macro} is no ({answer.outcome}), although {device.title} advertises {claimed}"
-        yield Problem("advertised-but-fails", "warning", message, _see(answer))
+        yield Problem("advertised-but-fails", "warning", message, Fix(_see(answer)))
     elif answer.advertised is False and answer.supported:
         message = f"{answer.macro} works, although {device.title} does not advertise {probe.extensions[0]}"
-        yield Problem("works-unadvertised", "warning", message, "The vendor may not support this use.")
+        yield Problem("works-unadvertised", "warning", message, Fix("The vendor may not support this use."))
 
 
 def _needs(answers: Sequence[Answer]) -> Iterator[Problem]:
@@ -168,11 +169,13 @@ def _needs(answers: Sequence[Answer]) -> Iterator[Problem]:
         macros = ", ".join(answer.macro for answer in answers if answer.needs == option)
         message = f"{option} would turn these from no to yes: {macros}"
         fix = f"To use them, probe with --options={option!r} and build with that option too."
-        yield Problem("probe-needs-option", "warning", message, fix)
+        yield Problem("probe-needs-option", "warning", message, Fix(fix))
 
 
 def _undefines(connection: Connection, plan: Plan, answers: Sequence[Answer]) -> Iterator[Problem]:
     missing = next((answer.macro for answer in answers if not answer.holds), None)
     if plan.emits_undefines and missing and trial.refuses(connection, f"{plan.options} -U{missing}".lstrip()):
         message = f"the flags hold -U, which {connection.device.title} refuses in clBuildProgram"
-        yield Problem("undefine-refused", "warning", message, "Use --format defines for the -D flags alone.")
+        yield Problem(
+            "undefine-refused", "warning", message, Fix("Use --format defines for the -D flags alone.")
+        )

@@ -7,12 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from clprobe.common.fixes import (
+    Fix,
+    SetToNewFolder,
+    SetVariable,
+    do,
+)
 from clprobe.devices import fanout, inventory
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
 from clprobe.doctor.collect import linker_trace
-from clprobe.doctor.facts import NEW_FOLDER, Attempt, Change, Study
+from clprobe.doctor.facts import Attempt, Study
 from clprobe.host import machine, variables
 from clprobe.measure import vecadd
 from clprobe.worker.session import Session
@@ -32,65 +38,78 @@ class Patient:
 @dataclass(frozen=True)
 class Experiment:
     finding: str  # the problem's id, if it helps
-    changes: Callable[[Patient], Iterator[Change]]  # the smallest first; none if it does not apply
+    changes: Callable[[Patient], Iterator[Fix]]  # the smallest first; none if it does not apply
 
 
-def _without(*names: str) -> Callable[[Patient], Iterator[Change]]:
-    def changes(patient: Patient) -> Iterator[Change]:
-        yield from ({name: None} for name in names if name in patient.environment)
+def _setting(values: Mapping[str, str | None]) -> Fix:
+    return do(*(SetVariable(name, value) for name, value in values.items()))
+
+
+def _unset(*names: str) -> Fix:
+    return _setting(dict.fromkeys(names))
+
+
+def _without(*names: str) -> Callable[[Patient], Iterator[Fix]]:
+    def changes(patient: Patient) -> Iterator[Fix]:
+        yield from (_unset(name) for name in names if name in patient.environment)
 
     return changes
 
 
-def _without_entries(name: str, separators: str = ":") -> Callable[[Patient], Iterator[Change]]:
-    def changes(patient: Patient) -> Iterator[Change]:
+def _without_entries(name: str, separators: str = ":") -> Callable[[Patient], Iterator[Fix]]:
+    def changes(patient: Patient) -> Iterator[Fix]:
         entries = [entry for entry in re.split(f"[{separators}]", patient.environment.get(name, "")) if entry]
         distinct = list(dict.fromkeys(entries))
         for left_out in distinct[:_MOST_ENTRIES] if len(distinct) > 1 else ():
-            yield {name: ":".join(entry for entry in entries if entry != left_out)}
+            yield do(SetVariable(name, ":".join(entry for entry in entries if entry != left_out)))
         if entries:
-            yield {name: None}
+            yield _unset(name)
 
     return changes
 
 
-def _with(vendor: str, **change: str) -> Callable[[Patient], Iterator[Change]]:
-    def changes(patient: Patient) -> Iterator[Change]:
+def _with(vendor: str, **change: str) -> Callable[[Patient], Iterator[Fix]]:
+    def changes(patient: Patient) -> Iterator[Fix]:
         if vendor in patient.vendors and not change.items() <= patient.environment.items():
-            yield change
+            yield _setting(change)
 
     return changes
 
 
-def _unhidden(patient: Patient) -> Iterator[Change]:
+def _hiding_variables(patient: Patient) -> list[str]:
     # Where some devices show, the rest may be another job's, and must not be touched.
-    if not patient.driver.devices:
-        names = (name for name, vendor in variables.HIDING.items() if not vendor or vendor in patient.vendors)
-        yield from _without(*names)(patient)
+    if patient.driver.devices:
+        return []
+    names = (name for name, vendor in variables.HIDING.items() if not vendor or vendor in patient.vendors)
+    return [name for name in names if name in patient.environment]
 
 
-def _rusticl_enabled(patient: Patient) -> Iterator[Change]:
+def _unhidden(patient: Patient) -> Iterator[Fix]:
+    return map(_unset, _hiding_variables(patient))
+
+
+def _rusticl_enabled(patient: Patient) -> Iterator[Fix]:
     if patient.mesa_drivers and patient.environment.get("RUSTICL_ENABLE") != patient.mesa_drivers:
-        yield {"RUSTICL_ENABLE": patient.mesa_drivers}
+        yield do(SetVariable("RUSTICL_ENABLE", patient.mesa_drivers))
 
 
-def _new_folder(name: str, *vendors: str) -> Callable[[Patient], Iterator[Change]]:
-    def changes(patient: Patient) -> Iterator[Change]:
+def _new_folder(name: str, *vendors: str) -> Callable[[Patient], Iterator[Fix]]:
+    def changes(patient: Patient) -> Iterator[Fix]:
         is_concerned = not vendors or not patient.vendors.isdisjoint(vendors) or name in patient.environment
         if is_concerned and not patient.driver.defect and not patient.mesa_drivers:
-            yield {name: NEW_FOLDER}
+            yield do(SetToNewFolder(name))
 
     return changes
 
 
-def _clean_surroundings(patient: Patient) -> Iterator[Change]:
+def _clean_surroundings(patient: Patient) -> Iterator[Fix]:
     """For two causes at once."""
     names = [
         name for name in ("OPENCL_LAYERS", "LD_PRELOAD", "LD_LIBRARY_PATH") if patient.environment.get(name)
     ]
-    names += [name for change in _unhidden(patient) for name in change]
+    names += _hiding_variables(patient)
     if len(names) > 1:
-        yield dict.fromkeys(names)
+        yield _unset(*names)
 
 
 EXPERIMENTS = (
@@ -115,19 +134,24 @@ EXPERIMENTS = (
 def study(session: Session, patient: Patient, settings: Mapping[str, str], root: Path) -> Study:
     """`settings` are those with which the driver failed."""
 
-    def attempt(planned: tuple[str, Change]) -> Attempt:
-        finding, change = planned
+    def attempt(planned: tuple[str, Fix]) -> Attempt:
+        finding, fix = planned
+        changed: dict[str, str | None] = dict(settings)
         try:
-            made = {name: session.scratch_folder() for name, value in change.items() if value == NEW_FOLDER}
+            for step in fix.steps:
+                if isinstance(step, SetVariable):
+                    changed[step.name] = step.value
+                elif isinstance(step, SetToNewFolder):
+                    changed[step.name] = session.scratch_folder()
         except OSError:
-            return Attempt(finding, change, "")
-        return Attempt(finding, change, _gain(session, patient, {**settings, **change, **made}))
+            return Attempt(finding, fix, "")
+        return Attempt(finding, fix, _gain(session, patient, changed))
 
     # The first changes nothing that matters to a driver. It is the control, and shows what the linker does.
     trace: Path | None = None
     with suppress(OSError):
         trace = Path(session.scratch_folder(), "linker")
-    plan: list[tuple[str, Change]] = [("", linker_trace.tracing(trace) if trace else {})]
+    plan: list[tuple[str, Fix]] = [("", _setting(linker_trace.tracing(trace) if trace else {}))]
     plan += [(row.finding, change) for row in EXPERIMENTS for change in row.changes(patient)]
     control, *attempts = fanout.side_by_side(session, attempt, plan)
     missing = linker_trace.missing(trace) if trace else None
@@ -137,14 +161,14 @@ def study(session: Session, patient: Patient, settings: Mapping[str, str], root:
     return Study(patient.driver.name, tuple(attempts), bool(control.gained), missing)
 
 
-def _with_their_folders(patient: Patient, libraries: Sequence[str], root: Path) -> Iterator[Change]:
+def _with_their_folders(patient: Patient, libraries: Sequence[str], root: Path) -> Iterator[Fix]:
     path = patient.environment.get("LD_LIBRARY_PATH", "")
     beside = os.path.dirname(patient.driver.registration.library)
     for folder in machine.folders_holding(libraries, root, [beside] if beside else []):
-        yield {"LD_LIBRARY_PATH": f"{path}:{folder}" if path else folder}
+        yield do(SetVariable("LD_LIBRARY_PATH", f"{path}:{folder}" if path else folder))
 
 
-def _gain(session: Session, patient: Patient, settings: Change) -> str:
+def _gain(session: Session, patient: Patient, settings: Mapping[str, str | None]) -> str:
     registration = patient.driver.registration
     driver = inventory.load(
         session, registration, inventory.target_of(registration, settings, is_experiment=True)

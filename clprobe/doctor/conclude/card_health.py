@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from clprobe.common.fixes import (
+    Fix,
+)
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
 from clprobe.devices import nvidia
@@ -26,7 +29,7 @@ def condition(device: Device, card: NvidiaCard | None, link: Link | None) -> Ite
     """What needs no measuring."""
 
     def warning(name: str, message: str, fix: str) -> Problem:
-        return Problem(name, "warning", f"{device.located} {message}", fix, device=device.id)
+        return Problem(name, "warning", f"{device.located} {message}", Fix(fix), device=device.id)
 
     if link and link.width < link.full_width:
         message = f"has a link of {link.width} lanes, where card and slot have {link.full_width}"
@@ -71,7 +74,7 @@ def slowness(result: bench.Result, card: NvidiaCard | None, suspects: Sequence[P
     fix = (
         own[0].fix
         if own
-        else "The cause is unknown. Look for other work on the card or the host, and for capped clocks."
+        else Fix("The cause is unknown. Look for other work on the card or the host, and for capped clocks.")
     )
     if card and (reasons := nvidia.slowdowns_of(card)):
         evidence.append(f"under load it was slowed by {' and '.join(reasons)}")

@@ -2,9 +2,16 @@
 
 from collections.abc import Iterator
 
+from clprobe.common.fixes import (
+    NO_FIX,
+    Fix,
+    JoinGroup,
+    do,
+    run,
+)
 from clprobe.common.problems import Problem
+from clprobe.doctor import remedies
 from clprobe.doctor.facts import Facts
-from clprobe.doctor.remedies import command
 from clprobe.host.machine import ClosedNode
 
 
@@ -14,15 +21,15 @@ def closed(facts: Facts) -> Iterator[Problem]:
         if facts.unserved(node.vendor) or not facts.gpu_devices(node.vendor):
             by_cause.setdefault((node.vendor, node.group, node.mode_allows), []).append(node)
     for (vendor, group, withheld), nodes in by_cause.items():
-        sudo, paths = facts.host.sudo, [node.path for node in nodes]
+        paths = [node.path for node in nodes]
         if withheld:
-            fix = "A container or job scheduler withholds it: ask for the GPU when starting the job."
-        elif nodes[0].group_may_open and group != "root" and not group.isdigit():
-            fix = f'{sudo}{command("usermod", "-aG", group)} "$(id -un)"  # then log in again'
-        elif nodes[0].group_may_open and group.isdigit():
-            fix = f"Join the group with the id {group}; for a container, pass --group-add {group}."
+            fix = Fix("A container or job scheduler withholds it: ask for the GPU when starting the job.")
+        elif not nodes[0].group_may_open or group == "root":
+            fix = run("chmod", "a+rw", *paths, as_root=True)
+        elif group.isdigit():
+            fix = Fix(f"Join the group with the id {group}; for a container, pass --group-add {group}.")
         else:
-            fix = sudo + command("chmod", "a+rw", *paths)
+            fix = do(JoinGroup(group), remark="then log in again")
         evidence = tuple(f"{node.mode} group {node.group} {node.path}" for node in nodes)
         message = f"this user cannot open {', '.join(paths)}"
         yield Problem("device-node-denied", "warning", message, fix, evidence, vendor=vendor)
@@ -39,8 +46,8 @@ def missing(facts: Facts) -> Iterator[Problem]:
         is_bound = not cards or any(card.kernel_driver in kernel_drivers for card in cards)
         return bool(drivers) and is_bound and not any(map(facts.working, drivers))
 
-    def finding(vendor: str, path: str, on_the_host: str, in_a_container: str) -> Problem:
-        fix = f"Start the container with {in_a_container}" if host.system.container else on_the_host
+    def finding(vendor: str, path: str, on_the_host: Fix, in_a_container: str) -> Problem:
+        fix = Fix(f"Start the container with {in_a_container}") if host.system.container else on_the_host
         return Problem("device-node-missing", "warning", f"{path} is missing", fix, vendor=vendor)
 
     if lacks("nvidia", ("nvidia",)) and "nvidiactl" in host.nodes and "nvidia-uvm" not in host.nodes:
@@ -48,11 +55,11 @@ def missing(facts: Facts) -> Iterator[Problem]:
         yield finding(
             "nvidia",
             "/dev/nvidia-uvm",
-            host.sudo + load,
+            run(*load.split(), as_root=True),
             f"--device /dev/nvidia-uvm, after `{load}` on the host.",
         )
     if lacks("amd", ("amdgpu",)) and "kfd" not in host.nodes and (has_render_node or facts.unserved("amd")):
-        on_the_host = f"{host.sudo}dmesg | grep -i kfd  # in a container, pass --device /dev/kfd"
+        on_the_host = remedies.search_kernel_log("kfd", remark="in a container, pass --device /dev/kfd")
         yield finding("amd", "/dev/kfd", on_the_host, "--device /dev/kfd --device /dev/dri.")
     if (
         lacks("intel", ("i915", "xe"))
@@ -60,4 +67,4 @@ def missing(facts: Facts) -> Iterator[Problem]:
         and not has_render_node
         and host.system.container
     ):
-        yield finding("intel", "/dev/dri", "", "--device /dev/dri.")
+        yield finding("intel", "/dev/dri", NO_FIX, "--device /dev/dri.")

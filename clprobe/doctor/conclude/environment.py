@@ -2,6 +2,12 @@
 
 from collections.abc import Iterator
 
+from clprobe.common.fixes import (
+    Fix,
+    SetVariable,
+    do,
+    run,
+)
 from clprobe.common.problems import Problem
 from clprobe.common.text import format_bytes
 from clprobe.devices import nvidia
@@ -28,7 +34,7 @@ _NEARLY_FULL = 0.05  # the share of a card's memory that is still free
 
 def cures(facts: Facts) -> Iterator[Problem]:
     """One finding for each change that brought a device back."""
-    by_fix: dict[str, list[tuple[Driver, Attempt]]] = {}
+    by_fix: dict[Fix, list[tuple[Driver, Attempt]]] = {}
     for driver in facts.inventory.drivers:
         if (study := facts.study_of(driver.name)) and study.cure:
             by_fix.setdefault(study.cure.fix, []).append((driver, study.cure))
@@ -37,8 +43,8 @@ def cures(facts: Facts) -> Iterator[Problem]:
         driver, cure = cured[0]
         message = _CAUSES[cure.finding].format(
             drivers=" and ".join(driver.name for driver, _ in cured),
-            names=" and ".join(cure.change),
-            settings=" with ".join(f"{name}={environment.get(name)!r}" for name in cure.change),
+            names=" and ".join(cure.variables),
+            settings=" with ".join(f"{name}={environment.get(name)!r}" for name in cure.variables),
             pocl_folder=f"{caches.pocl_folder} ({caches.pocl_trouble.reason})"
             if caches.pocl_trouble
             else caches.pocl_folder,
@@ -84,7 +90,7 @@ def missing_libraries(facts: Facts) -> Iterator[Problem]:
             "library-dependency-missing",
             "warning",
             message,
-            fix,
+            Fix(fix),
             vendor=driver.vendor,
             drivers=(driver.name,),
         )
@@ -99,11 +105,11 @@ def hiding_variables(facts: Facts) -> Iterator[Problem]:
             continue
         # Slurm sets every vendor's variable on every node.
         hides_all = value.strip() in ("", "-1", "NoDevFiles")
-        was_tried = any(name in attempt.change for study in facts.studies for attempt in study.attempts)
+        was_tried = any(name in attempt.variables for study in facts.studies for attempt in study.attempts)
         if _is_missing_a_device(facts, vendor) and (hides_all or not was_tried):
             effect = "hides every" if hides_all else "may hide an"
             message = f"{name}={value!r} {effect} {maker.title} GPU"
-            yield Problem("devices-hidden", "warning", message, f"unset {name}", vendor=vendor)
+            yield Problem("devices-hidden", "warning", message, do(SetVariable(name, None)), vendor=vendor)
     # The toolkit also sets "void" in containers to which it has given GPUs by other means.
     value = environment.get("NVIDIA_VISIBLE_DEVICES")
     if (
@@ -113,7 +119,7 @@ def hiding_variables(facts: Facts) -> Iterator[Problem]:
     ):
         message = f"NVIDIA_VISIBLE_DEVICES={value!r} gives this container no GPU"
         yield Problem(
-            "devices-hidden", "warning", message, "Start the container with --gpus all.", vendor="nvidia"
+            "devices-hidden", "warning", message, Fix("Start the container with --gpus all."), vendor="nvidia"
         )
 
 
@@ -139,7 +145,7 @@ def tight_ulimits(facts: Facts) -> Iterator[Problem]:
             "host-trouble",
             "warning",
             message,
-            f"Run it without {limits}.",
+            Fix(f"Run it without {limits}."),
             drivers=names,
             vendor=failing[0].vendor,
         )
@@ -168,14 +174,14 @@ def other_processes(facts: Facts) -> Iterator[Problem]:
             )
 
 
-def _occupation(card: NvidiaCard, fault: Fault) -> tuple[str, str] | None:
+def _occupation(card: NvidiaCard, fault: Fault) -> tuple[str, Fix] | None:
     users, memory, free = nvidia.users_of(card), card["memory"], card["free_memory"]
     who = ", ".join(users) or "a process outside this container"
-    fix = "Wait for that process to end, stop it, or choose another card."
+    fix = Fix("Wait for that process to end, stop it, or choose another card.")
     if card["compute_mode"] == "prohibited":
         return (
             "is in the compute mode 'prohibited'",
-            f"nvidia-smi -i {card['pci_address']} -c DEFAULT  # as root",
+            run("nvidia-smi", "-i", str(card["pci_address"]), "-c", "DEFAULT", as_root=True),
         )
     if fault.kind == "busy" and card["compute_mode"] == "exclusive":
         return f"is in exclusive mode, and held by {who}", fix

@@ -4,6 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from clprobe.common.fixes import (
+    NO_FIX,
+    Fix,
+)
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.model import Device
 from clprobe.doctor import remedies
@@ -15,21 +19,21 @@ from clprobe.worker.status import NO_MEMORY
 if TYPE_CHECKING:  # a healthy run should not pay for importing it
     from clprobe.host.machine import Host
 
-REPORT_THE_BUG = "This is a bug in clprobe; please report it."
-RUN_THE_DOCTOR = "clprobe doctor  # looks for the cause"
-_ANOTHER_PROCESS = (
+_ANOTHER_PROCESS = Fix(
     "Look for another process that has filled the device's memory or holds it in exclusive mode."
 )
-_DO_NOT_USE = "Do not use this device. `clprobe selftest` tells bad memory from a bad compiler."
+_DO_NOT_USE = Fix("Do not use this device. `clprobe selftest` tells bad memory from a bad compiler.")
 
 
 def of_fault(fault: Fault, tight_ulimits: Sequence[str], severity: Severity = "error") -> Problem:
     """The fix is left empty where only experiments could tell."""
     message, evidence = str(fault), fault.last_words
     if fault.kind == "bug":
-        return Problem("internal-error", "error", f"{fault.detail}, while {fault.step}", REPORT_THE_BUG)
+        return Problem(
+            "internal-error", "error", f"{fault.detail}, while {fault.step}", remedies.REPORT_THE_BUG
+        )
     if fault.kind == "deadline":
-        return Problem("deadline-passed", severity, message, "Raise --deadline.")
+        return Problem("deadline-passed", severity, message, remedies.RAISE_THE_DEADLINE)
     if fault.kind == "busy":
         return Problem("device-busy", severity, message, _ANOTHER_PROCESS, evidence, is_symptom=True)
     if fault.kind == "starved":
@@ -40,7 +44,7 @@ def of_fault(fault: Fault, tight_ulimits: Sequence[str], severity: Severity = "e
         name += "-at-exit"
     if fault.kind == "hung":
         evidence += ("if it is only slow, raise --timeout",)
-    return Problem(name, severity, message, "", evidence, drivers=(fault.driver,), is_symptom=True)
+    return Problem(name, severity, message, NO_FIX, evidence, drivers=(fault.driver,), is_symptom=True)
 
 
 def of_incident(fault: Fault, tight_ulimits: Sequence[str], variables: Mapping[str, str]) -> Problem:
@@ -50,18 +54,18 @@ def of_incident(fault: Fault, tight_ulimits: Sequence[str], variables: Mapping[s
     fix = "The results are good. If other programs fail in the same way, report it to the driver's vendor."
     if suspects:
         fix = f"The results are good. See whether it also happens without {' and '.join(suspects)}."
-    return replace(problem, fix=problem.fix or fix)
+    return replace(problem, fix=problem.fix or Fix(fix))
 
 
-def for_shortage(shortage: Shortage | None, tight_ulimits: Sequence[str], is_starting: bool = False) -> str:
+def for_shortage(shortage: Shortage | None, tight_ulimits: Sequence[str], is_starting: bool = False) -> Fix:
     """The fix where the host has run out of something."""
     if shortage and shortage.resource == "disk":
-        return "Free some disk space where the driver keeps its cache and temporary files."
+        return Fix("Free some disk space where the driver keeps its cache and temporary files.")
     if tight_ulimits:
-        return f"Run it without {' and '.join(f'`{limit}`' for limit in tight_ulimits)}."
+        return Fix(f"Run it without {' and '.join(f'`{limit}`' for limit in tight_ulimits)}.")
     if is_starting:
-        return "Check that `python -c 'import pyopencl'` works in clprobe's environment."
-    return "Free some of the host's memory, or raise the limits of this container or job."
+        return Fix("Check that `python -c 'import pyopencl'` works in clprobe's environment.")
+    return Fix("Free some of the host's memory, or raise the limits of this container or job.")
 
 
 def of_failure(device: Device, failure: Fault | str, host: "Host") -> Problem:
@@ -88,7 +92,7 @@ def _of_device_fault(device: Device, fault: Fault, host: "Host") -> Problem:
     if fault.blame not in (Blame.VERDICT, Blame.DRIVER) or fault.kind == "hung":
         return problem
     if device.properties.get("CL_DEVICE_COMPILER_AVAILABLE") is False:
-        fix = "Install the vendor's full runtime, with its compiler."
+        fix = Fix("Install the vendor's full runtime, with its compiler.")
         return replace(
             problem,
             id="no-compiler",
@@ -98,7 +102,7 @@ def _of_device_fault(device: Device, fault: Fault, host: "Host") -> Problem:
         )
     if _lacks_linker(device, fault.printed + fault.log, host):
         message = f"{device.located} needs ld and the C libraries to link: {fault}"
-        fix = remedies.install("linker", host.family, host.sudo, "Install binutils and gcc.")
+        fix = remedies.install("linker", host.family, "Install binutils and gcc.")
         return replace(problem, id="no-linker", message=message, fix=fix, is_symptom=False)
     return problem if fault.is_death else replace(problem, id="device-failed")
 

@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from clprobe.common.fixes import (
+    NO_FIX,
+    Fix,
+    run,
+)
 from clprobe.common.problems import Problem
 from clprobe.devices import physical
 from clprobe.doctor import remedies
-from clprobe.doctor.conclude import unknown_causes
 from clprobe.doctor.facts import Facts
 from clprobe.host import variables, vendors
 from clprobe.host.hardware import Gpu
@@ -39,7 +43,9 @@ def nvidia_versions(facts: Facts) -> Iterator[Problem]:
         # NVIDIA's forward-compatibility packages differ on purpose, and work.
         if module and match and match[1] != module and not driver.devices:
             message = f"NVIDIA's kernel module is version {module}, but its OpenCL library is {match[1]}"
-            fix = f"{facts.host.sudo}reboot  # to load the updated module; if it stays, reinstall the driver"
+            fix = run(
+                "reboot", as_root=True, remark="to load the updated module; if it stays, reinstall the driver"
+            )
             yield Problem("nvidia-version-mismatch", "error", message, fix, (driver.path,), vendor="nvidia")
             return
 
@@ -49,7 +55,7 @@ def wsl(facts: Facts) -> Iterator[Problem]:
         message = (
             "this is WSL, where NVIDIA's driver offers CUDA but no OpenCL: creating nvidia.icd would not help"
         )
-        fix = "Run the program on Windows itself, or build PoCL with its CUDA backend."
+        fix = Fix("Run the program on Windows itself, or build PoCL with its CUDA backend.")
         yield Problem(
             "wsl", "error" if facts.host.wsl_has_nvidia else "warning", message, fix, vendor="nvidia"
         )
@@ -65,10 +71,10 @@ def intel_generation(facts: Facts) -> Iterator[Problem]:
             message = (
                 f"the {card.title} is of Gen8 to Gen11, which Intel's runtime dropped after release 24.35"
             )
-            fix = "Install Intel's legacy runtime, which Intel packages as intel-opencl-icd-legacy1."
+            fix = Fix("Install Intel's legacy runtime, which Intel packages as intel-opencl-icd-legacy1.")
         elif model.startswith(_INTEL_OLDER):
             message = f"the {card.title} is older than Gen8, and no current OpenCL driver supports it"
-            fix = "Only Beignet, which is no longer maintained, ever served it."
+            fix = Fix("Only Beignet, which is no longer maintained, ever served it.")
         else:
             continue
         yield Problem("intel-legacy", "warning", message, fix, vendor="intel")
@@ -89,10 +95,10 @@ def unserved(facts: Facts) -> Iterator[Problem]:
         )
         if all(card.is_passed_through for card in cards):
             yield Problem(
-                "gpu-unserved", "warning", message, "It is reserved for a virtual machine.", evidence
+                "gpu-unserved", "warning", message, Fix("It is reserved for a virtual machine."), evidence
             )
         elif _is_a_share(facts, maker.key) and not has_failed:
-            fix = "Nothing, if this container or job was meant to get only some of the GPUs."
+            fix = Fix("Nothing, if this container or job was meant to get only some of the GPUs.")
             yield Problem(
                 "gpu-unserved", "warning", message, fix, evidence, vendor=maker.key, is_symptom=True
             )
@@ -112,42 +118,43 @@ def _is_a_share(facts: Facts, vendor: str) -> bool:
     return served > 0 and bound and (filtered or 0 < given <= served)
 
 
-def kernel_side(facts: Facts, vendor: str) -> str:
+def kernel_side(facts: Facts, vendor: str) -> Fix:
     """The fix where the kernel does not offer the vendor's cards here; else nothing."""
-    host, cards = facts.host, facts.unserved(vendor)
+    cards = facts.unserved(vendor)
     if not cards or facts.gpu_devices(vendor):
-        return ""
-    bound, title = cards[0].kernel_driver, cards[0].maker_title
-    if not bound or bound == "nouveau":
-        if vendor == "nvidia" and facts.loaded_drivers(vendor):
-            hint = (
-                "nouveau must be blacklisted first"
-                if bound
-                else "Secure Boot or a new kernel may be in the way"
-            )
-            return f"{host.sudo}modprobe nvidia  # it is not loaded; {hint}"
-        if facts.loaded_drivers(vendor):
-            return f"{unknown_causes.kernel_log(facts, vendor)}  # no kernel module has taken the card"
-        return f"Install {title}'s driver, with its kernel module."
-    if vendor == "nvidia" and "nvidiactl" not in host.nodes:
-        return "/dev/nvidiactl is missing: start a container with --gpus all, or else run nvidia-modprobe."
-    return ""
+        return NO_FIX
+    module = cards[0].kernel_driver
+    if not module or module == "nouveau":
+        if not facts.loaded_drivers(vendor):
+            return Fix(f"Install {cards[0].maker_title}'s driver, with its kernel module.")
+        if vendor != "nvidia":
+            return remedies.read_kernel_log(vendor, "no kernel module has taken the card")
+        hint = (
+            "nouveau must be blacklisted first" if module else "Secure Boot or a new kernel may be in the way"
+        )
+        return run("modprobe", "nvidia", as_root=True, remark=f"it is not loaded; {hint}")
+    if vendor == "nvidia" and "nvidiactl" not in facts.host.nodes:
+        return Fix(
+            "/dev/nvidiactl is missing: start a container with --gpus all, or else run nvidia-modprobe."
+        )
+    return NO_FIX
 
 
-def _advice(facts: Facts, maker: vendors.Vendor, cards: list[Gpu]) -> str:
+def _advice(facts: Facts, maker: vendors.Vendor, cards: list[Gpu]) -> Fix:
     host = facts.host
     if fix := kernel_side(facts, maker.key):
         return fix
     if facts.loaded_drivers(maker.key) and facts.gpu_devices(maker.key):
-        return f"{host.sudo}dmesg | grep -i {cards[0].pci_address}  # its driver serves other cards"
+        return remedies.search_kernel_log(cards[0].pci_address, remark="its driver serves other cards")
     if facts.loaded_drivers(maker.key):
-        return f"{unknown_causes.kernel_log(facts, maker.key)}  # its driver is installed and loads"
-    otherwise = f"Install {maker.title}'s OpenCL driver."
+        return remedies.read_kernel_log(maker.key, "its driver is installed and loads")
     if maker.key == "amd" and any(driver.is_mesa for driver in facts.inventory.drivers):
-        return f"{otherwise[:-1]} from ROCm, as Mesa's does not serve this card."
+        return Fix("Install AMD's OpenCL driver from ROCm, as Mesa's does not serve this card.")
     if maker.key == "nvidia" and host.system.container:
-        return "Start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility, which mounts the driver."
-    return remedies.install(maker.key, host.family, host.sudo, otherwise)
+        return Fix(
+            "Start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility, which mounts the driver."
+        )
+    return remedies.install(maker.key, host.family, f"Install {maker.title}'s OpenCL driver.")
 
 
 def listed_twice(facts: Facts) -> Iterator[Problem]:
@@ -161,6 +168,6 @@ def listed_twice(facts: Facts) -> Iterator[Problem]:
                 "gpu-duplicate",
                 "warning",
                 message,
-                "Choose one platform, or unregister the other driver.",
+                Fix("Choose one platform, or unregister the other driver."),
                 evidence,
             )

@@ -2,6 +2,14 @@
 
 from collections.abc import Iterator
 
+from clprobe.common.fixes import (
+    NO_FIX,
+    Fix,
+    SetToNewFolder,
+    SetVariable,
+    do,
+    run,
+)
 from clprobe.common.problems import Problem, Severity
 from clprobe.doctor import remedies
 from clprobe.doctor.conclude import faults, gpus
@@ -19,9 +27,9 @@ def pocl_cache(facts: Facts) -> Iterator[Problem]:
         if POCL_CACHE in caches.environment:
             message += "; clprobe gave it another, but other programs will find no working PoCL device"
         severity: Severity = "warning" if all(driver.registration.bundled for driver in affected) else "error"
-        fix = f'export {POCL_CACHE}="$(mktemp -d)"'
+        fix = do(SetToNewFolder(POCL_CACHE))
         if caches.pocl_trouble.is_disk_full:
-            fix = f"Free some space on that disk, or set {POCL_CACHE} to a folder on another."
+            fix = Fix(f"Free some space on that disk, or set {POCL_CACHE} to a folder on another.")
         yield Problem(
             "pocl-cache-unusable", severity, message, fix, drivers=tuple(driver.name for driver in affected)
         )
@@ -35,9 +43,9 @@ def empty_platforms(facts: Facts) -> Iterator[Problem]:
             if driver.is_rusticl:
                 yield from _rusticl(facts)
             elif not driver.is_mesa:  # Clover comes with Mesa everywhere, and serves only a few old cards
-                fix = gpus.kernel_side(facts, driver.vendor) if driver.vendor else ""
+                fix = gpus.kernel_side(facts, driver.vendor) if driver.vendor else NO_FIX
                 if not facts.unserved(driver.vendor) and not driver.is_pocl:
-                    fix = "Nothing, if this machine has no hardware for that driver."
+                    fix = Fix("Nothing, if this machine has no hardware for that driver.")
                 message = f"the platform {platform.title} has no devices"
                 yield Problem(
                     "platform-empty",
@@ -64,13 +72,17 @@ def _rusticl(facts: Facts) -> Iterator[Problem]:
                 "rusticl-disabled",
                 "warning",
                 message,
-                "Its Mesa is too old for this card, or cannot open it.",
+                Fix("Its Mesa is too old for this card, or cannot open it."),
                 files=(rusticl,),
             )
         else:
             message = f"rusticl has no devices, as RUSTICL_ENABLE {why}"
             yield Problem(
-                "rusticl-disabled", "warning", message, f"export RUSTICL_ENABLE={wanted}", files=(rusticl,)
+                "rusticl-disabled",
+                "warning",
+                message,
+                do(SetVariable("RUSTICL_ENABLE", wanted)),
+                files=(rusticl,),
             )
 
 
@@ -89,10 +101,14 @@ def clash(facts: Facts) -> Iterator[Problem]:
         evidence = found.last_words
         if any(each.bundled for each in registrations):  # only pyopencl's programs load that one
             yield Problem(
-                "drivers-conflict", "warning", message, "pip uninstall pocl-binary-distribution", evidence
+                "drivers-conflict",
+                "warning",
+                message,
+                run("pip", "uninstall", "pocl-binary-distribution"),
+                evidence,
             )
         else:
-            fix = f"{unregister(facts.host, registrations[-1])}  # or whichever of them you do not need"
+            fix = unregister(facts.host, registrations[-1], "or whichever of them you do not need")
             yield Problem("drivers-conflict", "error", message, fix, evidence)
 
 
@@ -100,12 +116,14 @@ def loaders(facts: Facts) -> Iterator[Problem]:
     host, system = facts.host, facts.system_loader
     if facts.loader.error:
         message = f"pyopencl's OpenCL loader cannot be used: {facts.loader.error}"
-        yield Problem("loader-unusable", "error", message, "pip install --force-reinstall pyopencl")
+        yield Problem(
+            "loader-unusable", "error", message, run("pip", "install", "--force-reinstall", "pyopencl")
+        )
     ours = {platform.name for platform in facts.inventory.platforms if not platform.bundled}
     if not system:
         return
     if not system.path and ours:
-        fix = remedies.install("loader", host.family, host.sudo, "Install your system's OpenCL ICD loader.")
+        fix = remedies.install("loader", host.family, "Install your system's OpenCL ICD loader.")
         message = f"the system has no {SYSTEM_LOADER}, so C programs cannot use OpenCL"
         yield Problem("system-loader-missing", "warning", message, fix, (system.error or "",))
     elif system.path and system.error:
@@ -114,7 +132,7 @@ def loaders(facts: Facts) -> Iterator[Problem]:
             "loaders-disagree",
             "warning",
             message,
-            "Run `clinfo -l` to see it happen, and check that loader's drivers.",
+            Fix("Run `clinfo -l` to see it happen, and check that loader's drivers."),
         )
     elif system.platforms is not None and set(system.platforms) != ours:
         sides = (
@@ -122,7 +140,7 @@ def loaders(facts: Facts) -> Iterator[Problem]:
             (system.path, set(system.platforms) - ours),
         )
         evidence = tuple(f"only {who} sees: {', '.join(sorted(names))}" for who, names in sides if names)
-        fix = f"Register each driver with an .icd file in {host.system_folder}."
+        fix = Fix(f"Register each driver with an .icd file in {host.system_folder}.")
         if system.path.startswith(host.conda_folders):
             fix = remedies.CONDA_BRIDGE
         if host.environment.get(registry.FILENAMES):

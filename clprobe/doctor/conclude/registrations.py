@@ -7,28 +7,34 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from clprobe.common.fixes import (
+    NO_FIX,
+    Fix,
+    MoveFile,
+    SetVariable,
+    WriteFile,
+    do,
+    run,
+)
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
 from clprobe.doctor import remedies
 from clprobe.doctor.conclude import faults, gpus
 from clprobe.doctor.facts import Facts
-from clprobe.doctor.remedies import command, unregister
+from clprobe.doctor.remedies import unregister
 from clprobe.host import registry, vendors
 from clprobe.host.machine import Host
 
 
-def _write(host: Host, library: str, path: object) -> str:
-    return f"{command('echo', library)} | {host.sudo}{command('tee', path)}"
-
-
-def _register(facts: Facts, library: str, icd: str) -> str:
-    host, taken = facts.host, {os.path.basename(each.registration.source) for each in facts.inventory.drivers}
+def _register(facts: Facts, library: str, icd: str) -> Fix:
+    host = facts.host
+    taken = {os.path.basename(driver.registration.source) for driver in facts.inventory.drivers}
     while icd in taken:  # by another build of the same driver
         icd = f"other-{icd}"
-    folder, first = (
-        (host.setting, "") if host.setting_is_folder else (host.system_folder, "unset OCL_ICD_VENDORS; ")
-    )
-    return f"{first}{host.sudo}{command('mkdir', '-p', folder)} && {_write(host, library, folder / icd)}"
+    if host.setting_is_folder:
+        return do(WriteFile(str(host.setting / icd), library, makes_folder=True))
+    write = WriteFile(str(host.system_folder / icd), library, makes_folder=True)
+    return do(SetVariable(registry.VENDORS, None), write)
 
 
 def broken_drivers(facts: Facts) -> Iterator[Problem]:
@@ -40,30 +46,30 @@ def broken_drivers(facts: Facts) -> Iterator[Problem]:
 def _broken(facts: Facts, driver: Driver) -> Problem:
     host, registration = facts.host, driver.registration
     source, library = registration.source, registration.library
-    remove = unregister(host, registration) if source else ""
+    remove = unregister(host, registration) if source else NO_FIX
     if driver.fault:
         return faults.of_fault(driver.fault, host.tight_ulimits)
     match registration.defect or driver.defect:
         case "icd-unreadable":
             denied = registration.error_number == errno.EACCES
-            fix = host.sudo + command("chmod", "a+r", source) if denied else remove
+            fix = run("chmod", "a+r", source, as_root=True) if denied else remove
             if registration.error_number == errno.ENOENT and host.setting == Path(source):
-                fix = f"unset {registry.VENDORS}"
+                fix = do(SetVariable(registry.VENDORS, None))
             return Problem("icd-unreadable", "error", f"{source} cannot be read: {registration.detail}", fix)
         case "icd-empty":
             known = next(
                 (each.name for each in vendors.LIBRARIES if each.icd == os.path.basename(source)), ""
             )
-            fix = _write(host, known, source) if known else f"{remove}  # or reinstall that driver"
+            fix = do(WriteFile(source, known)) if known else replace(remove, prose="or reinstall that driver")
             return Problem("icd-empty", "error", f"{source} is empty: it should name a driver library", fix)
         case "icd-malformed":
             message = f"{source} has {registration.detail}, so loaders drop the driver without a word"
-            return Problem("icd-malformed", "error", message, _write(host, library, source))
+            return Problem("icd-malformed", "error", message, do(WriteFile(source, library)))
         case "unloadable":
             problem = _unloadable(host, driver, remove)
             is_certain = problem.id == "library-wrong-architecture"
             # The library path may be to blame, which only the experiments rule out.
-            fix = problem.fix if is_certain or facts.study_of(driver.name) else ""
+            fix = problem.fix if is_certain or facts.study_of(driver.name) else NO_FIX
             return replace(problem, fix=fix, is_symptom=not is_certain)
         case "loader":
             message = f"{source} names {library}, which is an OpenCL loader and not a driver"
@@ -75,13 +81,13 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
     vendor = vendors.of_library(library)
     if vendor and not any(gpu.vendor == vendor for gpu in host.gpus):
         message += ", and no GPU for it is on the PCI bus"
-        fix = "Nothing, if this machine is meant to have no such GPU."  # as with a shared system image
+        fix = Fix("Nothing, if this machine is meant to have no such GPU.")  # as with a shared system image
         return Problem("driver-no-platform", "warning", message, fix, is_symptom=True)
-    fix = gpus.kernel_side(facts, vendor) if vendor else ""
+    fix = gpus.kernel_side(facts, vendor) if vendor else NO_FIX
     return Problem("driver-no-platform", "error", message, fix, is_symptom=True)
 
 
-def _unloadable(host: Host, driver: Driver, remove: str) -> Problem:
+def _unloadable(host: Host, driver: Driver, remove: Fix) -> Problem:
     library, error = driver.registration.library, driver.detail
     names = f"{driver.registration.source} names {library}"
     if library in host.foreign or "wrong ELF class" in error:
@@ -89,15 +95,17 @@ def _unloadable(host: Host, driver: Driver, remove: str) -> Problem:
             f"{names}, which is for another architecture ({host.foreign.get(library, 'another word size')})"
         )
         return Problem(
-            "library-wrong-architecture", "error", message, f"{remove}  # or install this machine's build"
+            "library-wrong-architecture",
+            "error",
+            message,
+            replace(remove, prose="or install this machine's build"),
         )
     if driver.registration.is_file:  # a variable may name anything, and no package set it
-        remove += "  # or reinstall that driver"
+        remove = replace(remove, prose="or reinstall that driver")
     missing = re.match(r"(.*): cannot open shared object file: No such file", error)
     if missing and missing[1] != library:
-        fix = (
-            f"{command('ldd', library) if '/' in library else 'ldconfig -p'}  # then install what provides it"
-        )
+        words = ("ldd", library) if "/" in library else ("ldconfig", "-p")
+        fix = run(*words, remark="then install what provides it")
         return Problem(
             "library-dependency-missing",
             "error",
@@ -142,12 +150,12 @@ def unregistered(facts: Facts) -> Iterator[Problem]:
         if source in misnamed:
             stem = re.sub(r"(\.icd.*|\.\w+)$", "", Path(source).name, flags=re.IGNORECASE)
             name, message = "icd-misnamed", f"{source} is ignored, as its name does not end in .icd"
-            fix = host.sudo + command("mv", "-n", "--", source, Path(source).with_name(f"{stem}.icd"))
+            fix = do(MoveFile(source, str(Path(source).with_name(f"{stem}.icd")), keeps_target=True))
         elif source:
             name, message = "icd-folder-unread", f"{source} lies in a folder that this loader does not read"
             fix = _register(facts, library, Path(source).name)
             if not has_installed and "/run/opengl-driver/" in source:  # NixOS, whose /etc is not to be edited
-                fix = f"export {registry.VENDORS}={command(os.path.dirname(source) + '/')}"
+                fix = do(SetVariable(registry.VENDORS, os.path.dirname(source) + "/"))
         elif known and (
             brings_gpu
             or (vendor and facts.unserved(vendor))
@@ -172,7 +180,7 @@ def extra_lines(facts: Facts) -> Iterator[Problem]:
                 "icd-malformed",
                 "warning",
                 message,
-                _write(facts.host, icd.library, icd.source),
+                do(WriteFile(icd.source, icd.library)),
                 drivers=(driver.name,),
             )
 
@@ -186,7 +194,7 @@ def diverted(facts: Facts) -> Iterator[Problem]:
     hidden = [driver for driver in facts.unregistered if driver.registration.source in sources]
     if hidden:
         vendor = next((driver.vendor for driver in hidden if driver.vendor), "")
-        name, cause, fix = "drivers-hidden", f"{variable}={host.setting}", f"unset {variable}"
+        name, cause, fix = "drivers-hidden", f"{variable}={host.setting}", do(SetVariable(variable, None))
         if not variable:
             name, cause, fix = "icd-folder-unread", "conda's loader", remedies.CONDA_BRIDGE
         message = f"{cause} hides drivers that are registered in {host.system_folder}"
@@ -209,10 +217,16 @@ def nothing_registered(facts: Facts) -> Iterator[Problem]:
             yield Problem("no-driver", severity, message, vendor=cards[0].vendor, is_symptom=True)
         elif any(driver.devices for driver in facts.unregistered):
             yield Problem(
-                "no-driver", severity, message, "Register the driver that is installed, as shown beside this."
+                "no-driver",
+                severity,
+                message,
+                Fix("Register the driver that is installed, as shown beside this."),
             )
         else:
             fix = remedies.install(
-                "pocl", host.family, host.sudo, "Install your GPU vendor's OpenCL driver, or PoCL"
+                "pocl",
+                host.family,
+                "Install your GPU vendor's OpenCL driver, or PoCL for a CPU device.",
+                "for a CPU device",
             )
-            yield Problem("no-driver", severity, message, f"{fix}  # for a CPU device")
+            yield Problem("no-driver", severity, message, fix)

@@ -1,0 +1,73 @@
+"""What to do about a problem: words for people, and steps that can be tried and written for a shell."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class SetVariable:
+    name: str
+    value: str | None  # None removes it
+
+
+@dataclass(frozen=True)
+class SetToNewFolder:
+    """Sets a variable to a new, empty temporary folder."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class MoveFile:
+    source: str
+    target: str
+    keeps_target: bool = False  # then nothing happens if the target exists
+
+
+@dataclass(frozen=True)
+class WriteFile:
+    """Replaces a system file with one line."""
+
+    path: str
+    line: str
+    makes_folder: bool = False
+
+
+@dataclass(frozen=True)
+class Install:
+    family: str  # of distributions, or conda
+    packages: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class JoinGroup:
+    group: str
+
+
+@dataclass(frozen=True)
+class Run:
+    words: tuple[str, ...]
+    as_root: bool = False
+    only_lines_with: tuple[str, ...] = ()  # of its output, in any letter case
+
+
+Step = SetVariable | SetToNewFolder | MoveFile | WriteFile | Install | JoinGroup | Run
+
+
+@dataclass(frozen=True)
+class Fix:
+    prose: str = ""  # whole sentences; or, beside steps, a short remark on them
+    steps: tuple[Step, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.prose or self.steps)
+
+
+def do(*steps: Step, remark: str = "") -> Fix:
+    return Fix(remark, steps)
+
+
+def run(*words: str, remark: str = "", as_root: bool = False) -> Fix:
+    return do(Run(words, as_root), remark=remark)
+
+
+NO_FIX = Fix()
