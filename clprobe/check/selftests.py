@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from clprobe.check.records import Check
-from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
-from clprobe.devices import nvidia
+from clprobe.devices.cards import sources
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor import explain
+from clprobe.doctor.conclude import card_health
 from clprobe.measure.selftest import stress, suites
 from clprobe.measure.selftest.records import Progress, Settings
 from clprobe.worker.session import Session
@@ -34,13 +34,9 @@ def _throttling(session: Session, results: Sequence[suites.Result]) -> Iterator[
     for result in results:
         lost = max((stress.slowdown(test.rates) for test in result.tests), default=0)
         if lost:
-            card = nvidia.card_of(result.device, nvidia.cards(session, [result.device]))
-            reasons = nvidia.slowdowns_of(card) if card else []
-            cause = (
-                f"throttled by {' and '.join(reasons)}" if reasons else "throttled, or shared with other work"
+            yield card_health.throttling(
+                result.device, sources.read(session, [result.device])[result.device], lost
             )
-            message = f"{result.device.located} got {lost:.0%} slower under load: it is {cause}"
-            yield Problem("throttling", "warning", message, Fix("Check its cooling and power supply."))
 
 
 def checks(result: suites.Result) -> Iterator[Check]:

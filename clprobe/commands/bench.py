@@ -2,12 +2,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from clprobe.commands import choice
-from clprobe.devices import fanout, nvidia
+from clprobe.devices import fanout
+from clprobe.devices.cards import sources
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
 from clprobe.doctor.conclude import card_health
-from clprobe.host import registry
-from clprobe.host.pcie import link_of
 from clprobe.measure import bench, hardware_limits
 from clprobe.worker.session import Session
 
@@ -26,14 +25,14 @@ def run(
 ) -> Measurements:
     chosen = choice.require(session, selector, with_cards=True)
     devices, results = chosen.best_or_all(all_devices), []
-    suspects = card_health.of_all(devices, chosen.nvidia_cards)
+    suspects = card_health.of_all(devices, chosen.cards)
     session.report(*suspects)
     for device in devices:  # one by one, as all cards share the host's memory and cores
         (result,) = fanout.on_devices(
             session, lambda connection: bench.run(connection, names, on_measure), [device]
         )
-        card = nvidia.card_of(device, nvidia.cards(session, [device]) if chosen.nvidia_cards else ())
-        known = hardware_limits.of(card, link_of(registry.system_root(), device.pci_address), result.figures)
+        card = sources.read(session, [device])[device]
+        known = hardware_limits.of(card, result.figures)
         results.append(replace(result, limits=known))
         session.report(*card_health.slowness(results[-1], card, suspects))
     failed = [(result.device, failure) for result in results for failure in result.failures.values()]

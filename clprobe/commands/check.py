@@ -28,7 +28,7 @@ def run(session: Session, selector: Selector, needs: Requirements) -> Verdict:
         replace(each, probes=[probe.anchored(folders) for probe in each.probes]) for each in needs.baseline
     ]
     needs = replace(needs, features=[probe.anchored(folders) for probe in needs.features], baseline=baseline)
-    session.report(*card_health.of_all(chosen.devices, chosen.nvidia_cards))
+    session.report(*card_health.of_all(chosen.devices, chosen.cards))
     checks = checklist.run(session, chosen.inventory, selector, chosen.devices, needs)
     if failed := [check for check in checks if not check.ok]:
         names = ", ".join(dict.fromkeys(check.name for check in failed))

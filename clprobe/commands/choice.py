@@ -1,16 +1,14 @@
 """Finds the devices that a command is to work on."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clprobe.common.problems import Failure, InputError, Problem
-from clprobe.devices import fanout, inventory, nvidia, selection
+from clprobe.devices import inventory, selection
+from clprobe.devices.cards import sources
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device, Platform, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
-from clprobe.host import registry, vendors
-from clprobe.worker.replies import NvidiaCard
 from clprobe.worker.session import Session
 
 
@@ -20,7 +18,7 @@ class Choice:
     platforms: list[Platform]  # those that match, holding only their matching devices
     best: list[Device]  # the best for each thing that the selector names
     is_complete: bool  # whether each of those has a match
-    nvidia_cards: Sequence[NvidiaCard] = ()  # from before any work, so every process on them is another's
+    cards: sources.States  # from before any work, so their users are other programs
 
     @property
     def devices(self) -> list[Device]:
@@ -40,7 +38,10 @@ class Choice:
 
 def look(session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False) -> Choice:
     """Reports broken drivers, and an error for whatever was named and has no match."""
-    found, cards = _take_with_cards(session) if with_cards else (inventory.take(session, fresh), [])
+    if with_cards:
+        found, cards = sources.read_during(session, lambda: inventory.take(session, fresh))
+    else:
+        found, cards = inventory.take(session, fresh), {}
     session.report(*explain.broken_drivers(found))
     best, missing = [], []
     for named in selector.alternatives():
@@ -53,14 +54,6 @@ def look(session: Session, selector: Selector, fresh: bool = False, with_cards: 
     return Choice(
         found, selection.select(found.platforms, selector), list(dict.fromkeys(best)), not missing, cards
     )
-
-
-def _take_with_cards(session: Session) -> tuple[Inventory, list[NvidiaCard]]:
-    """NVML is asked during the listing where NVIDIA's driver is known by its name, which costs no time."""
-    if not any(vendors.of_library(each.library) == "nvidia" for each in registry.registrations()):
-        found = inventory.take(session)
-        return found, nvidia.cards(session, found.devices)
-    return fanout.both(session, lambda: inventory.take(session), lambda: nvidia.ask(session))
 
 
 def require(session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False) -> Choice:

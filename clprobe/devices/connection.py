@@ -41,7 +41,7 @@ class DriverConnection:
     def describe_loader(self) -> Reply[replies.LoaderFacts]:
         return self._policy.ask(request(loader.describe), uses_context=False)
 
-    def nvidia_cards(self) -> Reply[list[replies.NvidiaCard]]:
+    def nvml_cards(self) -> Reply[list[replies.NvmlCard]]:
         return self._policy.ask(request(nvml.cards), uses_context=False)
 
     def count_devices(self) -> Reply[int]:

@@ -123,6 +123,11 @@ class Device:
         return vendors.identify(self.vendor, self.properties.get("CL_DEVICE_VENDOR_ID"))
 
     @property
+    def gpu_vendor(self) -> str:
+        """The vendor's key; empty for a device that is no GPU."""
+        return self.maker.key if self.maker and self.is_real_gpu else ""
+
+    @property
     def opencl_version(self) -> tuple[int, int] | None:
         return parse_version(self.version)
 

@@ -1,5 +1,6 @@
 """Everything that the findings are drawn from, as plain data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from clprobe.common.fixes import (
@@ -8,13 +9,13 @@ from clprobe.common.fixes import (
     SetVariable,
 )
 from clprobe.devices import physical
+from clprobe.devices.cards.state import CardState
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
 from clprobe.host import vendors
 from clprobe.host.hardware import Gpu
 from clprobe.host.machine import Host
 from clprobe.worker.faults import Fault
-from clprobe.worker.replies import NvidiaCard
 
 SYSTEM_LOADER = "libOpenCL.so.1"
 
@@ -90,7 +91,7 @@ class Facts:
     unregistered: tuple[Driver, ...] = ()  # libraries that no loader reads, as they behaved when tried
     working_unregistered: frozenset[str] = frozenset()  # those of them on which a kernel ran
     studies: tuple[Study, ...] = ()
-    nvidia_cards: tuple[NvidiaCard, ...] = ()
+    cards: Mapping[Device, CardState] = field(default_factory=dict)  # of the devices that failed
     loader: Loader = field(default_factory=Loader)
     system_loader: Loader | None = None
     clash: Clash | None = None

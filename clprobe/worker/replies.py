@@ -88,7 +88,7 @@ class CardProcess(TypedDict):
     memory: int | None
 
 
-class NvidiaCard(TypedDict):
+class NvmlCard(TypedDict):
     """A number that NVML would not give is None."""
 
     pci_address: str | None
@@ -96,7 +96,7 @@ class NvidiaCard(TypedDict):
     memory: int | None
     free_memory: int | None
     processes: list[CardProcess]
-    compute_mode: str  # default, exclusive or prohibited
+    compute_mode: int | None
     is_partitioned: bool
     drives_display: bool
     bus_bits: int | None
@@ -104,8 +104,7 @@ class NvidiaCard(TypedDict):
     cores: int | None
     core_mhz: int | None  # the highest
     temperature: int | None
-    slowdowns: list[str]
-    is_power_capped: bool
+    clock_reasons: int  # bits that say why the clocks are lowered
     power_limit_mw: int | None
     default_power_limit_mw: int | None
     uncorrected_errors: int | None  # since the driver was loaded

@@ -6,6 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from rig import NVIDIA, TESTS
 
+from clprobe.devices.cards.state import CardState
 from clprobe.doctor.conclude import card_health
 from clprobe.host.pcie import link_of
 from clprobe.measure import bench, hardware_limits
@@ -166,8 +167,10 @@ def test_a_narrow_slot_limits_the_link_and_is_no_fault(rig):
         "to_device": bench.Figure(7, 7, 7, 9, None),
         "from_device": bench.Figure(300, 300, 300, 9, None),
     }
-    assert hardware_limits.of(None, found, figures) == {"to_device": pytest.approx(7.877, abs=0.001)}
-    assert list(card_health.condition(None, None, found)) == []
+    assert hardware_limits.of(CardState(link=found), figures) == {
+        "to_device": pytest.approx(7.877, abs=0.001)
+    }
+    assert list(card_health.condition(None, CardState(link=found))) == []
 
 
 def fleet(rig, *memories):

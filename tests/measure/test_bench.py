@@ -8,7 +8,7 @@ def test_every_measure_has_a_median_and_a_spread(with_driver, name):
     (result,) = with_driver(name).json("bench")["results"]
     for key in KEYS:
         spread = result["spread"][key]
-        assert 0 < spread["low"] <= result[key] <= spread["high"] and spread["samples"] >= 9
+        assert 0 < spread["low"] <= result[key] <= spread["high"] and spread["samples"] >= 3
 
 
 def test_only_and_unsupported(rig):

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from clprobe.common.problems import INTERNAL
 from clprobe.common.text import format_bytes
 from clprobe.compiler.buildlog import Diagnostic
-from clprobe.devices import nvidia
 from clprobe.devices.connection import Connection
 from clprobe.worker.faults import Fault
 
@@ -68,7 +67,7 @@ def _obstacles(connection: Connection, kernel: Kernel) -> Iterator[str]:
     if not (required := kernel.required_work_group_size):
         return
     limits = [connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE")]
-    if not nvidia.is_nvidias(connection.device):  # it says 256 of every kernel, and launches 1,024
+    if connection.device.gpu_vendor != "nvidia":  # it says 256 of every kernel, and launches 1,024
         limits.append(kernel.work_group_size)
     most = min(filter(None, limits), default=None)
     sizes = connection.value("CL_DEVICE_MAX_WORK_ITEM_SIZES") or ()

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clprobe.devices import fanout, inventory, nvidia
+from clprobe.devices import fanout, inventory
+from clprobe.devices.cards import sources
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor.collect import conflicts, experiments, loaders
@@ -98,9 +99,7 @@ def with_studies(
 ) -> Facts:
     """Experiments on those of the drivers that are in trouble."""
     session.settle()  # so that no child of ours shows among a card's processes
-    facts = replace(
-        facts, nvidia_cards=tuple(nvidia.cards(session, (each.device for each in facts.failures)))
-    )
+    facts = replace(facts, cards=sources.read(session, [failure.device for failure in facts.failures]))
     patients = [
         _patient(facts, driver) for driver in drivers if _is_worth_a_study(facts, driver, waits_for_hangs)
     ]
@@ -121,8 +120,11 @@ def _is_worth_a_study(facts: Facts, driver: Driver, waits_for_hangs: bool) -> bo
             cause.blame in (Blame.DEADLINE, Blame.BUG) or (cause.kind == "hung" and not waits_for_hangs)
         ):
             return False
-    cards = (nvidia.card_of(failure.device, facts.nvidia_cards) for failure in failures)
-    if failures and all(card and card["processes"] for card in cards) and all(map(_is_busy, causes)):
+    if (
+        failures
+        and all(facts.cards[failure.device].users for failure in failures)
+        and all(map(_is_busy, causes))
+    ):
         return False  # the cause is known
     if causes:
         return True

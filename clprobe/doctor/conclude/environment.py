@@ -10,12 +10,12 @@ from clprobe.common.fixes import (
 )
 from clprobe.common.problems import Problem
 from clprobe.common.text import format_bytes
-from clprobe.devices import nvidia
+from clprobe.devices.cards.state import CardState
 from clprobe.devices.inventory import Driver
+from clprobe.devices.model import Device
 from clprobe.doctor.facts import Attempt, Facts
 from clprobe.host import variables, vendors
 from clprobe.worker.faults import Blame, Fault
-from clprobe.worker.replies import NvidiaCard
 from clprobe.worker.status import OUT_OF_RESOURCES
 
 _CAUSES = {
@@ -154,12 +154,12 @@ def tight_ulimits(facts: Facts) -> Iterator[Problem]:
 def other_processes(facts: Facts) -> Iterator[Problem]:
     for failure in facts.failures:
         device, fault = failure.device, failure.cause
-        card = nvidia.card_of(device, facts.nvidia_cards)
+        card = facts.cards.get(device)
         if (
             card
             and isinstance(fault, Fault)
             and fault.blame is not Blame.BUG
-            and (why := _occupation(card, fault))
+            and (why := _occupation(device, card, fault))
         ):
             message, fix = why
             evidence = (f"{fault.detail}, while {fault.step}",)
@@ -169,21 +169,23 @@ def other_processes(facts: Facts) -> Iterator[Problem]:
                 f"{device.located} {message}",
                 fix,
                 evidence,
-                vendor="nvidia",
+                vendor=device.gpu_vendor,
                 device=device.id,
             )
 
 
-def _occupation(card: NvidiaCard, fault: Fault) -> tuple[str, Fix] | None:
-    users, memory, free = nvidia.users_of(card), card["memory"], card["free_memory"]
-    who = ", ".join(users) or "a process outside this container"
+def _occupation(device: Device, card: CardState, fault: Fault) -> tuple[str, Fix] | None:
+    users, memory, free = card.users, card.memory, card.free_memory
+    who = ", ".join(map(str, users)) or "a process outside this container"
     fix = Fix("Wait for that process to end, stop it, or choose another card.")
-    if card["compute_mode"] == "prohibited":
+    if card.compute_mode == "prohibited":
         return (
             "is in the compute mode 'prohibited'",
-            run("nvidia-smi", "-i", str(card["pci_address"]), "-c", "DEFAULT", as_root=True),
+            run(
+                "nvidia-smi", "-i", device.pci_address or f"GPU-{device.uuid}", "-c", "DEFAULT", as_root=True
+            ),
         )
-    if fault.kind == "busy" and card["compute_mode"] == "exclusive":
+    if fault.kind == "busy" and card.compute_mode == "exclusive":
         return f"is in exclusive mode, and held by {who}", fix
     is_short = fault.blame is Blame.HOST or fault.status == OUT_OF_RESOURCES
     if is_short and memory and free is not None and free < max(_NEARLY_FULL * memory, 512 << 20):

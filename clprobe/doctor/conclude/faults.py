@@ -76,8 +76,7 @@ def of_failure(device: Device, failure: Fault | str, host: "Host") -> Problem:
         )
     else:
         problem = _of_device_fault(device, failure, host)
-    vendor = device.maker.key if device.maker and device.is_real_gpu else ""
-    return replace(problem, vendor=vendor, drivers=(device.driver,), device=device.id)
+    return replace(problem, vendor=device.gpu_vendor, drivers=(device.driver,), device=device.id)
 
 
 def _of_device_fault(device: Device, fault: Fault, host: "Host") -> Problem:

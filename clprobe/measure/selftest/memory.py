@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from clprobe.common.problems import InputError
 from clprobe.common.text import counted, format_bytes
+from clprobe.devices.cards.state import CardState
 from clprobe.devices.connection import Connection
 from clprobe.host import hardware, registry
 from clprobe.measure import room
 from clprobe.measure.selftest import verdicts
 from clprobe.measure.selftest.records import Amount, Test
 from clprobe.worker.faults import Fault
-from clprobe.worker.replies import BadRange, NvidiaCard
+from clprobe.worker.replies import BadRange
 
 NAME = "patterns"
 
@@ -23,11 +24,11 @@ _BUFFER, _HOST_BUFFER = 1 << 30, 256 << 20
 _SHOWN_RANGES = 4
 
 
-def size_to_test(connection: Connection, card: NvidiaCard | None, asked: Amount | None) -> int:
+def size_to_test(connection: Connection, card: CardState, asked: Amount | None) -> int:
     """Raises InputError for more than there is."""
     device, shares_host = connection.device, room.uses_host_memory(connection)
     total = device.memory if device.memory and room.is_believable(device.memory) else _MOST_OF_THE_HOSTS
-    told = card["free_memory"] if card and not card["is_partitioned"] else None
+    told = None if card.is_partitioned else card.free_memory
     told = told or next(iter(connection.value("CL_DEVICE_GLOBAL_FREE_MEMORY_AMD") or ()), None)
     free = min(total, int(room.free_host_memory() * _HOST_RESERVE) if shares_host else told or total)
     if asked and asked.size:
@@ -47,8 +48,8 @@ def size_to_test(connection: Connection, card: NvidiaCard | None, asked: Amount 
     return min(math.ceil(told * _DEDICATED_SHARE), free) if told else int(free * _UNKNOWN_USE_SHARE)
 
 
-def _drives_display(connection: Connection, card: NvidiaCard | None) -> bool:
-    if (card and card["drives_display"]) or connection.value("CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV"):
+def _drives_display(connection: Connection, card: CardState) -> bool:
+    if card.drives_display or connection.value("CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV"):
         return True
     return hardware.drives_display(registry.system_root(), connection.device.pci_address)
 

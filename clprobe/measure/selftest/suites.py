@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from clprobe.common.problems import suggestion
-from clprobe.devices import fanout, nvidia
+from clprobe.devices import fanout
+from clprobe.devices.cards import sources
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
 from clprobe.measure.selftest import accuracy, batches, integers, language, memory, stress, verdicts
@@ -57,10 +58,10 @@ def memory_sizes(session: Session, devices: Sequence[Device], settings: Settings
     """Refuses a size that a device does not have, before any work starts."""
     if "memory" not in settings.names:
         return {}
-    cards = nvidia.cards(session, devices)
+    cards = sources.read(session, devices)
 
     def size(connection: Connection) -> int:
-        return memory.size_to_test(connection, nvidia.card_of(connection.device, cards), settings.memory)
+        return memory.size_to_test(connection, cards[connection.device], settings.memory)
 
     return dict(zip(devices, fanout.on_devices(session, size, devices, fanout.by_driver), strict=True))
 

@@ -6,15 +6,10 @@ from typing import Any
 import pynvml as nv
 
 from clprobe.worker.child.channel import Refused, step
-from clprobe.worker.replies import CardProcess, NvidiaCard
-
-# An idle card slows down by design, so that is not among them.
-_SLOWDOWNS = {0x08: "a hardware slowdown", 0x20: "heat", 0x40: "heat", 0x80: "the power supply's brake"}
-_IDLE, _POWER_CAP = 0x01, 0x04
-_MODES = {0: "default", 1: "exclusive", 2: "prohibited", 3: "exclusive"}
+from clprobe.worker.replies import CardProcess, NvmlCard
 
 
-def cards() -> list[NvidiaCard]:
+def cards() -> list[NvmlCard]:
     step("load", "starting NVML")
     try:
         nv.nvmlInit()
@@ -34,7 +29,7 @@ def _ask(function: Callable[..., Any], *arguments: object) -> Any:
         return None
 
 
-def _describe(card: object) -> NvidiaCard:
+def _describe(card: object) -> NvmlCard:
     pci, memory = _ask(nv.nvmlDeviceGetPciInfo, card), _ask(nv.nvmlDeviceGetMemoryInfo, card)
     reasons = _ask(nv.nvmlDeviceGetCurrentClocksThrottleReasons, card) or 0
     remapped = _ask(nv.nvmlDeviceGetRemappedRows, card) or (0, 0, 0, 0)
@@ -44,7 +39,7 @@ def _describe(card: object) -> NvidiaCard:
         "memory": memory.total if memory else None,
         "free_memory": memory.free if memory else None,
         "processes": list(map(_process, _ask(nv.nvmlDeviceGetComputeRunningProcesses, card) or ())),
-        "compute_mode": _MODES.get(_ask(nv.nvmlDeviceGetComputeMode, card), "default"),
+        "compute_mode": _ask(nv.nvmlDeviceGetComputeMode, card),
         "is_partitioned": bool((_ask(nv.nvmlDeviceGetMigMode, card) or [0])[0]),
         "drives_display": bool(_ask(nv.nvmlDeviceGetDisplayActive, card)),
         "bus_bits": _ask(nv.nvmlDeviceGetMemoryBusWidth, card),
@@ -52,8 +47,7 @@ def _describe(card: object) -> NvidiaCard:
         "cores": _ask(nv.nvmlDeviceGetNumGpuCores, card),
         "core_mhz": _ask(nv.nvmlDeviceGetMaxClockInfo, card, nv.NVML_CLOCK_SM),
         "temperature": _ask(nv.nvmlDeviceGetTemperature, card, nv.NVML_TEMPERATURE_GPU),
-        "slowdowns": sorted({name for bit, name in _SLOWDOWNS.items() if reasons & bit}),
-        "is_power_capped": reasons & (_IDLE | _POWER_CAP) == _POWER_CAP,
+        "clock_reasons": reasons,
         "power_limit_mw": _ask(nv.nvmlDeviceGetEnforcedPowerLimit, card),
         "default_power_limit_mw": _ask(nv.nvmlDeviceGetPowerManagementDefaultLimit, card),
         "uncorrected_errors": _ask(
