@@ -1,7 +1,7 @@
 """Runs the checks: every matching device must work and meet every requirement."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from clprobe.check.records import Check, Requirements, compared
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
 from clprobe.devices import fanout, physical, selection
+from clprobe.devices.cards.sources import States
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device, devices_of
@@ -28,7 +29,12 @@ class _Examined(NamedTuple):
 
 
 def run(
-    session: Session, found: Inventory, selector: Selector, devices: Sequence[Device], needs: Requirements
+    session: Session,
+    found: Inventory,
+    selector: Selector,
+    devices: Sequence[Device],
+    cards: States,
+    needs: Requirements,
 ) -> list[Check]:
     def examine(connection: Connection) -> _Examined:
         began = time.monotonic()
@@ -37,7 +43,11 @@ def run(
         own = list(requirements.of_device(connection, needs, works=added.ok))
         return _Examined(added, seconds, own, speed.first_look(connection, needs, works=added.ok))
 
-    selftest = _selftest(session, found, devices, needs)
+    if needs.selftest:
+        from clprobe.check import selftests  # plain `check` should not pay for their tables
+        from clprobe.measure.selftest import running
+
+        plan = running.plan(session, found, devices, cards, needs.selftest)
     turns = fanout.by_hardware if speed.is_asked_for(needs) else fanout.all_at_once
     examined = fanout.on_devices(session, examine, devices, turns)
     checks = list(_of_machine(session, found, selector, devices, needs))
@@ -49,7 +59,9 @@ def run(
     for each in examined:
         addition = _of_addition(each.added, causes.get(each.added.device.id))
         checks += [replace(addition, seconds=each.seconds), *each.checks, *speed.checks(each.speeds)]
-    checks += selftest([each.added.device for each in examined if each.added.ok])
+    working = [each.added.device for each in examined if each.added.ok]
+    if needs.selftest and working:
+        checks += selftests.run(session, found, plan, working)
     session.report(*causes.values(), *explain.incidents(session))
     if needs.strict and not failed:
         session.report(*explain.driver_conflicts(session, found, devices))
@@ -57,26 +69,6 @@ def run(
         _with_its_place(check, devices, session.problems)
         for check in (*checks, *_in_hindsight(session, needs.strict))
     ]
-
-
-def _selftest(
-    session: Session, found: Inventory, devices: Sequence[Device], needs: Requirements
-) -> Callable[[Sequence[Device]], list[Check]]:
-    """Refuses a size at once, and gives the function that tests those of the devices that work."""
-    if not (settings := needs.selftest):
-        return lambda working: []
-    from clprobe.check import selftests
-    from clprobe.measure.selftest import suites
-
-    sizes = suites.memory_sizes(session, devices, settings)
-
-    def test(working: Sequence[Device]) -> list[Check]:
-        results = (
-            selftests.run(session, found, working, sizes, settings, lambda doing: None) if working else []
-        )
-        return [check for result in results for check in selftests.checks(result)]
-
-    return test
 
 
 def _of_machine(

@@ -54,7 +54,7 @@ def command(
 
     All suites but stress run by default.
     """
-    settings = selftest_options.settings(only or (SUITES if only_list else ()), memory, duration, seed)
+    settings = selftest_options.settings(only or (tuple(SUITES) if only_list else ()), memory, duration, seed)
     if only_list:
         catalogue = [
             {"suite": suite, "name": name} for suite, names in settings.names.items() for name in names

@@ -29,7 +29,7 @@ def run(session: Session, selector: Selector, needs: Requirements) -> Verdict:
     ]
     needs = replace(needs, features=[probe.anchored(folders) for probe in needs.features], baseline=baseline)
     session.report(*card_health.of_all(chosen.devices, chosen.cards))
-    checks = checklist.run(session, chosen.inventory, selector, chosen.devices, needs)
+    checks = checklist.run(session, chosen.inventory, selector, chosen.devices, chosen.cards, needs)
     if failed := [check for check in checks if not check.ok]:
         names = ", ".join(dict.fromkeys(check.name for check in failed))
         session.report(Problem("check-failed", "error", f"{counted(len(failed), 'check')} failed: {names}"))

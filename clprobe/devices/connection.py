@@ -1,5 +1,6 @@
 """The only way to a driver: one typed method for each operation. Each raises Fault."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -60,12 +61,14 @@ class Connection(DriverConnection):
     def __init__(self, session: Session, device: Device) -> None:
         super().__init__(session, device.route)
         self.device = device
+        self._reading = threading.Lock()
         self.reader.values.update(device.properties)
         self.reader.errors.update(device.property_errors)
 
     def value(self, name: str) -> Any:
         """A property, asked for at first use; None where the driver gives none."""
-        self.reader.read([name])
+        with self._reading:  # jobs that run side by side share the connection
+            self.reader.read([name])
         return self.reader.values.get(name)
 
     def image_formats(self, wanted: list[tuple[int, int]]) -> Reply[list[list[int]]]:

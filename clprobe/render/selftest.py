@@ -8,8 +8,8 @@ from statistics import mean
 
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
-from clprobe.measure.selftest.records import Test
-from clprobe.measure.selftest.suites import Result
+from clprobe.measure.selftest.records import Result, Test
+from clprobe.measure.selftest.suites import SUITES
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
@@ -35,9 +35,10 @@ def report(result: Result) -> Iterator[Block]:
         state = verdict(all(test.ok for test in tests))
         if all(test.outcome == "skipped" for test in tests):
             state = Span("SKIPPED", "quiet")
-        summary = tests[0].message if suite == "memory" else _counts(tests)
+        is_one_test = len(SUITES[suite].tests()) == 1
+        summary = tests[0].message if is_one_test else _counts(tests)
         yield Table([[state, f"{suite:<8}", summary]], indent=2, first_width=7)
-        yield Table(list(_details(tests)) if suite != "memory" else [], indent=4)
+        yield Table([] if is_one_test else list(_details(tests)), indent=4)
 
 
 def closing(results: Sequence[Result], ok: bool) -> Closing | None:

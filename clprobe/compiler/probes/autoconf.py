@@ -109,7 +109,6 @@ def _ask_all(
 
 
 def _advertised(connection: Connection) -> set[str]:
-    connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE")  # now, as the lanes must not read at the same time
     features = connection.value("CL_DEVICE_OPENCL_C_FEATURES") or ()
     version = connection.device.opencl_version or (1, 0)
     core = [name for name, since in _CORE_BEFORE_3.items() if since <= version < (3, 0)]

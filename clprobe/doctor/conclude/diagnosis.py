@@ -76,7 +76,7 @@ def _cause_among(earlier: Sequence[Problem], symptom: Problem) -> int | None:
 
 
 def _without_repeats(problems: list[Problem]) -> list[Problem]:
-    """What an experiment or a card's state has shown needs no second finding from a rule that only suspects it."""
+    """What has been proven needs no second finding from a rule that only suspects it."""
     shown = {problem.id for problem in problems if problem.verified}
     busy = {problem.device for problem in problems if problem.id == "device-busy" and not problem.is_symptom}
 

@@ -11,6 +11,7 @@ from itertools import product
 from random import Random
 from typing import Any
 
+from clprobe.measure.selftest import batches
 from clprobe.measure.selftest.builtins import BUILTINS, ROUNDED, Builtin
 from clprobe.measure.selftest.calls import Call, Case, Miss, Traits
 from clprobe.measure.selftest.scalars import DOUBLE, FLOAT, INT, Real
@@ -251,3 +252,6 @@ def calls() -> list[Call]:
             )
         )
     return found
+
+
+SUITE = batches.suite_of("math", calls, per_program=16)

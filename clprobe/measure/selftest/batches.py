@@ -1,31 +1,62 @@
 """Runs calls many to a program, and narrows down only when one fails to build or run."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import cycle, islice
 from random import Random
 
 from clprobe.devices.connection import Connection
 from clprobe.measure.selftest import calls, verdicts
 from clprobe.measure.selftest.calls import Call, Case, Traits
 from clprobe.measure.selftest.records import Test, undecided
+from clprobe.measure.selftest.suite import Job, Situation, Suite, known_already
 from clprobe.worker.faults import Fault
 
 _Prepared = tuple[Call, Sequence[Case]]
 
 
-def split(chosen: Sequence[Call], traits: Traits, size: int) -> Iterator[list[Call]]:
+def suite_of(name: str, all_calls: Callable[[], Sequence[Call]], per_program: int) -> Suite:
+    def plan(situation: Situation, names: Sequence[str]) -> Iterator[Job]:
+        traits, wanted = Traits.of(situation.connection), set(names)
+        chosen = [call for call in all_calls() if call.name in wanted]
+        reasons = {call.name: call.skipped_for(traits) for call in chosen}
+        yield known_already(
+            *(Test(name, test, "skipped", reason) for test, reason in reasons.items() if reason)
+        )
+        for part in _split([call for call in chosen if not reasons[call.name]], traits, per_program):
+            yield partial(_start, suite=name, chosen=part, traits=traits, seed=situation.settings.seed)
+
+    return Suite(
+        name=name,
+        tests=lambda: [call.name for call in all_calls()],
+        plan=plan,
+        runs="side-by-side",
+        judges="driver",
+    )
+
+
+def _split(chosen: Sequence[Call], traits: Traits, size: int) -> Iterator[list[Call]]:
     """Calls that share their options, at most `size` at a time."""
     for options in dict.fromkeys(call.options(traits) for call in chosen):
         alike = [call for call in chosen if call.options(traits) == options]
         yield from (alike[start : start + size] for start in range(0, len(alike), size))
 
 
-def run(connection: Connection, suite: str, chosen: Sequence[Call], traits: Traits, seed: int) -> list[Test]:
+def _start(
+    connection: Connection, suite: str, chosen: Sequence[Call], traits: Traits, seed: int
+) -> list[Test]:
     prepared: list[_Prepared] = []
     for call in chosen:
         # Seeded by name, so that one test alone meets the same values.
         cases = call.cases(traits, Random(f"{seed} {call.name}"))
-        prepared.append((call, cases + cases[: -len(cases) % call.width]))
+        prepared.append((call, _pad_to_multiple(cases, call.width)))
     return _run(connection, suite, prepared, traits)
+
+
+def _pad_to_multiple(cases: Sequence[Case], width: int) -> list[Case]:
+    """Fills the last vector with the first cases."""
+    return list(islice(cycle(cases), math.ceil(len(cases) / width) * width))
 
 
 def _run(connection: Connection, suite: str, prepared: Sequence[_Prepared], traits: Traits) -> list[Test]:

@@ -11,6 +11,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from clprobe.common.text import Version
+from clprobe.measure.selftest import batches
 from clprobe.measure.selftest.calls import Call, Case, Miss, Traits
 from clprobe.measure.selftest.scalars import DOUBLE, FLOAT, INTEGERS, ROUNDINGS, Integer, Real, Scalar
 
@@ -221,3 +222,6 @@ def _conversions(width: int, suffix: str) -> Iterator[Exact]:
 def calls() -> list[Call]:
     shapes = (1, ""), (VECTOR, str(VECTOR))
     return [call for kind in (_operations, _conversions) for shape in shapes for call in kind(*shape)]
+
+
+SUITE = batches.suite_of("integer", calls, per_program=100)

@@ -11,6 +11,7 @@ from clprobe.host import hardware, registry
 from clprobe.measure import room
 from clprobe.measure.selftest import verdicts
 from clprobe.measure.selftest.records import Amount, Test
+from clprobe.measure.selftest.suite import Job, Situation, Suite
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import BadRange
 
@@ -22,6 +23,13 @@ _MOST_OF_THE_HOSTS, _ON_A_SIMULATOR = 1 << 30, 256 << 10
 _HOST_RESERVE = 0.8  # the share of the host's free memory that may be asked for
 _BUFFER, _HOST_BUFFER = 1 << 30, 256 << 20
 _SHOWN_RANGES = 4
+
+
+def _plan(situation: Situation, names: Sequence[str]) -> list[Job]:
+    asked = situation.settings.memory
+    size = size_to_test(situation.connection, situation.card, asked)
+    is_demanded = bool(asked and asked.size)
+    return [lambda connection: [run(connection, size, is_demanded, situation.settings.seed)]]
 
 
 def size_to_test(connection: Connection, card: CardState, asked: Amount | None) -> int:
@@ -94,3 +102,6 @@ def _in_words(bad: Sequence[BadRange]) -> str:
     ranges = ", ".join(f"{each['first']:#x}-{each['last']:#x}" for each in bad[:_SHOWN_RANGES])
     more = f" and {len(bad) - _SHOWN_RANGES} more ranges" if len(bad) > _SHOWN_RANGES else ""
     return f"{counted(sum(each['count'] for each in bad), 'wrong word')} at {ranges}{more}, in {bits}"
+
+
+SUITE = Suite(name="memory", tests=lambda: [NAME], plan=_plan, runs="alone", judges="hardware")

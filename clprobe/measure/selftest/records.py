@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from clprobe.common.problems import INTERNAL
+from clprobe.devices.model import Device
 from clprobe.worker.faults import Fault
 
 Outcome = Literal["passed", "failed", "skipped", "undecided"]
@@ -42,6 +43,13 @@ class Test:
     @property
     def ok(self) -> bool:
         return self.outcome in ("passed", "skipped")
+
+
+@dataclass(frozen=True)
+class Result:
+    device: Device
+    ok: bool
+    tests: Sequence[Test]
 
 
 def undecided(suite: str, name: str, fault: Fault) -> Test:

@@ -7,6 +7,7 @@ from clprobe.devices.connection import Connection
 from clprobe.measure import bench
 from clprobe.measure.selftest import verdicts
 from clprobe.measure.selftest.records import Progress, Test
+from clprobe.measure.selftest.suite import Job, Situation, Suite
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import Slice
 
@@ -14,6 +15,10 @@ LOADS = {"arithmetic": "fp32", "traffic": "memory"}  # test -> bench's measure
 
 _FEWEST_SLICES = 8  # to tell a trend from noise
 _SLOWDOWN = 0.15
+
+
+def _plan(situation: Situation, names: Sequence[str]) -> list[Job]:
+    return [lambda connection: run(connection, names, situation.settings.duration, situation.progress)]
 
 
 def run(connection: Connection, names: Sequence[str], duration: float, progress: Progress) -> list[Test]:
@@ -56,3 +61,8 @@ def slowdown(rates: Sequence[float]) -> float:
     quarter = len(rates) // 4
     lost = 1 - statistics.median(rates[-quarter:]) / statistics.median(rates[:quarter])
     return lost if lost > _SLOWDOWN else 0
+
+
+SUITE = Suite(
+    name="stress", tests=lambda: list(LOADS), plan=_plan, runs="alone", judges="hardware", is_default=False
+)

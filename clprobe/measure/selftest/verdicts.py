@@ -4,6 +4,7 @@ from clprobe.compiler import buildlog
 from clprobe.compiler.probes import trial
 from clprobe.devices.connection import Connection
 from clprobe.measure.selftest.records import Test, undecided
+from clprobe.measure.selftest.suite import Job
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.replies import Exercise
 
@@ -28,9 +29,12 @@ def of_fault(connection: Connection, suite: str, name: str, fault: Fault) -> Tes
     return undecided(suite, name, fault)
 
 
-def of_exercise(connection: Connection, suite: str, name: Exercise) -> Test:
-    try:
-        finding = connection.exercise(name).value
-    except Fault as fault:
-        return of_fault(connection, suite, name, fault)
-    return Test(suite, name, *finding)
+def exercise_job(suite: str, name: Exercise) -> Job:
+    def run(connection: Connection) -> list[Test]:
+        try:
+            outcome, message = connection.exercise(name).value
+        except Fault as fault:
+            return [of_fault(connection, suite, name, fault)]
+        return [Test(suite, name, outcome, message)]
+
+    return run

@@ -1,0 +1,92 @@
+"""Plans the chosen suites for each device, and runs them."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from clprobe.devices import fanout
+from clprobe.devices.cards.sources import States
+from clprobe.devices.connection import Connection
+from clprobe.devices.inventory import Inventory
+from clprobe.devices.model import Device
+from clprobe.measure.selftest.records import Progress, Result, Settings, Test
+from clprobe.measure.selftest.suite import Job, Situation, Suite
+from clprobe.measure.selftest.suites import SUITES
+from clprobe.worker.session import Session
+
+_MOST_LANES = 8
+_JOBS_PER_LANE = 3  # a further child costs about as much to start
+
+
+class Task(NamedTuple):
+    suite: Suite
+    job: Job
+
+
+class Plan(NamedTuple):
+    tasks: Mapping[Device, Sequence[Task]]
+    settings: Settings
+    progress: Progress
+
+
+def plan(
+    session: Session,
+    inventory: Inventory,
+    devices: Sequence[Device],
+    cards: States,
+    settings: Settings,
+    progress: Progress = lambda doing: None,
+) -> Plan:
+    """Refuses what a device cannot do, such as too large a size, before any work starts."""
+    sizes = {device: len(platform.devices) for platform in inventory.platforms for device in platform.devices}
+
+    def tasks_of(connection: Connection) -> list[Task]:
+        device = connection.device
+        situation = Situation(
+            connection=connection,
+            card=cards[device],
+            platform_size=sizes[device],
+            settings=settings,
+            progress=progress,
+        )
+        chosen = [(SUITES[name], tests) for name, tests in settings.names.items()]
+        return [Task(suite, job) for suite, tests in chosen for job in suite.plan(situation, tests)]
+
+    tasks = fanout.on_devices(session, tasks_of, devices, fanout.by_driver)
+    return Plan(dict(zip(devices, tasks, strict=True)), settings, progress)
+
+
+def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Result]:
+    def first(connection: Connection) -> list[Test]:
+        tasks = [task for task in planned.tasks[connection.device] if task.suite.runs != "last"]
+        return _run_tasks(session, connection, tasks, fanout.cores() // len(devices), planned.progress)
+
+    def last(connection: Connection) -> list[Test]:
+        tasks = [task for task in planned.tasks[connection.device] if task.suite.runs == "last"]
+        return _run_tasks(session, connection, tasks, 1, planned.progress)
+
+    early = fanout.on_devices(session, first, devices, fanout.by_hardware)
+    late = fanout.on_devices(session, last, devices, fanout.one_by_one)
+    order = [(suite, name) for suite, names in planned.settings.names.items() for name in names]
+    results = []
+    for device, early_tests, late_tests in zip(devices, early, late, strict=True):
+        by_name = {(test.suite, test.name): test for test in (*early_tests, *late_tests)}
+        tests = [by_name[key] for key in order]
+        results.append(Result(device, all(test.ok for test in tests), tests))
+    return results
+
+
+def _run_tasks(
+    session: Session, connection: Connection, tasks: Sequence[Task], cores: int, progress: Progress
+) -> list[Test]:
+    def do(place: int) -> Sequence[Test]:
+        progress(f"{tasks[place].suite.name}, step {place + 1} of {len(tasks)}")
+        return tasks[place].job(connection)
+
+    tests: list[Test] = []
+    for runs, group in groupby(range(len(tasks)), lambda place: tasks[place].suite.runs):
+        places = list(group)
+        lanes = min(cores, _MOST_LANES, len(places) // _JOBS_PER_LANE) if runs == "side-by-side" else 1
+        for done in fanout.side_by_side(session, do, places, max(lanes, 1)):
+            tests += done
+    return tests
