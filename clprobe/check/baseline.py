@@ -15,8 +15,10 @@ from clprobe.compiler.probes.catalogue import Catalogue
 from clprobe.devices import selection
 from clprobe.devices.model import Device, Platform, devices_of
 from clprobe.devices.selection import Selector
-from clprobe.snapshots import expected, reading
-from clprobe.snapshots.expected import Recorded
+from clprobe.snapshots import reading
+from clprobe.snapshots.kind import Recorded
+from clprobe.snapshots.kinds import KINDS
+from clprobe.snapshots.matching import Model
 from clprobe.worker.client import Route, Target
 
 
@@ -28,11 +30,11 @@ def read(path: Path, selector: Selector, probes: Catalogue) -> list[Expectation]
             f"the baseline {path} is of a run that failed: {errors[0]}", "Take it on a good machine."
         )
     try:
-        by_kind: dict[expected.Kind, list[Recorded]] = defaultdict(list)
-        for recorded in expected.devices_in(snapshot):
+        by_model: dict[Model, list[Recorded]] = defaultdict(list)
+        for recorded in KINDS[snapshot["command"]].devices(snapshot):
             if _is_covered(recorded, selector):
-                by_kind[recorded.kind].append(recorded)
-        found = [_expectation(snapshot, own, selector, probes) for own in by_kind.values()]
+                by_model[recorded.model].append(recorded)
+        found = [_expectation(snapshot, own, selector, probes) for own in by_model.values()]
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"the baseline {path} is no whole snapshot: {type(error).__name__} at {error}"
@@ -72,10 +74,9 @@ def _expectation(
     measured = dict.fromkeys(name for recorded in own for name in recorded.figures)
     is_picked = bool(selector.devices or selector.assignment)
     return Expectation(
-        kind=first.kind,
+        model=first.model,
         count=0 if is_picked else len(own),
-        # Any other snapshot may be of one card in eight.
-        is_exact_count=snapshot["command"] == "info" and not is_picked,
+        is_exact_count=KINDS[snapshot["command"]].lists_every_device and not is_picked,
         driver_version=str(first.device["driver_version"]),
         memory=min(int(recorded.device["memory"] or 0) for recorded in own),
         extensions=frozenset.intersection(*(frozenset(map(str, recorded.extensions)) for recorded in own)),
@@ -97,15 +98,15 @@ def of_machine(expectations: Sequence[Expectation], devices: Sequence[Device]) -
             check = compared(
                 "baseline-devices",
                 ok,
-                f"{each.count}x {each.kind[1]}",
+                f"{each.count}x {each.model.name}",
                 str(count),
                 numbers=(each.count, count),
             )
-            yield replace(check, subject=each.kind[1], cause=f"found {count} of {each.count}")
+            yield replace(check, subject=each.model.name, cause=f"found {count} of {each.count}")
     if not any(each.count for each in expectations):  # single devices were picked
         for device in devices:
             if expectations and not any(each.concerns(device) for each in expectations):
-                yield compared("baseline-devices", False, expectations[0].kind[1], device.name, device)
+                yield compared("baseline-devices", False, expectations[0].model.name, device.name, device)
 
 
 def driver_changes(expectations: Sequence[Expectation], devices: Sequence[Device]) -> Iterator[Problem]:
@@ -113,7 +114,5 @@ def driver_changes(expectations: Sequence[Expectation], devices: Sequence[Device
         versions = [device.driver_version for device in devices if each.concerns(device)]
         for version in set(versions) - {each.driver_version}:
             subject = counted(versions.count(version), "device")
-            message = (
-                f"{each.kind[1]} has driver {version} on {subject}, and {each.driver_version} in the baseline"
-            )
+            message = f"{each.model.name} has driver {version} on {subject}, and {each.driver_version} in the baseline"
             yield Problem("driver-differs", "warning", message, Fix("If that is meant, take a new baseline."))

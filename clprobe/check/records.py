@@ -8,13 +8,14 @@ from clprobe.common.text import Size, Version
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device, platform_key
 from clprobe.measure.selftest.records import Settings
+from clprobe.snapshots.matching import Model
 
 
 @dataclass(frozen=True, kw_only=True)
 class Expectation:
     """What a baseline says of one kind of device."""
 
-    kind: tuple[str, str]  # platform and device name
+    model: Model
     count: int  # 0: any
     is_exact_count: bool
     driver_version: str
@@ -26,7 +27,7 @@ class Expectation:
     figures: Mapping[str, float]
 
     def concerns(self, device: Device) -> bool:
-        return self.kind == (platform_key(device.platform, device.bundled), device.name)
+        return self.model == (platform_key(device.platform, device.bundled), device.name)
 
 
 @dataclass(frozen=True, kw_only=True)

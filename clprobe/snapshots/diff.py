@@ -10,7 +10,9 @@ from typing import Any
 from clprobe.common.problems import INTERNAL, InputError, Problem
 from clprobe.common.text import counted
 from clprobe.snapshots import flattening, speeds
-from clprobe.snapshots.flattening import ABSENT, Flat, Key
+from clprobe.snapshots.flattening import ABSENT, Flat
+from clprobe.snapshots.kind import Key
+from clprobe.snapshots.kinds import KINDS
 from clprobe.snapshots.pool import Pool
 from clprobe.snapshots.reading import Node
 from clprobe.snapshots.speeds import Card, Speed
@@ -77,8 +79,8 @@ def compare(
             errors[place] = f"reports an error: {'; '.join(reported)}"
         command = snapshot["command"]
         pool.add(place, snapshot)
-        if command == "bench":
-            cards[place] = speeds.cards_in(snapshot)
+        if KINDS[command].has_figures:
+            cards[place] = [speeds.card_of(recorded) for recorded in KINDS[command].devices(snapshot)]
     others = identities[1:] if baseline else identities
     names = [*([baseline.origin] if baseline else []), *_names(others)]
     if len(names) < 2 and not errors and expected is None:

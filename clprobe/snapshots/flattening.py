@@ -3,7 +3,6 @@
 import fnmatch
 import json
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -11,13 +10,12 @@ from typing import Any
 from clprobe.devices import symbols
 from clprobe.devices.decoders import Named
 from clprobe.devices.info import IMAGE_FORMATS
-from clprobe.devices.model import platform_key
 from clprobe.devices.properties import DEVICE, PLATFORM
-from clprobe.snapshots import speeds
+from clprobe.snapshots.kind import Key
+from clprobe.snapshots.kinds import KINDS
+from clprobe.snapshots.matching import Slots
 
-# A key is a path such as ("NVIDIA CUDA", "device 0", "CL_DRIVER_VERSION"), and a value is JSON text.
-Key = tuple[str, ...]
-Flat = dict[Key, str]
+Flat = dict[Key, str]  # each value is JSON text
 
 # Values that identify one card, or change by themselves.
 IGNORED = (
@@ -34,7 +32,6 @@ IGNORED = (
     "CL_DEVICE_PROFILING_TIMER_OFFSET_AMD",
     "CL_DEVICE_CORE_TEMPERATURE_ALTERA",
 )
-_DEVICE_KEYS = ("name", "vendor", "type", "platform", "version", "driver_version")
 ABSENT = "null"
 
 
@@ -47,10 +44,10 @@ class Flattener:
         # Remembering the answer also makes all snapshots share one copy of each key.
         self.kept = cache(lambda key: None if matches(key[-1]) or matches("/".join(key)) else key)
         self._last: dict[Key, tuple[Any, str]] = {}
-        self._places: dict[str, list[str]] = defaultdict(list)
+        self._slots = Slots()
 
     def flatten(self, snapshot: dict[str, Any]) -> Flat:
-        pairs = {"info": self._info, "autoconf": _autoconf, "bench": _bench}[snapshot["command"]](snapshot)
+        pairs = KINDS[snapshot["command"]].entries(snapshot, self._slots)
         return {kept: self._text(kept, value) for key, value in pairs if (kept := self.kept(key))}
 
     def _text(self, key: Key, value: Any) -> str:
@@ -62,64 +59,6 @@ class Flattener:
                 text = _with_names(key[-1], text)
             self._last[key] = value, text
         return text
-
-    def _info(self, snapshot: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
-        # By name, not index: losing one platform renumbers the others.
-        seen: Counter[str] = Counter()
-        for platform in snapshot["platforms"]:
-            name = platform_key(platform["name"], platform.get("bundled"))
-            seen[name] += 1
-            name += f" #{seen[name]}" if seen[name] > 1 else ""
-            yield (name,), name
-            yield from _details((name,), platform)
-            for place, device in self._placed(name, platform["devices"]):
-                path = name, f"device {place}"
-                # This key says only that the device is there, so a renamed one keeps its first name.
-                yield path, self._places[name][place]
-                yield (*path, "CL_DEVICE_NAME"), device["name"]
-                yield from _details(path, device)
-
-    def _placed(self, platform: str, devices: list[dict[str, Any]]) -> list[tuple[int, dict[str, Any]]]:
-        """Devices keep the place of an earlier namesake; the rest, perhaps renamed, fill the gaps."""
-        known = self._places[platform]
-        free: dict[str, list[int]] = defaultdict(list)
-        for place in reversed(range(len(known))):
-            free[known[place]].append(place)
-        placed, strangers = [], []
-        for device in devices:
-            if free[device["name"]]:
-                placed.append((free[device["name"]].pop(), device))
-            else:
-                strangers.append(device)
-        gaps = sorted((place for places in free.values() for place in places), reverse=True)
-        for device in strangers:
-            if not gaps:
-                gaps.append(len(known))
-                known.append(device["name"])
-            placed.append((gaps.pop(), device))
-        return placed
-
-
-def _details(path: Key, owner: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
-    for name, value in owner["properties"].items():
-        yield (*path, name), value
-    for name, reason in owner["errors"].items():
-        yield (*path, name), f"error: {reason}"
-    if formats := owner.get("image_formats"):
-        yield (*path, IMAGE_FORMATS), formats
-
-
-def _autoconf(snapshot: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
-    yield ("options",), snapshot.get("options")
-    for key in _DEVICE_KEYS:
-        yield ("device", key), (snapshot["device"] or {}).get(key)
-    for probe in snapshot["probes"]:
-        yield (probe["macro"],), probe["outcome"] + (f" with {probe['needs']}" if probe.get("needs") else "")
-
-
-def _bench(snapshot: dict[str, Any]) -> Iterator[tuple[Key, Any]]:
-    """Only which devices there are: figures are never equal, and are compared by their size."""
-    yield ("devices",), speeds.census(speeds.cards_in(snapshot))
 
 
 _to_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from clprobe.snapshots.flattening import ABSENT, Flat, Flattener, Key
+from clprobe.snapshots.flattening import ABSENT, Flat, Flattener
+from clprobe.snapshots.kind import Key
 
 Release = tuple[int, ...]
 _Delta = frozenset[tuple[Key, str]]

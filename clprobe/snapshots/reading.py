@@ -15,11 +15,11 @@ import webencodings
 from clprobe import SCHEMA
 from clprobe.common.files import read_bytes
 from clprobe.common.problems import InputError
-from clprobe.measure.bench import MEASURES
 from clprobe.snapshots import lines
+from clprobe.snapshots.kinds import COMMANDS, KINDS
 
 MOST_SNAPSHOTS = 10_000
-_HINT = "Snapshots come from `clprobe info`, `autoconf` or `bench`, with --json."
+_HINT = f"Snapshots come from clprobe's {COMMANDS}, with --json."
 
 _DEEPEST = 20  # levels of nesting; a snapshot has 9
 _ALL_BUT_NESTING = bytes(set(range(256)) - set(b'"[]{}'))
@@ -122,21 +122,14 @@ def _parse(content: str, who: str) -> dict[str, Any]:
     if data["schema"] != SCHEMA:
         message = f"{who} has the unknown schema {data['schema']!r}; this clprobe reads schema {SCHEMA}"
         raise InputError(message, "Compare with the clprobe that wrote it, or a newer one.")
-    if data.get("command") not in tuple(_SHAPES):
-        raise _NoSnapshot(f"the output of {str(data.get('command'))[:40]!r}, not of info, autoconf or bench")
-    if flaw := _flaw(data, _SHAPES[data["command"]], "the snapshot"):
+    if data.get("command") not in tuple(KINDS):
+        raise _NoSnapshot(f"the output of {str(data.get('command'))[:40]!r}, not of {COMMANDS}")
+    if flaw := _flaw(data, {**_COMMON, **KINDS[data["command"]].shape}, "the snapshot"):
         raise _NoSnapshot(flaw)
     return data
 
 
 _COMMON = {"host": str, "problems": [{"id": str, "severity": str, "message": str}]}
-_DETAILS = {"name": str, "properties": dict, "errors": dict}
-_FIGURES = {measure.key: float | int | None for measure in MEASURES.values()}
-_SHAPES = {
-    "info": {**_COMMON, "platforms": [{**_DETAILS, "devices": [_DETAILS]}]},
-    "bench": {**_COMMON, "results": [{"device": {"id": str, "name": str, "platform": str}, **_FIGURES}]},
-    "autoconf": {**_COMMON, "device": dict | None, "probes": [{"macro": str, "outcome": str}]},
-}
 
 
 def _flaw(value: Any, shape: Any, where: str) -> str:

@@ -1,13 +1,13 @@
 """Compares `bench` snapshots: two card by card, and more against the median of each model."""
 
 import statistics
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from clprobe.measure.bench import MEASURES
-from clprobe.snapshots import expected
+from clprobe.snapshots.kind import Recorded
 
 
 class Card(NamedTuple):
@@ -28,14 +28,8 @@ class Speed:
     differs: bool  # by more than the tolerance
 
 
-def cards_in(snapshot: Mapping[str, Any]) -> list[Card]:
-    return [Card("/".join(each.kind), each.place, each.figures) for each in expected.devices_in(snapshot)]
-
-
-def census(cards: Sequence[Card]) -> str:
-    return ", ".join(
-        f"{count}x {model}" for model, count in sorted(Counter(card.model for card in cards).items())
-    )
+def card_of(recorded: Recorded) -> Card:
+    return Card(str(recorded.model), recorded.place, recorded.figures)
 
 
 def changes(before: Sequence[Card], host: str, after: Sequence[Card], tolerance: float) -> Iterator[Speed]:

@@ -1,0 +1,6 @@
+"""The table of the kinds of snapshot."""
+
+from clprobe.snapshots.kinds import autoconf, bench, info
+
+KINDS = {kind.command: kind for kind in (info.KIND, autoconf.KIND, bench.KIND)}
+COMMANDS = " or ".join(", ".join(KINDS).rsplit(", ", 1))  # for messages
