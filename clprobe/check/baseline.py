@@ -114,5 +114,6 @@ def driver_changes(expectations: Sequence[Expectation], devices: Sequence[Device
         versions = [device.driver_version for device in devices if each.concerns(device)]
         for version in set(versions) - {each.driver_version}:
             subject = counted(versions.count(version), "device")
-            message = f"{each.model.name} has driver {version} on {subject}, and {each.driver_version} in the baseline"
+            message = f"{each.model.name} has driver {version} on {subject}"
+            message += f", and {each.driver_version} in the baseline"
             yield Problem("driver-differs", "warning", message, Fix("If that is meant, take a new baseline."))

@@ -10,7 +10,7 @@ from clprobe.cli.run import emit, run
 from clprobe.commands import info
 from clprobe.devices.info import matching, resolve
 from clprobe.render import info as render
-from clprobe.render import overview, streams
+from clprobe.render import info_data, streams
 from clprobe.render.document import Block, Line
 
 
@@ -48,8 +48,10 @@ def command(common: Common, raw: bool, parts: tuple[str, ...], get: tuple[str, .
         work = partial(info.run, selector=common.selector, names=matching(parts))
     outcome = run(common, work, info.Description())
     platforms, details = outcome.result.platforms, outcome.result.details
-    sections = overview.sections if streams.is_terminal(sys.stdout) else render.sections
-    text: Iterable[Block] = render.raw(platforms, details) if raw else sections(platforms, details, not parts)
+    view = render.View(has_titles=not parts, is_compact=streams.is_terminal(sys.stdout))
+    text: Iterable[Block] = (
+        info_data.raw(platforms, details) if raw else render.report(platforms, details, view)
+    )
     if get:
-        text = [Line(render.plain_value(value)) for value in outcome.result.values]
-    return emit(outcome, common.as_json, text, fields={"platforms": render.as_json(platforms, details)})
+        text = [Line(info_data.plain_value(value)) for value in outcome.result.values]
+    return emit(outcome, common.as_json, text, fields={"platforms": info_data.as_json(platforms, details)})

@@ -11,18 +11,10 @@ from clprobe.common.files import read_text, to_bytes
 from clprobe.common.problems import InputError
 from clprobe.compiler import ctext
 from clprobe.compiler import options as option_text
+from clprobe.host.variables import BUILD_OPTIONS
 
 SUFFIXES = (".cl", ".clh", ".h", ".hpp", ".inc")
 
-# Variables through which drivers take further options, and those that add include folders.
-_OPTION_VARIABLES = (
-    "AMD_COMGR_DRIVER_OPTIONS_APPEND",
-    "AMD_OCL_BUILD_OPTIONS",
-    "AMD_OCL_BUILD_OPTIONS_APPEND",
-    "CLOVER_EXTRA_BUILD_OPTIONS",
-    "OCLGRIND_BUILD_OPTIONS",
-    "POCL_EXTRA_BUILD_FLAGS",
-)
 _FOLDER_VARIABLES = ("CPATH", "C_INCLUDE_PATH")
 
 _SPLICE = re.compile(r"\\[ \t\f\v]*+\n")
@@ -47,13 +39,13 @@ class Included:
 
 
 def compiler_variables() -> dict[str, str]:
-    return {name: os.environ[name] for name in _OPTION_VARIABLES + _FOLDER_VARIABLES if name in os.environ}
+    return {name: os.environ[name] for name in BUILD_OPTIONS + _FOLDER_VARIABLES if name in os.environ}
 
 
 def follow(sources: Sequence[tuple[Path, str]], folders: Sequence[Path], options: str) -> Included:
     """Each source comes with its own folder."""
     variables = compiler_variables()
-    words = option_text.split(" ".join([options, *(variables.get(name, "") for name in _OPTION_VARIABLES)]))
+    words = option_text.split(" ".join([options, *(variables.get(name, "") for name in BUILD_OPTIONS)]))
     doubts = [f"the option {word} may bring in more" for word in words if _is_untraceable(word)]
     searched = list(folders)
     for name in _FOLDER_VARIABLES:

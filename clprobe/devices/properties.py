@@ -36,6 +36,9 @@ USM = "cl_intel_unified_shared_memory | cl_intel_unified_shared_memory_preview"
 AVC = "cl_intel_device_side_avc_motion_estimation"
 ARM = "cl_arm_scheduling_controls"
 
+WIDTHS_SECTION = "Vector widths"
+EXTENSIONS_SECTION = "Extensions"
+
 PLATFORM_SECTIONS = {
     "Platform": (
         P("CL_PLATFORM_NAME", 0x0902, "Name", d.text),
@@ -142,7 +145,7 @@ DEVICE_SECTIONS = {
         P("CL_DEVICE_SUB_GROUP_SIZES_INTEL", 0x4108, "Sub-group sizes (Intel)", d.numbers("N"), "cl_intel_required_subgroup_size"),
         P("CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR", 0x2035, "Max named barriers", d.number, "cl_khr_subgroup_named_barrier"),
     ),
-    "Vector widths": (
+    WIDTHS_SECTION: (
         P("CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR", 0x1006, "Preferred, char", d.number),
         P("CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR", 0x1036, "Native, char", d.number, "1.1"),
         P("CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT", 0x1007, "Preferred, short", d.number),
@@ -297,7 +300,7 @@ DEVICE_SECTIONS = {
         P("CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM", 0x41EB, "Register allocations (Arm)", d.numbers("i"), ARM),
         P("CL_DEVICE_MAX_WARP_COUNT_ARM", 0x41EA, "Max warps (Arm)", d.number, ARM),
     ),
-    "Extensions": (
+    EXTENSIONS_SECTION: (
         P("CL_DEVICE_EXTENSIONS", 0x1030, "Extensions", d.words),
         P("CL_DEVICE_EXTENSIONS_WITH_VERSION", 0x1060, "Extension versions", d.named_versions, VERSIONED),
     ),

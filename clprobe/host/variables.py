@@ -11,18 +11,23 @@ HIDING = {
     "POCL_DEVICES": "",
 }
 HARMLESS_WHEN_EMPTY = ("GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK")
-# Workarounds that outlive their cause, and options that reach every build.
-OVERRIDING = (
+# Drivers add these options to every build.
+BUILD_OPTIONS = (
     "AMD_COMGR_DRIVER_OPTIONS_APPEND",
     "AMD_OCL_BUILD_OPTIONS",
     "AMD_OCL_BUILD_OPTIONS_APPEND",
+    "CLOVER_EXTRA_BUILD_OPTIONS",
+    "OCLGRIND_BUILD_OPTIONS",
+    "POCL_EXTRA_BUILD_FLAGS",
+)
+# Workarounds that stay set after their cause has gone.
+OVERRIDING = (
+    *BUILD_OPTIONS,
     "CUDA_FORCE_PTX_JIT",
     "CUDA_DISABLE_PTX_JIT",
     "HSA_OVERRIDE_GFX_VERSION",
     "MESA_LOADER_DRIVER_OVERRIDE",
     "NEOReadDebugKeys",
-    "OCLGRIND_BUILD_OPTIONS",
-    "POCL_EXTRA_BUILD_FLAGS",
     "POCL_LLVM_CPU_NAME",
 )
 _OTHERS = (

@@ -7,7 +7,7 @@ from clprobe.common.text import counted
 from clprobe.devices.info import IMAGE_FORMATS
 from clprobe.measure.bench import MEASURES
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
-from clprobe.render.info import plain_value
+from clprobe.render.info_data import plain_value
 from clprobe.snapshots.diff import Change, Comparison
 from clprobe.snapshots.speeds import Speed
 

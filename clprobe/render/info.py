@@ -1,166 +1,149 @@
-"""`info` in a pipe: with labels, raw, and as JSON."""
+"""`info` with labels, by section."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
-from clprobe.common.text import format_bytes
-from clprobe.devices.info import IMAGE_FORMATS, Details, ImageFormats
+from clprobe.devices.info import Details
 from clprobe.devices.model import Device, Platform
-from clprobe.devices.properties import DEVICE, DEVICE_SECTIONS, PLATFORM, PLATFORM_SECTIONS, Property
+from clprobe.devices.properties import (
+    DEVICE,
+    DEVICE_SECTIONS,
+    EXTENSIONS_SECTION,
+    PLATFORM_SECTIONS,
+    WIDTHS_SECTION,
+    Property,
+)
+from clprobe.render import info_values
 from clprobe.render.devices import heading, platform_heading
 from clprobe.render.document import Block, Cell, Line, Span, Table
-from clprobe.render.json_output import fields_of
+from clprobe.render.info_data import Described
 
-Found = Mapping[Platform | Device, Details]
-LABEL_WIDTH = 36
-
-
-def plain_value(value: Any) -> str:
-    if isinstance(value, bool):
-        return "CL_TRUE" if value else "CL_FALSE"
-    if isinstance(value, dict):
-        return ":".join(",".join(part) if isinstance(part, list) else str(part) for part in value.values())
-    return " ".join(map(plain_value, value)) if isinstance(value, list) else str(value)
+_LABEL_WIDTH = 36
+_VECTOR_TYPES = ("char", "short", "int", "long", "half", "float", "double")
+# A plain list, and the one that says the same with versions.
+_VERSIONED = {
+    "CL_PLATFORM_EXTENSIONS": "CL_PLATFORM_EXTENSIONS_WITH_VERSION",
+    "CL_DEVICE_EXTENSIONS": "CL_DEVICE_EXTENSIONS_WITH_VERSION",
+    "CL_DEVICE_BUILT_IN_KERNELS": "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION",
+}
 
 
-def as_json(platforms: Sequence[Platform], found: Found) -> list[dict[str, Any]]:
-    return [
-        {
-            **fields_of(platform),
-            "properties": found[platform].properties,
-            "errors": found[platform].errors,
-            "devices": [{**fields_of(device), **fields_of(found[device])} for device in platform.devices],
-        }
-        for platform in platforms
-    ]
+class View(NamedTuple):
+    has_titles: bool
+    # On a terminal each thing is said once. A pipe gets one row for each property, which grep can find.
+    is_compact: bool
 
 
-def raw(platforms: Sequence[Platform], found: Found) -> Iterator[Block]:
-    for platform in platforms:
-        owners = [
-            (str(platform.index), found[platform]),
-            *((each.id, found[each]) for each in platform.devices),
-        ]
-        for owner, details in owners:
-            for name in (*PLATFORM, *DEVICE, IMAGE_FORMATS):
-                if name in details.properties:
-                    yield Line(f"{owner} {name} {plain_value(details.properties[name])}".rstrip())
-                elif name in details.errors:
-                    yield Line(f"{owner} {name} <error: {details.errors[name]}>")
-            for kind, by_access in details.image_formats.items():
-                for access, orders in by_access.items():
-                    formats = " ".join(f"{order}/{each}" for order, types in orders.items() for each in types)
-                    yield Line(f"{owner} {IMAGE_FORMATS}_{kind.upper()}_{access.upper()} {formats}".rstrip())
-
-
-def sections(platforms: Sequence[Platform], found: Found, titled: bool) -> Iterator[Block]:
+def report(platforms: Sequence[Platform], described: Described, view: View) -> Iterator[Block]:
     for place, platform in enumerate(platforms):
         if place:
             yield Line()
         yield platform_heading(platform)
-        yield from _sections(PLATFORM_SECTIONS, found[platform], False)
+        details = described[platform]
+        if view.is_compact and any(
+            _extensions(described[device]) >= _extensions(details) for device in platform.devices
+        ):
+            details = _without(details, ["CL_PLATFORM_EXTENSIONS", "CL_PLATFORM_EXTENSIONS_WITH_VERSION"])
+        yield from _sections(PLATFORM_SECTIONS, details, view._replace(has_titles=False))
         if not platform.devices:
             yield Line(Span("  no devices", "quiet"))
+        groups: dict[str, list[Device]] = {}
         for device in platform.devices:
-            yield from (Line(), heading(device)) if titled else (heading(device),)
-            yield from _sections(DEVICE_SECTIONS, found[device], titled)
-            yield from image_formats(found[device])
+            groups.setdefault(device.name if view.is_compact else device.id, []).append(device)
+        for devices in groups.values():
+            if view.has_titles:
+                yield Line()
+            yield from _equal_devices(devices, described, view)
 
 
-def _sections(table: Mapping[str, Sequence[Property]], details: Details, titled: bool) -> Iterator[Block]:
-    for title, members in table.items():
-        rows: list[list[Cell]] = [
-            [row.label, cell(row, details)]
-            for row in members
-            if row.name in details.properties or row.name in details.errors
-        ]
-        if rows and titled:
-            yield Line(Span(f"  {title}", "title"))
-        yield Table(rows, indent=4, first_width=LABEL_WIDTH)
+def _extensions(details: Details) -> set[str]:
+    properties = details.properties
+    return {*properties.get("CL_PLATFORM_EXTENSIONS", ()), *properties.get("CL_DEVICE_EXTENSIONS", ())}
 
 
-def cell(row: Property, details: Details, exact_sizes: bool = True) -> Cell:
-    if row.name in details.errors:
-        return Span(f"error: {details.errors[row.name]}", "warn")
-    value = details.properties[row.name]
-    if value in ("", []):
-        return Span("none", "quiet")
-    if not isinstance(value, list):
-        return _word(value) if row.name.endswith("_TYPE") else _shown(value, row.unit, exact_sizes)
-    if isinstance(value[0], int):
-        return ", ".join(_shown(each, row.unit, exact_sizes) for each in value)
-    if isinstance(value[0], dict):
-        return [Line(" ".join(map(plain_value, each.values()))) for each in value]
-    return ", ".join(map(_word, value)) if value[0].startswith("CL_") else [Line(each) for each in value]
-
-
-def _word(symbol: str) -> str:
-    """CL_FP_ROUND_TO_ZERO as "round to zero"."""
-    family = next(each for each in _FAMILIES if symbol.startswith(each))
-    return symbol.removeprefix(family).lower().replace("_", " ")
-
-
-_FAMILIES = (
-    "CL_DEVICE_TYPE_",
-    "CL_DEVICE_ATOMIC_",
-    "CL_DEVICE_SVM_",
-    "CL_DEVICE_KERNEL_CLOCK_",
-    "CL_DEVICE_PARTITION_",
-    "CL_DEVICE_AFFINITY_DOMAIN_",
-    "CL_DEVICE_",
-    "CL_COMMAND_BUFFER_CAPABILITY_",
-    "CL_EXTERNAL_MEMORY_HANDLE_",
-    "CL_SEMAPHORE_HANDLE_",
-    "CL_COMMAND_BUFFER_PLATFORM_",
-    "CL_MEM_ALLOC_",
-    "CL_UNIFIED_SHARED_MEMORY_",
-    "CL_EXEC_",
-    "CL_QUEUE_",
-    "CL_FP_",
-    "CL_",
-    "",
-)
-
-
-def _shown(value: Any, unit: str, exact_sizes: bool) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if unit == "B":
-        return format_bytes(value) + (f" ({value} bytes)" if exact_sizes and value >= 1 << 20 else "")
-    if unit == "hex":
-        return hex(value)
-    return f"{value} {unit}".rstrip()
-
-
-def image_formats(details: Details) -> Iterator[Block]:
-    if details.image_formats or IMAGE_FORMATS in details.errors:
-        yield Line(Span("  Image formats", "title"))
-    if reason := details.errors.get(IMAGE_FORMATS):
-        yield Line(Span(f"    error: {reason}", "warn"))
-    for uses, orders in _grouped(details.image_formats):
-        yield Table([[Span(uses, "id")]], indent=4)
-        by_types: dict[str, list[str]] = {}
-        for order, types in orders.items():
-            by_types.setdefault(" ".join(each.removeprefix("CL_") for each in types), []).append(
-                order.removeprefix("CL_")
-            )
-        yield Table([[" ".join(names), types] for types, names in by_types.items()] or [["none"]], indent=6)
-
-
-def _grouped(formats: ImageFormats) -> list[tuple[str, dict[str, list[str]]]]:
-    """Most devices offer one set of formats for many uses, so each set is shown once."""
-    uses: dict[str, dict[str, list[str]]] = {}
-    sets = {}
-    for kind, by_access in formats.items():
-        for access, orders in by_access.items():
-            sets[repr(orders)] = orders
-            uses.setdefault(repr(orders), {}).setdefault(access, []).append(kind)
-    grouped = []
-    for key, kinds_of in uses.items():
-        accesses: dict[str, list[str]] = {}
-        for access, kinds in kinds_of.items():
-            accesses.setdefault(", ".join(kinds), []).append(access)
-        grouped.append(
-            ("; ".join(f"{kinds} ({', '.join(names)})" for kinds, names in accesses.items()), sets[key])
+def _equal_devices(devices: Sequence[Device], described: Described, view: View) -> Iterator[Block]:
+    first = described[devices[0]]
+    differing = [
+        name
+        for name in DEVICE
+        if any(_answer(described[device], name) != _answer(first, name) for device in devices)
+    ]
+    yield heading(*devices)
+    yield from _sections(DEVICE_SECTIONS, _without(first, differing), view)
+    yield from info_values.image_formats(first)
+    for device in devices[1:]:
+        if described[device].image_formats != first.image_formats:
+            yield Line(Span(f"  On {device.id}", "title"))
+            yield from info_values.image_formats(described[device])
+    if differing:
+        yield Line(Span("  What differs", "title"))
+    for name in differing:
+        yield Line(f"    {DEVICE[name].label}")
+        yield Table(
+            [[Span(device.id, "id"), _cell(DEVICE[name], described[device], view)] for device in devices],
+            indent=6,
         )
-    return grouped
+
+
+def _answer(details: Details, name: str) -> tuple[object, str | None]:
+    return details.properties.get(name), details.errors.get(name)
+
+
+def _was_asked(details: Details, name: str) -> bool:
+    return name in details.properties or name in details.errors
+
+
+def _without(details: Details, names: Sequence[str]) -> Details:
+    return replace(
+        details,
+        properties={name: value for name, value in details.properties.items() if name not in names},
+        errors={name: reason for name, reason in details.errors.items() if name not in names},
+    )
+
+
+def _sections(table: Mapping[str, Sequence[Property]], details: Details, view: View) -> Iterator[Block]:
+    merged = {
+        versioned
+        for plain, versioned in _VERSIONED.items()
+        if view.is_compact and {plain, versioned} <= details.properties.keys()
+    }
+    for title, members in table.items():
+        rows = [row for row in members if _was_asked(details, row.name) and row.name not in merged]
+        if not rows:
+            continue
+        if view.has_titles:
+            yield Line(Span(f"  {title}", "title"))
+        if (
+            view.is_compact
+            and title == WIDTHS_SECTION
+            and not any(row.name in details.errors for row in rows)
+        ):
+            yield _widths(details)
+        elif view.is_compact and title == EXTENSIONS_SECTION and view.has_titles:
+            yield Table(
+                [[_cell(row, details, view)] for row in rows], indent=4
+            )  # too long for a second column
+        else:
+            yield Table(
+                [[row.label, _cell(row, details, view)] for row in rows], indent=4, first_width=_LABEL_WIDTH
+            )
+
+
+def _cell(row: Property, details: Details, view: View) -> Cell:
+    if not _was_asked(details, row.name):
+        return Span("does not apply", "quiet")
+    versioned = details.properties.get(_VERSIONED.get(row.name, ""), ())
+    if view.is_compact and versioned and row.name in details.properties:
+        versions = {entry["name"]: entry["version"] for entry in versioned}
+        names = dict.fromkeys([*details.properties[row.name], *versions])
+        return [Line(name, Span(f" {versions.get(name, '')}", "quiet")) for name in names]
+    return info_values.cell(row, details, exact_sizes=not view.is_compact)
+
+
+def _widths(details: Details) -> Table:
+    rows: list[list[Cell]] = [["", *(Span(name, "quiet") for name in _VECTOR_TYPES)]]
+    for kind in ("Preferred", "Native"):
+        names = (f"CL_DEVICE_{kind.upper()}_VECTOR_WIDTH_{name.upper()}" for name in _VECTOR_TYPES)
+        rows.append([kind, *(str(details.properties.get(name, "-")) for name in names)])
+    return Table(rows, indent=4, right_aligned=range(1, len(_VECTOR_TYPES) + 1))

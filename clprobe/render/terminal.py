@@ -1,12 +1,16 @@
 """Draws on a terminal, never breaking a word. Importing rich is slow, so piped output never comes here."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import groupby
 
 from rich.cells import cell_len
 from rich.console import Console
+from rich.measure import Measurement
+from rich.table import Table as RichTable
 from rich.text import Text
 
 from clprobe.render.document import Block, Command, Line, Span, Table, lines_of
@@ -20,7 +24,7 @@ _STYLES = {
     "warn": "bold yellow",
     "id": "cyan",
 }
-_GAP = "  "
+_GAP = 2
 _HANG = 4
 _NARROWEST_COLUMN = 24
 _WORD = re.compile(r"\S+")
@@ -36,14 +40,15 @@ def _console(stderr: bool) -> Console:
 
 def draw(blocks: Iterable[Block], stderr: bool) -> None:
     console = _console(stderr)
-    lines = [line for block in blocks for line in laid_out(block, console.width)]
+    lines = [line for block in blocks for line in laid_out(block, console)]
     if lines:
         console.print(Text("\n").join(lines), soft_wrap=True)
 
 
-def laid_out(block: Block, width: int) -> Iterable[Text]:
+def laid_out(block: Block, console: Console) -> Iterable[Text]:
+    width = console.width
     if isinstance(block, Table):
-        return _table(block, width)
+        return _table(block, console)
     if isinstance(block, Command):
         return _command(block, width)
     if block.verbatim:
@@ -85,43 +90,56 @@ def _command(command: Command, width: int) -> Iterator[Text]:
             yield Text(" " * _HANG + "# ") + line
 
 
-def _table(table: Table, width: int) -> Iterator[Text]:
+def _table(table: Table, console: Console) -> Iterator[Text]:
     """Only the last column wraps. Where the others leave it too little room, it goes below them."""
-    rows = [[[_text(line) for line in lines_of(cell)] for cell in row] for row in table.rows]
-    widths = [
-        max((line.cell_len for cell in column for line in cell), default=0)
-        for column in zip(*rows, strict=True)
-    ]
+    rows = [[Text("\n").join(map(_text, lines_of(cell))) for cell in row] for row in table.rows]
+    widths = [max(_measure(console, cell).maximum for cell in column) for column in zip(*rows, strict=True)]
     while widths and not widths[-1]:
         widths.pop()
+    if not widths:
+        return
     if len(widths) > 1:
         widths[0] = max(widths[0], table.first_width)
-    for row in rows if widths else ():
-        *leading, last = row[: len(widths)]
-        head = Text(" " * table.indent)
-        for place, cell in enumerate(leading):
-            head += _aligned(Text(" ").join(cell), widths[place], place in table.right_aligned) + _GAP
-        if len(leading) in table.right_aligned:
-            last = [_aligned(line, widths[-1], True) for line in last]
-        yield from _row(head, last, table.indent, width)
+    room = console.width - table.indent - sum(width + _GAP for width in widths[:-1])
+
+    def fits(row: Sequence[Text]) -> bool:
+        longest_word, longest_line = _measure(console, row[-1])
+        return room >= max(longest_word, min(longest_line, _NARROWEST_COLUMN), 1)
+
+    for is_fitting, group in groupby((row[: len(widths)] for row in rows), fits):
+        if is_fitting:
+            yield from _grid(list(group), [*widths[:-1], min(widths[-1], room)], table, console)
+        else:
+            yield from (line for row in group for line in _stacked(row, table.indent, console.width))
 
 
-def _row(head: Text, last: Sequence[Text], indent: int, width: int) -> Iterator[Text]:
-    column = head.cell_len
-    longest_word = max((cell_len(word) for line in last for word in line.plain.split()), default=0)
-    needed = max(longest_word, min(max((line.cell_len for line in last), default=0), _NARROWEST_COLUMN))
-    if column + needed > width and head.plain.strip():
-        yield from _wrapped(head, width, indent + _HANG)
-        column = max(min(indent + 2, width - longest_word), 0)
-        head = Text(" " * column)
-    for line in last or [Text()]:
-        yield from _wrapped(head + line, width, column, start=len(head))
-        head = Text(" " * column)
+def _measure(console: Console, cell: Text) -> Measurement:
+    return Measurement.get(console, console.options.update_width(sys.maxsize), cell)
 
 
-def _aligned(text: Text, width: int, to_the_right: bool) -> Text:
-    padding = Text(" " * (width - text.cell_len))
-    return padding + text if to_the_right else text + padding
+def _grid(
+    rows: Sequence[Sequence[Text]], widths: Sequence[int], table: Table, console: Console
+) -> Iterator[Text]:
+    grid = RichTable.grid()
+    for place, width in enumerate(widths):
+        grid.add_column(width=_GAP if place else table.indent)
+        grid.add_column(width=width, justify="right" if place in table.right_aligned else "left")
+    for row in rows:
+        grid.add_row(*(part for cell in row for part in ("", cell)))
+    for segments in console.render_lines(grid, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        yield line
+
+
+def _stacked(row: Sequence[Text], indent: int, width: int) -> Iterator[Text]:
+    *leading, last = row
+    if leading:
+        yield from _wrapped(Text(" " * indent) + Text(" " * _GAP).join(leading), width, indent + _HANG)
+        indent += _GAP
+    for line in last.split() if last else ():
+        margin = max(min(indent, width - max(map(cell_len, line.plain.split()), default=0)), 0)
+        yield from _wrapped(Text(" " * margin) + line, width, margin)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import subprocess
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rich.console import Console
 
 from clprobe.render.document import Command, Line, Table
 from clprobe.render.terminal import laid_out
@@ -13,7 +14,7 @@ words = st.lists(st.text("ab_/.", min_size=1, max_size=35), min_size=1, max_size
 
 
 def lines(block, width=40):
-    return [text.plain for text in laid_out(block, width)]
+    return [text.plain for text in laid_out(block, Console(width=width))]
 
 
 @given(words, words)
