@@ -34,16 +34,16 @@ def read(path: Path, selector: Selector, probes: Catalogue) -> list[Expectation]
         for recorded in KINDS[snapshot["command"]].devices(snapshot):
             if _is_covered(recorded, selector):
                 by_model[recorded.model].append(recorded)
-        found = [_expectation(snapshot, own, selector, probes) for own in by_model.values()]
+        expectations = [_expectation(snapshot, own, selector, probes) for own in by_model.values()]
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"the baseline {path} is no whole snapshot: {type(error).__name__} at {error}"
         ) from None
-    if not found:
+    if not expectations:
         raise InputError(
             f"the baseline {path} has no device{f' that matches {selector}' if selector.narrows else ''}"
         )
-    return found
+    return expectations
 
 
 def _is_covered(recorded: Recorded, selector: Selector) -> bool:
@@ -84,36 +84,38 @@ def _expectation(
         options=str(snapshot.get("options", "")),
         needing_options=frozenset(name for name, needs in first.probes.items() if needs),
         figures={
-            name: statistics.median(each.figures[name] for each in own if name in each.figures)
+            name: statistics.median(recorded.figures[name] for recorded in own if name in recorded.figures)
             for name in measured
         },
     )
 
 
 def of_machine(expectations: Sequence[Expectation], devices: Sequence[Device]) -> Iterator[Check]:
-    for each in expectations:
-        count = sum(map(each.concerns, devices))
-        if each.count:
-            ok = count == each.count if each.is_exact_count else count >= each.count
+    for expectation in expectations:
+        count = sum(map(expectation.concerns, devices))
+        if expectation.count:
+            ok = count == expectation.count if expectation.is_exact_count else count >= expectation.count
             check = compared(
                 "baseline-devices",
                 ok,
-                f"{each.count}x {each.model.name}",
+                f"{expectation.count}x {expectation.model.name}",
                 str(count),
-                numbers=(each.count, count),
+                numbers=(expectation.count, count),
             )
-            yield replace(check, subject=each.model.name, cause=f"found {count} of {each.count}")
-    if not any(each.count for each in expectations):  # single devices were picked
+            yield replace(
+                check, subject=expectation.model.name, cause=f"found {count} of {expectation.count}"
+            )
+    if not any(expectation.count for expectation in expectations):  # single devices were picked
         for device in devices:
-            if expectations and not any(each.concerns(device) for each in expectations):
+            if expectations and not any(expectation.concerns(device) for expectation in expectations):
                 yield compared("baseline-devices", False, expectations[0].model.name, device.name, device)
 
 
 def driver_changes(expectations: Sequence[Expectation], devices: Sequence[Device]) -> Iterator[Problem]:
-    for each in expectations:
-        versions = [device.driver_version for device in devices if each.concerns(device)]
-        for version in set(versions) - {each.driver_version}:
+    for expectation in expectations:
+        versions = [device.driver_version for device in devices if expectation.concerns(device)]
+        for version in set(versions) - {expectation.driver_version}:
             subject = counted(versions.count(version), "device")
-            message = f"{each.model.name} has driver {version} on {subject}"
-            message += f", and {each.driver_version} in the baseline"
+            message = f"{expectation.model.name} has driver {version} on {subject}"
+            message += f", and {expectation.driver_version} in the baseline"
             yield Problem("driver-differs", "warning", message, Fix("If that is meant, take a new baseline."))

@@ -30,7 +30,7 @@ class _Examined(NamedTuple):
 
 def run(
     session: Session,
-    found: Inventory,
+    inventory: Inventory,
     selector: Selector,
     devices: Sequence[Device],
     cards: States,
@@ -47,24 +47,24 @@ def run(
         from clprobe.check import selftests  # plain `check` should not pay for their tables
         from clprobe.measure.selftest import running
 
-        plan = running.plan(session, found, devices, cards, needs.selftest)
+        plan = running.plan(session, inventory, devices, cards, needs.selftest)
     turns = fanout.by_hardware if speed.is_asked_for(needs) else fanout.all_at_once
     examined = fanout.on_devices(session, examine, devices, turns)
-    checks = list(_of_machine(session, found, selector, devices, needs))
-    speed.measure_misses_again(session, [each.speeds for each in examined])
+    checks = list(_of_machine(session, inventory, selector, devices, needs))
+    speed.measure_misses_again(session, [outcome.speeds for outcome in examined])
     failed = [
         (added.device, added.failure) for added, *_ in examined if added.failure and not _was_cut_short(added)
     ]
-    causes = {problem.device: problem for problem in explain.failures(session, found, failed)}
-    for each in examined:
-        addition = _of_addition(each.added, causes.get(each.added.device.id))
-        checks += [replace(addition, seconds=each.seconds), *each.checks, *speed.checks(each.speeds)]
-    working = [each.added.device for each in examined if each.added.ok]
+    causes = {problem.device: problem for problem in explain.failures(session, inventory, failed)}
+    for outcome in examined:
+        addition = _of_addition(outcome.added, causes.get(outcome.added.device.id))
+        checks += [replace(addition, seconds=outcome.seconds), *outcome.checks, *speed.checks(outcome.speeds)]
+    working = [outcome.added.device for outcome in examined if outcome.added.ok]
     if needs.selftest and working:
-        checks += selftests.run(session, found, plan, working)
+        checks += selftests.run(session, inventory, plan, working)
     session.report(*causes.values(), *explain.incidents(session))
     if needs.strict and not failed:
-        session.report(*explain.driver_conflicts(session, found, devices))
+        session.report(*explain.driver_conflicts(session, inventory, devices))
     return [
         _with_its_place(check, devices, session.problems)
         for check in (*checks, *_in_hindsight(session, needs.strict))
@@ -72,7 +72,7 @@ def run(
 
 
 def _of_machine(
-    session: Session, found: Inventory, selector: Selector, devices: Sequence[Device], needs: Requirements
+    session: Session, inventory: Inventory, selector: Selector, devices: Sequence[Device], needs: Requirements
 ) -> Iterator[Check]:
     count, wanted = len(physical.group(devices)), needs.min_devices
     listed = f"{count} (listed {len(devices)} times)" if len(devices) > count else str(count)
@@ -86,20 +86,20 @@ def _of_machine(
         session.report(*baseline.driver_changes(needs.baseline, devices))
     lost: list[str] = []
     if selector.types != ("cpu",) and not session.clock.expired:
-        lost, warnings = explain.lost_cards(found)
+        lost, warnings = explain.lost_cards(inventory)
         session.report(*warnings)
     for check in counts:
         gone = f"; no device at {', '.join(lost)}" if lost and not check.ok else ""
         yield replace(check, message=check.message + gone, cause=check.cause + gone)
-    yield from _of_selection(found, selector)
+    yield from _of_selection(inventory, selector)
 
 
-def _of_selection(found: Inventory, selector: Selector) -> Iterator[Check]:
+def _of_selection(inventory: Inventory, selector: Selector) -> Iterator[Check]:
     """Only failures: is what matches really what was asked for?"""
     alternatives = selector.alternatives()
-    lost = [driver.name for driver in found.drivers if driver.fault]
+    lost = [driver.name for driver in inventory.drivers if driver.fault]
     for named in alternatives:
-        if not devices_of(selection.select(found.platforms, named)):
+        if not devices_of(selection.select(inventory.platforms, named)):
             if len(alternatives) > 1:  # else min-devices says so
                 yield compared("selection", False, str(named), "no such device")
         elif lost and named.is_by_number_alone:

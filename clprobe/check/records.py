@@ -44,7 +44,7 @@ class Requirements:
     strict: bool = False
 
     def expected_of(self, device: Device) -> list[Expectation]:
-        return [each for each in self.baseline if each.concerns(device)]
+        return [expectation for expectation in self.baseline if expectation.concerns(device)]
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def _memory(connection: Connection, needs: Requirements, works: bool) -> Iterato
     device = connection.device
     if needs.min_memory:
         yield _enough_memory("min-memory", device, needs.min_memory, 0)
-    if recorded := max((each.memory for each in needs.expected_of(device)), default=0):
+    if recorded := max((expectation.memory for expectation in needs.expected_of(device)), default=0):
         # A CPU's share of the host's memory moves from run to run.
         drift = needs.tolerance / 100 if "cpu" in device.types else _MEMORY_DRIFT
         yield _enough_memory("baseline-memory", device, Size(recorded), drift)
@@ -63,7 +63,7 @@ def _extensions(connection: Connection, needs: Requirements, works: bool) -> Ite
         yield replace(
             compared("require-extension", ok, name, "it" if ok else "it missing", device), cause=f"no {name}"
         )
-    if recorded := {name for each in needs.expected_of(device) for name in each.extensions}:
+    if recorded := {name for expectation in needs.expected_of(device) for name in expectation.extensions}:
         features = {feature["name"] for feature in connection.value("CL_DEVICE_OPENCL_C_FEATURES") or ()}
         yield _none_lost(
             "baseline-extensions", device, len(recorded), sorted(recorded - features - {*device.extensions})
@@ -80,14 +80,16 @@ def _features(connection: Connection, needs: Requirements, works: bool) -> Itera
             if ok:
                 found = f"it working with {answer.needs}" if answer.needs else "it working"
         yield replace(compared("require-feature", ok, probe.macro, found, device), cause=f"no {probe.macro}")
-    for each in (each for each in needs.expected_of(device) if each.probes and works):
-        answers = (trial.ask(connection, probe, each.options) for probe in each.probes)
+    for expectation in (
+        expectation for expectation in needs.expected_of(device) if expectation.probes and works
+    ):
+        answers = (trial.ask(connection, probe, expectation.options) for probe in expectation.probes)
         lost = [
             f"{answer.macro} ({f'now needs {answer.needs}' if answer.needs else answer.outcome})"
             for answer in answers
-            if not (answer.supported if answer.name in each.needing_options else answer.holds)
+            if not (answer.supported if answer.name in expectation.needing_options else answer.holds)
         ]
-        yield _none_lost("baseline-features", device, len(each.probes), lost)
+        yield _none_lost("baseline-features", device, len(expectation.probes), lost)
 
 
 def _none_lost(name: str, device: Device, wanted: int, lost: list[str]) -> Check:

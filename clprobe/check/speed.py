@@ -60,14 +60,15 @@ class Speeds:
 
 
 def is_asked_for(needs: Requirements) -> bool:
-    return bool(needs.min_bandwidth) or any(each.figures for each in needs.baseline)
+    return bool(needs.min_bandwidth) or any(expectation.figures for expectation in needs.baseline)
 
 
 def first_look(connection: Connection, needs: Requirements, works: bool) -> Speeds:
     goals = [_Goal("min-bandwidth", "memory", needs.min_bandwidth, None)] if needs.min_bandwidth else []
-    for each in needs.expected_of(connection.device):
+    for expectation in needs.expected_of(connection.device):
         goals += (
-            _Goal("baseline-speed", name, figure, needs.tolerance) for name, figure in each.figures.items()
+            _Goal("baseline-speed", name, figure, needs.tolerance)
+            for name, figure in expectation.figures.items()
         )
     speeds = Speeds(connection.device, goals)
     if works and goals:

@@ -40,7 +40,7 @@ Examples:
 @device_options
 def command(common: Common, only: tuple[list[str], ...], all_devices: bool) -> int:
     """Measure memory bandwidth, peak arithmetic, transfers and launch latency, checking every result."""
-    names = [name for name in MEASURES if not only or any(name in each for each in only)]
+    names = [name for name in MEASURES if not only or any(name in group for group in only)]
     with streams.progress(len(names)) as update:
 
         def on_measure(name: str) -> None:

@@ -47,7 +47,11 @@ class Command(FlushEpilog):
 
     def _with_compiler_options(self, args: list[str]) -> list[str]:
         """`-cl-std=CL2.0` becomes `--options=-cl-std=CL2.0`, unless it is another option's value."""
-        options = (each for each in self.params if isinstance(each, click.Option) and not each.is_flag)
+        options = (
+            parameter
+            for parameter in self.params
+            if isinstance(parameter, click.Option) and not parameter.is_flag
+        )
         taking_a_value = {name for option in options for name in option.opts}
         end = args.index("--") if "--" in args else len(args)
         return [

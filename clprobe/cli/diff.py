@@ -55,9 +55,11 @@ def command(
 
     `-` reads one snapshot a line from stdin, also behind the labels of clush, pdsh and srun.
     """
-    if not all(each.strip() for each in ignore):
+    if not all(pattern.strip() for pattern in ignore):
         raise click.UsageError("--ignore is empty, which would ignore everything.")
     nodes = reading.read(paths, sys.stdin.buffer if sys.stdin else io.BytesIO())
     reference = reading.Node("", str(baseline), reading.read_one(baseline)) if baseline else None
-    found = diff.compare(nodes, ignore, expect, reference, tolerance)
-    return emit(Outcome(found, found.problems), as_json, report(found), closing=closing(found))
+    comparison = diff.compare(nodes, ignore, expect, reference, tolerance)
+    return emit(
+        Outcome(comparison, comparison.problems), as_json, report(comparison), closing=closing(comparison)
+    )

@@ -25,9 +25,13 @@ def command(common: Common, as_markdown: bool) -> int:
     with streams.progress(None) as update:
         update("Trying each driver", 0)
         outcome = run(common, lambda session: examine(session, common.selector), Report())
-    found, problems = outcome.result, outcome.problems
+    examination, problems = outcome.result, outcome.problems
     if as_markdown:
-        return emit(outcome, False, markdown.report(found, problems), shows_problems=False)
+        return emit(outcome, False, markdown.report(examination, problems), shows_problems=False)
     return emit(
-        outcome, common.as_json, report(found, problems), closing=closing(problems), shows_problems=False
+        outcome,
+        common.as_json,
+        report(examination, problems),
+        closing=closing(problems),
+        shows_problems=False,
     )

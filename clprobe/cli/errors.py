@@ -20,14 +20,14 @@ def explain(error: Exception) -> int:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EIO) and not error.filename:
         error = streams.abandon_stdout(error)  # click's own output, such as --help
     if isinstance(error, InputError):
-        found, status = Problem("bad-input", "error", str(error), error.fix), 2
+        explained, status = Problem("bad-input", "error", str(error), error.fix), 2
     elif isinstance(error, click.ClickException):
         context = getattr(error, "ctx", None)
         fix = f"See `{context.command_path if context else 'clprobe'} --help`."
-        found, status = Problem("bad-usage", "error", error.format_message(), Fix(fix)), 2
+        explained, status = Problem("bad-usage", "error", error.format_message(), Fix(fix)), 2
     else:
-        found, status = unexpected(error), 1
-    streams.show(problem(found), stderr=True)
+        explained, status = unexpected(error), 1
+    streams.show(problem(explained), stderr=True)
     return status
 
 

@@ -49,16 +49,18 @@ def run(
         return autoconf.configure(session, connection, plan_for(connection.device), announce)
 
     configurations, results = fanout.once_per_kind(session, configure, devices), []
-    for device, found in zip(devices, configurations, strict=True):
-        answers = found.answers
-        if found.device == device:
-            session.report(*found.problems, *_errors(session, chosen.inventory, found))
+    for device, configuration in zip(devices, configurations, strict=True):
+        answers = configuration.answers
+        if configuration.device == device:
+            session.report(*configuration.problems, *_errors(session, chosen.inventory, configuration))
         else:
             answers = autoconf.with_logs(plan_for(device), answers)[0]
         results.append(OnDevice(device, answers))
-    failed = next((found.answers for found in configurations if found.baseline_failed), None)
+    failed = next(
+        (configuration.answers for configuration in configurations if configuration.baseline_failed), None
+    )
     worst = failed or [
-        min(answers, key=_standing) for answers in zip(*(each.probes for each in results), strict=True)
+        min(answers, key=_standing) for answers in zip(*(result.probes for result in results), strict=True)
     ]
     return Answers(chosen.best[0], worst, results)
 
@@ -67,11 +69,11 @@ def _standing(answer: Answer) -> tuple[bool, bool, bool]:
     return answer.outcome != "undecided", answer.supported, answer.holds
 
 
-def _errors(session: Session, inventory: Inventory, found: autoconf.Configuration) -> list[Problem]:
+def _errors(session: Session, inventory: Inventory, configuration: autoconf.Configuration) -> list[Problem]:
     """One for each cause that left the answers incomplete."""
-    device, errors = found.device, []
+    device, errors = configuration.device, []
     by_cause: dict[object, list[Answer]] = {}
-    for answer in found.unsettled:
+    for answer in configuration.unsettled:
         by_cause.setdefault(answer.fault.detail if answer.fault else answer.detail, []).append(answer)
     for answers in by_cause.values():
         first, macros = answers[0], ", ".join(answer.macro for answer in answers)
@@ -81,7 +83,7 @@ def _errors(session: Session, inventory: Inventory, found: autoconf.Configuratio
             cause = Problem(
                 "probe-undecided", "error", first.detail, Fix("Lower `work_items` in its header.")
             )
-        if found.baseline_failed and first.outcome != "undecided":
+        if configuration.baseline_failed and first.outcome != "undecided":
             name = "opencl-failed"
             message = f"{device.title} cannot build and run a trivial kernel: {first.detail}"
         else:

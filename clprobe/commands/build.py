@@ -45,17 +45,20 @@ def run(
     chosen = choice.require(session, selector, fresh=True)
     devices = choice.for_compiling(session, chosen, "build", all_devices)
     asked = fanout.once_per_kind(
-        session, lambda each: Builder(session, each, job).build_all(on_program), devices
+        session, lambda connection: Builder(session, connection, job).build_all(on_program), devices
     )
     results = [
         OnDevice(device, all(built.ok for built in files), files)
         for device, files in zip(devices, asked, strict=True)
     ]
     failed = {
-        each.device: built.device_failure for each in results for built in each.files if built.device_failure
+        result.device: built.device_failure
+        for result in results
+        for built in result.files
+        if built.device_failure
     }
     session.report(*explain.failures(session, chosen.inventory, list(failed.items())))
-    session.report(*_merged([(each.device, list(_problems(job, each))) for each in results]))
+    session.report(*_merged([(result.device, list(_problems(job, result))) for result in results]))
     if job.lists_inputs and (doubt := job.inputs().doubt):
         session.report(Problem("depfile-incomplete", "warning", f"the dependencies may lack a file: {doubt}"))
     worst = [
@@ -85,10 +88,10 @@ def _problems(job: Job, result: OnDevice) -> Iterator[Problem]:
             problem = faults.of_fault(fault, ulimits.tight())
             fix = "Other kernels build there. Try other options, or report this file to the driver's vendor."
             yield replace(problem, fix=problem.fix or Fix(fix))
-    found = {kernel.name for built in result.files for kernel in built.kernels}
+    kernel_names = {kernel.name for built in result.files for kernel in built.kernels}
     for name in job.required_kernels if result.ok else ():
-        if name not in found:
-            fix = f"{suggestion(name, found)}Kernels: {', '.join(sorted(found)) or 'none'}."
+        if name not in kernel_names:
+            fix = f"{suggestion(name, kernel_names)}Kernels: {', '.join(sorted(kernel_names)) or 'none'}."
             yield Problem("kernel-missing", "error", f"no kernel is called {name!r}", Fix(fix))
 
 

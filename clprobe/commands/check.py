@@ -25,7 +25,8 @@ def run(session: Session, selector: Selector, needs: Requirements) -> Verdict:
     choice.warn_of_fallback(session, selector, chosen)
     folders = Folders(session.scratch_folder)
     baseline = [
-        replace(each, probes=[probe.anchored(folders) for probe in each.probes]) for each in needs.baseline
+        replace(expectation, probes=[probe.anchored(folders) for probe in expectation.probes])
+        for expectation in needs.baseline
     ]
     needs = replace(needs, features=[probe.anchored(folders) for probe in needs.features], baseline=baseline)
     session.report(*card_health.of_all(chosen.devices, chosen.cards))

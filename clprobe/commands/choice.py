@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from clprobe.common.problems import Failure, InputError, Problem
-from clprobe.devices import inventory, selection
+from clprobe.devices import selection
 from clprobe.devices.cards import sources
-from clprobe.devices.inventory import Inventory
+from clprobe.devices.inventory import Inventory, take_inventory
 from clprobe.devices.model import Device, Platform, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
@@ -39,20 +39,24 @@ class Choice:
 def look(session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False) -> Choice:
     """Reports broken drivers, and an error for whatever was named and has no match."""
     if with_cards:
-        found, cards = sources.read_during(session, lambda: inventory.take(session, fresh))
+        inventory, cards = sources.read_during(session, lambda: take_inventory(session, fresh))
     else:
-        found, cards = inventory.take(session, fresh), {}
-    session.report(*explain.broken_drivers(found))
+        inventory, cards = take_inventory(session, fresh), {}
+    session.report(*explain.broken_drivers(inventory))
     best, missing = [], []
     for named in selector.alternatives():
-        if devices := devices_of(selection.select(found.platforms, named)):
+        if devices := devices_of(selection.select(inventory.platforms, named)):
             best.append(selection.best(devices, selector.preferred_vendors))
         else:
             missing.append(named)
     if missing:
-        session.report(explain.absence(session, found, missing[0] if best else selector))
+        session.report(explain.absence(session, inventory, missing[0] if best else selector))
     return Choice(
-        found, selection.select(found.platforms, selector), list(dict.fromkeys(best)), not missing, cards
+        inventory,
+        selection.select(inventory.platforms, selector),
+        list(dict.fromkeys(best)),
+        not missing,
+        cards,
     )
 
 

@@ -28,7 +28,9 @@ def get(session: Session, selector: Selector, names: Sequence[str]) -> Descripti
     """Some values of the best device: all of them, or none."""
     chosen = choice.require(session, selector)
     device = chosen.only("info --get", "Use --raw and --prop for several.")
-    platform = next(replace(each, devices=(device,)) for each in chosen.platforms if device in each.devices)
+    platform = next(
+        replace(platform, devices=(device,)) for platform in chosen.platforms if device in platform.devices
+    )
     details = info.gather(session, [platform], set(names))
     known = details[platform].properties | details[device].properties
     errors = details[platform].errors | details[device].errors

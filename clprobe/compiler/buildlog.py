@@ -100,19 +100,19 @@ def in_common_form(log: str) -> str:
 
 
 def diagnostics(log: str) -> list[Diagnostic]:
-    found = []
+    messages = []
     lines = without_chatter(log).split("\n")
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         if "^" in following and not following.strip(" \t^~\r"):
             continue  # a line of the source, quoted above its caret
         if match := _LOCATED.match(line.rstrip()):
             column = int(match["column"]) if match["column"] else None
-            found.append(
+            messages.append(
                 Diagnostic(match["file"], int(match["line"]), column, match["severity"], match["message"])
             )
         elif match := _UNLOCATED.match(line.rstrip()):
-            found.append(Diagnostic(None, None, None, match["severity"].lower(), match["message"]))
-    return found
+            messages.append(Diagnostic(None, None, None, match["severity"].lower(), match["message"]))
+    return messages
 
 
 def without_chatter(log: str) -> str:
@@ -121,14 +121,14 @@ def without_chatter(log: str) -> str:
 
 def register_use(log: str) -> dict[str, dict[str, int]]:
     """For each function, `registers` and the bytes `spilled`, as NVIDIA's assembler reports them."""
-    found: dict[str, dict[str, int]] = {}
+    functions: dict[str, dict[str, int]] = {}
     current: dict[str, int] = {}
     for match in _PTXAS.finditer(log):
         if match["name"]:
-            current = found.setdefault(match["name"], {})
+            current = functions.setdefault(match["name"], {})
         elif match.lastgroup:
             current[match.lastgroup] = int(match[match.lastgroup])
-    return found
+    return functions
 
 
 def first_error(log: str) -> str:

@@ -51,7 +51,7 @@ def follow(sources: Sequence[tuple[Path, str]], folders: Sequence[Path], options
     for name in _FOLDER_VARIABLES:
         searched += map(Path, filter(None, variables.get(name, "").split(os.pathsep)))
     searched += [*(Path(word[2:].replace('"', "")) for word in words if word.startswith("-I")), Path()]
-    found = Included()
+    included = Included()
     pending = list(sources)
     while pending:
         beside, text = pending.pop()
@@ -61,18 +61,18 @@ def follow(sources: Sequence[tuple[Path, str]], folders: Sequence[Path], options
                 doubts.append(f"the include {name} was not found")
             for path in candidates:
                 place = path.parent.resolve() / path.name
-                found.fingerprint[f"{beside.absolute()} finds {name} in {path.parent}"] = str(place)
-                if place not in found.files:
-                    found.files.append(place)
+                included.fingerprint[f"{beside.absolute()} finds {name} in {path.parent}"] = str(place)
+                if place not in included.files:
+                    included.files.append(place)
                     try:
                         content = read_text(path)
                     except InputError as error:
                         doubts.append(str(error))
                         continue
-                    found.fingerprint[str(place)] = hashlib.sha256(to_bytes(content)).hexdigest()
+                    included.fingerprint[str(place)] = hashlib.sha256(to_bytes(content)).hexdigest()
                     pending.append((place.parent, content))
-    found.doubt = doubts[0] if doubts else ""
-    return found
+    included.doubt = doubts[0] if doubts else ""
+    return included
 
 
 def _is_untraceable(option: str) -> bool:

@@ -24,7 +24,7 @@ def read_assignment(path: Path) -> Assignment:
         raise InputError(f"{path} is cut off: app_init_data is not closed")
 
     def value(tag: str) -> str:
-        values = {found.strip() for found in re.findall(rf"<{tag}\s*>([^<]*)<", text, re.IGNORECASE)}
+        values = {content.strip() for content in re.findall(rf"<{tag}\s*>([^<]*)<", text, re.IGNORECASE)}
         if len(values) > 1:
             raise InputError(f"{path} has {tag} twice, with different values")
         return html.unescape(values.pop()) if values else ""

@@ -85,8 +85,15 @@ def once_per_kind(
 ) -> list[Result]:
     """For questions to a compiler, which equal devices of one driver answer alike."""
     kinds = [
-        (each.driver, each.platform, each.name, each.version, each.driver_version, *each.extensions)
-        for each in devices
+        (
+            device.driver,
+            device.platform,
+            device.name,
+            device.version,
+            device.driver_version,
+            *device.extensions,
+        )
+        for device in devices
     ]
     asked = {kind: devices[kinds.index(kind)] for kind in kinds}
     results = dict(zip(asked, on_devices(session, work, list(asked.values())), strict=True))

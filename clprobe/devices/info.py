@@ -41,10 +41,10 @@ def matching(parts: Sequence[str]) -> set[str]:
     known = [*PLATFORM, *DEVICE, IMAGE_FORMATS]
     names = set() if parts else set(known)
     for part in parts:
-        found = [name for name in known if _as_a_name(part) in name.casefold()]
-        if not found:
+        matches = [name for name in known if _as_a_name(part) in name.casefold()]
+        if not matches:
             raise _unknown(part)
-        names.update(found)
+        names.update(matches)
     return names
 
 
@@ -54,16 +54,18 @@ def _as_a_name(words: str) -> str:
 
 def resolve(word: str) -> str:
     """The one property that a full name, a name without its prefix, or a part of one stands for."""
-    found = sorted(matching([word]) - {IMAGE_FORMATS})
+    matches = sorted(matching([word]) - {IMAGE_FORMATS})
     for prefix in ("", "CL_DEVICE_", "CL_"):
-        if exact := [name for name in found if name.casefold() == prefix.casefold() + _as_a_name(word)]:
+        if exact := [name for name in matches if name.casefold() == prefix.casefold() + _as_a_name(word)]:
             return exact[0]
-    if len(found) > 1:
-        shown = ", ".join(found[:8]) + (", ..." if len(found) > 8 else "")
-        raise InputError(f"{word!r} is part of {len(found)} property names: {shown}", "Give the whole name.")
-    if not found:
+    if len(matches) > 1:
+        shown = ", ".join(matches[:8]) + (", ..." if len(matches) > 8 else "")
+        raise InputError(
+            f"{word!r} is part of {len(matches)} property names: {shown}", "Give the whole name."
+        )
+    if not matches:
         raise _unknown(word)
-    return found[0]
+    return matches[0]
 
 
 def _unknown(word: str) -> InputError:
@@ -79,11 +81,11 @@ def gather(
         wanted = [name for name in PLATFORM if name in names]
         return _details(DriverConnection(session, platform.route).reader, wanted)
 
-    found: dict[Platform | Device, Details] = {platform: of_platform(platform) for platform in platforms}
+    described: dict[Platform | Device, Details] = {platform: of_platform(platform) for platform in platforms}
     devices = devices_of(platforms)
     details = fanout.on_devices(session, partial(_of_device, session, names), devices, fanout.by_driver)
-    found.update(zip(devices, details, strict=True))
-    return found
+    described.update(zip(devices, details, strict=True))
+    return described
 
 
 def condition(name: str) -> str:

@@ -77,12 +77,12 @@ class Inventory:
         return devices_of(self.platforms)
 
 
-def take(session: Session, fresh: bool = False, rescue: bool = True) -> Inventory:
+def take_inventory(session: Session, fresh: bool = False, rescue: bool = True) -> Inventory:
     """For `fresh` and `rescue`, see `caches.arrange`."""
     arranged = caches.arrange(session.scratch_folder, fresh, rescue)
 
     def load_alone(registration: Registration) -> Driver:
-        return load(session, registration, target_of(registration, arranged.environment))
+        return load_driver(session, registration, target_of(registration, arranged.environment))
 
     loaded = side_by_side(session, load_alone, registry.registrations())
     return Inventory(_numbered(_without_duplicates(loaded)), arranged)
@@ -102,7 +102,7 @@ def target_of(
     )
 
 
-def load(session: Session, registration: Registration, target: Target) -> Driver:
+def load_driver(session: Session, registration: Registration, target: Target) -> Driver:
     if registration.defect:
         return Driver(registration)
     try:
@@ -130,7 +130,7 @@ def _platform(
 ) -> tuple[Platform, Fault | None]:
     connection = DriverConnection(session, Route(target, (index,)))
     connection.reader.read(PLATFORM_BASICS)
-    name, vendor, version = (connection.reader.values.get(each, "") for each in PLATFORM_BASICS)
+    name, vendor, version = (connection.reader.values.get(basic, "") for basic in PLATFORM_BASICS)
     route = Route(target, (index,), _identity(connection.reader))
     try:
         count, fault = connection.count_devices().value, None

@@ -9,8 +9,10 @@ def group(devices: Iterable[Device]) -> list[list[Device]]:
     """One list for each physical device. In doubt devices are merged, so a count is never too high."""
     groups: list[list[Device]] = []
     # Those that can be told apart go first, and the others join them.
-    for device in sorted(devices, key=lambda each: not (each.pci_address or each.uuid)):
-        home = next((each for each in groups if all(_may_be_same(device, other) for other in each)), None)
+    for device in sorted(devices, key=lambda device: not (device.pci_address or device.uuid)):
+        home = next(
+            (members for members in groups if all(_may_be_same(device, other) for other in members)), None
+        )
         if home is None:
             groups.append([device])
         else:

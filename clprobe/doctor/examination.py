@@ -6,8 +6,8 @@ from clprobe.common.fixes import (
     Fix,
 )
 from clprobe.common.problems import Problem
-from clprobe.devices import inventory, selection
-from clprobe.devices.inventory import Driver
+from clprobe.devices import selection
+from clprobe.devices.inventory import Driver, take_inventory
 from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor.collect import gathering
@@ -43,16 +43,16 @@ class Report:
 
 def examine(session: Session, selector: Selector) -> Report:
     """Findings go to the session."""
-    found = inventory.take(session, fresh=True, rescue=False)
-    devices = devices_of(selection.select(found.platforms, selector))
-    facts, trials = gathering.examine(session, found, devices)
+    inventory = take_inventory(session, fresh=True, rescue=False)
+    devices = devices_of(selection.select(inventory.platforms, selector))
+    facts, trials = gathering.examine(session, inventory, devices)
     findings = diagnose(facts)
     if not any(result.ok for result in trials):
         message = f"no device {f'matching {selector} ' if selector.narrows else ''}can run a kernel"
         fix = "See the other findings." if findings else "Check the selection with `clprobe devices`."
         findings.append(Problem("no-working-device", "error", message, Fix(fix)))
     session.report(*findings)
-    states = tuple(_state(driver, trials) for driver in found.drivers)
+    states = tuple(_state(driver, trials) for driver in inventory.drivers)
     return Report(
         facts.host.system, facts.loader, facts.system_loader, states, facts.host.gpus, tuple(trials)
     )

@@ -26,25 +26,26 @@ def incidents(session: Session) -> list[Problem]:
 
 
 def failures(
-    session: Session, found: Inventory, failed: Sequence[tuple[Device, Fault | str]]
+    session: Session, inventory: Inventory, failed: Sequence[tuple[Device, Fault | str]]
 ) -> list[Problem]:
     """For each, why work on that device failed. Call it once no device is at work any more."""
     if not failed:
         return []
     from clprobe.doctor.collect import gathering
-    from clprobe.doctor.conclude import diagnosis, platforms
+    from clprobe.doctor.conclude import diagnosis
     from clprobe.doctor.facts import DeviceFailure
 
-    facts = gathering.of_listing(found, [DeviceFailure(*failure) for failure in failed])
+    facts = gathering.of_listing(inventory, [DeviceFailure(*failure) for failure in failed])
     names = {device.driver for device, _ in failed}
     facts = gathering.with_studies(
-        session, facts, [driver for driver in found.drivers if driver.name in names]
+        session, facts, [driver for driver in inventory.drivers if driver.name in names]
     )
     problems = []
     for failure in facts.failures:
-        rules = [*diagnosis.RULES[: diagnosis.RULES.index(platforms.failed_devices) + 1]]
         others = tuple(other for other in facts.failures if other.device != failure.device)
-        findings = diagnosis.diagnose(replace(facts, failures=(failure, *others)), rules)
+        findings = diagnosis.diagnose(
+            replace(facts, failures=(failure, *others)), diagnosis.DEVICE_FAILURE_RULES
+        )
         problem = next(problem for problem in findings if problem.device == failure.device.id)
         if problem.cause:
             problem = replace(problem, message=f"{problem.message}; cause: {problem.cause}")
@@ -52,19 +53,19 @@ def failures(
     return problems
 
 
-def failure(session: Session, found: Inventory, device: Device, cause: Fault | str) -> Problem:
-    return failures(session, found, [(device, cause)])[0]
+def failure(session: Session, inventory: Inventory, device: Device, cause: Fault | str) -> Problem:
+    return failures(session, inventory, [(device, cause)])[0]
 
 
-def broken_drivers(found: Inventory) -> list[Problem]:
+def broken_drivers(inventory: Inventory) -> list[Problem]:
     """Warnings, from what the listing has shown already."""
-    if not found.caches.pocl_trouble and not any(driver.is_broken for driver in found.drivers):
+    if not inventory.caches.pocl_trouble and not any(driver.is_broken for driver in inventory.drivers):
         return []
     from clprobe.doctor.collect import gathering
     from clprobe.doctor.conclude import diagnosis, platforms, registrations
 
     problems = diagnosis.diagnose(
-        gathering.of_listing(found), (platforms.pocl_cache, registrations.broken_drivers)
+        gathering.of_listing(inventory), (platforms.pocl_cache, registrations.broken_drivers)
     )
     return [replace(problem, severity="warning") for problem in problems]
 
@@ -79,15 +80,15 @@ def unused_gpus(device: Device) -> list[Problem]:
     return [Problem("cpu-fallback", "warning", message, remedies.RUN_THE_DOCTOR)]
 
 
-def lost_cards(found: Inventory) -> tuple[list[str], list[Problem]]:
+def lost_cards(inventory: Inventory) -> tuple[list[str], list[Problem]]:
     """The addresses of the cards that have no device and are not someone else's, and warnings of them."""
     cards = hardware.gpus(registry.system_root())
-    if {card.pci_address for card in cards} <= {device.pci_address for device in found.devices}:
+    if {card.pci_address for card in cards} <= {device.pci_address for device in inventory.devices}:
         return [], []
     from clprobe.doctor.collect import gathering
     from clprobe.doctor.conclude import gpus
 
-    facts = gathering.of_listing(found)
+    facts = gathering.of_listing(inventory)
     lost = [problem for problem in gpus.unserved(facts) if problem.severity == "error"]
     addresses = [
         card.pci_address for problem in lost for card in facts.unserved(problem.vendor) if card.pci_address
@@ -95,21 +96,23 @@ def lost_cards(found: Inventory) -> tuple[list[str], list[Problem]]:
     return addresses, [replace(problem, severity="warning", fix=remedies.RUN_THE_DOCTOR) for problem in lost]
 
 
-def driver_conflicts(session: Session, found: Inventory, working: Sequence[Device]) -> list[Problem]:
+def driver_conflicts(session: Session, inventory: Inventory, working: Sequence[Device]) -> list[Problem]:
     """Loads the drivers together, as programs do."""
     from clprobe.doctor.collect import conflicts, gathering
     from clprobe.doctor.conclude import platforms
 
     troubled = {fault.driver for fault in session.settle()}
     sound = [
-        each for each in found.drivers if each.platforms and not each.is_broken and each.name not in troubled
+        driver
+        for driver in inventory.drivers
+        if driver.platforms and not driver.is_broken and driver.name not in troubled
     ]
-    clash = conflicts.find_clash(session, sound, working, found.caches.environment)
-    facts = replace(gathering.of_listing(found), clash=clash)
+    clash = conflicts.find_clash(session, sound, working, inventory.caches.environment)
+    facts = replace(gathering.of_listing(inventory), clash=clash)
     return [replace(problem, severity="warning") for problem in platforms.clash(facts)]
 
 
-def absence(session: Session, found: Inventory, selector: Selector) -> Problem:
+def absence(session: Session, inventory: Inventory, selector: Selector) -> Problem:
     """Why no device matches."""
     if session.clock.expired:
         return Problem(
@@ -118,16 +121,17 @@ def absence(session: Session, found: Inventory, selector: Selector) -> Problem:
     from clprobe.doctor.collect import gathering
     from clprobe.doctor.conclude import diagnosis
 
-    facts = gathering.with_unregistered(session, gathering.of_listing(found))
-    facts = gathering.with_studies(session, facts, found.drivers)
+    facts = gathering.with_unregistered(session, gathering.of_listing(inventory))
+    facts = gathering.with_studies(session, facts, inventory.drivers)
     suspects = sorted(diagnosis.diagnose(facts), key=lambda problem: problem.severity != "error")
-    if found.devices or selector.types == ("gpu",):
+    if inventory.devices or selector.types == ("gpu",):
         suspects = [suspect for suspect in suspects if _keeps_a_device_away(suspect, selector)]
     message = "no OpenCL device was found"
-    if selector.narrows and found.devices:
+    if selector.narrows and inventory.devices:
         message = f"no device matches {selector}"
     listed = tuple(
-        f"there is {each.title}: {each.type}, {each.vendor}, on {each.platform}" for each in found.devices
+        f"there is {device.title}: {device.type}, {device.vendor}, on {device.platform}"
+        for device in inventory.devices
     )
     if suspects:
         cause = suspects[0]

@@ -7,7 +7,8 @@ from pathlib import Path
 from clprobe.host import vendors
 from clprobe.host.registry import files_in
 
-_DISPLAY, _ACCELERATOR = 0x03, 0x12
+_DISPLAY = 0x03
+_ACCELERATOR = 0x12
 # ATI's ES1000 and Rage XL: plain display chips on server boards.
 _DISPLAY_ONLY = {(0x1002, 0x515E), (0x1002, 0x4752)}
 # GPUs on the processor's own chip: the vendor of each kernel driver, and the files of those without DRM.
@@ -47,7 +48,7 @@ def gpus(root: Path) -> list[Gpu]:
 
 
 def _on_the_pci_bus(root: Path) -> list[Gpu]:
-    found = []
+    cards = []
     for folder in files_in(root / "sys/bus/pci/devices"):
         try:
             kind = int((folder / "class").read_bytes(), 16) >> 16
@@ -62,8 +63,8 @@ def _on_the_pci_bus(root: Path) -> list[Gpu]:
             continue
         # AMD's Instinct cards are classed as accelerators; Intel's accelerators are not GPUs.
         if kind == _DISPLAY or maker.key == "amd":
-            found.append(Gpu(folder.name, maker.key, f"{vendor:04x}:{model:04x}", _bound_driver(folder)))
-    return found
+            cards.append(Gpu(folder.name, maker.key, f"{vendor:04x}:{model:04x}", _bound_driver(folder)))
+    return cards
 
 
 def _on_chip(root: Path) -> list[Gpu]:

@@ -100,14 +100,16 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
         known_libraries=_known_libraries(root),
         family=system.distribution(root).family,
         has_linker=shutil.which("ld") is not None,
-        conda_folders=tuple(str(each) for each in prefixes if os.path.isdir(each / "conda-meta")),
+        conda_folders=tuple(str(prefix) for prefix in prefixes if os.path.isdir(prefix / "conda-meta")),
         setting=setting,
         system_folder=system_folder,
         setting_is_folder=is_folder,
         misnamed=_misnamed(setting),
         overridden=tuple(registry.read_folder(system_folder)) if diverted else (),
-        elsewhere=tuple(each for folder in sorted(others) for each in registry.read_folder(Path(folder))),
-        foreign={name: found for name in unloadable if (found := _foreign_architecture(root, name))},
+        elsewhere=tuple(icd for folder in sorted(others) for icd in registry.read_folder(Path(folder))),
+        foreign={
+            name: architecture for name in unloadable if (architecture := _foreign_architecture(root, name))
+        },
         gpus=tuple(hardware.gpus(root)),
         nodes=tuple(path.name for path in nodes),
         closed_nodes=tuple(closed for path in nodes if (closed := _closed(root, path))),
@@ -127,7 +129,7 @@ def _misnamed(folder: Path) -> tuple[Registration, ...]:
         if path.suffix != ".icd" and not deliberate.search(path.name)
     ]
     read = (registry.read_icd(path) for path in strays if os.path.isfile(path))
-    return tuple(each for each in read if re.search(r"\.so(\.[\d.]+)?$", each.library))
+    return tuple(icd for icd in read if re.search(r"\.so(\.[\d.]+)?$", icd.library))
 
 
 def _library_folders(root: Path) -> list[Path]:
@@ -148,26 +150,28 @@ def folders_holding(libraries: Iterable[str], root: Path, further: Iterable[str]
 
 def _known_libraries(root: Path) -> tuple[str, ...]:
     """The drivers to try. Each costs a child, so most are tried only where their file is seen."""
-    found, searched, unlisted = [], _library_folders(root), _vendor_folders(root)
+    libraries, searched, unlisted = [], _library_folders(root), _vendor_folders(root)
     for library in vendors.LIBRARIES:
         name = library.name
         if "/" in name:
-            found += [name] if os.path.isfile(root / name.lstrip("/")) else []
+            libraries += [name] if os.path.isfile(root / name.lstrip("/")) else []
             continue
         # A common one may be anywhere in the linker's cache, which belongs to this machine alone.
         is_common = library.vendor not in vendors.ON_CHIP
         if is_common and (root == Path("/") or any(os.path.isfile(folder / name) for folder in searched)):
-            found.append(name)
+            libraries.append(name)
         folders = unlisted if is_common else [*searched, *unlisted]
-        found += [str(folder / name) for folder in folders if os.path.isfile(folder / name)][:1]
-    return tuple(found)
+        libraries += [str(folder / name) for folder in folders if os.path.isfile(folder / name)][:1]
+    return tuple(libraries)
 
 
 def _foreign_architecture(root: Path, library: str) -> str:
     folders = _library_folders(root)
     candidates = [Path(library)] if "/" in library else [folder / library for folder in folders]
-    found = [each for each in map(_architecture, candidates) if each]
-    return found[0] if found and _architecture(Path(sys.executable)) not in found else ""
+    architectures = [architecture for architecture in map(_architecture, candidates) if architecture]
+    return (
+        architectures[0] if architectures and _architecture(Path(sys.executable)) not in architectures else ""
+    )
 
 
 def _architecture(path: Path) -> str:
@@ -185,7 +189,7 @@ def _closed(root: Path, path: Path) -> ClosedNode | None:
     vendor = {"kfd": "amd", "mal": "arm"}.get(path.name[:3], "nvidia")
     if path.name.startswith("renderD"):
         pci_id = hardware.text_of(root / "sys/class/drm" / path.name / "device/vendor")
-        vendor = next((each.key for each in vendors.VENDORS if f"{each.pci_id:#06x}" == pci_id), "")
+        vendor = next((maker.key for maker in vendors.VENDORS if f"{maker.pci_id:#06x}" == pci_id), "")
         if vendor == "nvidia":
             return None  # NVIDIA's OpenCL does not use it
     status = path.stat()

@@ -63,7 +63,7 @@ def conda_prefix() -> Path | None:
     bundled = bundled_folder()
     if not bundled or os.path.isdir(bundled):
         return None
-    return next((each for each in bundled.parents[:5] if os.path.isdir(each / "conda-meta")), None)
+    return next((folder for folder in bundled.parents[:5] if os.path.isdir(folder / "conda-meta")), None)
 
 
 def registrations() -> list[Registration]:
@@ -73,15 +73,15 @@ def registrations() -> list[Registration]:
     extra: list[Registration] = []
     if not chosen or os.path.isdir(setting):
         # conda's ocl-icd-system package links the system's folder into the environment's.
-        found = read_folder(setting) + (read_folder(setting / "ocl-icd-system") if conda_prefix() else [])
+        listed = read_folder(setting) + (read_folder(setting / "ocl-icd-system") if conda_prefix() else [])
         if bundled and os.environ.get("CLPROBE_BUNDLED") != "0":
             extra = read_folder(bundled)
     elif chosen.endswith(".icd"):
-        found = [read_icd(setting)]
+        listed = [read_icd(setting)]
     else:
-        found = [_registered(VENDORS, chosen)]
+        listed = [_registered(VENDORS, chosen)]
     named = [_registered(FILENAMES, name) for name in os.environ.get(FILENAMES, "").split(":") if name]
-    return found + named + extra
+    return listed + named + extra
 
 
 def files_in(folder: Path) -> list[Path]:

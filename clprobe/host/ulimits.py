@@ -15,12 +15,12 @@ _LIMITS = {
 
 def tight() -> list[str]:
     """As the commands that would set them."""
-    found = []
+    commands = []
     if sys.platform != "win32":
         import resource
 
         for option, (name, enough, unit) in _LIMITS.items():
             limit = resource.getrlimit(getattr(resource, name))[0]
             if 0 <= limit < enough:
-                found.append(f"ulimit {option} {limit // unit}")
-    return found
+                commands.append(f"ulimit {option} {limit // unit}")
+    return commands

@@ -39,7 +39,9 @@ MEASURES = {
     "launch": Measure("launch_us", "Launch latency", "us", 1e6),
 }
 
-_GPU_BUFFER, _CPU_BUFFER, _TRANSFER_BUFFER = 2 << 30, 512 << 20, 64 << 20
+_GPU_BUFFER = 2 << 30
+_CPU_BUFFER = 512 << 20
+_TRANSFER_BUFFER = 64 << 20
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from clprobe.compiler.probes.trial import Answer
 from clprobe.render.document import Block, Cell, Line, Span, Table
 
 
-def answer(found: Answer) -> Line:
-    remark = f" (yes with {found.needs})" if found.needs else ""
-    if found.outcome not in ("yes", "build-failed", "undecided"):
-        remark = f" ({found.outcome})"
-    word = Span("yes", "good") if found.holds else Span("no", "warn")
-    if found.outcome == "undecided":
+def answer(given: Answer) -> Line:
+    remark = f" (yes with {given.needs})" if given.needs else ""
+    if given.outcome not in ("yes", "build-failed", "undecided"):
+        remark = f" ({given.outcome})"
+    word = Span("yes", "good") if given.holds else Span("no", "warn")
+    if given.outcome == "undecided":
         word = Span("undecided", "bad")
-    return Line(f"Testing for {found.macro}... ", word, Span(remark, "quiet"))
+    return Line(f"Testing for {given.macro}... ", word, Span(remark, "quiet"))
 
 
 def catalogue(probes: Sequence[Probe], prefix: str) -> Iterator[Block]:
@@ -36,9 +36,9 @@ def catalogue(probes: Sequence[Probe], prefix: str) -> Iterator[Block]:
 def disagreements(result: Answers) -> Iterator[Block]:
     """Which device lacks what."""
     for place, merged in enumerate(result.probes):
-        lacking = [each for each in result.results if not each.probes[place].holds]
+        lacking = [on_device for on_device in result.results if not on_device.probes[place].holds]
         line = answer(merged)
         if 0 < len(lacking) < len(result.results):
-            names = ", ".join(each.device.title for each in lacking)
+            names = ", ".join(on_device.device.title for on_device in lacking)
             line = Line(f"Testing for {merged.macro}... ", Span("no", "warn"), f" on {names}")
         yield line

@@ -127,9 +127,9 @@ def _logs(builds: Builds, view: View) -> Iterator[Block]:
 def _gist(built: Built, view: View) -> object:
     """Drivers that agree still differ in their notes, quoted lines and warning flags."""
     said = {
-        (each.file, each.line, each.severity, each.message.partition(" [-W")[0])
-        for each in built.diagnostics
-        if each.severity != "note"
+        (diagnostic.file, diagnostic.line, diagnostic.severity, diagnostic.message.partition(" [-W")[0])
+        for diagnostic in built.diagnostics
+        if diagnostic.severity != "note"
     }
     return built.ok, frozenset(said) if said and not view.verbose else built.log
 
@@ -157,5 +157,12 @@ def depfile(target: Path, inputs: Sequence[Path]) -> bytes:
         raise InputError("a path holds a line break, which a dependency file cannot express")
     name, *names = (path.as_posix().translate(_MAKE_ESCAPES) for path in (target, *inputs))
     return to_bytes(
-        "".join([f"{name}:", *(f" \\\n  {each}" for each in names), "\n", *(f"{each}:\n" for each in names)])
+        "".join(
+            [
+                f"{name}:",
+                *(f" \\\n  {source}" for source in names),
+                "\n",
+                *(f"{source}:\n" for source in names),
+            ]
+        )
     )

@@ -25,10 +25,10 @@ def report(result: Verdict) -> Iterator[Block]:
         yield Table(
             [
                 [
-                    Line(verdict(each.ok), f"  {each.name}"),
-                    f"{each.subject}: " * (each.name == "selftest") + each.message,
+                    Line(verdict(check.ok), f"  {check.name}"),
+                    f"{check.subject}: {check.message}" if check.name == "selftest" else check.message,
                 ]
-                for each in own
+                for check in own
             ],
             2,
             first_width=width + 8,

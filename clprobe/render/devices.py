@@ -11,7 +11,7 @@ def heading(device: Device, *equals: Device) -> Line:
     where = f"  {device.type} on {device.platform}{' (bundled)' if device.bundled else ''}"
     return Line(
         "Devices " if equals else "Device ",
-        Span(", ".join(each.id for each in (device, *equals)), "id"),
+        Span(", ".join(equal.id for equal in (device, *equals)), "id"),
         "  ",
         Span(device.name or "(no name)", "title"),
         Span(where, "quiet"),

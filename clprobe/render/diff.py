@@ -80,7 +80,9 @@ def _speeds(speeds: Sequence[Speed]) -> Iterator[Block]:
             measure = measures[first.figure]
             change = Span(f"{first.change_percent:+.1f}%", "bad" if first.differs else "quiet")
             figures = f"{first.reference:,.1f} -> {first.value:,.1f} {measure.unit}"
-            table.append([measure.label, change, figures, ", ".join(each.place for each in (first, *others))])
+            table.append(
+                [measure.label, change, figures, ", ".join(member.place for member in (first, *others))]
+            )
         yield Table(table, indent=2, right_aligned=[1])
 
 
@@ -92,7 +94,7 @@ def _are_alike(one: Speed, other: Speed) -> bool:
 def _changes(changes: Sequence[Change]) -> Iterator[Line]:
     """A change that several devices share is shown once."""
     sharing: dict[tuple[object, ...], list[Change]] = {}
-    for change in sorted(changes, key=lambda each: each.key[:-1]):
+    for change in sorted(changes, key=lambda change: change.key[:-1]):
         key = change.key
         across_devices = (key[0], key[2]) if len(key) == 3 else key
         sharing.setdefault((across_devices, repr(change.usual), repr(change.found)), []).append(change)
@@ -100,7 +102,7 @@ def _changes(changes: Sequence[Change]) -> Iterator[Line]:
     for first, *others in sharing.values():
         owner = ", ".join(first.key[:-1])
         if others:
-            numbers = (each.key[1].removeprefix("device ") for each in (first, *others))
+            numbers = (member.key[1].removeprefix("device ") for member in (first, *others))
             owner = f"{first.key[0]}, devices {', '.join(_in_order(list(numbers)))}"
         by_owner.setdefault(owner, []).append(first)
     for owner, own in by_owner.items():
@@ -126,7 +128,7 @@ def _change(indent: str, name: str, usual: Any, found: Any) -> Iterator[Line]:
 
 
 def _are_names(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(each, str) for each in value)
+    return isinstance(value, list) and all(isinstance(entry, str) for entry in value)
 
 
 def _value(name: str, value: Any) -> str:

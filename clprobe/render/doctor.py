@@ -15,9 +15,9 @@ from clprobe.render.problems import problem
 _STYLES: dict[str, Style] = {"ok": "good", "no-devices": "quiet", "duplicate": "warn", "no-platform": "warn"}
 
 
-def report(found: Report, problems: Sequence[Problem]) -> Iterator[Block]:
+def report(examination: Report, problems: Sequence[Problem]) -> Iterator[Block]:
     devices: list[list[Cell]] = []
-    for result in found.results:
+    for result in examination.results:
         device = result.device
         name = device.title.removeprefix(device.id)
         devices.append(
@@ -27,9 +27,9 @@ def report(found: Report, problems: Sequence[Problem]) -> Iterator[Block]:
             ]
         )
     sections = {
-        "System": system_rows(found.system),
-        "Loaders": loader_rows(found),
-        "Drivers": list(map(driver_row, found.drivers)),
+        "System": system_rows(examination.system),
+        "Loaders": loader_rows(examination),
+        "Drivers": list(map(driver_row, examination.drivers)),
         "Devices": devices,
     }
     for title, rows in sections.items():
@@ -41,7 +41,7 @@ def report(found: Report, problems: Sequence[Problem]) -> Iterator[Block]:
 
 def findings(problems: Sequence[Problem]) -> Iterator[Block]:
     offered = set()
-    for finding in sorted(problems, key=lambda each: each.severity != "error"):
+    for finding in sorted(problems, key=lambda problem: problem.severity != "error"):
         yield Line()
         yield from problem(finding, with_fix=finding.fix not in offered)  # symptoms repeat their cause's
         offered.add(finding.fix)
@@ -68,8 +68,8 @@ def system_rows(system: System | None) -> list[list[Cell]]:
     ]
 
 
-def loader_rows(found: Report) -> list[list[Cell]]:
-    loaders = {"clprobe": found.loader, "system": found.system_loader}
+def loader_rows(examination: Report) -> list[list[Cell]]:
+    loaders = {"clprobe": examination.loader, "system": examination.system_loader}
     return [[name, _loader(loader)] for name, loader in loaders.items() if loader]
 
 

@@ -36,7 +36,7 @@ def raw(platforms: Sequence[Platform], described: Described) -> Iterator[Block]:
     for platform in platforms:
         owners = [
             (str(platform.index), described[platform]),
-            *((each.id, described[each]) for each in platform.devices),
+            *((device.id, described[device]) for device in platform.devices),
         ]
         for owner, details in owners:
             for name in (*PLATFORM, *DEVICE, IMAGE_FORMATS):
@@ -46,5 +46,7 @@ def raw(platforms: Sequence[Platform], described: Described) -> Iterator[Block]:
                     yield Line(f"{owner} {name} <error: {details.errors[name]}>")
             for kind, by_access in details.image_formats.items():
                 for access, orders in by_access.items():
-                    formats = " ".join(f"{order}/{each}" for order, types in orders.items() for each in types)
+                    formats = " ".join(
+                        f"{order}/{data_type}" for order, types in orders.items() for data_type in types
+                    )
                     yield Line(f"{owner} {IMAGE_FORMATS}_{kind.upper()}_{access.upper()} {formats}".rstrip())

@@ -40,15 +40,15 @@ def cell(row: Property, details: Details, exact_sizes: bool) -> Cell:
     if not isinstance(value, list):
         return _word(value) if row.name.endswith("_TYPE") else _shown(value, row.unit, exact_sizes)
     if isinstance(value[0], int):
-        return ", ".join(_shown(each, row.unit, exact_sizes) for each in value)
+        return ", ".join(_shown(entry, row.unit, exact_sizes) for entry in value)
     if isinstance(value[0], dict):
-        return [Line(" ".join(map(plain_value, each.values()))) for each in value]
-    return ", ".join(map(_word, value)) if value[0].startswith("CL_") else [Line(each) for each in value]
+        return [Line(" ".join(map(plain_value, entry.values()))) for entry in value]
+    return ", ".join(map(_word, value)) if value[0].startswith("CL_") else [Line(entry) for entry in value]
 
 
 def _word(symbol: str) -> str:
     """CL_FP_ROUND_TO_ZERO as "round to zero"."""
-    family = next(each for each in _FAMILIES if symbol.startswith(each))
+    family = next(prefix for prefix in _FAMILIES if symbol.startswith(prefix))
     return symbol.removeprefix(family).lower().replace("_", " ")
 
 
@@ -71,7 +71,7 @@ def image_formats(details: Details) -> Iterator[Block]:
         yield Table([[Span(uses, "id")]], indent=4)
         by_types: dict[str, list[str]] = {}
         for order, types in orders.items():
-            by_types.setdefault(" ".join(each.removeprefix("CL_") for each in types), []).append(
+            by_types.setdefault(" ".join(data_type.removeprefix("CL_") for data_type in types), []).append(
                 order.removeprefix("CL_")
             )
         yield Table([[" ".join(names), types] for types, names in by_types.items()] or [["none"]], indent=6)

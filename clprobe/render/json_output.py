@@ -15,7 +15,7 @@ from clprobe.render import shell
 
 def fields_of(record: Any) -> dict[str, Any]:
     """A dataclass's public fields."""
-    public = (each.name for each in dataclasses.fields(record) if not each.metadata.get("internal"))
+    public = (field.name for field in dataclasses.fields(record) if not field.metadata.get("internal"))
     return {name: getattr(record, name) for name in public}
 
 

@@ -18,16 +18,20 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|(?<=GPU-)[0-9
 _ANY_HOME = re.compile(r"(?:/home|/Users|[A-Z]:\\Users)[/\\][^/\\\s:]+")
 
 
-def report(found: Report, findings: Sequence[Problem]) -> Iterator[Line]:
-    variables = found.system.variables if found.system else {}
+def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
+    variables = examination.system.variables if examination.system else {}
     sections: dict[str, Iterable[Block]] = {
-        "System": [Table(doctor.system_rows(found.system))],
-        "Loaders": [Table(doctor.loader_rows(found))],
+        "System": [Table(doctor.system_rows(examination.system))],
+        "Loaders": [Table(doctor.loader_rows(examination))],
         "Drivers": [
-            Table([[*doctor.driver_row(driver), ", ".join(driver.versions)] for driver in found.drivers])
+            Table(
+                [[*doctor.driver_row(driver), ", ".join(driver.versions)] for driver in examination.drivers]
+            )
         ],
-        "Cards": [Line(f"{gpu.title}, kernel module {gpu.kernel_driver or 'none'}") for gpu in found.gpus],
-        "Devices": [Table(list(_devices(found)))],
+        "Cards": [
+            Line(f"{gpu.title}, kernel module {gpu.kernel_driver or 'none'}") for gpu in examination.gpus
+        ],
+        "Devices": [Table(list(_devices(examination)))],
         "Variables": [Line(f"{name}={value}") for name, value in variables.items()],
         "Findings": [*doctor.findings(findings), Line(), doctor.closing(findings).piped or Line()],
     }
@@ -40,8 +44,8 @@ def report(found: Report, findings: Sequence[Problem]) -> Iterator[Line]:
         yield from (Line(line, verbatim=True) for line in lines)
 
 
-def _devices(found: Report) -> Iterator[list[Cell]]:
-    for result in found.results:
+def _devices(examination: Report) -> Iterator[list[Cell]]:
+    for result in examination.results:
         device = result.device
         memory = format_bytes(device.memory) if device.memory else "memory unknown"
         yield [

@@ -29,7 +29,7 @@ def of_check(result: Verdict, problems: Sequence[Problem]) -> bytes:
 
     gauge("check_success", "Whether the machine passed.").set(bool(result.checks) and not has_error(problems))
     gauge("check_warnings", "How many warnings there were.").set(
-        sum(each.severity == "warning" for each in problems)
+        sum(problem.severity == "warning" for problem in problems)
     )
     gauge("check_timestamp_seconds", "When the run ended.").set_to_current_time()
     gauge("check_duration_seconds", "How long it took.").set(result.seconds)
@@ -40,7 +40,9 @@ def of_check(result: Verdict, problems: Sequence[Problem]) -> bytes:
         for name, row in MEASURES.items()
         if name in measured
     }
-    labels = {each.id: (each.id, visible(each.name), each.pci_address or "") for each in result.devices}
+    labels = {
+        device.id: (device.id, visible(device.name), device.pci_address or "") for device in result.devices
+    }
     for check in sorted(result.checks, key=lambda check: not check.ok):  # of two alike, the failure stands
         own = labels[check.device] if check.device else ("", "", "")
         passed.labels(check.name, visible(check.subject or ""), *own).set(check.ok)

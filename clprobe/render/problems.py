@@ -7,20 +7,20 @@ from clprobe.render import shell
 from clprobe.render.document import Block, Command, Line, Span
 
 
-def problems(found: Iterable[Problem]) -> Iterator[Block]:
+def problems(reported: Iterable[Problem]) -> Iterator[Block]:
     """Warnings first, so that the last thing on the screen is the reason for a failure."""
-    for each in sorted(found, key=lambda problem: problem.severity == "error"):
-        yield from problem(each)
+    for warning_or_error in sorted(reported, key=lambda problem: problem.severity == "error"):
+        yield from problem(warning_or_error)
 
 
-def problem(found: Problem, with_fix: bool = True) -> Iterator[Block]:
-    style = Span(found.severity, "bad" if found.severity == "error" else "warn")
-    yield Line(style, Span(f"[{found.id}]", "quiet"), f": {found.message}")
-    for line in found.evidence:
+def problem(reported: Problem, with_fix: bool = True) -> Iterator[Block]:
+    style = Span(reported.severity, "bad" if reported.severity == "error" else "warn")
+    yield Line(style, Span(f"[{reported.id}]", "quiet"), f": {reported.message}")
+    for line in reported.evidence:
         yield Line(Span(f"  {line}", "quiet"))
-    if found.fix and with_fix:
-        label = Span("  fix (tried): " if found.verified else "  fix: ", "title")
-        if found.fix.steps:
-            yield Command(Line(label), shell.commands(found.fix), found.fix.prose)
+    if reported.fix and with_fix:
+        label = Span("  fix (tried): " if reported.verified else "  fix: ", "title")
+        if reported.fix.steps:
+            yield Command(Line(label), shell.commands(reported.fix), reported.fix.prose)
         else:
-            yield Line(label, found.fix.prose)
+            yield Line(label, reported.fix.prose)

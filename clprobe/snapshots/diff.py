@@ -17,6 +17,8 @@ from clprobe.snapshots.pool import Pool
 from clprobe.snapshots.reading import Node
 from clprobe.snapshots.speeds import Card, Speed
 
+_BASELINE = 0  # its place among the nodes
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -75,7 +77,9 @@ def compare(
             raise InputError(
                 f"{node.label or node.origin} is from {snapshot['command']}, but others are from {command}"
             )
-        if reported := [each["message"] for each in snapshot["problems"] if each["severity"] == "error"]:
+        if reported := [
+            problem["message"] for problem in snapshot["problems"] if problem["severity"] == "error"
+        ]:
             errors[place] = f"reports an error: {'; '.join(reported)}"
         command = snapshot["command"]
         pool.add(place, snapshot)
@@ -91,17 +95,19 @@ def compare(
         problems.append(
             Problem("nodes-missing", "error", f"expected {counted(expected, 'node')}, heard from {heard}")
         )
-    ranked = sorted(pool.groups(), key=lambda group: not (baseline and 0 in group[1]))
+    ranked = pool.groups()
+    if baseline:
+        ranked.sort(key=lambda group: _BASELINE not in group.places)
     groups, differences = _explain(
         pool.first, [(delta, tuple(names[place] for place in places)) for delta, places in ranked]
     )
     named_cards = {names[place]: own for place, own in cards.items()}
     figures = tuple(
-        each
-        for each in _speeds(named_cards, bool(baseline), tolerance)
-        if pool.keeps((each.model, each.place, each.figure))
+        speed
+        for speed in _speeds(named_cards, bool(baseline), tolerance)
+        if pool.keeps((speed.model, speed.place, speed.figure))
     )
-    differences += tuple(_as_difference(each) for each in figures if each.differs)
+    differences += tuple(_as_difference(speed) for speed in figures if speed.differs)
     if differences:
         message = f"the snapshots differ in {counted(len(differences), 'value')}"
         problems.append(Problem("snapshots-differ", "error", message))
@@ -148,25 +154,25 @@ def _explain(
         return delta.get(key) or first.get(key, ABSENT)
 
     def variants(key: Key) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = defaultdict(list)
+        hosts_by_value: dict[str, list[str]] = defaultdict(list)
         for delta, hosts in groups:
             # A lost device is one difference, not one for each of its properties.
             if key[:-1] not in parents or value(delta, key[:-1]) != ABSENT:
-                found[value(delta, key)] += hosts
-        return found
+                hosts_by_value[value(delta, key)] += hosts
+        return hosts_by_value
 
     changed = {key for delta, _ in groups for key in delta}
     parents = {key[:-1] for key in changed} & (first.keys() | changed)
-    differing = {key: found for key in sorted(changed) if len(found := variants(key)) > 1}
+    differing = {key: hosts_by_value for key in sorted(changed) if len(hosts_by_value := variants(key)) > 1}
     differences = tuple(
         Difference(
             "/".join(key),
             tuple(
                 Variant(decode(text), tuple(hosts))
-                for text, hosts in sorted(found.items(), key=lambda item: -len(item[1]))
+                for text, hosts in sorted(hosts_by_value.items(), key=lambda item: -len(item[1]))
             ),
         )
-        for key, found in differing.items()
+        for key, hosts_by_value in differing.items()
     )
 
     def changes(delta: Flat) -> Iterator[Change]:

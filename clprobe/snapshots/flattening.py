@@ -39,7 +39,7 @@ class Flattener:
     def __init__(self, ignored: Sequence[str]) -> None:
         # A plain word is part of a key; a pattern must match a key or its last part.
         patterns = [*IGNORED, *(word if re.search(r"[*?]", word) else f"*{word}*" for word in ignored)]
-        literal = (fnmatch.translate(each.replace("[", "[[]")) for each in patterns)
+        literal = (fnmatch.translate(pattern.replace("[", "[[]")) for pattern in patterns)
         matches = re.compile("|".join(literal), re.IGNORECASE).match
         # Remembering the answer also makes all snapshots share one copy of each key.
         self.kept = cache(lambda key: None if matches(key[-1]) or matches("/".join(key)) else key)

@@ -3,13 +3,18 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from clprobe.snapshots.flattening import ABSENT, Flat, Flattener
 from clprobe.snapshots.kind import Key
 
 Release = tuple[int, ...]
 _Delta = frozenset[tuple[Key, str]]
+
+
+class Equals(NamedTuple):
+    delta: Flat  # how these snapshots differ from the first of all
+    places: list[int]
 
 
 class Pool:
@@ -36,8 +41,8 @@ class Pool:
         """Whether it is not ignored."""
         return self._flattener.kept(key) is not None
 
-    def groups(self) -> list[tuple[Flat, list[int]]]:
-        """The places of equal snapshots with their difference from the first; the largest group first."""
+    def groups(self) -> list[Equals]:
+        """The largest first."""
         unknown = {release: self._unknown_to(release) for release in self._known}
         groups: dict[_Delta, list[int]] = defaultdict(list)
         for (release, delta), places in self._members.items():
@@ -45,7 +50,7 @@ class Pool:
                 delta = self._completed(dict(delta), unknown[release])
             groups[delta] += places
         return [
-            (dict(delta), sorted(places))
+            Equals(dict(delta), sorted(places))
             for delta, places in sorted(groups.items(), key=lambda group: -len(group[1]))
         ]
 

@@ -140,7 +140,7 @@ def _flaw(value: Any, shape: Any, where: str) -> str:
     if isinstance(shape, dict):
         flaws = (_flaw(value.get(key), part, f"`{key}`") for key, part in shape.items())
     elif isinstance(shape, list):
-        flaws = (_flaw(each, shape[0], f"an entry of {where}") for each in value)
+        flaws = (_flaw(entry, shape[0], f"an entry of {where}") for entry in value)
     else:
         return ""
     return next(filter(None, flaws), "")

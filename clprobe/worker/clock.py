@@ -6,7 +6,8 @@ import time
 from clprobe.worker.faults import Kind
 
 # A step that is cut off by the deadline counts as hung only if it took this long, and this much of the run.
-_LONG_SILENCE_S, _LONG_SHARE = 2.0, 0.75
+_LONG_SILENCE_S = 2.0
+_LONG_SHARE = 0.75
 
 
 class Clock:

@@ -64,13 +64,13 @@ class Job:
 
     def inputs(self) -> includes.Included:
         """Every file that the builds may read."""
-        found = includes.Included(list(self.flags_files))
+        inputs = includes.Included(list(self.flags_files))
         for program in self.programs:
             included = self.included(program)
-            found.files += [*(source.path for source in program.sources if source.path), *included.files]
-            found.doubt = found.doubt or included.doubt
-        found.files = list(dict.fromkeys(found.files))
-        return found
+            inputs.files += [*(source.path for source in program.sources if source.path), *included.files]
+            inputs.doubt = inputs.doubt or included.doubt
+        inputs.files = list(dict.fromkeys(inputs.files))
+        return inputs
 
     def protect_inputs(self, outputs: Sequence[Path]) -> None:
         inputs = self.inputs() if outputs else includes.Included()

@@ -73,12 +73,12 @@ def load(folders: Sequence[Path] = ()) -> Catalogue:
 def _probe_files(folder: Path) -> list[Path]:
     try:
         # Hidden files are editors' locks and macOS's "._" companions.
-        found = [path for path in folder.iterdir() if path.suffix.lower() == ".cl" and path.name[0] != "."]
+        paths = [path for path in folder.iterdir() if path.suffix.lower() == ".cl" and path.name[0] != "."]
     except OSError as error:
         raise InputError(f"cannot read the probe folder {folder}: {error.strerror}") from None
-    if not found:
+    if not paths:
         raise InputError(f"the probe folder {folder} holds no .cl file")
-    return sorted(found, key=lambda path: path.name.lower())
+    return sorted(paths, key=lambda path: path.name.lower())
 
 
 def _refuse_duplicates(catalogue: Catalogue) -> None:

@@ -160,7 +160,9 @@ def _check_keys(header: dict[str, Any]) -> None:
         if key not in _KEYS:
             raise ValueError(f"unknown header key {key!r}. {suggestion(key, _KEYS)}Keys: {', '.join(_KEYS)}")
         kind, members, wanted = _KEYS[key]
-        if type(header[key]) is not kind or (members and any(type(each) not in members for each in value)):
+        if type(header[key]) is not kind or (
+            members and any(type(member) not in members for member in value)
+        ):
             raise ValueError(f"`{key}` must be {wanted}")
 
 

@@ -32,12 +32,12 @@ class Twin(NamedTuple):
 
 
 def twins(probe: Probe, advertised: Collection[str] = ()) -> list[Twin]:
-    found = [_declared(probe, *probe.twin)] if probe.twin else _derived(probe.source)
+    programs = [_declared(probe, *probe.twin)] if probe.twin else _derived(probe.source)
     # Compilers pass over an extension that they lack. Where a kernel runs, its result tells instead.
     if not probe.readings:
         enabled = (_EXTENSION.fullmatch(text) for text in _pragmas(probe.source))
-        found += [_extension_twin(match[1]) for match in enabled if match and match[1] not in advertised]
-    return found
+        programs += [_extension_twin(match[1]) for match in enabled if match and match[1] not in advertised]
+    return programs
 
 
 def _declared(probe: Probe, good: str, bad: str) -> Twin:

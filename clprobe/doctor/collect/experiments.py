@@ -13,9 +13,9 @@ from clprobe.common.fixes import (
     SetVariable,
     do,
 )
-from clprobe.devices import fanout, inventory
+from clprobe.devices import fanout
 from clprobe.devices.connection import Connection
-from clprobe.devices.inventory import Driver
+from clprobe.devices.inventory import Driver, load_driver, target_of
 from clprobe.devices.model import Device
 from clprobe.doctor.collect import linker_trace
 from clprobe.doctor.facts import Attempt, Study
@@ -170,9 +170,7 @@ def _with_their_folders(patient: Patient, libraries: Sequence[str], root: Path) 
 
 def _gain(session: Session, patient: Patient, settings: Mapping[str, str | None]) -> str:
     registration = patient.driver.registration
-    driver = inventory.load(
-        session, registration, inventory.target_of(registration, settings, is_experiment=True)
-    )
+    driver = load_driver(session, registration, target_of(registration, settings, is_experiment=True))
     new = driver.devices
     for known in patient.healthy:
         if same := [device for device in new if device.route.identity == known.route.identity]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clprobe.devices import fanout, inventory
+from clprobe.devices import fanout
 from clprobe.devices.cards import sources
-from clprobe.devices.inventory import Driver, Inventory
+from clprobe.devices.inventory import Driver, Inventory, load_driver, target_of
 from clprobe.devices.model import Device
 from clprobe.doctor.collect import conflicts, experiments, loaders
 from clprobe.doctor.collect.experiments import Patient
@@ -17,18 +17,20 @@ from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.session import Session
 
 
-def of_listing(found: Inventory, failures: Sequence[DeviceFailure] = ()) -> Facts:
+def of_listing(inventory: Inventory, failures: Sequence[DeviceFailure] = ()) -> Facts:
     """The facts that need no further child."""
-    unloadable = [driver.registration.library for driver in found.drivers if driver.defect == "unloadable"]
-    return Facts(machine.inspect(registry.system_root(), unloadable), found, tuple(failures))
+    unloadable = [
+        driver.registration.library for driver in inventory.drivers if driver.defect == "unloadable"
+    ]
+    return Facts(machine.inspect(registry.system_root(), unloadable), inventory, tuple(failures))
 
 
 def examine(
-    session: Session, found: Inventory, devices: Sequence[Device]
+    session: Session, inventory: Inventory, devices: Sequence[Device]
 ) -> tuple[Facts, list[vecadd.Result]]:
     """All that `doctor` looks at."""
-    listed, environment = of_listing(found), found.caches.environment
-    loading = [driver for driver in found.drivers if driver.platforms and not driver.is_broken]
+    listed, environment = of_listing(inventory), inventory.caches.environment
+    loading = [driver for driver in inventory.drivers if driver.platforms and not driver.is_broken]
 
     def add_vectors() -> list[vecadd.Result]:
         return fanout.on_devices(session, vecadd.smoke_test, devices, fanout.by_driver)
@@ -52,7 +54,7 @@ def examine(
     if system and system.path and (troubled or clash):  # the known fault would be told a second time
         system = replace(system, platforms=None, error=None)
     facts = replace(facts, failures=failures, system_loader=system, clash=clash)
-    return with_studies(session, facts, found.drivers, waits_for_hangs=True), trials
+    return with_studies(session, facts, inventory.drivers, waits_for_hangs=True), trials
 
 
 def _with_loaders(session: Session, facts: Facts) -> Facts:
@@ -76,13 +78,11 @@ def with_unregistered(session: Session, facts: Facts) -> Facts:
         for library in host.known_libraries
         if vendors.library_stem(library) not in stems
     ]
-    candidates = [each for each in named if each.library not in {known.library for known in registered}]
+    candidates = [icd for icd in named if icd.library not in {known.library for known in registered}]
     environment, known_paths = facts.inventory.caches.environment, {"", *(driver.path for driver in drivers)}
 
     def load(registration: Registration) -> Driver:
-        return inventory.load(
-            session, registration, inventory.target_of(registration, environment, is_experiment=True)
-        )
+        return load_driver(session, registration, target_of(registration, environment, is_experiment=True))
 
     by_path: dict[str, Driver] = {}
     for driver in fanout.side_by_side(session, load, candidates):

@@ -10,7 +10,7 @@ from clprobe.doctor.facts import Facts
 Rule = Callable[[Facts], Iterable[Problem]]
 
 # The surest and most specific causes first: this is also the order in which they are suspected.
-RULES: tuple[Rule, ...] = (
+DEVICE_FAILURE_RULES: tuple[Rule, ...] = (
     environment.cures,
     environment.other_processes,
     gpus.wsl,
@@ -27,6 +27,9 @@ RULES: tuple[Rule, ...] = (
     registrations.broken_drivers,
     platforms.empty_platforms,
     platforms.failed_devices,
+)
+RULES: tuple[Rule, ...] = (
+    *DEVICE_FAILURE_RULES,
     gpus.unserved,
     registrations.nothing_registered,
     platforms.clash,
@@ -40,22 +43,22 @@ _SUSPECTED_TOO = {"devices-hidden", "pocl-cache-unusable", "rusticl-disabled"}
 
 
 def diagnose(facts: Facts, rules: Sequence[Rule] = RULES) -> list[Problem]:
-    found = _without_repeats([problem for rule in rules for problem in rule(facts)])
+    findings = _without_repeats([problem for rule in rules for problem in rule(facts)])
     # In the rules' order, so that a cause is complete before its symptoms take its fix.
-    for place, problem in enumerate(found):
+    for place, problem in enumerate(findings):
         if not problem.is_symptom:
             continue
-        source = _cause_among(found[:place], problem)
+        source = _cause_among(findings[:place], problem)
         if source is None:
-            found[place] = unknown_causes.explained(facts, problem)
+            findings[place] = unknown_causes.explained(facts, problem)
             continue
-        cause = found[source]
-        found[place] = replace(
+        cause = findings[source]
+        findings[place] = replace(
             problem, fix=cause.fix, verified=cause.verified, cause=cause.cause or cause.message
         )
         if problem.severity == "error":  # what lies behind an error is an error itself
-            found[source] = replace(cause, severity="error")
-    return found
+            findings[source] = replace(cause, severity="error")
+    return findings
 
 
 def _cause_among(earlier: Sequence[Problem], symptom: Problem) -> int | None:

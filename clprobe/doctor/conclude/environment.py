@@ -135,7 +135,10 @@ def tight_ulimits(facts: Facts) -> Iterator[Problem]:
         driver
         for driver in facts.inventory.drivers
         if (driver.is_broken and not driver.defect and not driver.registration.defect)
-        or any(each.device in driver.devices and isinstance(each.cause, Fault) for each in facts.failures)
+        or any(
+            failure.device in driver.devices and isinstance(failure.cause, Fault)
+            for failure in facts.failures
+        )
     ]
     if facts.host.tight_ulimits and failing:
         limits = " and ".join(f"`{limit}`" for limit in facts.host.tight_ulimits)

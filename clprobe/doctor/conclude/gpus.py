@@ -85,9 +85,8 @@ def unserved(facts: Facts) -> Iterator[Problem]:
         if not (cards := facts.unserved(maker.key)):
             continue
         has_failed = any(failure.device in facts.gpu_devices(maker.key) for failure in facts.failures)
-        message = (
-            f"no {'working ' * has_failed}OpenCL device for the {', '.join(card.title for card in cards)}"
-        )
+        lacking = "working OpenCL device" if has_failed else "OpenCL device"
+        message = f"no {lacking} for the {', '.join(card.title for card in cards)}"
         evidence = tuple(
             f"{card.pci_address}: kernel driver {card.kernel_driver or 'none'}"
             for card in cards
@@ -162,7 +161,8 @@ def listed_twice(facts: Facts) -> Iterator[Problem]:
         if same := [device for device in others if physical.proven_same(first, device)]:
             message = f"one GPU is listed under {len(same) + 1} platforms, and programs may use it twice"
             evidence = tuple(
-                f"{each.title} on {each.platform}, {each.pci_address or each.uuid}" for each in (first, *same)
+                f"{device.title} on {device.platform}, {device.pci_address or device.uuid}"
+                for device in (first, *same)
             )
             yield Problem(
                 "gpu-duplicate",

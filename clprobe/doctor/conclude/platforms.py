@@ -92,14 +92,14 @@ def failed_devices(facts: Facts) -> Iterator[Problem]:
 
 
 def clash(facts: Facts) -> Iterator[Problem]:
-    if found := facts.clash:
-        registrations = [driver.registration for driver in found.drivers]
-        names = " and ".join(each.name for each in registrations)
+    if conflict := facts.clash:
+        registrations = [driver.registration for driver in conflict.drivers]
+        names = " and ".join(icd.name for icd in registrations)
         message = (
-            f"{names} work alone, but not in one process, which is how programs load them: {found.reason}"
+            f"{names} work alone, but not in one process, which is how programs load them: {conflict.reason}"
         )
-        evidence = found.last_words
-        if any(each.bundled for each in registrations):  # only pyopencl's programs load that one
+        evidence = conflict.last_words
+        if any(icd.bundled for icd in registrations):  # only pyopencl's programs load that one
             yield Problem(
                 "drivers-conflict",
                 "warning",

@@ -58,7 +58,12 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
             return Problem("icd-unreadable", "error", f"{source} cannot be read: {registration.detail}", fix)
         case "icd-empty":
             known = next(
-                (each.name for each in vendors.LIBRARIES if each.icd == os.path.basename(source)), ""
+                (
+                    candidate.name
+                    for candidate in vendors.LIBRARIES
+                    if candidate.icd == os.path.basename(source)
+                ),
+                "",
             )
             fix = do(WriteFile(source, known)) if known else replace(remove, prose="or reinstall that driver")
             return Problem("icd-empty", "error", f"{source} is empty: it should name a driver library", fix)
@@ -190,7 +195,7 @@ def diverted(facts: Facts) -> Iterator[Problem]:
     variable = next(
         (name for name in (registry.VENDORS, "OPENCL_VENDOR_PATH") if host.environment.get(name)), ""
     )
-    sources = {each.source for each in host.overridden}
+    sources = {icd.source for icd in host.overridden}
     hidden = [driver for driver in facts.unregistered if driver.registration.source in sources]
     if hidden:
         vendor = next((driver.vendor for driver in hidden if driver.vendor), "")

@@ -59,15 +59,17 @@ class Bounded(Call):
         return self.real.nearest(math.ldexp(random.uniform(-1, 1), random.randint(-reach, reach)))
 
     def judge(self, cases: Sequence[Case], results: Sequence[Any], traits: Traits) -> Miss | None:
-        wrong = []
-        for place, (case, result) in enumerate(zip(cases, results, strict=True)):
-            if excess := self._excess(case, result, traits):
-                is_ordinary = all(self.real.least_normal <= abs(value) < math.inf for value in case)
-                wrong.append((is_ordinary, excess, -place))
+        excesses = [self._excess(case, result, traits) for case, result in zip(cases, results, strict=True)]
+        wrong = [place for place, excess in enumerate(excesses) if excess]
         if not wrong:
             return None
-        place = -max(wrong)[2]
-        return Miss(place, len(wrong), *self._allowed(cases[place], results[place], traits))
+
+        def severity(place: int) -> tuple[bool, float]:
+            is_ordinary = all(self.real.least_normal <= abs(value) < math.inf for value in cases[place])
+            return is_ordinary, excesses[place]
+
+        worst = max(wrong, key=severity)
+        return Miss(worst, len(wrong), *self._allowed(cases[worst], results[worst], traits))
 
     def bound(self, traits: Traits) -> float:
         builtin = self.builtin
@@ -155,7 +157,8 @@ class Bounded(Call):
             return "NaN", "isnan({r}) != 0"
         nearest = real.rounded(wanted) if isinstance(wanted, Fraction) else real.nearest(wanted)
         if nearest == result == 0:
-            return real.shown(nearest), f"{{r}} == 0 && {'!' * (math.copysign(1, nearest) > 0)}signbit({{r}})"
+            has_sign = "signbit({r})" if math.copysign(1, nearest) < 0 else "!signbit({r})"
+            return real.shown(nearest), f"{{r}} == 0 && {has_sign}"
         if math.isinf(nearest) or (bound <= ROUNDED and not self.builtin.absolute):
             return real.shown(nearest), f"{{r}} == {real.literal(nearest)}"
         if self.builtin.absolute:
@@ -234,13 +237,13 @@ def _specials(real: Real, arguments: int) -> list[float]:
 
 @cache
 def calls() -> list[Call]:
-    found: list[Call] = []
+    all_calls: list[Call] = []
     for real, builtin in product((FLOAT, DOUBLE), BUILTINS):
         if real is DOUBLE and builtin.only_float:
             continue
         expression = re.sub(r"\bT(?=\d)", real.name, builtin.expression or f"{builtin.name}(x)")
         words = set(re.findall(r"\w+", expression))
-        found.append(
+        all_calls.append(
             Bounded(
                 name=f"{builtin.name} {real.name}",
                 expression=expression.replace("(U)", "(ulong)" if real is DOUBLE else "(uint)"),
@@ -251,7 +254,7 @@ def calls() -> list[Call]:
                 real=real,
             )
         )
-    return found
+    return all_calls
 
 
 SUITE = batches.suite_of("math", calls, per_program=16)

@@ -30,8 +30,10 @@ class Builtin(NamedTuple):
 
 
 B = Builtin
-UNIT, POSITIVE = (-1.0, 1.0), (0.0, 20.0)
-A, C = "(T4)(x, y, z, 1)", "(T4)(z, x, y, 2)"
+UNIT = (-1.0, 1.0)
+POSITIVE = (0.0, 20.0)
+A = "(T4)(x, y, z, 1)"
+C = "(T4)(z, x, y, 2)"
 
 
 def _half(name: str, reference: Callable[..., Any], span: tuple[float, float], expression: str = "") -> Builtin:

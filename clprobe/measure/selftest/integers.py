@@ -16,7 +16,8 @@ from clprobe.measure.selftest.calls import Call, Case, Miss, Traits
 from clprobe.measure.selftest.scalars import DOUBLE, FLOAT, INTEGERS, ROUNDINGS, Integer, Real, Scalar
 
 VECTOR = 4
-_RANDOM_CASES, _ON_A_SIMULATOR = 96, 8
+_RANDOM_CASES = 96
+_ON_A_SIMULATOR = 8
 
 
 class Row(NamedTuple):
@@ -54,7 +55,8 @@ def _rotated(t: Integer, x: int, y: int) -> int:
 
 
 def _truth(width: int, holds: bool) -> int:
-    return (-1 if width > 1 else 1) * holds
+    true = -1 if width > 1 else 1
+    return true if holds else 0
 
 
 def _is_set(t: Integer, width: int, z: int) -> bool:

@@ -17,11 +17,14 @@ from clprobe.worker.replies import BadRange
 
 NAME = "patterns"
 
-_DEDICATED_SHARE, _DISPLAY_SHARE = 0.95, 0.5
+_DEDICATED_SHARE = 0.95
+_DISPLAY_SHARE = 0.5
 _UNKNOWN_USE_SHARE = 0.8  # where the driver does not tell what is free; some would page to the host
-_MOST_OF_THE_HOSTS, _ON_A_SIMULATOR = 1 << 30, 256 << 10
+_MOST_OF_THE_HOSTS = 1 << 30
+_ON_A_SIMULATOR = 256 << 10
 _HOST_RESERVE = 0.8  # the share of the host's free memory that may be asked for
-_BUFFER, _HOST_BUFFER = 1 << 30, 256 << 20
+_BUFFER = 1 << 30
+_HOST_BUFFER = 256 << 20
 _SHOWN_RANGES = 4
 
 
@@ -92,16 +95,18 @@ def run(connection: Connection, size: int, is_demanded: bool, seed: int) -> Test
 
 def _in_words(bad: Sequence[BadRange]) -> str:
     mask = 0
-    for each in bad:
-        mask |= each["bits"]
+    for bad_range in bad:
+        mask |= bad_range["bits"]
     bits = (
         "all bits"
         if mask == 0xFFFFFFFF
         else "bits " + ", ".join(str(bit) for bit in range(32) if mask >> bit & 1)
     )
-    ranges = ", ".join(f"{each['first']:#x}-{each['last']:#x}" for each in bad[:_SHOWN_RANGES])
+    ranges = ", ".join(f"{bad_range['first']:#x}-{bad_range['last']:#x}" for bad_range in bad[:_SHOWN_RANGES])
     more = f" and {len(bad) - _SHOWN_RANGES} more ranges" if len(bad) > _SHOWN_RANGES else ""
-    return f"{counted(sum(each['count'] for each in bad), 'wrong word')} at {ranges}{more}, in {bits}"
+    return (
+        f"{counted(sum(bad_range['count'] for bad_range in bad), 'wrong word')} at {ranges}{more}, in {bits}"
+    )
 
 
 SUITE = Suite(name="memory", tests=lambda: [NAME], plan=_plan, runs="alone", judges="hardware")

@@ -131,4 +131,5 @@ INTEGERS = {
     )
 }
 INT = INTEGERS["int"]
-FLOAT, DOUBLE = Real("float", "f", 24, -126), Real("double", "d", 53, -1022)
+FLOAT = Real("float", "f", 24, -126)
+DOUBLE = Real("double", "d", 53, -1022)

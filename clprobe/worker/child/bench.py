@@ -24,8 +24,11 @@ _STRIDE = 2654435761  # odd, so that every word of the buffer differs
 _SAMPLES = 9
 _SAMPLE_S = 0.008
 _LONGEST_LAUNCH_S = 0.15
-_FEWEST_SLICES, _LONGEST_SLICE_S, _MOST_QUEUED = 24, 0.5, 2000
-_CHAINS, _ROUND = 8, 128  # as in bench.cl
+_FEWEST_SLICES = 24
+_LONGEST_SLICE_S = 0.5
+_MOST_QUEUED = 2000
+_CHAINS = 8  # as in bench.cl
+_ROUND = 128  # as in bench.cl
 _MOST_ROUNDS = 2048  # keeps the sum of all lanes exact in a float
 
 

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 _ALL_TYPES = c_uint64(0xFFFFFFFF)
 _NONE_FOUND = (-1, -1001)  # CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR
 _MOST_HANDLES = 4096
-_LOADER_VERSION, _LOADER_NAME = 2, 3  # CL_ICDL_VERSION, CL_ICDL_NAME
+_LOADER_VERSION = 2  # CL_ICDL_VERSION
+_LOADER_NAME = 3  # CL_ICDL_NAME
 
 
 class _State:
@@ -90,8 +91,8 @@ def devices(platform: int) -> list[int]:
 
 def handle(address: tuple[int, ...]) -> c_void_p:
     """The platform at `(platform,)` or the device at `(platform, device)`."""
-    found = platforms() if len(address) == 1 else devices(address[0])
-    return c_void_p(found[address[-1]])
+    handles = platforms() if len(address) == 1 else devices(address[0])
+    return c_void_p(handles[address[-1]])
 
 
 def _handles(call: str, library: ctypes.CDLL, *leading: object) -> list[int]:
@@ -102,10 +103,10 @@ def _handles(call: str, library: ctypes.CDLL, *leading: object) -> list[int]:
     check(status, call)
     if count.value > _MOST_HANDLES:
         raise Refused(f"{call}: it claims {count.value} entries")
-    found = (c_void_p * count.value)()
-    check(function(*leading, count, found, None), call)
+    handles = (c_void_p * count.value)()
+    check(function(*leading, count, handles, None), call)
     # The library is named in two variables, to suit every loader, and some loaders read both.
-    return list(dict.fromkeys(entry for entry in found if entry))
+    return list(dict.fromkeys(entry for entry in handles if entry))
 
 
 def load() -> Loaded:
@@ -159,5 +160,5 @@ def _extension(entry: int | None, name: bytes) -> int | None:
 
 def _file_of(address: int) -> str:
     info = (c_char_p * 4)()  # Dl_info, whose first member is the file name
-    found = libc.dladdr(c_void_p(address), info)
-    return os.path.realpath(os.fsdecode(info[0])) if found and info[0] else ""
+    is_known = libc.dladdr(c_void_p(address), info)
+    return os.path.realpath(os.fsdecode(info[0])) if is_known and info[0] else ""

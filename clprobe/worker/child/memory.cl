@@ -1,7 +1,7 @@
 // A word's pattern depends on its address, counted in words through all buffers. `high` and `low` are that
 // of the buffer's first word; no buffer lies across a multiple of 2^32 words.
 #define PARAMETERS uint high, uint low, uint factor, uint mask
-#define PATTERN(index) ((((uint4)(0, 1, 2, 3) + (low + 4 * (index))) * factor + high * 0x9E3779B1u) ^ mask)
+#define PATTERN(index) ((((uint4)(0, 1, 2, 3) + (low + 4 * (index))) * factor + high * SCRAMBLE) ^ mask)
 // A work-group covers one contiguous block, neighbouring work-items neighbouring vectors.
 #define FIRST ((uint)get_group_id(0) * GROUP * RUN + (uint)get_local_id(0))
 
@@ -29,7 +29,7 @@ kernel void check(global const uint4 *data, global uint *report, PARAMETERS, uin
     uint count = 0, lowest = 4 * first, highest = 4 * (first + (RUN - 1) * GROUP) + 3;
     for (uint k = 0; k < 4 * RUN; k++) {
         uint index = first + k / 4 * GROUP, word = 4 * index + k % 4;
-        if (((global const volatile uint *)data)[word] != ((((low + word) * factor) + high * 0x9E3779B1u) ^ mask)) {
+        if (((global const volatile uint *)data)[word] != ((((low + word) * factor) + high * SCRAMBLE) ^ mask)) {
             lowest = count++ ? lowest : word;
             highest = word;
         }

@@ -17,7 +17,7 @@ Words = NDArray[np.uint32]
 
 _BLOCK = 64 << 10  # bytes for one work-group; every buffer is a multiple of it
 _ALL = 0xFFFFFFFF
-_SCRAMBLE, _HIGH_FACTOR = 2654435761, 0x9E3779B1  # the latter as in memory.cl
+_SCRAMBLE = 0x9E3779B1  # odd, so that different words stay different
 _SAMPLE_WORDS = 256
 
 
@@ -85,7 +85,8 @@ class _Tester:
         self.regions: list[_Region] = []
         self._device, self._buffer_size = device, buffer_size
         self._group = 1 if is_cpu else device.group_size()
-        program = device.build_own("memory", f"-DGROUP={self._group}u -DRUN={_BLOCK // 16 // self._group}u")
+        options = f"-DGROUP={self._group}u -DRUN={_BLOCK // 16 // self._group}u -DSCRAMBLE={_SCRAMBLE}u"
+        program = device.build_own("memory", options)
         self._fill, self._check = cl.Kernel(program, "fill"), cl.Kernel(program, "check")
 
     def allocate(self, size: int) -> None:
@@ -99,7 +100,8 @@ class _Tester:
             except cl.Error as error:
                 if error.code not in NO_MEMORY:
                     raise
-                del self.regions[max(len(self.regions) - 1, 1) :]  # leaves the driver room to work
+                if len(self.regions) > 1:
+                    self.regions.pop()  # leaves the driver room to work
                 if not self.regions:
                     raise Refused(
                         f"{error.routine}: the device gives no memory", "starved", error.routine, error.code
@@ -172,6 +174,6 @@ class _Tester:
 
 def _expected(pattern: _Pattern, start: int, count: int) -> Words:
     low = np.arange(count, dtype=np.uint32) + np.uint32(start & _ALL)
-    return (low * np.uint32(pattern.factor) + np.uint32((start >> 32) * _HIGH_FACTOR & _ALL)) ^ np.uint32(
+    return (low * np.uint32(pattern.factor) + np.uint32((start >> 32) * _SCRAMBLE & _ALL)) ^ np.uint32(
         pattern.mask
     )

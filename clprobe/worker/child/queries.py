@@ -45,7 +45,9 @@ def _candidates(address: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
         if len(address) == 1:
             yield (platform,)
         else:
-            yield from ((platform, each) for each in starting_with(address[1], len(loader.devices(platform))))
+            yield from (
+                (platform, device) for device in starting_with(address[1], len(loader.devices(platform)))
+            )
 
 
 def count_devices() -> int:

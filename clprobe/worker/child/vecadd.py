@@ -23,7 +23,8 @@ _MOST_TIMINGS = 15
 _LAUNCH_OVERHEAD_S = 50e-6
 
 _OFFSETS = np.arange(_CHUNK, dtype=np.float64)
-_TWOS, _UNWRITTEN = np.full(_CHUNK, 2, np.float32), np.full(_CHUNK, -1, np.float32)
+_TWOS = np.full(_CHUNK, 2, np.float32)
+_UNWRITTEN = np.full(_CHUNK, -1, np.float32)
 
 
 def _counting(start: int, count: int) -> tuple[Floats, Floats]:
