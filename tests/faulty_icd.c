@@ -6,8 +6,12 @@
  *   platform=, name=, vendor=, extensions=, version=    strings to report
  *   devices=N  type=BITS  pci_bus=N  uuid=N  memory=N   numbers to report; N counts up by device
  *   AT=ACTION          AT: load, platforms, enumerate, property, context, build, kernel, exit
- *                      ACTION: crash, hang, exit, chatter, flood, fork, daemon, raise, full_disk
- *   AT_error=CODE      enumerate, context, build and kernel return this; with `once`, only the first time in any process
+ *                      ACTION: crash, hang, exit, chatter, flood, fork, daemon, raise, full_disk, kill
+ *   says=TEXT          printed before each ACTION
+ *   skip=N             ACTIONs and errors at `kernel` spare the first N launches of a process
+ *   once               an ACTION or error strikes only the first time in any process
+ *   flaky=N            the faults strike in N of 100 processes, by a sequence that is the same in every test
+ *   AT_error=CODE      enumerate, context, build, kernel, buffer, binary and read return this
  *   exclusive          only one process at a time gets a context
  *   shuffle            every process after the first lists the devices backwards
  *   bad_device=N       flip_bit and context_error concern this device alone
@@ -23,7 +27,7 @@
  *   short_events       event times are 42 times too short
  *   log=TEXT           the build log
  *   property_code=N    the property that `property` concerns; without it, all that `devices` skips
- *   marker=TEXT        `build` concerns only sources that hold this
+ *   marker=TEXT        `build`, `kernel` and flip_bit concern only sources that hold this
  *   minicl, no_compiler, lying_build, flip_bit, idle_kernel, no_platform, huge_property,
  *   constants_only, bad_log, all_properties, clash, trace=FILE
  * It needs no OpenCL headers, so the tests need only a C compiler.
@@ -54,7 +58,7 @@ static char settings[1 << 16] = "\n";
 static void *table[ENTRIES], **real;
 static Object platform = {table}, devices[64];
 static void *real_device, *large_buffer;
-static int marked, fractions_seen, in_use, backwards;
+static int marked, fractions_seen, in_use, backwards, is_lucky;
 
 #define REAL(type, place) ((type(*)())real[place])
 
@@ -89,6 +93,7 @@ static void crash(void) { *(volatile int *)8 = 1; }
 
 static int is_cured(void)
 {
+    if (is_lucky) return 1;
     if (has("dlopen") && dlopen(text("dlopen", 0), RTLD_LAZY)) return 1;
     return (has("need") && getenv(text("need", 0))) || (has("hate") && !getenv(text("hate", 0)));
 }
@@ -113,7 +118,10 @@ static void misbehave(const char *place)
     char action[32];
     if (is_cured()) return;
     snprintf(action, sizeof action, "%s", text(place, ""));
-    if (*action) trace(place, action);
+    if (!*action || (has("once") && beside_trace("once", O_EXCL) < 0)) return;
+    trace(place, action);
+    if (has("says")) fprintf(stderr, "%s\n", text("says", 0));
+    if (!strcmp(action, "kill")) raise(SIGKILL);
     if (!strcmp(action, "crash")) crash();
     if (!strcmp(action, "exit")) exit(0);
     if (!strcmp(action, "raise")) raise(SIGSEGV);
@@ -151,6 +159,12 @@ __attribute__((constructor)) static void on_load(void)
         setenv("FAULTY_ICD_LOADED", "1", 1);
     }
     backwards = has("shuffle") && beside_trace("listed", O_EXCL) < 0;
+    if (has("flaky")) {
+        int counter = beside_trace("processes", O_APPEND);
+        if (write(counter, "", 1) < 0) abort();
+        srand(lseek(counter, 0, SEEK_CUR)), close(counter);
+        is_lucky = rand() % 100 >= number("flaky", 0);
+    }
     misbehave("load");
 }
 
@@ -282,6 +296,7 @@ static void *from_il(void *context, uint *module, size_t size, int *status)
 static void *from_binary(void *context, uint count, void *list, size_t *sizes, void *data, int *each, int *status)
 {
     trace("binary", "");
+    if ((*status = error_at("binary_error"))) return NULL;
     return adopt(REAL(void *, FROM_BINARY)(context, 1, &real_device, sizes, data, each, status));
 }
 
@@ -320,9 +335,12 @@ static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, 
                       uint waits, void *list, void *event)
 {
     static int launches;
-    misbehave("kernel");
-    int error = marked ? error_at("kernel_error") : 0;
-    if (error) return error;
+    static int tries;
+    if (marked && tries++ >= number("skip", 0)) {
+        misbehave("kernel");
+        int error = error_at("kernel_error");
+        if (error) return error;
+    }
     int launch = launches++;
     if (has("delay") && launch >= number("delay_from", 0)) usleep(number("delay", 0));
     if (launch >= number("idle_kernel", launch + 1) || launch == number("dropped_launch", -1))
@@ -348,6 +366,7 @@ static int profiling_info(void *event, uint code, size_t room, uint64_t *value, 
 
 static void *create_buffer(void *context, uint64_t flags, size_t size, void *host, int *status)
 {
+    if ((*status = error_at("buffer_error"))) return NULL;
     int is_large = size >= 1 << 22 && (has("aliased") || has("stuck_bit"));
     if (is_large && large_buffer && has("aliased")) return *status = REAL(int, RETAIN_BUFFER)(large_buffer), large_buffer;
     void *buffer = REAL(void *, CREATE_BUFFER)(context, flags, size, host, status);
@@ -392,8 +411,8 @@ static int write_buffer(void *queue, void *buffer, uint blocking, size_t offset,
 static int read_buffer(void *queue, void *buffer, uint blocking, size_t offset, size_t size, char *data,
                        uint waits, void *list, void *event)
 {
-    int status = REAL(int, READ_BUFFER)(queue, buffer, 1, offset, size, data, waits, list, event);
-    if (offset == 0 && is_bad_device() && (has("flip_bit") || (has("constants_only") && fractions_seen))) data[size / 8 * 4] ^= 1;
+    int status = error_at("read_error") ?: REAL(int, READ_BUFFER)(queue, buffer, 1, offset, size, data, waits, list, event);
+    if (offset == 0 && marked && !is_cured() && is_bad_device() && (has("flip_bit") || (has("constants_only") && fractions_seen))) data[size / 8 * 4] ^= 1;
     return status;
 }
 

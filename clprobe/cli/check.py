@@ -171,7 +171,11 @@ def command(
         strict=strict,
     )
     outcome = run(
-        common, lambda session: check.run(session, common.selector, needs), check.Verdict(), deadline
+        common,
+        lambda session: check.run(session, common.selector, needs),
+        check.Verdict(),
+        tests_kernels=True,
+        deadline=deadline,
     )
     verdict, problems = outcome.result, outcome.problems
     if junit:

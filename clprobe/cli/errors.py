@@ -40,7 +40,7 @@ def unexpected(error: Exception) -> Problem:
     shortage = shortage_in(message)
     if shortage or isinstance(error, MemoryError) or "can't start new thread" in message:
         fix = faults.for_shortage(shortage, ulimits.tight())
-        return Problem("host-trouble", "error", f"clprobe ran short of the host's resources ({message})", fix)
+        return Problem("host-trouble", "error", f"the host ran out of resources for clprobe ({message})", fix)
     import traceback
 
     place = traceback.extract_tb(error.__traceback__)[-1]

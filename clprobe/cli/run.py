@@ -34,12 +34,17 @@ class Outcome(Generic[Result]):
 
 
 def run(
-    common: Common, work: Callable[[Session], Result], empty: Result, deadline: float | None = None
+    common: Common,
+    work: Callable[[Session], Result],
+    empty: Result,
+    *,
+    tests_kernels: bool = False,
+    deadline: float | None = None,
 ) -> Outcome[Result]:
     """`empty` stands for the result if the work ends early, so that the JSON has its keys even then."""
     clock = Clock(common.timeout, deadline)
     result = empty
-    with Session(clock, partial(_trace, clock) if common.verbose else None) as session:
+    with Session(clock, partial(_trace, clock) if common.verbose else None, tests_kernels) as session:
         try:
             result = work(session)
         except Failure:

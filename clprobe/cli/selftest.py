@@ -69,6 +69,7 @@ def command(
                 session, common.selector, settings, all_devices, lambda doing: update(doing, 0)
             ),
             selftest.Selftests(seed),
+            tests_kernels=True,
         )
     results = outcome.result.results
     for path, text in render.probe_files(results, save_probes) if save_probes else ():

@@ -49,6 +49,7 @@ def command(
         common,
         lambda session: vecadd.run(session, common.selector, settings, all_devices),
         vecadd.Additions(),
+        tests_kernels=True,
     )
     return emit(
         outcome,

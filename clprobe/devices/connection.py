@@ -11,6 +11,7 @@ from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
 from clprobe.worker import replies
 from clprobe.worker.client import Reply, Route
+from clprobe.worker.faults import Fault
 from clprobe.worker.operations import (
     bench,
     exercises,
@@ -28,13 +29,17 @@ from clprobe.worker.session import Session
 class DriverConnection:
     """To a driver, or to a platform or device that is still being described."""
 
-    def __init__(self, session: Session, route: Route) -> None:
-        self._policy = FaultPolicy(session, route)
+    def __init__(self, session: Session, route: Route, device: str = "") -> None:
+        self._policy = FaultPolicy(session, route, device)
         self.reader = Reader(
             DEVICE if len(route.address) == 2 else PLATFORM,
             self._properties,
-            lambda fault: session.note(route.target, fault),
+            self.note,
         )
+
+    def note(self, fault: Fault) -> None:
+        """Have a fault reported that cost no result."""
+        self._policy.note(fault)
 
     def load(self) -> Reply[replies.Loaded]:
         return self._policy.ask(request(loader.load), uses_context=False)
@@ -59,7 +64,7 @@ class Connection(DriverConnection):
     """To one device. `fanout.on_devices` hands these out."""
 
     def __init__(self, session: Session, device: Device) -> None:
-        super().__init__(session, device.route)
+        super().__init__(session, device.route, device.located)
         self.device = device
         self._reading = threading.Lock()
         self.reader.values.update(device.properties)

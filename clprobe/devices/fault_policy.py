@@ -1,8 +1,9 @@
 """The fault policy: which child gets a request, when it is replaced, and what is tried again."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from clprobe.worker.client import Reply, Route, Worker
 from clprobe.worker.faults import Blame, Fault
@@ -14,66 +15,111 @@ from clprobe.worker.shortages import shortage_in
 Item = TypeVar("Item")
 
 
+# Either is in a new child, with no other child on the device or with none at all.
+Retry = Literal["alone on the device", "alone on the host"]
+
+
+def retry_for(fault: Fault, *, is_judging: bool, tests_kernels: bool) -> Retry | None:
+    """`is_judging`: the fault would be held against a program, although other work may have caused it."""
+    if fault.may_be_the_hosts:
+        return None if is_unforgivable(fault, tests_kernels) else "alone on the host"
+    if is_judging and fault.is_conclusive and not fault.is_reasoned_verdict:
+        return "alone on the device"
+    return None
+
+
+def is_unforgivable(fault: Fault, tests_kernels: bool) -> bool:
+    """Whether the request has failed, whatever a second try does."""
+    return tests_kernels and fault.phase == "run"
+
+
+def with_shortage(fault: Fault, source: bytes) -> Fault:
+    """A driver that has run out of something may refuse a program or crash, and only its words tell why."""
+    shortage = shortage_in(f"{fault.detail}\n{fault.log}\n{fault.printed}", source)
+    if not shortage or fault.blame in (Blame.DEADLINE, Blame.BUG):
+        return fault
+    if fault.kind == "rejected":
+        return replace(fault, kind="starved", detail=shortage.phrase, shortage=shortage)
+    return replace(fault, shortage=shortage)  # words are evidence, and never cancel a crash or an error
+
+
 class FaultPolicy:
     """Carries requests along one route. Threads may share it: each request has a child to itself.
 
-    A child is kept after an answer or a verdict, and replaced after any other fault. The host's trouble is
-    tried once more with no other child alive, and the route then keeps to one request at a time. That is also
-    how a device that admits only one process is served.
+    A child is kept after an answer or a verdict, and replaced after any other fault. Every fault is either
+    raised or noted in the session. After the host's trouble, the route keeps to one request at a time. That
+    is also how a device that admits only one process is served.
     """
 
-    def __init__(self, session: Session, route: Route) -> None:
-        self._session, self._route = session, route
+    def __init__(self, session: Session, route: Route, device: str = "") -> None:
+        self._session, self._route, self._device = session, route, device
         self._requests = SharedLock()
 
     def ask(self, asked: Request[Value], uses_context: bool = True) -> Reply[Value]:
-        """The driver's own faults are not tried again: one that comes and goes must not pass."""
-        return self._survive_trouble(lambda worker: self._call(worker, asked, uses_context))
+        return self._carry(lambda worker: self._call(worker, asked, uses_context))
 
     def stream(
         self, asked: Request[Iterator[Item]], on_item: Callable[[Item], None], uses_context: bool = True
     ) -> None:
         """After the host's trouble, the items start again from the first."""
-        self._survive_trouble(lambda worker: self._call(worker, asked, uses_context, on_item))
+        self._carry(lambda worker: self._call(worker, asked, uses_context, on_item))
 
     def judge(self, asked: Request[Value], source: bytes) -> Reply[Value]:
-        """For a request whose failure will be held against `source`.
-
-        Other work may have left the damage, so only what happens in a new child, alone on the device, counts.
-        """
-
-        def call(worker: Worker) -> Reply[Value]:
-            return self._call(worker, asked, True, source=source)
-
-        try:
-            return self._survive_trouble(call)
-        except Fault as fault:
-            if fault.is_reasoned_verdict or fault.blame not in (Blame.VERDICT, Blame.DRIVER):
-                raise
-        with self._requests.alone(), self._session.requests.shared():
-            self._session.clear(self._holds_device)
-            return call(self._session.start(self._route.target))
+        """For a request whose failure will be held against `source`."""
+        return self._carry(lambda worker: self._call(worker, asked, True, source=source), is_judging=True)
 
     def release(self) -> None:
         """Let the children that have the device exit."""
         self._session.dismiss(self._holds_device)
 
+    def note(self, fault: Fault) -> None:
+        self._session.note(self._route.target, fault)
+
     def _holds_device(self, worker: Worker) -> bool:
         return worker.holds == self._route
 
-    def _survive_trouble(self, call: Callable[[Worker], Reply[Value]]) -> Reply[Value]:
-        session = self._session
-        with self._requests.shared():
+    def _carry(self, call: Callable[[Worker], Reply[Value]], is_judging: bool = False) -> Reply[Value]:
+        tests_kernels = self._session.tests_kernels
+        earlier: list[Fault] = []
+        retries: list[Retry | None] = [None]
+        while True:
             try:
-                with session.requests.shared():
-                    return call(session.take(self._route))
+                with self._turn(retries[-1]) as worker:
+                    rivals = self._session.holders(self._route) - {worker}
+                    reply = call(worker)
+                break
             except Fault as fault:
-                if fault.blame is not Blame.HOST:
+                retry = retry_for(fault, is_judging=is_judging, tests_kernels=tests_kernels)
+                if retry in retries:
+                    for other in earlier:
+                        if not other.is_like(fault):
+                            self.note(other)
                     raise
+                retries.append(retry)
+                # A device that admits one process is right to refuse a second child of ours.
+                if not (fault.kind == "busy" and rivals | self._session.holders(self._route) - {worker}):
+                    earlier.append(fault)
+        for absorbed in [replace(fault, was_absorbed=True) for fault in earlier]:
+            if is_unforgivable(absorbed, tests_kernels):
+                raise absorbed
+            self.note(absorbed)
+        return reply
+
+    @contextmanager
+    def _turn(self, retry: Retry | None) -> Iterator[Worker]:
+        session = self._session
+        if retry is None:
+            with self._requests.shared(), session.requests.shared():
+                yield session.take(self._route)
+        elif retry == "alone on the device":
+            with self._requests.alone(), session.requests.shared():
+                session.clear(self._holds_device)
+                yield session.start(self._route.target)
+        else:
             self._requests.narrow()
-            with session.requests.alone():
+            with self._requests.shared(), session.requests.alone():
                 session.clear(lambda worker: True)
-                return call(session.start(self._route.target))
+                yield session.start(self._route.target)
 
     def _call(
         self,
@@ -92,7 +138,7 @@ class FaultPolicy:
                 worker.selected = route
             reply = worker.call(asked, on_item)
         except Fault as fault:
-            fault = _reblamed(fault, source)
+            fault = replace(with_shortage(fault, source), device=self._device)
             if fault.blame is Blame.VERDICT:
                 self._session.give_back(worker)
             else:
@@ -100,13 +146,3 @@ class FaultPolicy:
             raise fault from None
         self._session.give_back(worker)
         return reply
-
-
-def _reblamed(fault: Fault, source: bytes) -> Fault:
-    """A driver that has run out of something crashes or refuses the program, and only its words tell."""
-    if fault.blame not in (Blame.VERDICT, Blame.DRIVER):
-        return replace(fault, shortage=shortage_in(fault.detail))
-    shortage = shortage_in(f"{fault.detail}\n{fault.log}\n{fault.printed}", source)
-    if shortage:
-        return replace(fault, kind="starved", detail=shortage.phrase, shortage=shortage, call="", status=0)
-    return fault

@@ -83,7 +83,7 @@ def gather(
 
     described: dict[Platform | Device, Details] = {platform: of_platform(platform) for platform in platforms}
     devices = devices_of(platforms)
-    details = fanout.on_devices(session, partial(_of_device, session, names), devices, fanout.by_driver)
+    details = fanout.on_devices(session, partial(_of_device, names), devices, fanout.by_driver)
     described.update(zip(devices, details, strict=True))
     return described
 
@@ -101,7 +101,7 @@ def _details(reader: Reader, wanted: list[str]) -> Details:
     )
 
 
-def _of_device(session: Session, names: set[str], connection: Connection) -> Details:
+def _of_device(names: set[str], connection: Connection) -> Details:
     details = _details(connection.reader, [name for name in DEVICE if name in names])
     if IMAGE_FORMATS not in names or not connection.value("CL_DEVICE_IMAGE_SUPPORT"):
         return details
@@ -109,8 +109,8 @@ def _of_device(session: Session, names: set[str], connection: Connection) -> Det
         return Details(details.properties, details.errors, _image_formats(connection))
     except Fault as fault:
         if fault.kind != "failed":
-            session.note(connection.device.route.target, fault)
-        return Details(details.properties, {**details.errors, IMAGE_FORMATS: f"the driver {fault.reason}"})
+            connection.note(fault)
+        return Details(details.properties, {**details.errors, IMAGE_FORMATS: fault.told_of("the driver")})
 
 
 def _image_formats(connection: Connection) -> ImageFormats:

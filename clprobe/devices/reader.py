@@ -57,7 +57,7 @@ class Reader:
                 lost = [row.name for row in pending if self._is_unknown(row.name)]
                 # A driver's fault concerns the property at hand; any other would strike the rest too.
                 for name in lost[:1] if fault.blame is Blame.DRIVER else lost:
-                    self.errors[name] = f"the driver {fault.reason}"
+                    self.errors[name] = fault.told_of("the driver")
 
     def _keep(self, name: str, answer: bytes | str) -> None:
         if isinstance(answer, str):

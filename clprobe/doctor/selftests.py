@@ -19,5 +19,10 @@ def problems(session: Session, inventory: Inventory, results: Sequence[Result]) 
         if lost := max((stress.slowdown(test.rates) for test in result.tests), default=0):
             card = sources.read(session, [result.device])[result.device]
             slowed.append(card_health.throttling(result.device, card, lost))
-    faults = {result.device: test.fault for result in results for test in result.tests if test.fault}
+    faults = {
+        result.device: test.fault
+        for result in results
+        for test in result.tests
+        if test.fault and test.outcome == "undecided"
+    }
     return [*slowed, *explain.failures(session, inventory, list(faults.items()))]

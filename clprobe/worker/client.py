@@ -73,6 +73,8 @@ class Worker:
 
     def call(self, request: Request[Value], on_item: Callable[[Any], None] | None = None) -> Reply[Value]:
         self._step_began, self._log = time.monotonic(), ""
+        if self._phase in ("build", "run"):  # the request before this one has ended well
+            self._phase, self._step = "context", "getting ready"
         self.child.send(request.message)
         while True:
             kind, value = self._receive()
@@ -94,7 +96,7 @@ class Worker:
 
     def await_exit(self) -> Fault | None:
         status = self.child.wait(self._clock.seconds_left(self._step_began))
-        if status == 0:
+        if status == 0 or self.child.was_killed_by_us:
             return None
         return self._end(
             *(describe_end(status) if status else self._clock.describe_silence(self._step_began))

@@ -7,8 +7,11 @@ from enum import Enum
 from typing import Literal
 
 from clprobe.worker.shortages import Shortage
+from clprobe.worker.status import NO_MEMORY
 
-Kind = Literal["rejected", "failed", "crashed", "exited", "hung", "starved", "busy", "deadline", "bug"]
+Kind = Literal[
+    "rejected", "failed", "crashed", "exited", "hung", "killed", "starved", "busy", "deadline", "bug"
+]
 # In "start" only Python is at work. "context" includes making buffers, "build" making kernels, and "run" all
 # work in a queue: launches, transfers and waiting for them.
 Phase = Literal["start", "load", "list", "context", "build", "run", "exit"]
@@ -28,10 +31,11 @@ _KINDS: dict[Kind, tuple[Blame, str]] = {
     "crashed": (Blame.DRIVER, "crashed"),
     "exited": (Blame.DRIVER, "exited"),
     "hung": (Blame.DRIVER, "hung"),
-    "starved": (Blame.HOST, "ran short of the host's resources"),
+    "killed": (Blame.HOST, "was killed"),
+    "starved": (Blame.HOST, "ran out of resources"),
     "busy": (Blame.HOST, "could not get the device"),
     "deadline": (Blame.DEADLINE, "was stopped"),
-    "bug": (Blame.BUG, "was left by an error in clprobe"),
+    "bug": (Blame.BUG, "had an internal error"),
 }
 
 
@@ -46,6 +50,8 @@ class Fault(Exception):
     call: str = ""  # the OpenCL function that returned an error, if one did
     status: int = 0  # that error
     shortage: Shortage | None = None  # what the driver says that it ran out of
+    was_absorbed: bool = False  # a second try passed
+    device: str = ""  # for people, if the request was for one
     printed: str = ""  # by the driver, during the request
     log: str = ""  # of the build, if the request got that far
 
@@ -64,15 +70,35 @@ class Fault(Exception):
         return self.kind == "rejected" and re.search("error|invalid", words, re.IGNORECASE) is not None
 
     @property
-    def reason(self) -> str:
-        return f"{_KINDS[self.kind][1]} while {self.step} ({self.detail})"
+    def may_be_the_hosts(self) -> bool:
+        return self.blame is Blame.HOST or self.shortage is not None
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether it says something about the driver or the program, and not about this moment."""
+        return self.blame in (Blame.VERDICT, Blame.DRIVER) and not self.shortage and not self.was_absorbed
+
+    def is_like(self, other: "Fault") -> bool:
+        return (self.kind, self.phase, self.status) == (other.kind, other.phase, other.status)
+
+    def told_of(self, subject: str) -> str:
+        """A sentence that starts with `subject`, such as "the driver"."""
+        verb, detail = _KINDS[self.kind][1], self.detail
+        if self.kind == "bug":
+            subject = "clprobe"
+        elif self.kind == "starved" and self.status in NO_MEMORY:
+            verb = "ran out of memory"
+        elif self.shortage and self.kind != "starved":
+            detail += f', after it said "{self.shortage.phrase}"'
+        ending = "; a second try passed" if self.was_absorbed else ""
+        return f"{subject} {verb} while {self.step} ({detail}){ending}"
 
     @property
     def last_words(self) -> tuple[str, ...]:
         return tuple(line[:300] for line in self.printed.strip().splitlines()[-3:])
 
     def __str__(self) -> str:
-        return f"driver {self.driver} {self.reason}"
+        return self.told_of(f"driver {self.driver}")
 
 
 def describe_end(status: int | None) -> tuple[Kind, str]:
@@ -81,7 +107,7 @@ def describe_end(status: int | None) -> tuple[Kind, str]:
     if status < 0:
         name = {member.value: member.name for member in signal.Signals}.get(-status, f"signal {-status}")
         # These come from outside: the kernel's out-of-memory killer, or a ulimit.
-        return "starved" if name in ("SIGKILL", "SIGXCPU", "SIGXFSZ") else "crashed", name
+        return "killed" if name in ("SIGKILL", "SIGXCPU", "SIGXFSZ") else "crashed", name
     if status >= 0xC0000000:  # how Windows reports an unhandled exception
         return "crashed", f"exception {status:#x}"
     return "exited", f"status {status}"

@@ -29,6 +29,7 @@ class Child:
         self._requests: SimpleQueue[object] = SimpleQueue()
         self._outputs: SimpleQueue[str] = SimpleQueue()
         self._ended = threading.Event()
+        self.was_killed_by_us = False
         self._on_output = on_output
         self._output = bytearray()  # of the request at hand
         inherited = os.pipe() if sys.platform == "linux" else ()
@@ -75,8 +76,13 @@ class Child:
         self._ended.wait(timeout)
         return self._process.returncode
 
+    @property
+    def is_alive(self) -> bool:
+        return not self._ended.is_set()
+
     def kill(self) -> None:
         if self._process.returncode is None:
+            self.was_killed_by_us = True
             self._kill_group()
 
     def _kill_group(self) -> None:

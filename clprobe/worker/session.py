@@ -22,7 +22,9 @@ class Cancelled(Exception):
 
 
 class Session:
-    def __init__(self, clock: Clock, trace: Trace | None = None) -> None:
+    def __init__(self, clock: Clock, trace: Trace | None = None, tests_kernels: bool = False) -> None:
+        """`tests_kernels`: the verdict is on kernels, so no retry makes up for one that failed."""
+        self.tests_kernels = tests_kernels
         self.clock = clock
         self.requests = SharedLock()
         self.problems: list[Problem] = []
@@ -74,6 +76,11 @@ class Session:
             self._started.append(worker := Worker(target, self.clock, self._trace))
         return worker
 
+    def holders(self, route: Route) -> set[Worker]:
+        """The living children that have the device, or are asking for it."""
+        with self._lock:
+            return {worker for worker in self._started if worker.holds == route and worker.child.is_alive}
+
     def give_back(self, worker: Worker) -> None:
         with self._lock:
             self._idle.append(worker)
@@ -119,7 +126,7 @@ class Session:
     def _await_exits(self, which: Which) -> None:
         for worker in self._remove(self._leaving, which):
             fault = worker.await_exit()
-            if fault and fault.is_death:
+            if fault and (fault.is_death or fault.kind == "killed"):
                 self.note(worker.target, fault)
 
     def _remove(self, workers: list[Worker], which: Which) -> list[Worker]:

@@ -1,6 +1,7 @@
 """Tells from a driver's own words that the host has run out of something."""
 
 import re
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 Resource = Literal["disk", "other"]
@@ -20,6 +21,11 @@ _PHRASES: dict[str, Resource] = {
 }
 _ANY_PHRASE = re.compile("|".join(_PHRASES))
 
+# A compiler's message about a place in the source, and the lines with which it quotes that place.
+_ABOUT_SOURCE = re.compile(r"\S:\d+:|, line \d+:|^\s*\d+ \| ")
+_CARET = re.compile(r"[\s|~]*\^[\s~^]*")
+_UNREADABLE_INCLUDE = re.compile(r"error: (?:\S+:\d+: )?(?:cannot open file|error opening file) '")
+
 
 class Shortage(NamedTuple):
     resource: Resource
@@ -27,8 +33,14 @@ class Shortage(NamedTuple):
 
 
 def shortage_in(text: str, source: bytes = b"") -> Shortage | None:
-    """A phrase that is quoted from `source` does not count."""
-    for phrase in _ANY_PHRASE.findall(text):
-        if phrase.encode() not in source:
-            return Shortage(_PHRASES[phrase], phrase)
+    """The user's own words do not count: those in `source`, or in a message about a line of any file."""
+    lines = text.split("\n") if _ANY_PHRASE.search(text) else []
+    for line, following in pairwise([*lines, ""]):
+        if _CARET.fullmatch(following) or (
+            _ABOUT_SOURCE.search(line) and not _UNREADABLE_INCLUDE.search(line)
+        ):
+            continue
+        for phrase in _ANY_PHRASE.findall(line):
+            if phrase.encode() not in source:
+                return Shortage(_PHRASES[phrase], phrase)
     return None

@@ -136,7 +136,7 @@ def link(rig, folder="root/sys/bus/pci/devices/0000:01:00.0", width=16, full=16,
             4,
             ["link-narrowed", "device-shared", "throttling", "memory-errors"],
         ),
-        ({"crash": 1}, 16, []),
+        ({"crash": 1}, 16, ["card-state-unknown"]),
     ],
 )
 def test_check_warns_of_what_needs_no_measuring(rig, state, width, ids):

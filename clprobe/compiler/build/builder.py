@@ -63,6 +63,8 @@ class Builder:
                 return replace(
                     built, cached=True, log=buildlog.in_common_form(entry.log), binary=entry.binary
                 )
+            if built.fault and built.fault.kind != "rejected":  # a driver may refuse an old binary
+                self._connection.note(built.fault)
         built = self._compile(program, want_binary=True)
         try:
             # An include that was edited during the build must not be filed under its old content.

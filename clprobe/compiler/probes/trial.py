@@ -81,7 +81,9 @@ def refuses(connection: Connection, options: str) -> bool:
     try:
         connection.build("a test of the options", to_bytes(twins.EMPTY_KERNEL), options)
     except Fault as fault:
-        return fault.blame is Blame.VERDICT
+        if fault.blame is Blame.VERDICT:
+            return True
+        connection.note(fault)
     return False
 
 
@@ -124,6 +126,8 @@ class _Trial:
         refusal = _Verdict("build-failed", f"{fault.detail}; {cause}" if cause else fault.detail, fault)
         if fault.is_reasoned_verdict:
             return refusal
+        if not fault.is_conclusive:
+            return _Verdict("undecided", str(fault), fault)
         if fault.kind == "rejected":
             verdict = refusal
         elif fault.is_death:
@@ -152,7 +156,7 @@ class _Trial:
             self._build(what, source + callers.callers(self.probe.source), options)
         except Fault as fault:
             errors = buildlog.diagnostics(self._renamed(fault.log))
-            if not any(
+            if fault.kind != "rejected" or not any(
                 error.severity == "error" and (error.line or 0) > source.count("\n") for error in errors
             ):
                 raise
@@ -224,7 +228,7 @@ class _Trial:
             reply = send(to_bytes(source))
         except Fault as fault:
             self._keep(fault.log, fault.printed)
-            self.sections.append(f"--- The {fault}")
+            self.sections.append(f"--- Fault: {fault}")
             raise
         self._keep(reply.log, reply.printed)
         return reply

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from clprobe.common.fixes import Fix
+from clprobe.common.problems import Problem
 from clprobe.devices.cards.state import CardState, User
 from clprobe.devices.connection import DriverConnection
 from clprobe.devices.model import Device
 from clprobe.host import registry, vendors
 from clprobe.worker.client import Route, Target
-from clprobe.worker.faults import Fault
+from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.replies import NvmlCard
 from clprobe.worker.session import Session
 
@@ -33,7 +35,11 @@ def ask(session: Session) -> list[NvmlCard]:
     """Empty without NVML."""
     try:
         return DriverConnection(session, Route(_TARGET)).nvml_cards().value
-    except Fault:
+    except Fault as fault:
+        if fault.is_death or fault.may_be_the_hosts or fault.blame is Blame.BUG:
+            message = f"the state of NVIDIA's cards is unknown: {fault.told_of('NVML')}"
+            fix = Fix("See whether `nvidia-smi` works. It uses the same library.")
+            session.report(Problem("card-state-unknown", "warning", message, fix))
         return []
 
 

@@ -28,8 +28,9 @@ def find_clash(
             return None
         except Fault as fault:
             if fault.blame not in (Blame.DRIVER, Blame.VERDICT):
+                session.note(subset[0].platforms[0].route.target, fault)  # so it is not known to work
                 return None
-            return Clash(tuple(subset), f"the process {fault.reason}", fault.last_words)
+            return Clash(tuple(subset), fault.told_of("the process"), fault.last_words)
         return Clash(tuple(subset), reason) if reason else None
 
     whole = attempt(drivers) if len(drivers) > 1 else None

@@ -21,7 +21,7 @@ def describe(session: Session, loader: str | None) -> Loader:
     except Fault as fault:
         if fault.kind == "failed":
             return Loader(error=fault.detail)
-        return Loader(loader or "", error=fault.reason)
+        return Loader(loader or "", error=fault.told_of("it"))
 
 
 def with_platforms(session: Session, loader: Loader, environment: Mapping[str, str]) -> Loader:
@@ -31,7 +31,7 @@ def with_platforms(session: Session, loader: Loader, environment: Mapping[str, s
     try:
         count = DriverConnection(session, Route(target)).load().value["platforms"]
     except Fault as fault:
-        return replace(loader, error=fault.reason)
+        return replace(loader, error=fault.told_of("it"))
     readers = [DriverConnection(session, Route(target, (index,))).reader for index in range(count)]
     for reader in readers:
         reader.read(["CL_PLATFORM_NAME"])

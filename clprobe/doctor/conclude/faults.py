@@ -29,22 +29,23 @@ def of_fault(fault: Fault, tight_ulimits: Sequence[str], severity: Severity = "e
     """The fix is left empty where only experiments could tell."""
     message, evidence = str(fault), fault.last_words
     if fault.kind == "bug":
-        return Problem(
-            "internal-error", "error", f"{fault.detail}, while {fault.step}", remedies.REPORT_THE_BUG
-        )
+        return Problem("internal-error", "error", message, remedies.REPORT_THE_BUG)
     if fault.kind == "deadline":
         return Problem("deadline-passed", severity, message, remedies.RAISE_THE_DEADLINE)
     if fault.kind == "busy":
         return Problem("device-busy", severity, message, _ANOTHER_PROCESS, evidence, is_symptom=True)
-    if fault.kind == "starved":
-        fix = for_shortage(fault.shortage, tight_ulimits, is_starting=fault.phase == "start")
+    if fault.kind in ("starved", "killed"):
+        fix = for_shortage(fault.shortage, tight_ulimits, fault)
         return Problem("host-trouble", severity, message, fix, evidence, is_symptom=True)
     name = f"driver-{fault.kind}" if fault.is_death else "driver-failed"
     if fault.phase == "exit":
         name += "-at-exit"
     if fault.kind == "hung":
         evidence += ("if it is only slow, raise --timeout",)
-    return Problem(name, severity, message, NO_FIX, evidence, drivers=(fault.driver,), is_symptom=True)
+    # A crash beside such words may have another cause, so the fix needs more than the words.
+    is_short = fault.shortage and (fault.shortage.resource == "disk" or tight_ulimits)
+    fix = for_shortage(fault.shortage, tight_ulimits) if is_short else NO_FIX
+    return Problem(name, severity, message, fix, evidence, drivers=(fault.driver,), is_symptom=True)
 
 
 def of_incident(fault: Fault, tight_ulimits: Sequence[str], variables: Mapping[str, str]) -> Problem:
@@ -54,16 +55,21 @@ def of_incident(fault: Fault, tight_ulimits: Sequence[str], variables: Mapping[s
     fix = "The results are good. If other programs fail in the same way, report it to the driver's vendor."
     if suspects:
         fix = f"The results are good. See whether it also happens without {' and '.join(suspects)}."
-    return replace(problem, fix=problem.fix or Fix(fix))
+    message = f"{fault.device}: {problem.message}" if fault.device else problem.message
+    return replace(problem, message=message, fix=problem.fix or Fix(fix))
 
 
-def for_shortage(shortage: Shortage | None, tight_ulimits: Sequence[str], is_starting: bool = False) -> Fix:
+def for_shortage(shortage: Shortage | None, tight_ulimits: Sequence[str], fault: Fault | None = None) -> Fix:
     """The fix where the host has run out of something."""
     if shortage and shortage.resource == "disk":
         return Fix("Free some disk space where the driver keeps its cache and temporary files.")
     if tight_ulimits:
         return Fix(f"Run it without {' and '.join(f'`{limit}`' for limit in tight_ulimits)}.")
-    if is_starting:
+    if fault and fault.kind == "killed":
+        return Fix(
+            "Find out what killed it. Often that is the kernel, when the host or this job is out of memory."
+        )
+    if fault and fault.phase == "start":
         return Fix("Check that `python -c 'import pyopencl'` works in clprobe's environment.")
     return Fix("Free some of the host's memory, or raise the limits of this container or job.")
 
@@ -87,7 +93,8 @@ def _of_device_fault(device: Device, fault: Fault, host: "Host") -> Problem:
     )
     is_out_of_memory = fault.kind == "starved" and fault.status in NO_MEMORY and fault.phase != "build"
     if is_out_of_memory and device.is_real_gpu:
-        return replace(problem, id="device-busy", fix=_ANOTHER_PROCESS)
+        message = f"{device.located} is out of memory: {fault}"
+        return replace(problem, id="device-busy", message=message, fix=_ANOTHER_PROCESS)
     if fault.blame not in (Blame.VERDICT, Blame.DRIVER) or fault.kind == "hung":
         return problem
     if device.properties.get("CL_DEVICE_COMPILER_AVAILABLE") is False:

@@ -127,7 +127,7 @@ def loaders(facts: Facts) -> Iterator[Problem]:
         message = f"the system has no {SYSTEM_LOADER}, so C programs cannot use OpenCL"
         yield Problem("system-loader-missing", "warning", message, fix, (system.error or "",))
     elif system.path and system.error:
-        message = f"the system's loader {system.path}, which C programs use, {system.error}"
+        message = f"the system's loader {system.path}, which C programs use, does not work: {system.error}"
         yield Problem(
             "loaders-disagree",
             "warning",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
 from random import Random
@@ -79,15 +80,34 @@ def _run(connection: Connection, suite: str, prepared: Sequence[_Prepared], trai
             reproducer = calls.reproducer(
                 first, cases, None, f"{first.expression} does not build or run", options
             )
-            return [Test(suite, first.name, "failed", verdicts.in_words(fault), reproducer=reproducer)]
-        half = len(prepared) // 2
-        return _run(connection, suite, prepared[:half], traits) + _run(
-            connection, suite, prepared[half:], traits
-        )
+            return [
+                Test(
+                    suite, first.name, "failed", verdicts.in_words(fault), reproducer=reproducer, fault=fault
+                )
+            ]
+        return _narrowed_down(connection, suite, prepared, traits, fault)
     return [
         _judged(suite, call, cases, output[part], traits)
         for (call, cases), part in zip(prepared, batch.outputs, strict=True)
     ]
+
+
+def _narrowed_down(
+    connection: Connection, suite: str, prepared: Sequence[_Prepared], traits: Traits, fault: Fault
+) -> list[Test]:
+    half = len(prepared) // 2
+    tests = [
+        *_run(connection, suite, prepared[:half], traits),
+        *_run(connection, suite, prepared[half:], traits),
+    ]
+    if any(test.fault and test.fault.is_like(fault) for test in tests):
+        return tests
+    fault = replace(fault, was_absorbed=True)
+    if fault.phase != "run":
+        connection.note(fault)
+        return tests
+    # No test can be blamed for the launch that failed, and none can be cleared of it.
+    return [undecided(suite, test.name, fault) if test.ok else test for test in tests]
 
 
 def _judged(suite: str, call: Call, cases: Sequence[Case], output: bytes, traits: Traits) -> Test:

@@ -38,7 +38,7 @@ class Test:
     figures: Mapping[str, float] = field(default_factory=dict)
     rates: Sequence[float] = ()  # over time
     reproducer: str = field(default="", metadata=INTERNAL)  # a probe file
-    fault: Fault | None = field(default=None, metadata=INTERNAL)  # why it is undecided
+    fault: Fault | None = field(default=None, metadata=INTERNAL)  # that made it fail, or left it undecided
 
     @property
     def ok(self) -> bool:
@@ -53,4 +53,4 @@ class Result:
 
 
 def undecided(suite: str, name: str, fault: Fault) -> Test:
-    return Test(suite, name, "undecided", f"the {fault}", fault=fault)
+    return Test(suite, name, "undecided", str(fault), fault=fault)

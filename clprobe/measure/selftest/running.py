@@ -15,6 +15,7 @@ from clprobe.measure.selftest.suites import SUITES
 from clprobe.worker.session import Session
 
 _MOST_LANES = 8
+_MEMORY_PER_LANE = 1 << 30
 _JOBS_PER_LANE = 3  # a further child costs about as much to start
 
 
@@ -66,6 +67,7 @@ def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Resu
         return _run_tasks(session, connection, tasks, 1, planned.progress)
 
     early = fanout.on_devices(session, first, devices, fanout.by_hardware)
+    session.settle()  # a device may admit only one process
     late = fanout.on_devices(session, last, devices, fanout.one_by_one)
     order = [(suite, name) for suite, names in planned.settings.names.items() for name in names]
     results = []
@@ -79,6 +81,10 @@ def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Resu
 def _run_tasks(
     session: Session, connection: Connection, tasks: Sequence[Task], cores: int, progress: Progress
 ) -> list[Test]:
+    # Each child needs memory for its context, and must not make a small card refuse another's launch.
+    if connection.device.is_real_gpu:
+        cores = min(cores, (connection.device.memory or 0) // _MEMORY_PER_LANE)
+
     def do(place: int) -> Sequence[Test]:
         progress(f"{tasks[place].suite.name}, step {place + 1} of {len(tasks)}")
         return tasks[place].job(connection)

@@ -5,13 +5,13 @@ from clprobe.compiler.probes import trial
 from clprobe.devices.connection import Connection
 from clprobe.measure.selftest.records import Test, undecided
 from clprobe.measure.selftest.suite import Job
-from clprobe.worker.faults import Blame, Fault
+from clprobe.worker.faults import Fault
 from clprobe.worker.replies import Exercise
 
 
 def is_the_tests_own(connection: Connection, fault: Fault) -> bool:
     """It is if the driver is to blame, and a trivial kernel works right after it."""
-    return fault.blame in (Blame.VERDICT, Blame.DRIVER) and trial.control(connection).supported
+    return fault.is_conclusive and trial.control(connection).supported
 
 
 def in_words(fault: Fault) -> str:
@@ -19,13 +19,13 @@ def in_words(fault: Fault) -> str:
     return (
         f"it does not build: {cause or fault.detail}"
         if fault.kind == "rejected"
-        else f"the driver {fault.reason}"
+        else fault.told_of("the driver")
     )
 
 
 def of_fault(connection: Connection, suite: str, name: str, fault: Fault) -> Test:
     if is_the_tests_own(connection, fault):
-        return Test(suite, name, "failed", in_words(fault))
+        return Test(suite, name, "failed", in_words(fault), fault=fault)
     return undecided(suite, name, fault)
 
 

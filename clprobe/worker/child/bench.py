@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -97,17 +96,17 @@ class _Launches:
 
     def __init__(self, bench: _Bench, kernel: cl.Kernel, expected: Words, work: int, *inputs: object) -> None:
         self._device, self._kernel, self._expected, self._work = bench.device, kernel, expected, work
-        self._group = min(bench.group, len(expected))
+        self._launch = self._device.launcher(kernel, len(expected), min(bench.group, len(expected)))
         self._count = 0
         self._out = self._device.buffer(expected.nbytes)
         self._inputs = inputs  # kept alive
-        cl.enqueue_copy(self._device.queue, self._out, np.zeros_like(expected))
+        self._device.write(self._out, np.zeros_like(expected))
         set_arguments(kernel, self._out, *inputs)
 
     def seconds(self, launches: int = 1) -> float:
         began = time.perf_counter()
         for _ in range(launches):
-            self._device.launch(self._kernel, len(self._expected), self._group)
+            self._launch()
         self._device.queue.finish()
         self._count += launches
         return time.perf_counter() - began
@@ -129,8 +128,7 @@ class _Launches:
         return rate
 
     def verify(self) -> None:
-        found = np.zeros_like(self._expected)
-        cl.enqueue_copy(self._device.queue, found, self._out)
+        found = self._device.read(self._out, np.zeros_like(self._expected))
         _compare(found, self._expected * np.uint32(self._count), f"kernel {self._kernel.function_name}")
 
 
@@ -235,15 +233,19 @@ def _transfers(size: int) -> dict[str, list[float]]:
     step("run", "measuring transfers")
     device, count = runtime(), size // 4
     pinned, remote = device.buffer(4 * count, cl.mem_flags.ALLOC_HOST_PTR), device.buffer(4 * count)
-    access: Any = cl.map_flags.READ | cl.map_flags.WRITE
-    host: Words = cl.enqueue_map_buffer(device.queue, pinned, access, 0, (count,), np.dtype(np.uint32))[0]
+    with device.mapped(pinned, cl.map_flags.READ | cl.map_flags.WRITE, 0, count) as host:
+        return _round_trips(device, host, remote)
+
+
+def _round_trips(device: Runtime, host: Words, remote: cl.Buffer) -> dict[str, list[float]]:
+    count = len(host)
     pattern = np.arange(count, dtype=np.uint32)
     pattern *= np.uint32(_STRIDE)
     host[:] = pattern
 
-    def rate(to: Any, source: Any) -> float:
+    def rate(copy: Callable[[cl.Buffer, Words], object]) -> float:
         began = time.perf_counter()
-        cl.enqueue_copy(device.queue, to, source)
+        copy(remote, host)
         device.queue.finish()
         return 4 * count / (time.perf_counter() - began)
 
@@ -252,9 +254,9 @@ def _transfers(size: int) -> dict[str, list[float]]:
     for trip in range(_SAMPLES + 1):
         pattern[marks] += np.uint32(1)
         host[marks] = pattern[marks]
-        up.append(rate(remote, host))
+        up.append(rate(device.write))
         host[marks if trip else slice(None)] = 0
-        down.append(rate(host, remote))
+        down.append(rate(device.read))
         _compare(host[marks], pattern[marks], "a copy to the device and back")
     _compare(host, pattern, "a copy to the device and back")
     return {"to_device": up[1:], "from_device": down[1:]}  # the first trip is the warm-up

@@ -1,14 +1,14 @@
 """Self-tests that need the host: ranges, contention, sub-buffers, copies, maps and shared contexts."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clprobe.worker.child import api
 from clprobe.worker.child.channel import step
-from clprobe.worker.child.runtime import Runtime, runtime, set_arguments
+from clprobe.worker.child.runtime import Runtime, launch_range, runtime, set_arguments
 from clprobe.worker.replies import Exercise, ExerciseResult
 
 Words = NDArray[np.uint32]
@@ -43,14 +43,8 @@ def _counting(count: int = _COUNT) -> Words:
     return np.arange(count, dtype=np.uint32)
 
 
-def _holding(device: Runtime, words: Words) -> cl.Buffer:
-    return cl.Buffer(device.context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=words)
-
-
-def _read(queue: cl.CommandQueue, buffer: cl.Buffer) -> Words:
-    words = np.zeros(buffer.size // 4, np.uint32)
-    cl.enqueue_copy(queue, words, buffer)
-    return words
+def _read(device: Runtime, buffer: cl.Buffer) -> Words:
+    return device.read(buffer, np.zeros(buffer.size // 4, np.uint32))
 
 
 def _ranges(device: Runtime) -> ExerciseResult:
@@ -58,87 +52,80 @@ def _ranges(device: Runtime) -> ExerciseResult:
     group = (
         (4, 3, 2) if device.group_size() >= 32 and min(device.device.max_work_item_sizes) >= 4 else (1, 1, 1)
     )
-    out = _holding(device, np.zeros(12 * 6 * 4, np.uint32))
-    cl.enqueue_nd_range_kernel(device.queue, kernel(device, "ranges", out), sizes, group, offsets)
+    out = device.buffer_of(np.zeros(12 * 6 * 4, np.uint32))
+    launch_range(device.queue, kernel(device, "ranges", out), sizes, group, offsets)
     x, y, z = (
         _counting(size) + np.uint32(2 * offset + size) for size, offset in zip(sizes, offsets, strict=True)
     )
     expected = (np.uint32(3 << 30) | z[:, None, None] << 20 | y[:, None] << 10 | x).ravel()
     return compared(
-        _read(device.queue, out), expected.astype(np.uint32), "a range in three dimensions, with offsets"
+        _read(device, out), expected.astype(np.uint32), "a range in three dimensions, with offsets"
     )
 
 
 def _contended_atomics(device: Runtime) -> ExerciseResult:
     ids, total = _counting(), _COUNT * (_COUNT - 1) // 2
-    out = _holding(device, np.zeros(8 + _COUNT, np.uint32))
+    out = device.buffer_of(np.zeros(8 + _COUNT, np.uint32))
     device.launch(kernel(device, "contended_atomics", out), _COUNT, device.group_size(64))
     squares = int(np.bitwise_xor.reduce(ids * ids))
     sums = [_COUNT, total, 2**32 - total, _COUNT - 1, 2**32 - 1, squares, 3 * _COUNT, 2**32 - _COUNT]
     return compared(
-        _read(device.queue, out), np.array(sums + [1] * _COUNT, np.uint32), "atomics from all work-groups"
+        _read(device, out), np.array(sums + [1] * _COUNT, np.uint32), "atomics from all work-groups"
     )
 
 
 def _sub_buffers(device: Runtime) -> ExerciseResult:
     words = max(device.device.mem_base_addr_align // 32, 256)
     expected = _counting(3 * words)
-    whole = _holding(device, expected)
+    whole = device.buffer_of(expected)
     middle = whole.get_sub_region(4 * words, 4 * words)
     device.launch(kernel(device, "advance", middle), words, 1).wait()
     expected[words : 2 * words] = expected[words : 2 * words] * 3 + 1
-    return compared(_read(device.queue, whole), expected, "a kernel on the middle third of a buffer")
+    return compared(_read(device, whole), expected, "a kernel on the middle third of a buffer")
 
 
 def _copies(device: Runtime) -> ExerciseResult:
     step("run", "copying buffers")
-    source, target = _holding(device, _counting()), _holding(device, np.zeros(_COUNT, np.uint32))
-    copy: Any = cl.enqueue_copy
+    source, target = device.buffer_of(_counting()), device.buffer_of(np.zeros(_COUNT, np.uint32))
     expected = np.zeros(_COUNT, np.uint32)
-    copy(device.queue, target, source, byte_count=400, src_offset=28, dst_offset=12)
+    api.call("clEnqueueCopyBuffer", device.queue, source, target, 28, 12, 400, *api.NO_EVENTS)
     expected[3:103] = _counting()[7:107]
-    rectangle = {"src_origin": (8, 2), "dst_origin": (16, 10), "region": (20, 3)}
-    copy(device.queue, target, source, **rectangle, src_pitches=(128,), dst_pitches=(256,))
+    rectangle = (8, 2, 0), (16, 10, 0), (20, 3, 1)  # from, to, and its size
+    pitches = 128, 0, 256, 0
+    api.call("clEnqueueCopyBufferRect", device.queue, source, target, *rectangle, *pitches, *api.NO_EVENTS)
     expected.reshape(-1, 64)[10:13, 4:9] = _counting().reshape(-1, 32)[2:5, 2:7]
-    return compared(_read(device.queue, target), expected, "a copy with offsets, and one of a rectangle")
+    return compared(_read(device, target), expected, "a copy with offsets, and one of a rectangle")
 
 
 def _maps(device: Runtime) -> ExerciseResult:
-    def mapped(flags: Any, offset: int, count: int) -> Any:
-        step("run", "mapping a buffer")
-        words, _ = cl.enqueue_map_buffer(device.queue, buffer, flags, 4 * offset, (count,), np.dtype("u4"))
-        return words
-
+    step("run", "mapping a buffer")
     expected = _counting()
-    buffer = _holding(device, expected)
-    written = mapped(cl.map_flags.WRITE, 1024, 512)
-    written[:] = expected[1024:1536] = 7
-    written.base.release(device.queue)
+    buffer = device.buffer_of(expected)
+    with device.mapped(buffer, cl.map_flags.WRITE, 1024, 512) as words:
+        words[:] = expected[1024:1536] = 7
     device.launch(kernel(device, "advance", buffer), _COUNT, 1)
-    read = mapped(cl.map_flags.READ, 0, _COUNT)
-    found = read.copy()
-    read.base.release(device.queue).wait()
-    return compared(
-        found,
-        (expected * 3 + 1).astype(np.uint32),
-        "writing through a map, a kernel, and reading through one",
-    )
+    with device.mapped(buffer, cl.map_flags.READ, 0, _COUNT) as words:
+        return compared(
+            words,
+            (expected * 3 + 1).astype(np.uint32),
+            "writing through a map, a kernel, and reading through one",
+        )
 
 
 def _all_devices(device: Runtime) -> ExerciseResult:
     members = device.device.platform.get_devices()
     shared = Runtime(*members)
     expected = _counting()
-    buffer = _holding(shared, expected)
+    buffer = shared.buffer_of(expected)
     advance = kernel(shared, "advance", buffer)
-    before: list[cl.Event] = []
+    before = None
     for member in members:
         queue = cl.CommandQueue(shared.context, member)
-        before = [cl.enqueue_nd_range_kernel(queue, advance, (_COUNT,), (1,), wait_for=before)]
+        before = launch_range(queue, advance, (_COUNT,), (1,), after=before)
         queue.flush()
         expected = (expected * 3 + 1).astype(np.uint32)
-    before[0].wait()
-    return compared(_read(shared.queue, buffer), expected, f"a buffer handed through {len(members)} devices")
+    queue.finish()
+    return compared(_read(shared, buffer), expected, f"a buffer handed through {len(members)} devices")
 
 
 _EXERCISES: dict[Exercise, Callable[[Runtime], ExerciseResult]] = {

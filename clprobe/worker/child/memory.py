@@ -8,6 +8,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clprobe.worker.child import channel
 from clprobe.worker.child.channel import Refused, step
 from clprobe.worker.child.runtime import Runtime, runtime, set_arguments
 from clprobe.worker.replies import BadRange, MemoryScan
@@ -90,24 +91,36 @@ class _Tester:
         self._fill, self._check = cl.Kernel(program, "fill"), cl.Kernel(program, "check")
 
     def allocate(self, size: int) -> None:
-        """Takes less if there is no more. Drivers allocate at first use, so each is used at once."""
+        """Takes less if there is no more."""
         for start in range(0, size, self._buffer_size):
-            step("run", "allocating memory")
             length = min(self._buffer_size, size - start)
             try:
-                region = _Region(self._device.buffer(length), start // 4, length // 4)
-                self._launch(self._fill, region, None, _Pattern(1, 0), blocks=1).wait()
-            except cl.Error as error:
-                if error.code not in NO_MEMORY:
+                self.regions.append(self._new_region(start, length))
+            except Refused as refusal:
+                if refusal.status not in NO_MEMORY or not self._is_full(start, length):
                     raise
+                if not self.regions:
+                    raise Refused(str(refusal), "starved", refusal.call, refusal.status) from None
                 if len(self.regions) > 1:
                     self.regions.pop()  # leaves the driver room to work
-                if not self.regions:
-                    raise Refused(
-                        f"{error.routine}: the device gives no memory", "starved", error.routine, error.code
-                    ) from None
                 return
-            self.regions.append(region)
+
+    def _is_full(self, start: int, length: int) -> bool:
+        """A failed launch gives the same errors as full memory, but only full memory gives them again."""
+        try:
+            self._new_region(start, length)
+        except Refused as refusal:
+            return refusal.status in NO_MEMORY
+        return False
+
+    def _new_region(self, start: int, length: int) -> _Region:
+        step("run", "allocating memory")
+        region = _Region(self._device.buffer(length), start // 4, length // 4)
+        try:  # drivers allocate at first use
+            self._launch(self._fill, region, None, _Pattern(1, 0), blocks=1).wait()
+        except cl.Error as error:
+            raise channel.refusal(error.code, error.routine) from None
+        return region
 
     def fill(self, pattern: _Pattern) -> None:
         self._await(
@@ -117,21 +130,19 @@ class _Tester:
     def check(self, pattern: _Pattern, regions: list[_Region]) -> Words:
         reports = np.tile(np.array([0, 0, _ALL, 0, 0], np.uint32), (len(regions), 1))
         shared = self._device.buffer(reports.nbytes)
-        cl.enqueue_copy(self._device.queue, shared, reports)
+        self._device.write(shared, reports)
         launches = [
             self._launch(self._check, region, shared, pattern, place) for place, region in enumerate(regions)
         ]
         self._await(launches, "checking memory")
-        cl.enqueue_copy(self._device.queue, reports, shared)
-        return reports
+        return self._device.read(shared, reports)
 
     def sample(self, pattern: _Pattern, chance: random.Random) -> str:
         """The host's own look, in case both kernels are wrong in the same way."""
         step("run", "reading samples")
         for region in self.regions:
             for offset in (0, chance.randrange(region.words - _SAMPLE_WORDS), region.words - _SAMPLE_WORDS):
-                found = np.zeros(_SAMPLE_WORDS, np.uint32)
-                cl.enqueue_copy(self._device.queue, found, region.buffer, src_offset=4 * offset)
+                found = self._device.read(region.buffer, np.zeros(_SAMPLE_WORDS, np.uint32), 4 * offset)
                 wrong = np.flatnonzero(found != _expected(pattern, region.start + offset, _SAMPLE_WORDS))
                 if len(wrong):
                     return f"the host read a wrong word at {4 * (region.start + offset + int(wrong[0])):#x}"
@@ -144,7 +155,7 @@ class _Tester:
         flips = {0: 1, chance.randrange(1, region.words - 1): 1 << 13, region.words - 1: 1 << 31}
         for offset, bit in flips.items():
             word = _expected(pattern, region.start + offset, 1) ^ np.uint32(bit)
-            cl.enqueue_copy(self._device.queue, region.buffer, word, dst_offset=4 * offset)
+            self._device.write(region.buffer, word, 4 * offset)
         found = self.check(pattern, [region])[0][1:].tolist()
         is_exact = found == [len(flips), 0, region.words - 1, sum(flips.values())]
         return (

@@ -1,11 +1,13 @@
 """Builds probes and users' kernels, and runs probes."""
 
 from contextlib import suppress
-from typing import Any
+from ctypes import c_uint64
+from typing import Any, cast
 
 import numpy as np
 import pyopencl as cl
 
+from clprobe.worker.child import api
 from clprobe.worker.child.channel import step
 from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
 from clprobe.worker.replies import Form, KernelFacts, ProgramFacts
@@ -61,14 +63,13 @@ def probe(
     step("build", f"creating the kernel of {what}")
     kernel = cl.Kernel(program, "probe")
     step("run", f"running {what}")
-    copied = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-    arguments: list[object] = [cl.Buffer(device.context, copied, hostbuf=data) for data in (inputs, fill)]
+    out = device.buffer_of(fill)
+    arguments: list[object] = [device.buffer_of(inputs), out]
     if image:
         arguments.append(_image(device, inputs))
     set_arguments(kernel, *arguments)
     device.launch(kernel, work_items, work_items).wait()
-    output = np.frombuffer(fill, np.uint8).copy()
-    cl.enqueue_copy(device.queue, output, arguments[1])  # type: ignore[call-overload]
+    output = device.read(out, np.frombuffer(fill, np.uint8).copy())
     device.queue.finish()  # flushes a kernel's printf
     return output.tobytes()
 
@@ -81,18 +82,17 @@ def calls(
     kernel = cl.Kernel(device.build(what, source, options), "probe")
     step("run", f"running {what}")
     output = np.full(output_size, 0xA5, np.uint8)
-    copied = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-    buffers = [cl.Buffer(device.context, copied, hostbuf=data) for data in (inputs, output)]
+    buffers = device.buffer_of(inputs), device.buffer_of(output)
     set_arguments(kernel, *buffers)
     # For a larger group, a CPU's compiler would spend seconds on vectorising the kernel.
     group = 1 if is_cpu else max(min(32, device.kernel_info(kernel, "WORK_GROUP_SIZE")), 1)
     device.launch(kernel, work_items + -work_items % group, group).wait()
-    cl.enqueue_copy(device.queue, output, buffers[1])
-    return output.tobytes()
+    return device.read(buffers[1], output).tobytes()
 
 
 def _image(device: Runtime, inputs: bytes) -> cl.Image:
-    pixels = inputs + bytes(-len(inputs) % 16)
-    layout = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.SIGNED_INT32)
-    flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
-    return cl.create_image(device.context, flags, layout, (len(pixels) // 16, 1), hostbuf=pixels)
+    pixels = np.frombuffer(inputs + bytes(-len(inputs) % 16), np.uint8)
+    layout = np.array([cl.channel_order.RGBA, cl.channel_type.SIGNED_INT32], np.uint32)
+    flags = c_uint64(cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR)
+    handle = api.create("clCreateImage2D", device.context, flags, layout, len(pixels) // 16, 1, 0, pixels)
+    return cast(cl.Image, cl.Image.from_int_ptr(handle, retain=False))

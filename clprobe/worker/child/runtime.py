@@ -1,16 +1,23 @@
 """Contexts, programs and kernels on one device, through pyopencl."""
 
-from ctypes import byref, c_char_p, c_int, c_void_p
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from ctypes import byref, c_char_p, c_uint, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
+import numpy as np
 import pyopencl as cl
+from numpy.typing import NDArray
 
-from clprobe.worker.child import channel, loader, queries
-from clprobe.worker.child.channel import Refused, check, refusal, step
+from clprobe.worker.child import api, channel, loader, queries
+from clprobe.worker.child.channel import Refused, refusal, step
 from clprobe.worker.replies import Form
 
 Program = cl._cl._Program
+
+Array = TypeVar("Array", bound=NDArray[Any])
+Sizes = tuple[int, ...]
 
 _BUILD_LOG = 0x1183
 
@@ -42,10 +49,9 @@ class Runtime:
         if form == "spirv":
             return cl._cl._create_program_with_il(self.context, source)
         # Most versions of pyopencl take only text, which a Latin-1 source is not.
-        create, status = loader.api().clCreateProgramWithSource, c_int(0)
-        create.restype = c_void_p
-        handle = create(c_void_p(self.context.int_ptr), 1, byref(c_char_p(source)), None, byref(status))
-        check(status.value, "clCreateProgramWithSource")
+        handle = api.create(
+            "clCreateProgramWithSource", self.context, c_uint(1), byref(c_char_p(source)), None
+        )
         return Program.from_int_ptr(handle, retain=False)
 
     def build_own(self, name: str, options: str) -> Program:
@@ -78,11 +84,82 @@ class Runtime:
         allowed = max(self.device.max_work_group_size, 1)
         return min(most, 1 << (allowed.bit_length() - 1))
 
-    def buffer(self, size: int, flags: int = 0) -> cl.Buffer:
-        return cl.Buffer(self.context, cl.mem_flags.READ_WRITE | flags, size)
+    def buffer(self, size: int, flags: int = 0, host: NDArray[Any] | None = None) -> cl.Buffer:
+        access = c_uint64(cl.mem_flags.READ_WRITE | flags)
+        handle = api.create("clCreateBuffer", self.context, access, size, host)
+        return cast(cl.Buffer, cl.Buffer.from_int_ptr(handle, retain=False))
+
+    def buffer_of(self, data: NDArray[Any] | bytes) -> cl.Buffer:
+        host = np.frombuffer(data, np.uint8)
+        return self.buffer(host.nbytes, cl.mem_flags.COPY_HOST_PTR, host)
+
+    def write(self, buffer: cl.Buffer, data: NDArray[Any], offset: int = 0) -> None:
+        api.call(
+            "clEnqueueWriteBuffer",
+            self.queue,
+            buffer,
+            api.BLOCKING,
+            offset,
+            data.nbytes,
+            data,
+            *api.NO_EVENTS,
+        )
+
+    def read(self, buffer: cl.Buffer, into: Array, offset: int = 0) -> Array:
+        api.call(
+            "clEnqueueReadBuffer", self.queue, buffer, api.BLOCKING, offset, into.nbytes, into, *api.NO_EVENTS
+        )
+        return into
+
+    @contextmanager
+    def mapped(self, buffer: cl.Buffer, flags: int, start: int, count: int) -> Iterator[NDArray[np.uint32]]:
+        """`start` and `count` are in words."""
+        address = api.create(
+            "clEnqueueMapBuffer",
+            self.queue,
+            buffer,
+            api.BLOCKING,
+            c_uint64(flags),
+            4 * start,
+            4 * count,
+            *api.NO_EVENTS,
+        )
+        yield np.ctypeslib.as_array((c_uint * count).from_address(address))
+        api.call("clEnqueueUnmapMemObject", self.queue, buffer, c_void_p(address), *api.NO_EVENTS)
+        self.queue.finish()
 
     def launch(self, kernel: cl.Kernel, items: int, group: int) -> cl.Event:
-        return cl.enqueue_nd_range_kernel(self.queue, kernel, (items,), (group,))
+        return launch_range(self.queue, kernel, (items,), (group,))
+
+    def launcher(self, kernel: cl.Kernel, items: int, group: int) -> Callable[[], None]:
+        """For launches that are timed."""
+        return api.prepared(
+            "clEnqueueNDRangeKernel", self.queue, kernel, c_uint(1), None, (items,), (group,), *api.NO_EVENTS
+        )
+
+
+def launch_range(
+    queue: cl.CommandQueue,
+    kernel: cl.Kernel,
+    items: Sizes,
+    group: Sizes,
+    offsets: Sizes | None = None,
+    after: cl.Event | None = None,
+) -> cl.Event:
+    event = c_void_p()
+    waits = (c_uint(1), (after.int_ptr,)) if after else (c_uint(0), None)
+    api.call(
+        "clEnqueueNDRangeKernel",
+        queue,
+        kernel,
+        c_uint(len(items)),
+        offsets,
+        items,
+        group,
+        *waits,
+        byref(event),
+    )
+    return cl.Event.from_int_ptr(event.value or 0, retain=False)
 
 
 def set_arguments(kernel: cl.Kernel, *arguments: Any) -> None:

@@ -83,13 +83,13 @@ class _Work:
         for start, count in self._chunks(f"writing the {name} inputs"):
             arrays = *inputs(start, count), _UNWRITTEN[:count]
             for buffer, array in zip(self.buffers, arrays, strict=True):
-                self._copy(buffer, array, dst_offset=4 * start)
+                self._transfer(self.device.write, buffer, array, start)
         self._run()
         mismatches, first = 0, list[Mismatch]()
         for start, count in self._chunks(f"reading the {name} results"):
             expected = np.add(*inputs(start, count))
             found = np.full(count, np.nan, np.float32)
-            self._copy(found, self.buffers[2], src_offset=4 * start)
+            self._transfer(self.device.read, self.buffers[2], found, start)
             wrong = np.flatnonzero(found.view(np.uint32) != expected.view(np.uint32))
             mismatches += len(wrong)
             first += [
@@ -129,7 +129,9 @@ class _Work:
             step("run", doing)
             yield start, min(_CHUNK, self.size - start)
 
-    def _copy(self, to: cl.Buffer | Floats, source: cl.Buffer | Floats, **offset: int) -> None:
+    def _transfer(
+        self, copy: Callable[[cl.Buffer, Floats, int], object], buffer: cl.Buffer, host: Floats, start: int
+    ) -> None:
         began = time.perf_counter()
-        cl.enqueue_copy(self.device.queue, to, source, **offset)  # type: ignore[call-overload]
+        copy(buffer, host, 4 * start)
         self.transfer_s += time.perf_counter() - began
