@@ -16,6 +16,7 @@ from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
+from clprobe.doctor.work import VECTOR_ADD
 from clprobe.measure import vecadd
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
@@ -55,7 +56,7 @@ def run(
     failed = [
         (added.device, added.failure) for added, *_ in examined if added.failure and not _was_cut_short(added)
     ]
-    causes = {problem.device: problem for problem in explain.failures(session, inventory, failed)}
+    causes = {problem.device: problem for problem in explain.failures(session, inventory, failed, VECTOR_ADD)}
     for outcome in examined:
         addition = _of_addition(outcome.added, causes.get(outcome.added.device.id))
         checks += [replace(addition, seconds=outcome.seconds), *outcome.checks, *speed.checks(outcome.speeds)]

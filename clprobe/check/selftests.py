@@ -14,7 +14,7 @@ from clprobe.worker.session import Session
 
 def run(session: Session, inventory: Inventory, plan: running.Plan, devices: Sequence[Device]) -> list[Check]:
     results = running.run(session, plan, devices)
-    session.report(*selftests.problems(session, inventory, results))
+    session.report(*selftests.problems(session, inventory, plan, results))
     return [check for result in results for check in checks(result)]
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from clprobe.commands import choice
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
-from clprobe.compiler.probes import autoconf
+from clprobe.compiler.folders import Folders
+from clprobe.compiler.probes import autoconf, catalogue, trial
 from clprobe.compiler.probes.trial import Answer
 from clprobe.devices import fanout
 from clprobe.devices.connection import Connection
@@ -12,6 +13,7 @@ from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
+from clprobe.doctor.work import Work
 from clprobe.worker.session import Session
 
 
@@ -52,7 +54,7 @@ def run(
     for device, configuration in zip(devices, configurations, strict=True):
         answers = configuration.answers
         if configuration.device == device:
-            session.report(*configuration.problems, *_errors(session, chosen.inventory, configuration))
+            session.report(*configuration.problems, *_errors(session, chosen.inventory, plan, configuration))
         else:
             answers = autoconf.with_logs(plan_for(device), answers)[0]
         results.append(OnDevice(device, answers))
@@ -69,7 +71,9 @@ def _standing(answer: Answer) -> tuple[bool, bool, bool]:
     return answer.outcome != "undecided", answer.supported, answer.holds
 
 
-def _errors(session: Session, inventory: Inventory, configuration: autoconf.Configuration) -> list[Problem]:
+def _errors(
+    session: Session, inventory: Inventory, plan: autoconf.Plan, configuration: autoconf.Configuration
+) -> list[Problem]:
     """One for each cause that left the answers incomplete."""
     device, errors = configuration.device, []
     by_cause: dict[object, list[Answer]] = {}
@@ -78,7 +82,8 @@ def _errors(session: Session, inventory: Inventory, configuration: autoconf.Conf
     for answers in by_cause.values():
         first, macros = answers[0], ", ".join(answer.macro for answer in answers)
         if first.fault or first.outcome != "undecided":
-            cause = explain.failure(session, inventory, device, first.fault or first.detail)
+            work = _asking_again(session, plan, first)
+            (cause,) = explain.failures(session, inventory, [(device, first.fault or first.detail)], work)
         else:
             cause = Problem(
                 "probe-undecided", "error", first.detail, Fix("Lower `work_items` in its header.")
@@ -95,3 +100,15 @@ def _errors(session: Session, inventory: Inventory, configuration: autoconf.Conf
             errors.append(cause)
         errors.append(replace(cause, id=name, message=message, evidence=evidence))
     return errors
+
+
+def _asking_again(session: Session, plan: autoconf.Plan, answer: Answer) -> Work:
+    baseline = catalogue.baseline()
+    probe = next(probe for probe in (baseline, *plan.probes) if probe.name == answer.name)
+    probe = probe.anchored(Folders(session.scratch_folder))
+
+    def passes(connection: Connection, _: Device) -> bool:
+        again = trial.ask(connection, probe, plan.options)
+        return again.supported if probe.name == baseline.name else again.outcome != "undecided"
+
+    return Work(f"probe {probe.name}", passes)

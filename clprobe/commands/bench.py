@@ -7,6 +7,7 @@ from clprobe.devices.cards import sources
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
 from clprobe.doctor.conclude import card_health
+from clprobe.doctor.work import Work
 from clprobe.measure import bench, hardware_limits
 from clprobe.worker.session import Session
 
@@ -36,5 +37,11 @@ def run(
         results.append(replace(result, limits=known))
         session.report(*card_health.slowness(results[-1], card, suspects))
     failed = [(result.device, failure) for result in results for failure in result.failures.values()]
-    session.report(*explain.failures(session, chosen.inventory, failed))
+    failed_measures = {result.device: list(result.failures) for result in results}
+    work = Work(
+        "the measures that failed",
+        lambda connection, device: bench.run(connection, failed_measures[device]).ok,
+        is_heavy=True,
+    )
+    session.report(*explain.failures(session, chosen.inventory, failed, work))
     return Measurements(results)

@@ -8,11 +8,13 @@ from clprobe.common.text import counted
 from clprobe.compiler.build.builder import Builder
 from clprobe.compiler.build.job import Job
 from clprobe.compiler.build.results import Built
+from clprobe.compiler.probes import trial
 from clprobe.devices import fanout
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
 from clprobe.doctor.conclude import faults
+from clprobe.doctor.work import Work
 from clprobe.host import ulimits
 from clprobe.worker.session import Session
 from clprobe.worker.status import INVALID_BUILD_OPTIONS
@@ -57,7 +59,8 @@ def run(
         for built in result.files
         if built.device_failure
     }
-    session.report(*explain.failures(session, chosen.inventory, list(failed.items())))
+    work = Work("a trivial kernel", lambda connection, _: trial.control(connection).supported)
+    session.report(*explain.failures(session, chosen.inventory, list(failed.items()), work))
     session.report(*_merged([(result.device, list(_problems(job, result))) for result in results]))
     if job.lists_inputs and (doubt := job.inputs().doubt):
         session.report(Problem("depfile-incomplete", "warning", f"the dependencies may lack a file: {doubt}"))

@@ -26,7 +26,7 @@ def run(
     devices = chosen.best_or_all(all_devices)
     plan = running.plan(session, chosen.inventory, devices, chosen.cards, settings, progress)
     results = running.run(session, plan, devices)
-    session.report(*selftests.problems(session, chosen.inventory, results))
+    session.report(*selftests.problems(session, chosen.inventory, plan, results))
     for result in results:
         failed = [test for test in result.tests if test.outcome == "failed"]
         undecided = sum(test.outcome == "undecided" for test in result.tests)

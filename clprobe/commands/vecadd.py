@@ -5,6 +5,7 @@ from clprobe.commands import choice
 from clprobe.devices import fanout
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
+from clprobe.doctor.work import Work
 from clprobe.measure import vecadd
 from clprobe.worker.session import Session
 
@@ -24,5 +25,9 @@ def run(session: Session, selector: Selector, settings: vecadd.Settings, all_dev
         session, lambda device: vecadd.run(device, settings), devices, fanout.one_by_one
     )
     failed = [(result.device, result.failure) for result in results if result.failure]
-    session.report(*explain.failures(session, chosen.inventory, failed))
+    is_large = settings.size > vecadd.DEFAULT_SIZE
+    work = Work(
+        "the vector add", lambda connection, _: vecadd.run(connection, settings).ok, is_heavy=is_large
+    )
+    session.report(*explain.failures(session, chosen.inventory, failed, work))
     return Additions(results)

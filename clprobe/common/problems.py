@@ -20,7 +20,7 @@ class Problem:
     fix: Fix = NO_FIX
     evidence: tuple[str, ...] = ()
     _: KW_ONLY
-    verified: bool = False  # the fix was tried, and a kernel then ran
+    verified: bool = False  # the fix was tried, and the work then passed every time
     # What it concerns, which lets a symptom be matched with its cause.
     vendor: str = field(default="", metadata=INTERNAL)
     drivers: tuple[str, ...] = field(default=(), metadata=INTERNAL)

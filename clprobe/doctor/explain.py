@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from clprobe.common.fixes import (
     Fix,
@@ -17,6 +18,9 @@ from clprobe.host import hardware, registry, ulimits
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
+if TYPE_CHECKING:  # `devices` should not pay for importing it
+    from clprobe.doctor.work import Work
+
 _DOCTOR = "`clprobe doctor` tells more"
 
 
@@ -26,9 +30,12 @@ def incidents(session: Session) -> list[Problem]:
 
 
 def failures(
-    session: Session, inventory: Inventory, failed: Sequence[tuple[Device, Fault | str]]
+    session: Session, inventory: Inventory, failed: Sequence[tuple[Device, Fault | str]], work: "Work | None"
 ) -> list[Problem]:
-    """For each, why work on that device failed. Call it once no device is at work any more."""
+    """For each, why `work` failed on that device. Call it once no device is at work any more.
+
+    Without `work`, no fix is tried.
+    """
     if not failed:
         return []
     from clprobe.doctor.collect import gathering
@@ -38,7 +45,7 @@ def failures(
     facts = gathering.of_listing(inventory, [DeviceFailure(*failure) for failure in failed])
     names = {device.driver for device, _ in failed}
     facts = gathering.with_studies(
-        session, facts, [driver for driver in inventory.drivers if driver.name in names]
+        session, facts, [driver for driver in inventory.drivers if driver.name in names], work
     )
     problems = []
     for failure in facts.failures:
@@ -51,10 +58,6 @@ def failures(
             problem = replace(problem, message=f"{problem.message}; cause: {problem.cause}")
         problems.append(problem)
     return problems
-
-
-def failure(session: Session, inventory: Inventory, device: Device, cause: Fault | str) -> Problem:
-    return failures(session, inventory, [(device, cause)])[0]
 
 
 def broken_drivers(inventory: Inventory) -> list[Problem]:
@@ -118,12 +121,16 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
         return Problem(
             "no-device", "error", "the deadline passed before a device was found", remedies.RAISE_THE_DEADLINE
         )
-    from clprobe.doctor.collect import gathering
+    from clprobe.doctor.collect import gathering, unregistered
     from clprobe.doctor.conclude import diagnosis
+    from clprobe.doctor.work import VECTOR_ADD
 
-    facts = gathering.with_unregistered(session, gathering.of_listing(inventory))
-    facts = gathering.with_studies(session, facts, inventory.drivers)
-    suspects = sorted(diagnosis.diagnose(facts), key=lambda problem: problem.severity != "error")
+    facts = unregistered.with_libraries(session, gathering.of_listing(inventory))
+    facts = unregistered.with_tried_fixes(session, facts)
+    facts = gathering.with_studies(session, facts, inventory.drivers, VECTOR_ADD)
+    suspects = sorted(
+        diagnosis.diagnose(facts), key=lambda problem: problem.severity != "error" and not problem.verified
+    )
     if inventory.devices or selector.types == ("gpu",):
         suspects = [suspect for suspect in suspects if _keeps_a_device_away(suspect, selector)]
     message = "no OpenCL device was found"

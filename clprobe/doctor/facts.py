@@ -18,6 +18,9 @@ from clprobe.host.machine import Host
 from clprobe.worker.faults import Fault
 
 SYSTEM_LOADER = "libOpenCL.so.1"
+# A fault that strikes at random spares 6 runs with a useless fix, and none of 6 without,
+# at most once in 4,096 studies.
+RUNS = 6
 
 # Kernel driver -> the name that RUSTICL_ENABLE wants for its cards.
 _MESA_DRIVERS = {
@@ -36,7 +39,7 @@ _MESA_DRIVERS = {
 class Attempt:
     finding: str
     fix: Fix
-    gained: str  # the name of a device that then runs a kernel; empty if none does
+    gained: str  # the name of a device that then did the work; empty if none does
 
     @property
     def variables(self) -> list[str]:
@@ -48,17 +51,16 @@ class Study:
     """All that was tried with one driver."""
 
     driver: str
-    attempts: tuple[Attempt, ...] = ()
-    works_unchanged: bool = False  # then the failure comes and goes, and no change can take the credit
+    work: str = ""  # what had to pass, in words
+    attempts: tuple[Attempt, ...] = ()  # the first run with each change
+    cure: Attempt | None = None  # the work passed in all RUNS with it, and in none without
+    works_unchanged: bool = False
     missing_libraries: tuple[str, ...] | None = None  # None: not known
 
     @property
-    def cure(self) -> Attempt | None:
-        return (
-            None
-            if self.works_unchanged
-            else next((attempt for attempt in self.attempts if attempt.gained), None)
-        )
+    def is_intermittent(self) -> bool:
+        """The work passed at least once, and no change can take the credit."""
+        return not self.cure and (self.works_unchanged or any(attempt.gained for attempt in self.attempts))
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ class Facts:
     inventory: Inventory
     failures: tuple[DeviceFailure, ...] = ()
     unregistered: tuple[Driver, ...] = ()  # libraries that no loader reads, as they behaved when tried
-    working_unregistered: frozenset[str] = frozenset()  # those of them on which a kernel ran
+    # The fixes after which the loader would find one of them that runs a kernel, each with that one's path.
+    working_fixes: frozenset[tuple[Fix, str]] = frozenset()
     studies: tuple[Study, ...] = ()
     cards: Mapping[Device, CardState] = field(default_factory=dict)  # of the devices that failed
     loader: Loader = field(default_factory=Loader)

@@ -1,28 +1,46 @@
 """Explains what happened during the self-tests, for `selftest` and for `check`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from clprobe.common.problems import Problem
 from clprobe.devices.cards import sources
 from clprobe.devices.inventory import Inventory
+from clprobe.devices.model import Device
 from clprobe.doctor import explain
 from clprobe.doctor.conclude import card_health
-from clprobe.measure.selftest import stress
-from clprobe.measure.selftest.records import Result
+from clprobe.doctor.work import VECTOR_ADD, Work
+from clprobe.measure.selftest import running, stress
+from clprobe.measure.selftest.records import Result, Test
+from clprobe.measure.selftest.suites import SUITES
+from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
 
-def problems(session: Session, inventory: Inventory, results: Sequence[Result]) -> list[Problem]:
+def problems(
+    session: Session, inventory: Inventory, plan: running.Plan, results: Sequence[Result]
+) -> list[Problem]:
     """Slowdowns, and the faults that left tests undecided."""
     slowed = []
     for result in results:
         if lost := max((stress.slowdown(test.rates) for test in result.tests), default=0):
             card = sources.read(session, [result.device])[result.device]
             slowed.append(card_health.throttling(result.device, card, lost))
-    faults = {
-        result.device: test.fault
-        for result in results
-        for test in result.tests
-        if test.fault and test.outcome == "undecided"
-    }
-    return [*slowed, *explain.failures(session, inventory, list(faults.items()))]
+    undecided: dict[Device, Test] = {}
+    faults: dict[Device, Fault] = {}
+    for result in results:
+        for test in result.tests:
+            if test.fault and test.outcome == "undecided" and result.device not in faults:
+                undecided[result.device], faults[result.device] = test, test.fault
+    return [*slowed, *explain.failures(session, inventory, list(faults.items()), _work(plan, undecided))]
+
+
+def _work(plan: running.Plan, tests: Mapping[Device, Test]) -> Work | None:
+    """A load on the hardware takes too long to repeat, so no fix is tried once one has begun."""
+    if all(test.fault and test.fault.phase not in ("build", "run") for test in tests.values()):
+        return VECTOR_ADD  # any work would have failed there
+    if any(SUITES[test.suite].judges == "hardware" for test in tests.values()):
+        return None
+    return Work(
+        "the test that failed",
+        lambda connection, device: running.repeat(plan, device, tests[device], connection).ok,
+    )

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.machinery import PathFinder
@@ -13,6 +14,7 @@ from clprobe.common.problems import InputError
 SYSTEM_FOLDER = "etc/OpenCL/vendors"
 FILENAMES = "OCL_ICD_FILENAMES"
 VENDORS = "OCL_ICD_VENDORS"
+VENDOR_PATH = "OPENCL_VENDOR_PATH"
 SEPARABLE = sys.platform not in ("darwin", "win32")
 
 _LONGEST_LINE = 4096
@@ -42,10 +44,10 @@ def system_root() -> Path:
     return Path(os.environ.get("CLPROBE_SYSROOT") or "/")
 
 
-def vendors_setting() -> Path:
+def vendors_setting(variables: Mapping[str, str] = os.environ) -> Path:
     """The folder, .icd file or library that the loader starts from."""
-    folder = Path(os.environ.get("OPENCL_VENDOR_PATH") or (conda_prefix() or system_root()) / SYSTEM_FOLDER)
-    chosen = os.environ.get(VENDORS)
+    folder = Path(variables.get(VENDOR_PATH) or (conda_prefix() or system_root()) / SYSTEM_FOLDER)
+    chosen = variables.get(VENDORS)
     if not chosen:
         return folder
     in_folder = chosen.endswith(".icd") and "/" not in chosen and os.path.exists(folder / chosen)
@@ -66,21 +68,21 @@ def conda_prefix() -> Path | None:
     return next((folder for folder in bundled.parents[:5] if os.path.isdir(folder / "conda-meta")), None)
 
 
-def registrations() -> list[Registration]:
+def registrations(variables: Mapping[str, str] = os.environ) -> list[Registration]:
     if not SEPARABLE:
         return [Registration("", "the system's OpenCL library")]
-    setting, chosen, bundled = vendors_setting(), os.environ.get(VENDORS), bundled_folder()
+    setting, chosen, bundled = vendors_setting(variables), variables.get(VENDORS), bundled_folder()
     extra: list[Registration] = []
     if not chosen or os.path.isdir(setting):
         # conda's ocl-icd-system package links the system's folder into the environment's.
         listed = read_folder(setting) + (read_folder(setting / "ocl-icd-system") if conda_prefix() else [])
-        if bundled and os.environ.get("CLPROBE_BUNDLED") != "0":
+        if bundled and variables.get("CLPROBE_BUNDLED") != "0":
             extra = read_folder(bundled)
     elif chosen.endswith(".icd"):
         listed = [read_icd(setting)]
     else:
         listed = [_registered(VENDORS, chosen)]
-    named = [_registered(FILENAMES, name) for name in os.environ.get(FILENAMES, "").split(":") if name]
+    named = [_registered(FILENAMES, name) for name in variables.get(FILENAMES, "").split(":") if name]
     return listed + named + extra
 
 

@@ -35,6 +35,7 @@ class Target:
     settings: Settings = ()
     loader: str | None = None  # None: the one that pyopencl links
     is_experiment: bool = False  # then its faults are not this machine's problems
+    repetition: int = 0  # keeps the repetitions of one experiment from sharing a child
     shares_child: bool = False  # one child serves all its devices
 
 

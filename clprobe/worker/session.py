@@ -50,11 +50,11 @@ class Session:
                 if problem not in self.problems:
                     self.problems.append(problem)
 
-    def scratch_folder(self) -> str:
+    def scratch_folder(self, parent: str | None = None) -> str:
         """A new folder that goes with the session. Raises OSError where none can be made."""
         import tempfile
 
-        folder = tempfile.TemporaryDirectory(prefix="clprobe-", ignore_cleanup_errors=True)
+        folder = tempfile.TemporaryDirectory(prefix="clprobe-", dir=parent, ignore_cleanup_errors=True)
         return self._cleanup.enter_context(folder)
 
     def take(self, route: Route) -> Worker:

@@ -109,13 +109,13 @@ def test_a_card_that_another_process_holds(rig, error, state, words):
         assert "install" not in fixes(report).lower() and "SECRET" not in str(report)
 
 
-def test_an_unknown_cause_is_called_unknown_and_a_passing_fault_earns_no_fix(rig):
+def test_an_unknown_cause_is_called_unknown_and_an_intermittent_fault_earns_no_fix(rig):
     rig.driver("bad", "context_error=-9999")
     problem = rig.json("vecadd", status=1, env={"LD_LIBRARY_PATH": "/opt/mine"}).problem("device-failed")
     assert "unknown" in problem["evidence"][-1] and "LD_LIBRARY_PATH" in problem["evidence"][-1]
     rig.driver("bad", "context_error=-9999", "once")
     problem = rig.json("vecadd", status=1, env={"LD_LIBRARY_PATH": "/opt/mine"}).problem("device-failed")
-    assert "comes and goes" in problem["evidence"][-1] and not problem["verified"]
+    assert "intermittent" in problem["evidence"][-1] and not problem["verified"]
 
 
 def test_a_mali_board_is_not_sent_to_a_cpu(rig, tool):

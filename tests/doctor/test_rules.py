@@ -136,7 +136,8 @@ def test_a_device_that_cannot_run_a_kernel_does_not_serve_its_card(diagnose):
         log="fatal error: no libclc",
     )
     cure = Study(
-        rusticl.name, (Attempt("rusticl-disabled", do(SetVariable("RUSTICL_ENABLE", "radeonsi")), "RX 6700"),)
+        rusticl.name,
+        cure=Attempt("rusticl-disabled", do(SetVariable("RUSTICL_ENABLE", "radeonsi")), "RX 6700"),
     )
     found = diagnose(
         clover,

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from clprobe.devices import fanout
 from clprobe.devices.cards import sources
-from clprobe.devices.inventory import Driver, Inventory, load_driver, target_of
+from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
-from clprobe.doctor.collect import conflicts, experiments, loaders
+from clprobe.doctor.collect import conflicts, loaders, unregistered
 from clprobe.doctor.collect.experiments import Patient
+from clprobe.doctor.collect.studies import Subject, study
 from clprobe.doctor.facts import SYSTEM_LOADER, Clash, DeviceFailure, Facts
-from clprobe.host import machine, registry, vendors
-from clprobe.host.registry import Registration
+from clprobe.doctor.work import VECTOR_ADD, Work
+from clprobe.host import machine, registry
 from clprobe.measure import vecadd
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.session import Session
@@ -42,7 +43,7 @@ def examine(
     worked, facts = fanout.both(
         session,
         lambda: fanout.both(session, add_vectors, load_together),
-        lambda: _with_loaders(session, with_unregistered(session, listed)),
+        lambda: _with_loaders(session, unregistered.with_libraries(session, listed)),
     )
     trials, clash = worked
     failures = tuple(DeviceFailure(trial.device, trial.failure) for trial in trials if trial.failure)
@@ -54,7 +55,8 @@ def examine(
     if system and system.path and (troubled or clash):  # the known fault would be told a second time
         system = replace(system, platforms=None, error=None)
     facts = replace(facts, failures=failures, system_loader=system, clash=clash)
-    return with_studies(session, facts, inventory.drivers, waits_for_hangs=True), trials
+    facts = unregistered.with_tried_fixes(session, facts)
+    return with_studies(session, facts, inventory.drivers, VECTOR_ADD, waits_for_hangs=True), trials
 
 
 def _with_loaders(session: Session, facts: Facts) -> Facts:
@@ -64,49 +66,24 @@ def _with_loaders(session: Session, facts: Facts) -> Facts:
     return replace(facts, loader=loaders.describe(session, None), system_loader=system)
 
 
-def with_unregistered(session: Session, facts: Facts) -> Facts:
-    host, drivers = facts.host, facts.inventory.drivers
-    if not registry.SEPARABLE:
-        return facts
-    named = [
-        replace(icd, defect="") for icd in (*host.misnamed, *host.overridden, *host.elsewhere) if icd.library
-    ]
-    registered = [driver.registration for driver in drivers]
-    stems = {vendors.library_stem(registration.library) for registration in (*named, *registered)}
-    named += [
-        Registration("", library)
-        for library in host.known_libraries
-        if vendors.library_stem(library) not in stems
-    ]
-    candidates = [icd for icd in named if icd.library not in {known.library for known in registered}]
-    environment, known_paths = facts.inventory.caches.environment, {"", *(driver.path for driver in drivers)}
-
-    def load(registration: Registration) -> Driver:
-        return load_driver(session, registration, target_of(registration, environment, is_experiment=True))
-
-    by_path: dict[str, Driver] = {}
-    for driver in fanout.side_by_side(session, load, candidates):
-        if driver.path not in known_paths:
-            by_path.setdefault(driver.path, driver)
-    offering = [driver for driver in by_path.values() if driver.devices]
-    ran = fanout.side_by_side(session, lambda driver: experiments.works(session, driver.devices[0]), offering)
-    working = frozenset(driver.path for driver, works in zip(offering, ran, strict=True) if works)
-    return replace(facts, unregistered=tuple(by_path.values()), working_unregistered=working)
-
-
 def with_studies(
-    session: Session, facts: Facts, drivers: Sequence[Driver], waits_for_hangs: bool = False
+    session: Session,
+    facts: Facts,
+    drivers: Sequence[Driver],
+    work: Work | None,
+    waits_for_hangs: bool = False,
 ) -> Facts:
-    """Experiments on those of the drivers that are in trouble."""
+    """Experiments on those of the drivers that are in trouble. There are none without `work`."""
     session.settle()  # so that no child of ours shows among a card's processes
     facts = replace(facts, cards=sources.read(session, [failure.device for failure in facts.failures]))
-    patients = [
-        _patient(facts, driver) for driver in drivers if _is_worth_a_study(facts, driver, waits_for_hangs)
+    if not work:
+        return facts
+    subjects = [
+        Subject(session, _patient(facts, driver), work, facts.inventory.caches.environment)
+        for driver in drivers
+        if _is_worth_a_study(facts, driver, waits_for_hangs)
     ]
-    settings, root = facts.inventory.caches.environment, registry.system_root()
-    studies = fanout.side_by_side(
-        session, lambda patient: experiments.study(session, patient, settings, root), patients
-    )
+    studies = fanout.side_by_side(session, lambda subject: study(subject, registry.system_root()), subjects)
     return facts if session.clock.expired else replace(facts, studies=tuple(studies))
 
 
@@ -117,7 +94,9 @@ def _is_worth_a_study(facts: Facts, driver: Driver, waits_for_hangs: bool) -> bo
     causes = [driver.fault] if driver.fault else [failure.cause for failure in failures]
     for cause in causes:
         if isinstance(cause, Fault) and (
-            cause.blame in (Blame.DEADLINE, Blame.BUG) or (cause.kind == "hung" and not waits_for_hangs)
+            cause.blame in (Blame.DEADLINE, Blame.BUG)
+            or cause.was_absorbed
+            or (cause.kind == "hung" and not waits_for_hangs)
         ):
             return False
     if (
@@ -149,6 +128,7 @@ def _patient(facts: Facts, driver: Driver) -> Patient:
         driver=driver,
         vendors=frozenset(() if driver.is_mesa else makers),
         healthy=() if driver.fault else tuple(facts.working(driver)),
+        failed=tuple(device for device in driver.devices if device not in facts.working(driver)),
         mesa_drivers=facts.mesa_drivers() if driver.is_rusticl else "",
         environment=facts.host.environment,
     )

@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from clprobe.common.problems import Problem
-from clprobe.doctor.conclude import device_nodes, environment, gpus, platforms, registrations, unknown_causes
+from clprobe.doctor.conclude import (
+    device_nodes,
+    environment,
+    gpus,
+    hidden_drivers,
+    platforms,
+    registrations,
+    unknown_causes,
+)
 from clprobe.doctor.facts import Facts
 
 Rule = Callable[[Facts], Iterable[Problem]]
@@ -16,8 +24,8 @@ DEVICE_FAILURE_RULES: tuple[Rule, ...] = (
     gpus.wsl,
     gpus.nvidia_versions,
     device_nodes.closed,
-    registrations.diverted,
-    registrations.unregistered,
+    hidden_drivers.diverted,
+    hidden_drivers.unregistered,
     environment.hiding_variables,
     device_nodes.missing,
     platforms.pocl_cache,

@@ -13,7 +13,7 @@ from clprobe.common.text import format_bytes
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
-from clprobe.doctor.facts import Attempt, Facts
+from clprobe.doctor.facts import RUNS, Attempt, Facts
 from clprobe.host import variables, vendors
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.status import OUT_OF_RESOURCES
@@ -33,16 +33,16 @@ _NEARLY_FULL = 0.05  # the share of a card's memory that is still free
 
 
 def cures(facts: Facts) -> Iterator[Problem]:
-    """One finding for each change that brought a device back."""
-    by_fix: dict[Fix, list[tuple[Driver, Attempt]]] = {}
+    """One finding for each change that made the failed work pass."""
+    by_fix: dict[Fix, list[tuple[Driver, Attempt, str]]] = {}
     for driver in facts.inventory.drivers:
         if (study := facts.study_of(driver.name)) and study.cure:
-            by_fix.setdefault(study.cure.fix, []).append((driver, study.cure))
+            by_fix.setdefault(study.cure.fix, []).append((driver, study.cure, study.work))
     caches, environment = facts.inventory.caches, facts.host.environment
     for fix, cured in by_fix.items():
-        driver, cure = cured[0]
+        driver, cure, _ = cured[0]
         message = _CAUSES[cure.finding].format(
-            drivers=" and ".join(driver.name for driver, _ in cured),
+            drivers=" and ".join(driver.name for driver, *_ in cured),
             names=" and ".join(cure.variables),
             settings=" with ".join(f"{name}={environment.get(name)!r}" for name in cure.variables),
             pocl_folder=f"{caches.pocl_folder} ({caches.pocl_trouble.reason})"
@@ -56,10 +56,13 @@ def cures(facts: Facts) -> Iterator[Problem]:
             else "warning",
             message,
             fix,
-            tuple(f"with this fix, {attempt.gained} ran a kernel" for _, attempt in cured),
+            tuple(
+                f"{attempt.gained} passed {work} in {RUNS} of {RUNS} runs with this fix, and in none without"
+                for _, attempt, work in cured
+            ),
             verified=True,
             vendor=_vendor_served(facts, driver),
-            drivers=tuple(driver.name for driver, _ in cured),
+            drivers=tuple(driver.name for driver, *_ in cured),
         )
 
 
@@ -75,7 +78,7 @@ def missing_libraries(facts: Facts) -> Iterator[Problem]:
         # Healthy drivers look for libraries too, so one that is missing counts only beside a failure.
         has_failed = driver.fault or len(facts.working(driver)) < len(driver.devices)
         lacks_cards = not driver.devices and driver.vendor and facts.unserved(driver.vendor)
-        if not study or not study.missing_libraries or study.cure or study.works_unchanged:
+        if not study or not study.missing_libraries or study.cure or study.is_intermittent:
             continue
         if driver.defect or not (has_failed or lacks_cards):
             continue

@@ -10,7 +10,6 @@ from pathlib import Path
 from clprobe.common.fixes import (
     NO_FIX,
     Fix,
-    MoveFile,
     SetVariable,
     WriteFile,
     do,
@@ -24,17 +23,6 @@ from clprobe.doctor.facts import Facts
 from clprobe.doctor.remedies import unregister
 from clprobe.host import registry, vendors
 from clprobe.host.machine import Host
-
-
-def _register(facts: Facts, library: str, icd: str) -> Fix:
-    host = facts.host
-    taken = {os.path.basename(driver.registration.source) for driver in facts.inventory.drivers}
-    while icd in taken:  # by another build of the same driver
-        icd = f"other-{icd}"
-    if host.setting_is_folder:
-        return do(WriteFile(str(host.setting / icd), library, makes_folder=True))
-    write = WriteFile(str(host.system_folder / icd), library, makes_folder=True)
-    return do(SetVariable(registry.VENDORS, None), write)
 
 
 def broken_drivers(facts: Facts) -> Iterator[Problem]:
@@ -135,47 +123,6 @@ def duplicates(facts: Facts) -> Iterator[Problem]:
             )
 
 
-def unregistered(facts: Facts) -> Iterator[Problem]:
-    """Libraries that the loader never hears of, each with the reason."""
-    host = facts.host
-    misnamed, overridden = {icd.source for icd in host.misnamed}, {icd.source for icd in host.overridden}
-    has_installed = any(not device.bundled for device in facts.inventory.devices)
-    for driver in facts.unregistered:
-        source, library = driver.registration.source, driver.registration.library
-        offers_gpu = any(device.is_real_gpu for device in driver.devices)
-        vendor = driver.vendor
-        if (host.is_wsl and vendor == "nvidia" and not offers_gpu) or source in overridden:
-            continue
-        works = driver.path in facts.working_unregistered
-        names = ", ".join(device.name for device in driver.devices)
-        evidence = f"loaded by itself, it offers {names or 'no device'}"
-        evidence += ", which cannot run a kernel" if names and not works else ""
-        brings_gpu = offers_gpu and not facts.gpu_devices(vendor)
-        known = vendors.known_library(library)
-        if source in misnamed:
-            stem = re.sub(r"(\.icd.*|\.\w+)$", "", Path(source).name, flags=re.IGNORECASE)
-            name, message = "icd-misnamed", f"{source} is ignored, as its name does not end in .icd"
-            fix = do(MoveFile(source, str(Path(source).with_name(f"{stem}.icd")), keeps_target=True))
-        elif source:
-            name, message = "icd-folder-unread", f"{source} lies in a folder that this loader does not read"
-            fix = _register(facts, library, Path(source).name)
-            if not has_installed and "/run/opengl-driver/" in source:  # NixOS, whose /etc is not to be edited
-                fix = do(SetVariable(registry.VENDORS, os.path.dirname(source) + "/"))
-        elif known and (
-            brings_gpu
-            or (vendor and facts.unserved(vendor))
-            or (names and not has_installed and not facts.unserved())
-        ):
-            name, message = "driver-unregistered", f"{library} is installed, but no .icd file registers it"
-            fix = _register(facts, library, known.icd)
-        else:
-            continue
-        severity: Severity = "error" if brings_gpu else "warning"
-        yield Problem(
-            name, severity, message, fix, (evidence,), verified=works, vendor=vendor, files=(source, library)
-        )
-
-
 def extra_lines(facts: Facts) -> Iterator[Problem]:
     for driver in facts.inventory.drivers:
         icd = driver.registration
@@ -188,26 +135,6 @@ def extra_lines(facts: Facts) -> Iterator[Problem]:
                 do(WriteFile(icd.source, icd.library)),
                 drivers=(driver.name,),
             )
-
-
-def diverted(facts: Facts) -> Iterator[Problem]:
-    host = facts.host
-    variable = next(
-        (name for name in (registry.VENDORS, "OPENCL_VENDOR_PATH") if host.environment.get(name)), ""
-    )
-    sources = {icd.source for icd in host.overridden}
-    hidden = [driver for driver in facts.unregistered if driver.registration.source in sources]
-    if hidden:
-        vendor = next((driver.vendor for driver in hidden if driver.vendor), "")
-        name, cause, fix = "drivers-hidden", f"{variable}={host.setting}", do(SetVariable(variable, None))
-        if not variable:
-            name, cause, fix = "icd-folder-unread", "conda's loader", remedies.CONDA_BRIDGE
-        message = f"{cause} hides drivers that are registered in {host.system_folder}"
-        evidence = tuple(f"hidden: {driver.registration.source}" for driver in hidden)
-        works = any(driver.path in facts.working_unregistered for driver in hidden)
-        yield Problem(
-            name, "warning", message, fix, evidence, verified=works and bool(variable), vendor=vendor
-        )
 
 
 def nothing_registered(facts: Facts) -> Iterator[Problem]:

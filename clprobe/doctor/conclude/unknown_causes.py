@@ -20,22 +20,21 @@ def explained(facts: Facts, symptom: Problem) -> Problem:
     study = facts.study_of(driver.name) if driver else None
     if not driver or not study or symptom.id.startswith("library-"):  # those name their cause
         return replace(symptom, fix=symptom.fix or remedies.RUN_THE_DOCTOR)
-    if study.works_unchanged:
-        evidence = (*symptom.evidence, "it worked when it was tried again, so the failure comes and goes")
-        return replace(
-            symptom, evidence=evidence, fix=symptom.fix or _next_step(facts, driver, symptom, False)
-        )
     return replace(
         symptom,
-        evidence=(*symptom.evidence, _ruled_out(study)),
-        fix=symptom.fix or _next_step(facts, driver, symptom, True),
+        evidence=(*symptom.evidence, _what_was_tried(study)),
+        fix=symptom.fix or _next_step(facts, driver, symptom, is_lasting=not study.is_intermittent),
     )
 
 
-def _ruled_out(study: Study) -> str:
-    names = dict.fromkeys(name for attempt in study.attempts for name in attempt.variables)
-    tried = ["a passing fault", *(["a missing library"] if study.missing_libraries == () else []), *names]
-    return f"the cause is unknown; ruled out: {', '.join(tried)}"
+def _what_was_tried(study: Study) -> str:
+    if study.is_intermittent:
+        return f"{study.work} passed in some further runs, so the fault is intermittent"
+    ruled_out = list(dict.fromkeys(name for attempt in study.attempts for name in attempt.variables))
+    if study.missing_libraries == ():
+        ruled_out.insert(0, "a missing library")
+    words = "the cause is unknown; it failed again in a new process"
+    return f"{words}; ruled out: {', '.join(ruled_out)}" if ruled_out else words
 
 
 def _next_step(facts: Facts, driver: Driver, symptom: Problem, is_lasting: bool) -> Fix:

@@ -1,6 +1,7 @@
 """Plans the chosen suites for each device, and runs them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ class Task(NamedTuple):
 
 
 class Plan(NamedTuple):
+    situations: Mapping[Device, Situation]
     tasks: Mapping[Device, Sequence[Task]]
     settings: Settings
     progress: Progress
@@ -41,9 +43,11 @@ def plan(
     """Refuses what a device cannot do, such as too large a size, before any work starts."""
     sizes = {device: len(platform.devices) for platform in inventory.platforms for device in platform.devices}
 
+    situations: dict[Device, Situation] = {}
+
     def tasks_of(connection: Connection) -> list[Task]:
         device = connection.device
-        situation = Situation(
+        situation = situations[device] = Situation(
             connection=connection,
             card=cards[device],
             platform_size=sizes[device],
@@ -54,7 +58,7 @@ def plan(
         return [Task(suite, job) for suite, tests in chosen for job in suite.plan(situation, tests)]
 
     tasks = fanout.on_devices(session, tasks_of, devices, fanout.by_driver)
-    return Plan(dict(zip(devices, tasks, strict=True)), settings, progress)
+    return Plan(situations, dict(zip(devices, tasks, strict=True)), settings, progress)
 
 
 def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Result]:
@@ -76,6 +80,12 @@ def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Resu
         tests = [by_name[key] for key in order]
         results.append(Result(device, all(test.ok for test in tests), tests))
     return results
+
+
+def repeat(planned: Plan, device: Device, test: Test, connection: Connection) -> Test:
+    """Runs one of the device's tests again, on another connection."""
+    situation = replace(planned.situations[device], connection=connection)
+    return next(again for job in SUITES[test.suite].plan(situation, [test.name]) for again in job(connection))
 
 
 def _run_tasks(

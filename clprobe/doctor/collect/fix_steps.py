@@ -1,0 +1,58 @@
+"""Applies a fix's steps to the surroundings of one child, and to nothing else."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from clprobe.common.fixes import Fix, MoveFile, SetToNewFolder, SetVariable, WriteFile
+from clprobe.host import registry
+from clprobe.host.registry import Registration
+from clprobe.worker.session import Session
+
+Settings = Mapping[str, str | None]  # changes to our own variables; None removes one
+
+
+def settings_after(session: Session, fix: Fix, settings: Settings) -> Settings:
+    """Raises OSError where a step would fail."""
+    changed = dict(settings)
+    for step in fix.steps:
+        if isinstance(step, SetVariable):
+            changed[step.name] = step.value
+        elif isinstance(step, SetToNewFolder):  # where mktemp makes it; Python would try other places too
+            changed[step.name] = session.scratch_folder(os.environ.get("TMPDIR") or "/tmp")
+    return changed
+
+
+def registrations_after(session: Session, fix: Fix) -> list[Registration]:
+    """What the loader would find. Files are changed in a copy of its folder. Raises OSError as above."""
+    changed = {**os.environ, **settings_after(session, fix, {})}
+    variables = {name: value for name, value in changed.items() if value is not None}
+    folder = registry.vendors_setting(variables)
+    steps = [step for step in fix.steps if isinstance(step, MoveFile | WriteFile)]
+    if steps:
+        _refuse_if_read_only(folder)
+        copy = Path(session.scratch_folder())
+        for path in registry.files_in(folder):
+            (copy / path.name).symlink_to(path.absolute())
+        for step in steps:
+            _change_file(step, folder, copy)
+        variables[registry.VENDORS] = str(copy)
+    return registry.registrations(variables)
+
+
+def _refuse_if_read_only(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    if os.statvfs(nearest).f_flag & os.ST_RDONLY:
+        raise OSError(f"{nearest} is on a read-only file system")
+
+
+def _change_file(step: MoveFile | WriteFile, folder: Path, copy: Path) -> None:
+    path = Path(step.target if isinstance(step, MoveFile) else step.path)
+    if path.parent != folder:
+        return  # the loader will not see it
+    target = copy / path.name
+    if isinstance(step, WriteFile):
+        target.unlink(missing_ok=True)  # or the write would follow the link to the real file
+        target.write_bytes(os.fsencode(f"{step.line}\n"))
+    elif not (step.keeps_target and os.path.lexists(target)):
+        (copy / Path(step.source).name).replace(target)

@@ -1,0 +1,66 @@
+"""Loads the drivers that the loader never hears of, and tries the fixes that would tell it of them."""
+
+from dataclasses import replace
+
+from clprobe.common.fixes import NO_FIX, Fix
+from clprobe.devices import fanout
+from clprobe.devices.inventory import Driver, load_driver, target_of
+from clprobe.doctor.collect import fix_steps, studies
+from clprobe.doctor.collect.experiments import Patient
+from clprobe.doctor.conclude.hidden_drivers import proposed_fixes
+from clprobe.doctor.facts import RUNS, Facts
+from clprobe.doctor.work import VECTOR_ADD
+from clprobe.host import registry, vendors
+from clprobe.host.registry import Registration
+from clprobe.worker.session import Session
+
+
+def with_libraries(session: Session, facts: Facts) -> Facts:
+    if not registry.SEPARABLE:
+        return facts
+    settings = facts.inventory.caches.environment
+
+    def load(icd: Registration) -> Driver:
+        # A malformed file still tells which library is meant.
+        driver = load_driver(session, replace(icd, defect=""), target_of(icd, settings, is_experiment=True))
+        return replace(driver, registration=icd)
+
+    known_paths = {"", *(driver.path for driver in facts.inventory.drivers)}
+    by_path: dict[str, Driver] = {}
+    for driver in fanout.side_by_side(session, load, _candidates(facts)):
+        if driver.path not in known_paths:
+            by_path.setdefault(driver.path, driver)
+    return replace(facts, unregistered=tuple(by_path.values()))
+
+
+def _candidates(facts: Facts) -> list[Registration]:
+    host, registered = facts.host, [driver.registration for driver in facts.inventory.drivers]
+    named = [icd for icd in (*host.misnamed, *host.overridden, *host.elsewhere) if icd.library]
+    stems = {vendors.library_stem(icd.library) for icd in (*named, *registered)}
+    named += [
+        Registration("", library)
+        for library in host.known_libraries
+        if vendors.library_stem(library) not in stems
+    ]
+    return [icd for icd in named if icd.library not in {known.library for known in registered}]
+
+
+def with_tried_fixes(session: Session, facts: Facts) -> Facts:
+    proposed = [(fix, driver) for fix, driver in proposed_fixes(facts) if driver.devices]
+    working = [(fix, driver.path) for fix, driver in proposed if _works(session, facts, fix, driver)]
+    return replace(facts, working_fixes=frozenset(working))
+
+
+def _works(session: Session, facts: Facts, fix: Fix, driver: Driver) -> bool:
+    """No control is needed: without the fix, no program finds the driver."""
+    try:
+        registrations = fix_steps.registrations_after(session, fix)
+    except OSError:
+        return False
+    icd = next(
+        (icd for icd in registrations if icd.library == driver.registration.library and not icd.defect), None
+    )
+    if not icd:
+        return False
+    subject = studies.Subject(session, Patient(Driver(icd)), VECTOR_ADD, facts.inventory.caches.environment)
+    return studies.all_hold(subject, [lambda: bool(subject.run(NO_FIX, with_empty_caches=False))] * RUNS)
