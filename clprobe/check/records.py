@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from clprobe.common.problems import INTERNAL
+from clprobe.common.problems import INTERNAL, Problem
 from clprobe.common.text import Size, Version
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device, platform_key
@@ -13,9 +14,10 @@ from clprobe.snapshots.matching import Model
 
 @dataclass(frozen=True, kw_only=True)
 class Expectation:
-    """What a baseline says of one kind of device."""
+    """What a baseline says of one model of device."""
 
     model: Model
+    is_on_named_platform: bool  # by --platform, as far as the snapshot alone can tell
     count: int  # 0: any
     is_exact_count: bool
     driver_version: str
@@ -28,6 +30,14 @@ class Expectation:
 
     def concerns(self, device: Device) -> bool:
         return self.model == (platform_key(device.platform, device.bundled), device.name)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    path: Path
+    expectations: Sequence[Expectation]
+    is_of_figures: bool
+    doubts: Sequence[Problem]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +66,7 @@ class Check:
     subject: str | None = None  # the extension, feature, figure or suite
     wanted: float | None = None
     found: float | None = None
+    skipped: bool = False  # nothing was tested; it is `ok`, as it fails nothing
     # Of a failure, in a few words that are the same on machines that fail alike.
     cause: str = field(default="", metadata=INTERNAL)
     measure: str = field(default="", metadata=INTERNAL)  # of `bench`, if `found` is its figure
@@ -70,13 +81,12 @@ def compared(
     device: Device | None = None,
     numbers: tuple[float | None, float | None] = (None, None),
 ) -> Check:
-    subject = wanted if name.startswith("require-") else None
     return Check(
         name,
         ok,
         f"wanted {wanted}, found {found}",
         device.id if device else None,
-        subject,
+        None,
         *numbers,
         cause=f"found {found}",
     )

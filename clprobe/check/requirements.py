@@ -11,7 +11,6 @@ from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
 from clprobe.measure import room
 
-UNTRIED = "nothing, as the device fails the vector add"
 _MEMORY_DRIFT = 0.01  # drivers differ a little in what they keep for themselves
 
 
@@ -60,9 +59,8 @@ def _extensions(connection: Connection, needs: Requirements, works: bool) -> Ite
     offered = {name.casefold() for name in device.extensions}
     for name in needs.extensions:
         ok = name.casefold() in offered
-        yield replace(
-            compared("require-extension", ok, name, "it" if ok else "it missing", device), cause=f"no {name}"
-        )
+        message = f"has {name}" if ok else f"lacks {name}"
+        yield Check("require-extension", ok, message, device.id, name, cause=f"no {name}")
     if recorded := {name for expectation in needs.expected_of(device) for name in expectation.extensions}:
         features = {feature["name"] for feature in connection.value("CL_DEVICE_OPENCL_C_FEATURES") or ()}
         yield _none_lost(
@@ -73,13 +71,13 @@ def _extensions(connection: Connection, needs: Requirements, works: bool) -> Ite
 def _features(connection: Connection, needs: Requirements, works: bool) -> Iterator[Check]:
     device = connection.device
     for probe in needs.features:
-        ok, found = False, UNTRIED
+        ok, message = False, f"{probe.macro} was not tried, as the device fails the vector add"
         if works:
             answer = trial.ask(connection, probe, "")
-            ok, found = answer.supported, f"{answer.outcome}: {answer.detail}"
+            ok, message = answer.supported, f"{probe.macro} does not work ({answer.outcome}): {answer.detail}"
             if ok:
-                found = f"it working with {answer.needs}" if answer.needs else "it working"
-        yield replace(compared("require-feature", ok, probe.macro, found, device), cause=f"no {probe.macro}")
+                message = f"{probe.macro} works{f' with {answer.needs}' if answer.needs else ''}"
+        yield Check("require-feature", ok, message, device.id, probe.macro, cause=f"no {probe.macro}")
     for expectation in (
         expectation for expectation in needs.expected_of(device) if expectation.probes and works
     ):
@@ -93,9 +91,12 @@ def _features(connection: Connection, needs: Requirements, works: bool) -> Itera
 
 
 def _none_lost(name: str, device: Device, wanted: int, lost: list[str]) -> Check:
-    found = f"{wanted - len(lost)}, without {', '.join(lost)}" if lost else "all"
-    check = compared(name, not lost, f"the baseline's {wanted}", found, device, (wanted, wanted - len(lost)))
-    return replace(check, cause=f"no {', '.join(lost)}")
+    message = (
+        f"missing since the baseline: {', '.join(lost)}" if lost else f"has all {wanted} of the baseline"
+    )
+    return Check(
+        name, not lost, message, device.id, None, wanted, wanted - len(lost), cause=f"no {', '.join(lost)}"
+    )
 
 
 _REQUIREMENTS = (_memory, _version, _extensions, _features)

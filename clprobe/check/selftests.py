@@ -1,8 +1,11 @@
 """The self-tests as checks."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from clprobe.check.records import Check
+from clprobe.common.text import counted
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor import selftests
@@ -19,20 +22,30 @@ def run(session: Session, inventory: Inventory, plan: running.Plan, devices: Seq
 
 
 def checks(result: Result) -> Iterator[Check]:
-    """One for each suite."""
+    """One for each suite. If every test was skipped, nothing shows that the device is fit."""
+    nothing_ran = all(test.outcome == "skipped" for test in result.tests)
     for suite in dict.fromkeys(test.suite for test in result.tests):
         tests = [test for test in result.tests if test.suite == suite]
-        bad = [test for test in tests if not test.ok]
-        message = f"{sum(test.outcome == 'passed' for test in tests):,} of {len(tests):,} tests passed"
+        check = partial(Check, "selftest", device=result.device.id, subject=suite)
+        tally = Counter(test.outcome for test in tests)
+        message = f"{tally['passed']:,} of {counted(len(tests), 'test')} passed"
+        # A failure says more than the tests that it left undecided.
+        bad = [test for outcome in ("failed", "undecided") for test in tests if test.outcome == outcome]
         if bad:
-            message += f"; {bad[0].name} {bad[0].outcome}: {bad[0].message}"
+            worst = bad[0]
+            yield check(
+                False,
+                f"{message}; {worst.name} {worst.outcome}: {worst.message}",
+                cause=f"{suite} {worst.outcome}",
+            )
+        elif not tally["passed"]:
+            yield check(
+                not nothing_ran,
+                f"no test ran: {tests[0].message}",
+                skipped=not nothing_ran,
+                cause=f"{suite} skipped",
+            )
         elif SUITES[suite].judges == "hardware":
-            message = "; ".join(test.message for test in tests)
-        yield Check(
-            "selftest",
-            not bad,
-            message,
-            result.device.id,
-            subject=suite,
-            cause=f"{suite} {bad[0].outcome}" if bad else "",
-        )
+            yield check(True, "; ".join(test.message for test in tests))
+        else:
+            yield check(True, message + (f", {tally['skipped']:,} skipped" if tally["skipped"] else ""))

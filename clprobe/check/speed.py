@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from clprobe.check.records import Check, Requirements, compared
-from clprobe.check.requirements import UNTRIED
 from clprobe.devices import fanout
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
@@ -98,7 +97,7 @@ def checks(speeds: Speeds) -> Iterator[Check]:
             wanted = (
                 f"{measure.label.lower()} within {goal.tolerance:g}% of {goal.figure:,.1f} {measure.unit}"
             )
-        found, cause = UNTRIED, "not measured"
+        found, cause = "no figure, as the device fails the vector add", "not measured"
         if goal.measure in speeds.failures:
             found, figure = f"no figure: {speeds.failures[goal.measure]}", None
         elif figure is not None:

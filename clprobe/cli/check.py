@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from clprobe.check.records import Expectation, Requirements
+from clprobe.check.records import Baseline, Requirements
 from clprobe.cli import selftest_options
 from clprobe.cli.options import (
     FILE,
@@ -166,13 +166,13 @@ def command(
         features=known.pick(features),
         min_bandwidth=min_bandwidth,
         selftest=selftest_options.settings(selftest, memory, duration) if selftest else None,
-        baseline=_expectations(baselines, common, known),
         tolerance=tolerance,
         strict=strict,
     )
+    snapshots = _read(baselines, common, known)
     outcome = run(
         common,
-        lambda session: check.run(session, common.selector, needs),
+        lambda session: check.run(session, common.selector, needs, snapshots),
         check.Verdict(),
         tests_kernels=True,
         deadline=deadline,
@@ -193,9 +193,9 @@ def command(
     )
 
 
-def _expectations(paths: tuple[Path, ...], common: Common, probes: catalogue.Catalogue) -> list[Expectation]:
+def _read(paths: tuple[Path, ...], common: Common, probes: catalogue.Catalogue) -> list[Baseline]:
     if not paths:
         return []
-    from clprobe.check import baseline  # plain `check` should not pay for the snapshot reader
+    from clprobe.check import baseline_file  # plain `check` should not pay for the snapshot reader
 
-    return [expectation for path in paths for expectation in baseline.read(path, common.selector, probes)]
+    return [baseline_file.read(path, common.selector, probes) for path in paths]

@@ -1,12 +1,13 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from clprobe.check import checklist
-from clprobe.check.records import Check, Requirements
+from clprobe.check.records import Baseline, Check, Expectation, Requirements
 from clprobe.commands import choice
 from clprobe.common.problems import INTERNAL, Problem
 from clprobe.common.text import counted
 from clprobe.compiler.folders import Folders
+from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor.conclude import card_health
@@ -20,13 +21,13 @@ class Verdict:
     seconds: float = field(default=0, metadata=INTERNAL)
 
 
-def run(session: Session, selector: Selector, needs: Requirements) -> Verdict:
+def run(session: Session, selector: Selector, needs: Requirements, baselines: Sequence[Baseline]) -> Verdict:
     chosen = choice.look(session, selector, with_cards=True)
     choice.warn_of_fallback(session, selector, chosen)
     folders = Folders(session.scratch_folder)
     baseline = [
         replace(expectation, probes=[probe.anchored(folders) for probe in expectation.probes])
-        for expectation in needs.baseline
+        for expectation in _expectations(session, baselines, selector, chosen.inventory)
     ]
     needs = replace(needs, features=[probe.anchored(folders) for probe in needs.features], baseline=baseline)
     session.report(*card_health.of_all(chosen.devices, chosen.cards))
@@ -35,3 +36,13 @@ def run(session: Session, selector: Selector, needs: Requirements) -> Verdict:
         names = ", ".join(dict.fromkeys(check.name for check in failed))
         session.report(Problem("check-failed", "error", f"{counted(len(failed), 'check')} failed: {names}"))
     return Verdict(checks, chosen.devices, session.clock.elapsed)
+
+
+def _expectations(
+    session: Session, baselines: Sequence[Baseline], selector: Selector, inventory: Inventory
+) -> Iterator[Expectation]:
+    for baseline in baselines:
+        from clprobe.check import baseline_file
+
+        session.report(*baseline.doubts)
+        yield from baseline_file.on_platforms(baseline, selector, inventory.platforms).expectations

@@ -148,8 +148,12 @@ class Platform:
     route: Route = field(metadata=INTERNAL)
 
     @property
+    def key(self) -> str:
+        return platform_key(self.name, self.bundled)
+
+    @property
     def title(self) -> str:
-        return f"{self.name or '(no name)'}{' (bundled)' if self.bundled else ''}"
+        return platform_key(self.name or "(no name)", self.bundled)
 
 
 def platform_key(name: str, bundled: bool | None) -> str:

@@ -9,7 +9,7 @@ from clprobe.common.problems import Problem, has_error
 from clprobe.common.text import counted, visible
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
-from clprobe.render.document import Block, Closing, Line, Table, verdict
+from clprobe.render.document import SKIPPED, Block, Closing, Line, Table, verdict
 
 _BRIEF_BYTES = 79  # and the line end
 
@@ -25,7 +25,7 @@ def report(result: Verdict) -> Iterator[Block]:
         yield Table(
             [
                 [
-                    Line(verdict(check.ok), f"  {check.name}"),
+                    Line(SKIPPED if check.skipped else verdict(check.ok), f"  {check.name}"),
                     f"{check.subject}: {check.message}" if check.name == "selftest" else check.message,
                 ]
                 for check in own
@@ -36,9 +36,10 @@ def report(result: Verdict) -> Iterator[Block]:
 
 
 def closing(result: Verdict, ok: bool) -> Closing | None:
-    total, failed = len(result.checks), [check.name for check in result.checks if not check.ok]
+    total = sum(not check.skipped for check in result.checks)
+    failed = [check.name for check in result.checks if not check.ok]
     words = (
-        f"All {counted(total, 'check')} passed." if ok else "The checks passed, but an error stands above."
+        f"All {counted(total, 'check')} passed." if ok else "The checks passed, but there is an error above."
     )
     if failed:
         words = f"{len(failed)} of {counted(total, 'check')} failed: {', '.join(dict.fromkeys(failed))}."
@@ -89,5 +90,7 @@ def junit(result: Verdict, problems: Sequence[Problem]) -> bytes:
             "pci_address": device and device.pci_address,
         }
         state: junit_xml.State = "passed" if check.ok else "failure"
+        if check.skipped:
+            state = "skipped"
         cases.append(junit_xml.Case(name, state, check.message, seconds=check.seconds, properties=properties))
     return junit_xml.report("check", cases, problems, result.seconds)

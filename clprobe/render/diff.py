@@ -9,16 +9,19 @@ from clprobe.measure.bench import MEASURES
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
 from clprobe.render.info_data import plain_value
 from clprobe.snapshots.diff import Change, Comparison
-from clprobe.snapshots.speeds import Speed
+from clprobe.snapshots.speeds import Gap, Speed
 
 _MOST_NAMES = 8
 _ALIKE_PERCENT = 2
+_BY_KEY = {measure.key: measure for measure in MEASURES.values()}
 
 
 def report(comparison: Comparison) -> Iterator[Block]:
     groups = comparison.groups
     total = sum(len(group.hosts) for group in groups)
-    if len(groups) == 1 and not comparison.differences:
+    if total == 1 and not comparison.differences:
+        yield Line(Span("Nothing to compare", "title"), f": only {groups[0].hosts[0]} gave a snapshot")
+    elif len(groups) == 1 and not comparison.differences:
         yield Line(
             Span("No differences", "title"),
             f" among {counted(total, 'snapshot')}: {_some(_in_order(groups[0].hosts))}",
@@ -40,6 +43,7 @@ def report(comparison: Comparison) -> Iterator[Block]:
             )
             yield from _changes(group.changes)
     yield from _speeds(comparison.speeds)
+    yield from _gaps(comparison.gaps)
     if comparison.failed:
         yield Line()
         yield Line(Span("Failed: ", "bad"), ", ".join(_in_order(comparison.failed)))
@@ -64,7 +68,6 @@ def _some(names: Sequence[str]) -> str:
 
 def _speeds(speeds: Sequence[Speed]) -> Iterator[Block]:
     """Cards of one host that changed alike share a row."""
-    measures = {measure.key: measure for measure in MEASURES.values()}
     by_host: dict[tuple[str, str], list[list[Speed]]] = {}
     for speed in speeds:
         rows = by_host.setdefault((speed.host, speed.model), [])
@@ -77,13 +80,26 @@ def _speeds(speeds: Sequence[Speed]) -> Iterator[Block]:
         yield Line(Span(host, "id"), "  ", Span(model.replace("/", ", ", 1), "title"))
         table: list[list[Cell]] = []
         for first, *others in alike:
-            measure = measures[first.figure]
+            measure = _BY_KEY[first.figure]
             change = Span(f"{first.change_percent:+.1f}%", "bad" if first.differs else "quiet")
             figures = f"{first.reference:,.1f} -> {first.value:,.1f} {measure.unit}"
             table.append(
                 [measure.label, change, figures, ", ".join(member.place for member in (first, *others))]
             )
         yield Table(table, indent=2, right_aligned=[1])
+
+
+def _gaps(gaps: Sequence[Gap]) -> Iterator[Block]:
+    places: dict[tuple[str, str], list[str]] = {}
+    for gap in gaps:
+        places.setdefault((gap.host, gap.figure), []).append(gap.place)
+    for (host, figure), own in places.items():
+        yield Line(
+            Span(host, "id"),
+            "  ",
+            Span("has no figure", "bad"),
+            f" for {_BY_KEY[figure].label} at {', '.join(own)}",
+        )
 
 
 def _are_alike(one: Speed, other: Speed) -> bool:

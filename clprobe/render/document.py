@@ -61,6 +61,9 @@ def lines_of(cell: Cell) -> list[Line]:
     return cell if isinstance(cell, list) else [cell if isinstance(cell, Line) else Line(cell)]
 
 
+SKIPPED = Span("SKIPPED", "quiet")
+
+
 def verdict(ok: bool) -> Span:
     return Span("PASSED", "good") if ok else Span("FAILED", "bad")
 

@@ -43,7 +43,8 @@ def of_check(result: Verdict, problems: Sequence[Problem]) -> bytes:
     labels = {
         device.id: (device.id, visible(device.name), device.pci_address or "") for device in result.devices
     }
-    for check in sorted(result.checks, key=lambda check: not check.ok):  # of two alike, the failure stands
+    made = [check for check in result.checks if not check.skipped]
+    for check in sorted(made, key=lambda check: not check.ok):  # of two alike, the failure is kept
         own = labels[check.device] if check.device else ("", "", "")
         passed.labels(check.name, visible(check.subject or ""), *own).set(check.ok)
         if check.measure and check.found is not None:

@@ -12,7 +12,7 @@ from clprobe.measure.selftest.records import Result, Test
 from clprobe.measure.selftest.suites import SUITES
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
-from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
+from clprobe.render.document import SKIPPED, Block, Cell, Closing, Line, Span, Table, verdict
 
 _BARS = "▁▂▃▄▅▆▇█"
 _PLOT_WIDTH = 40
@@ -34,7 +34,7 @@ def report(result: Result) -> Iterator[Block]:
         tests = [test for test in result.tests if test.suite == suite]
         state = verdict(all(test.ok for test in tests))
         if all(test.outcome == "skipped" for test in tests):
-            state = Span("SKIPPED", "quiet")
+            state = SKIPPED
         is_one_test = len(SUITES[suite].tests()) == 1
         summary = tests[0].message if is_one_test else _counts(tests)
         yield Table([[state, f"{suite:<8}", summary]], indent=2, first_width=7)
@@ -43,7 +43,11 @@ def report(result: Result) -> Iterator[Block]:
 
 def closing(results: Sequence[Result], ok: bool) -> Closing | None:
     tests = [test for result in results for test in result.tests]
-    line = Line(verdict(ok), f"  Of {counted(len(tests), 'test')}, {_counts(tests)}.")
+    outcomes = {test.outcome for test in tests}
+    words = counted(len(tests), "test")
+    if outcomes not in ({"passed"}, {"skipped"}):
+        words += f": {_counts(tests)}"
+    line = Line(SKIPPED if ok and outcomes == {"skipped"} else verdict(ok), f"  {words}")
     return Closing(line, line, replaces="selftest-undecided") if tests else None
 
 

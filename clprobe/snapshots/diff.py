@@ -9,13 +9,13 @@ from typing import Any
 
 from clprobe.common.problems import INTERNAL, InputError, Problem
 from clprobe.common.text import counted
-from clprobe.snapshots import flattening, speeds
+from clprobe.snapshots import flattening, speeds, trust
 from clprobe.snapshots.flattening import ABSENT, Flat
 from clprobe.snapshots.kind import Key
 from clprobe.snapshots.kinds import KINDS
 from clprobe.snapshots.pool import Pool
 from clprobe.snapshots.reading import Node
-from clprobe.snapshots.speeds import Card, Speed
+from clprobe.snapshots.speeds import Card, Gap, Host, Speed
 
 _BASELINE = 0  # its place among the nodes
 
@@ -53,6 +53,7 @@ class Comparison:
     differences: tuple[Difference, ...]
     failed: tuple[str, ...]
     speeds: tuple[Speed, ...]
+    gaps: tuple[Gap, ...] = field(metadata=INTERNAL)  # the JSON has them among the differences
     has_baseline: bool = field(metadata=INTERNAL)  # then the first group is the baseline's
     problems: tuple[Problem, ...] = field(metadata=INTERNAL)
 
@@ -90,6 +91,8 @@ def compare(
     if len(names) < 2 and not errors and expected is None:
         raise InputError("one snapshot has nothing to be compared with", "Give two or more.")
     problems = [Problem("node-failed", "error", f"{names[place]} {text}") for place, text in errors.items()]
+    if baseline and baseline.snapshot:
+        problems += trust.doubts(baseline.origin, baseline.snapshot)
     heard = len({label or host or origin for label, host, origin in others})  # a node may answer twice
     if expected is not None and heard != expected:
         problems.append(
@@ -101,33 +104,43 @@ def compare(
     groups, differences = _explain(
         pool.first, [(delta, tuple(names[place] for place in places)) for delta, places in ranked]
     )
-    named_cards = {names[place]: own for place, own in cards.items()}
-    figures = tuple(
-        speed
-        for speed in _speeds(named_cards, bool(baseline), tolerance)
-        if pool.keeps((speed.model, speed.place, speed.figure))
+    hosts = [Host(names[place], own) for place, own in cards.items()]
+    _refuse_without_figures(hosts[:1] if baseline else hosts, has_errors=bool(errors))
+    figures = [
+        figure
+        for figure in speeds.compare(hosts, bool(baseline), tolerance)
+        if pool.keeps((figure.model, figure.place, figure.figure))
+    ]
+    differences += tuple(
+        _as_difference(figure) for figure in figures if isinstance(figure, Gap) or figure.differs
     )
-    differences += tuple(_as_difference(speed) for speed in figures if speed.differs)
     if differences:
         message = f"the snapshots differ in {counted(len(differences), 'value')}"
         problems.append(Problem("snapshots-differ", "error", message))
     return Comparison(
-        groups, differences, tuple(names[place] for place in errors), figures, bool(baseline), tuple(problems)
+        groups=groups,
+        differences=differences,
+        failed=tuple(names[place] for place in errors),
+        speeds=tuple(figure for figure in figures if isinstance(figure, Speed)),
+        gaps=tuple(figure for figure in figures if isinstance(figure, Gap)),
+        has_baseline=bool(baseline),
+        problems=tuple(problems),
     )
 
 
-def _speeds(cards: dict[str, list[Card]], has_baseline: bool, tolerance: float) -> Iterator[Speed]:
-    if len(cards) == 2:
-        (_, before), (host, after) = cards.items()
-        yield from speeds.changes(before, host, after, tolerance)
-    elif cards:
-        baseline = cards.pop(next(iter(cards))) if has_baseline else None
-        yield from speeds.outliers(cards, baseline, tolerance)
+def _refuse_without_figures(hosts: Sequence[Host], has_errors: bool) -> None:
+    """Where a node has failed, that is the result."""
+    if hosts and not has_errors and not any(card.figures for host in hosts for card in host.cards):
+        who = f"{hosts[0].name} has" if len(hosts) == 1 else "the snapshots have"
+        raise InputError(
+            f"{who} no figure to compare: all are null or 0", "Run `clprobe bench --json` again."
+        )
 
 
-def _as_difference(speed: Speed) -> Difference:
-    values = Variant(speed.reference, ()), Variant(speed.value, (speed.host,))
-    return Difference(f"{speed.model}/{speed.place}/{speed.figure}", values)
+def _as_difference(figure: Speed | Gap) -> Difference:
+    value = figure.value if isinstance(figure, Speed) else None
+    values = Variant(figure.reference, ()), Variant(value, (figure.host,))
+    return Difference(f"{figure.model}/{figure.place}/{figure.figure}", values)
 
 
 def _names(identities: list[tuple[str, str, str]]) -> list[str]:

@@ -11,7 +11,7 @@ from clprobe.devices import symbols
 from clprobe.devices.decoders import Named
 from clprobe.devices.info import IMAGE_FORMATS
 from clprobe.devices.properties import DEVICE, PLATFORM
-from clprobe.snapshots.kind import Key
+from clprobe.snapshots.kind import EACH_DEVICE, Key
 from clprobe.snapshots.kinds import KINDS
 from clprobe.snapshots.matching import Slots
 
@@ -49,6 +49,10 @@ class Flattener:
     def flatten(self, snapshot: dict[str, Any]) -> Flat:
         pairs = KINDS[snapshot["command"]].entries(snapshot, self._slots)
         return {kept: self._text(kept, value) for key, value in pairs if (kept := self.kept(key))}
+
+    def is_redundant(self, key: Key) -> bool:
+        """Known only once every snapshot has been read."""
+        return key[0] == EACH_DEVICE and self._slots.count(EACH_DEVICE) < 2
 
     def _text(self, key: Key, value: Any) -> str:
         """Most values are those of the snapshot before, and comparing is far quicker than encoding."""

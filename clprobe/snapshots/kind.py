@@ -11,12 +11,23 @@ Snapshot = Mapping[str, Any]
 Key = tuple[str, ...]  # a path such as ("NVIDIA CUDA", "device 0", "CL_DRIVER_VERSION")
 Entries = Iterator[tuple[Key, Any]]
 
+# Keys that start with this repeat others, and are dropped, unless some snapshot has several devices.
+EACH_DEVICE = "all devices"
+
+
+@dataclass(frozen=True)
+class Maybe:
+    """In a shape: the key may be missing or null."""
+
+    shape: Any
+
 
 @dataclass(frozen=True)
 class Recorded:
     """One device of a snapshot, with all that a machine can be held to."""
 
     device: Mapping[str, Any]  # as the JSON has it
+    platform_vendor: str = ""  # only `info` records it
     extensions: frozenset[str] = frozenset()  # with the OpenCL C features
     probes: Mapping[str, str] = field(default_factory=dict)  # name -> what it needs, of those that were yes
     figures: Mapping[str, float] = field(default_factory=dict)  # by measure

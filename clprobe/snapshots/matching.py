@@ -38,5 +38,8 @@ class Slots:
             slots[index] = gaps.pop(0)
         return [slots[index] for index in range(len(names))]
 
+    def count(self, platform: str) -> int:
+        return len(self._first_names[platform])
+
     def first_name(self, platform: str, slot: int) -> str:
         return self._first_names[platform][slot]

@@ -48,6 +48,7 @@ class Pool:
         for (release, delta), places in self._members.items():
             if unknown[release]:
                 delta = self._completed(dict(delta), unknown[release])
+            delta = frozenset((key, text) for key, text in delta if not self._flattener.is_redundant(key))
             groups[delta] += places
         return [
             Equals(dict(delta), sorted(places))

@@ -16,6 +16,7 @@ from clprobe import SCHEMA
 from clprobe.common.files import read_bytes
 from clprobe.common.problems import InputError
 from clprobe.snapshots import lines
+from clprobe.snapshots.kind import Maybe
 from clprobe.snapshots.kinds import COMMANDS, KINDS
 
 MOST_SNAPSHOTS = 10_000
@@ -134,6 +135,8 @@ _COMMON = {"host": str, "problems": [{"id": str, "severity": str, "message": str
 
 def _flaw(value: Any, shape: Any, where: str) -> str:
     """What keeps a value from having the shape that the comparison relies on."""
+    if isinstance(shape, Maybe):
+        return "" if value is None else _flaw(value, shape.shape, where)
     kind: Any = type(shape) if isinstance(shape, dict | list) else shape
     if not isinstance(value, kind):
         return f"{where} is missing or of the wrong type"

@@ -1,4 +1,4 @@
-"""Compares `bench` snapshots: two card by card, and more against the median of each model."""
+"""Compares the figures of `bench` snapshots."""
 
 import statistics
 from collections import defaultdict
@@ -16,6 +16,11 @@ class Card(NamedTuple):
     figures: Mapping[str, float]
 
 
+class Host(NamedTuple):
+    name: str
+    cards: Sequence[Card]
+
+
 @dataclass(frozen=True)
 class Speed:
     host: str
@@ -25,57 +30,69 @@ class Speed:
     reference: float
     value: float
     change_percent: float
-    differs: bool  # by more than the tolerance
+    differs: bool  # by more than the tolerance, in either direction
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A figure that others have, and this card has not."""
+
+    host: str
+    model: str
+    place: str
+    figure: str
+    reference: float
 
 
 def card_of(recorded: Recorded) -> Card:
     return Card(str(recorded.model), recorded.place, recorded.figures)
 
 
-def changes(before: Sequence[Card], host: str, after: Sequence[Card], tolerance: float) -> Iterator[Speed]:
-    """Every figure, against the card at the same place or else the median of its model."""
-    medians, same = _medians([before]), {(card.model, card.place): card.figures for card in before}
-    for card in after:
-        for name, value in card.figures.items():
-            if reference := same.get((card.model, card.place), {}).get(name) or medians.get(
-                (card.model, name)
-            ):
-                measure = MEASURES[name]
-                differs = measure.is_worse(value, reference, tolerance) or measure.is_worse(
-                    reference, value, tolerance
-                )
-                yield _speed(host, card, name, reference, differs)
+def compare(hosts: Sequence[Host], has_baseline: bool, tolerance: float) -> Iterator[Speed | Gap]:
+    """Of two hosts, every figure. Of more, only those that differ.
+
+    The reference is the first host if it is the baseline or one of two: its card at the same place, or else
+    the median of its cards of that model. Otherwise it is the median of all cards of that model.
+    """
+    is_pair = len(hosts) == 2
+    references, judged = (hosts[:1], hosts[1:]) if has_baseline or is_pair else ((), hosts)
+    medians = _medians(references or hosts)
+    same_place = {(card.model, card.place): card.figures for host in references for card in host.cards}
+    for host in judged:
+        for card in host.cards:
+            expected = {**medians[card.model], **same_place.get((card.model, card.place), {})}
+            for name in card.figures:
+                if name in expected:
+                    speed = _speed(host.name, card, name, expected[name], tolerance)
+                    if speed.differs or is_pair:
+                        yield speed
+    # A baseline says which figures count. Without one, any host may be the one that lacks a figure.
+    yield from _gaps(judged, medians) if has_baseline else _gaps(hosts, _medians(hosts))
 
 
-def outliers(
-    nodes: Mapping[str, Sequence[Card]], baseline: Sequence[Card] | None, tolerance: float
-) -> Iterator[Speed]:
-    medians = _medians(list(nodes.values()) if baseline is None else [baseline])
-    for host, cards in nodes.items():
-        for card in cards:
-            for name, value in card.figures.items():
-                reference = medians.get((card.model, name))
-                if reference and MEASURES[name].is_worse(value, reference, tolerance):
-                    yield _speed(host, card, name, reference, differs=True)
+def _gaps(hosts: Sequence[Host], medians: Mapping[str, Mapping[str, float]]) -> Iterator[Gap]:
+    for host in hosts:
+        for card in host.cards:
+            for name, reference in medians[card.model].items():
+                if name not in card.figures:
+                    yield Gap(host.name, card.model, card.place, MEASURES[name].key, reference)
 
 
-def _medians(nodes: Sequence[Sequence[Card]]) -> dict[tuple[str, str], float]:
+def _medians(hosts: Sequence[Host]) -> Mapping[str, Mapping[str, float]]:
+    """By model and measure; empty for any other model."""
     values = defaultdict(list)
-    for card in (card for cards in nodes for card in cards):
+    for card in (card for host in hosts for card in host.cards):
         for name, value in card.figures.items():
             values[card.model, name].append(value)
-    return {key: statistics.median(own) for key, own in values.items()}
+    medians: dict[str, dict[str, float]] = defaultdict(dict)
+    for (model, name), own in values.items():
+        medians[model][name] = statistics.median(own)
+    return medians
 
 
-def _speed(host: str, card: Card, name: str, reference: float, differs: bool) -> Speed:
-    value = card.figures[name]
+def _speed(host: str, card: Card, name: str, reference: float, tolerance: float) -> Speed:
+    measure, value = MEASURES[name], card.figures[name]
+    differs = measure.is_worse(value, reference, tolerance) or measure.is_worse(reference, value, tolerance)
     return Speed(
-        host,
-        card.model,
-        card.place,
-        MEASURES[name].key,
-        reference,
-        value,
-        100 * (value / reference - 1),
-        differs,
+        host, card.model, card.place, measure.key, reference, value, 100 * (value / reference - 1), differs
     )

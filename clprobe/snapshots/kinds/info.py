@@ -45,7 +45,8 @@ def _devices(snapshot: Snapshot) -> Iterator[Recorded]:
         for device in platform["devices"]:
             properties = device["properties"]
             features = (feature["name"] for feature in properties.get("CL_DEVICE_OPENCL_C_FEATURES", ()))
-            yield Recorded(device, frozenset((*properties.get("CL_DEVICE_EXTENSIONS", ()), *features)))
+            extensions = frozenset((*properties.get("CL_DEVICE_EXTENSIONS", ()), *features))
+            yield Recorded(device, platform.get("vendor", ""), extensions)
 
 
 KIND = Kind(
