@@ -1,13 +1,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from clprobe.commands import choice
+from clprobe.commands import choice, sharing
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
 from clprobe.compiler.folders import Folders
 from clprobe.compiler.probes import autoconf, catalogue, trial
 from clprobe.compiler.probes.trial import Answer
-from clprobe.devices import fanout
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
@@ -21,6 +20,7 @@ from clprobe.worker.session import Session
 class OnDevice:
     device: Device
     probes: Sequence[Answer]
+    copied_from: str | None
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,20 @@ def run(
     def configure(connection: Connection) -> autoconf.Configuration:
         return autoconf.configure(session, connection, plan_for(connection.device), announce)
 
-    configurations, results = fanout.once_per_kind(session, configure, devices), []
-    for device, configuration in zip(devices, configurations, strict=True):
-        answers = configuration.answers
-        if configuration.device == device:
-            session.report(*configuration.problems, *_errors(session, chosen.inventory, plan, configuration))
+    def unconfigured(device: Device, answer: Answer) -> autoconf.Configuration:
+        answer = replace(answer, macro=plan.prefix + answer.macro)
+        answers, problems = autoconf.with_logs(plan_for(device), [answer])
+        return autoconf.Configuration(device, answers, problems, answers, baseline_failed=True)
+
+    asked, results = sharing.ask(session, devices, all_devices, configure, unconfigured), []
+    for shared in asked:
+        configuration, answers = shared.result, shared.result.answers
+        if shared.copied_from:
+            answers = autoconf.with_logs(plan_for(shared.device), answers)[0]
         else:
-            answers = autoconf.with_logs(plan_for(device), answers)[0]
-        results.append(OnDevice(device, answers))
+            session.report(*configuration.problems, *_errors(session, chosen.inventory, plan, configuration))
+        results.append(OnDevice(shared.device, answers, shared.copied_from))
+    configurations = [shared.result for shared in asked]
     failed = next(
         (configuration.answers for configuration in configurations if configuration.baseline_failed), None
     )

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from clprobe.commands import choice
+from clprobe.commands import choice, sharing
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import INTERNAL, Problem, has_error, suggestion
 from clprobe.common.text import counted
@@ -9,7 +9,7 @@ from clprobe.compiler.build.builder import Builder
 from clprobe.compiler.build.job import Job
 from clprobe.compiler.build.results import Built
 from clprobe.compiler.probes import trial
-from clprobe.devices import fanout
+from clprobe.compiler.probes.trial import Answer
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
@@ -25,6 +25,7 @@ class OnDevice:
     device: Device
     ok: bool
     files: Sequence[Built]
+    copied_from: str | None
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,21 @@ def run(
 ) -> Builds:
     chosen = choice.require(session, selector, fresh=True)
     devices = choice.for_compiling(session, chosen, "build", all_devices)
-    asked = fanout.once_per_kind(
-        session, lambda connection: Builder(session, connection, job).build_all(on_program), devices
+
+    def unbuilt(device: Device, answer: Answer) -> list[Built]:
+        cause = answer.fault or f"cannot run a trivial kernel: {answer.detail}"
+        return [Built(program.name, ok=False, device_failure=cause) for program in job.programs]
+
+    asked = sharing.ask(
+        session,
+        devices,
+        all_devices,
+        lambda connection: Builder(session, connection, job).build_all(on_program),
+        unbuilt,
     )
     results = [
-        OnDevice(device, all(built.ok for built in files), files)
-        for device, files in zip(devices, asked, strict=True)
+        OnDevice(shared.device, all(built.ok for built in shared.result), shared.result, shared.copied_from)
+        for shared in asked
     ]
     failed = {
         result.device: built.device_failure
@@ -65,7 +75,8 @@ def run(
     if job.lists_inputs and (doubt := job.inputs().doubt):
         session.report(Problem("depfile-incomplete", "warning", f"the dependencies may lack a file: {doubt}"))
     worst = [
-        min(builds, key=lambda built: (built.ok, -built.warning_count)) for builds in zip(*asked, strict=True)
+        min(builds, key=lambda built: (built.ok, -built.warning_count))
+        for builds in zip(*(result.files for result in results), strict=True)
     ]
     if strict:
         session.report(*explain.incidents(session))

@@ -61,8 +61,9 @@ def on_devices(
     work: Callable[[Connection], Result],
     devices: Sequence[Device],
     turns: Turns = all_at_once,
+    frees: bool = True,
 ) -> list[Result]:
-    """Each device is freed as soon as its work is done, and drivers that have no work exit at once."""
+    """`frees`: each device is freed as soon as its work is done. Drivers with no work exit at once."""
     needed = {device.route.target for device in devices}
     session.dismiss(lambda worker: not worker.target.is_experiment and worker.target not in needed)
     queues: dict[Hashable, list[int]] = {}
@@ -74,30 +75,11 @@ def on_devices(
         for place in places:
             connection = Connection(session, devices[place])
             results[place] = work(connection)
-            connection.release()
+            if frees:
+                connection.release()
 
     side_by_side(session, serve, queues.values())
     return [results[place] for place in range(len(devices))]
-
-
-def once_per_kind(
-    session: Session, work: Callable[[Connection], Result], devices: Sequence[Device]
-) -> list[Result]:
-    """For questions to a compiler, which equal devices of one driver answer alike."""
-    kinds = [
-        (
-            device.driver,
-            device.platform,
-            device.name,
-            device.version,
-            device.driver_version,
-            *device.extensions,
-        )
-        for device in devices
-    ]
-    asked = {kind: devices[kinds.index(kind)] for kind in kinds}
-    results = dict(zip(asked, on_devices(session, work, list(asked.values())), strict=True))
-    return [results[kind] for kind in kinds]
 
 
 def cores() -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from clprobe.commands.autoconf import Answers
 from clprobe.compiler.probes.probe import Probe
 from clprobe.compiler.probes.trial import Answer
+from clprobe.render.devices import copies
 from clprobe.render.document import Block, Cell, Line, Span, Table
 
 
@@ -42,3 +43,4 @@ def disagreements(result: Answers) -> Iterator[Block]:
             names = ", ".join(on_device.device.title for on_device in lacking)
             line = Line(f"Testing for {merged.macro}... ", Span("no", "warn"), f" on {names}")
         yield line
+    yield from copies((on_device.device, on_device.copied_from) for on_device in result.results)

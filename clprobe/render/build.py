@@ -12,7 +12,7 @@ from clprobe.common.text import counted, format_bytes
 from clprobe.compiler import buildlog
 from clprobe.compiler.build.results import Built, Kernel
 from clprobe.render import junit as junit_xml
-from clprobe.render.devices import heading
+from clprobe.render.devices import copies, heading
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
 
 _MAKE_ESCAPES = str.maketrans({" ": "\\ ", "\t": "\\\t", "#": "\\#", ":": "\\:", "$": "$$"})
@@ -109,6 +109,7 @@ def _matrix(builds: Builds, view: View) -> Iterator[Block]:
     if rows:
         yield Line()
         yield Table([["", *(Span(result.device.id, "id") for result in builds.results)], *rows])
+        yield from copies((result.device, result.copied_from) for result in builds.results)
 
 
 def _logs(builds: Builds, view: View) -> Iterator[Block]:
@@ -139,7 +140,9 @@ def junit(builds: Builds, problems: Sequence[Problem], strict: bool) -> bytes:
     for result in builds.results:
         for built in result.files:
             name, log = f"{built.path} on {result.device.title}", buildlog.without_chatter(built.log)
-            if built.fault:
+            if built.device_failure and not built.fault:
+                cases.append(junit_xml.Case(name, "error", str(built.device_failure)))
+            elif built.fault:
                 cases.append(
                     junit_xml.Case(name, "failure", buildlog.first_error(log) or built.fault.detail, log)
                 )
@@ -147,7 +150,7 @@ def junit(builds: Builds, problems: Sequence[Problem], strict: bool) -> bytes:
                 text = "\n".join([*(message for _, message in built.warnings), log])
                 cases.append(junit_xml.Case(name, "failure", counted(built.warning_count, "warning"), text))
             else:
-                cases.append(junit_xml.Case(name, "passed"))
+                cases.append(junit_xml.Case(name, "passed", properties={"copied_from": result.copied_from}))
     return junit_xml.report("build", cases, problems)
 
 

@@ -1,6 +1,6 @@
 """`devices`, and the line with which other commands name theirs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from clprobe.common.text import counted, format_bytes
 from clprobe.devices.model import Device, Platform
@@ -16,6 +16,21 @@ def heading(device: Device, *equals: Device) -> Line:
         Span(device.name or "(no name)", "title"),
         Span(where, "quiet"),
     )
+
+
+def copies(origins: Iterable[tuple[Device, str | None]]) -> Iterator[Line]:
+    """Says whose results the devices show that were not asked themselves."""
+    by_origin: dict[str, list[str]] = {}
+    for device, origin in origins:
+        if origin:
+            by_origin.setdefault(origin, []).append(device.id)
+    for origin, ids in by_origin.items():
+        yield Line(
+            Span(
+                f"{', '.join(ids)}: ran a trivial kernel; the other results are those of the equal {origin}",
+                "quiet",
+            )
+        )
 
 
 def platform_heading(platform: Platform) -> Line:
