@@ -29,32 +29,47 @@ class ReportingCommand(Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing and not set(args) & set(ctx.help_option_names):
-            for path in _values("--junit", args):
-                if _holds(path, b"<testsuite"):
-                    write_atomically(path, junit.unfinished(str(self.name)))
-            ctx.meta["metrics"] = list(_values("--prometheus", args))
-        with _failing_metrics(ctx):
+            ctx.meta.update(junit=list(_values("--junit", args)), metrics=list(_values("--prometheus", args)))
+            # Metrics are not marked in advance, as a scrape during a good run would raise an alarm.
+            _mark_junit(ctx, b"<testsuite")
+        with _failing_reports(ctx):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _failing_metrics(ctx):
+        with _failing_reports(ctx):
             return super().invoke(ctx)
 
 
 @contextmanager
-def _failing_metrics(context: click.Context) -> Iterator[None]:
-    """Metrics are not marked in advance, as a scrape during a good run would raise an alarm."""
+def _failing_reports(context: click.Context) -> Iterator[None]:
+    """Also where one report was written, and then another output could not be."""
     try:
         yield
     except BaseException:
+        _mark_junit(context, junit.GREEN)
         for path in context.meta.get("metrics", ()):
             if _holds(path, b"clprobe_check") or not (os.path.lexists(path) or is_stream(path)):
                 from clprobe.commands.check import Verdict
                 from clprobe.render import metrics
 
-                with suppress(InputError):
-                    write_atomically(path, metrics.of_check(Verdict(), []))
+                _replace_by_any_means(path, metrics.of_check(Verdict(), []))
         raise
+
+
+def _mark_junit(context: click.Context, mark: bytes) -> None:
+    for path in context.meta.get("junit", ()):
+        if _holds(path, mark):
+            _replace_by_any_means(path, junit.unfinished(str(context.command.name)))
+
+
+def _replace_by_any_means(path: Path, data: bytes) -> None:
+    """A full disk has no room for a second file. Writing in place at least ends what the old one said."""
+    try:
+        write_atomically(path, data)
+    except InputError:
+        with suppress(OSError), path.open("r+b") as file:
+            file.truncate()
+            file.write(data)
 
 
 def _values(option: str, args: Sequence[str]) -> Iterator[Path]:

@@ -10,6 +10,7 @@ from clprobe.common.problems import Problem
 from clprobe.common.text import visible
 
 State = Literal["passed", "failure", "error", "skipped"]
+GREEN = b'failures="0" errors="0"'  # near the start of a report in which nothing failed
 
 
 @dataclass(frozen=True)
