@@ -1,21 +1,15 @@
 """`doctor --report`: Markdown to paste into a bug report, with nothing that names a person or machine."""
 
-import getpass
-import os
-import platform
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 
 from clprobe import __version__
 from clprobe.common.problems import Problem
 from clprobe.common.text import format_bytes
 from clprobe.doctor.examination import Report
-from clprobe.render import doctor
+from clprobe.host import identity, registry
+from clprobe.render import doctor, privacy
 from clprobe.render.document import Block, Cell, Line, Table, plain, verdict
-
-_UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|(?<=GPU-)[0-9a-f-]{8,}", re.IGNORECASE)
-_ANY_HOME = re.compile(r"(?:/home|/Users|[A-Z]:\\Users)[/\\][^/\\\s:]+")
 
 
 def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
@@ -35,9 +29,11 @@ def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
         "Variables": [Line(f"{name}={value}") for name, value in variables.items()],
         "Findings": [*doctor.findings(findings), Line(), doctor.closing(findings).piped or Line()],
     }
+    names = identity.read(registry.system_root())
     yield Line(f"### OpenCL report from clprobe {__version__}")
     for title, blocks in sections.items():
-        text = _anonymous("\n".join(line for block in blocks for line in plain(block)).strip("\n")) or "none"
+        text = "\n".join(line for block in blocks for line in plain(block)).strip("\n") or "none"
+        text = privacy.without_names(privacy.without_secrets(text, variables), names, _public(examination))
         # Nothing in a fenced block is markup, and only as long a fence can end it.
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         lines = ["", f"**{title}**", "", f"{fence}text", *text.split("\n"), fence]
@@ -55,15 +51,10 @@ def _devices(examination: Report) -> Iterator[list[Cell]]:
         ]
 
 
-def _anonymous(text: str) -> str:
-    home = os.path.expanduser("~").rstrip("/")
-    for folder in filter(None, (home, home and os.path.realpath(home))):
-        text = re.sub(rf"{re.escape(folder)}(?![\w-])", "~", text)
-    text = _UUID.sub("<uuid>", _ANY_HOME.sub("~", text))
-    names = {platform.node(): "<host>", platform.node().partition(".")[0]: "<host>"}
-    with suppress(KeyError, OSError):  # a container's user may have no name
-        names[getpass.getuser()] = "<user>"
-    for name, mask in names.items():
-        if name not in ("", "root", "localhost"):
-            text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", mask, text)
-    return text
+def _public(examination: Report) -> Iterator[str]:
+    """The names of products. Many machines have a default user called after one, such as nvidia or ubuntu."""
+    if examination.system:
+        yield examination.system.os
+    yield from (gpu.kernel_driver for gpu in examination.gpus)
+    yield from (platform for driver in examination.drivers for platform in driver.platforms)
+    yield from (result.device.name for result in examination.results)

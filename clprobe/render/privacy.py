@@ -1,0 +1,80 @@
+"""Takes out of a text what names a person or a machine, and what may be a secret."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from clprobe.common.text import visible
+from clprobe.compiler import options
+from clprobe.host import variables, vendors
+from clprobe.host.identity import Identity
+
+_UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|(?<=GPU-)[0-9a-f-]{8,}", re.IGNORECASE)
+_ANY_HOME = re.compile(r"(?:/home|/Users|[A-Z]:\\Users)[/\\][^/\\\s:]+")
+# Options whose values matter to a diagnosis, and come from a small set.
+_HARMLESS_OPTION = re.compile(r"-(?:cl-[a-z-]+|cl-std=CL[\w.+]{3,6}|w|W[a-z-]+|g|O\w?|[DU]\w+|[fm][a-z-]+)")
+_DEFINITION = re.compile(r"(-D\s*\w+)=\S+")
+_SHORTEST_SECRET = 4  # a shorter value, such as 1, is everywhere in a report
+# Default and generic names, which tell of nobody and which a report needs for other things.
+_COMMON_NAMES = {
+    *("root", "user", "admin", "localhost", "localdomain", "local", "lan", "home", "linux", "test", "build"),
+    *(
+        "gpu",
+        "cpu",
+        "opencl",
+        "cuda",
+        "rocm",
+        "mesa",
+        "driver",
+        "device",
+        "video",
+        "render",
+        "docker",
+        "python",
+    ),
+    *(vendor.key for vendor in vendors.VENDORS),
+    *(library.icd.removesuffix(".icd") for library in vendors.LIBRARIES),
+}
+
+
+def without_secrets(text: str, environment: Mapping[str, str]) -> str:
+    """Build options may carry tokens, which also show in findings and in what a compiler prints."""
+    for value in filter(None, map(environment.get, variables.BUILD_OPTIONS)):
+        words = options.split(value)
+        masked = " ".join(map(_masked_option, words))
+        for form in (repr(value)[1:-1], visible(value)):
+            if len(form) >= _SHORTEST_SECRET:
+                text = text.replace(form, masked)
+        for word in (word for word in words if not _HARMLESS_OPTION.fullmatch(word)):
+            secret = (word.partition("=")[2] or word).strip("\"'\\")
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(visible(secret), "<hidden>")
+    return _DEFINITION.sub(
+        lambda match: match[0] if "=<hidden>" in match[0] else f"{match[1]}=<hidden>", text
+    )
+
+
+def _masked_option(word: str) -> str:
+    if _HARMLESS_OPTION.fullmatch(word):
+        return word
+    name = re.match(r"-D\w+=|-I|--?[a-z-]+=|", word)
+    return f"{name[0] if name else ''}<hidden>"
+
+
+def without_names(text: str, identity: Identity, public: Iterable[str]) -> str:
+    """`public` are texts such as the system's name. A user called after one of their words stays."""
+    for home in sorted(identity.homes, key=len, reverse=True):
+        text = re.sub(rf"(?<![\w.-]){re.escape(home)}(?![\w-])", "~", text)
+    text = _UUID.sub("<uuid>", _ANY_HOME.sub("~", text))
+    known = _COMMON_NAMES | set(re.findall(r"[a-z0-9]+", " ".join(public).casefold()))
+    for host in identity.hosts:  # with a domain that the machine's files did not tell
+        if host.casefold() not in known:
+            text = re.sub(rf"(?i)(?<![a-z0-9]){re.escape(host)}(?:\.[a-z][a-z0-9-]+){{2,}}", "<host>", text)
+    for names, mask in (
+        (identity.domains, "<domain>"),
+        (identity.hosts, "<host>"),
+        (identity.users, "<user>"),
+    ):
+        for name in sorted(names, key=len, reverse=True):
+            if name.casefold() not in known:
+                text = re.sub(rf"(?i)(?<![a-z0-9<]){re.escape(name)}(?![a-z0-9>])", mask, text)
+    return text
