@@ -28,7 +28,7 @@ def _kernels(program: Program) -> list[cl.Kernel]:
         names = str(program.get_info(cl.program_info.KERNEL_NAMES))
     except cl.Error:  # before OpenCL 1.2
         return list(program.all_kernels())
-    # One by one: clCreateKernelsInProgram may pass over a kernel that cannot be created.
+    # One by one: clCreateKernelsInProgram may skip a kernel that cannot be created.
     return [cl.Kernel(program, name) for name in names.strip("\0").split(";") if name]
 
 

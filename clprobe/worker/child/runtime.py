@@ -132,10 +132,19 @@ class Runtime:
         return launch_range(self.queue, kernel, (items,), (group,))
 
     def launcher(self, kernel: cl.Kernel, items: int, group: int) -> Callable[[], None]:
-        """For launches that are timed."""
-        return api.prepared(
-            "clEnqueueNDRangeKernel", self.queue, kernel, c_uint(1), None, (items,), (group,), *api.NO_EVENTS
+        """For launches that are timed. Each has an event, as in the figures of stored baselines."""
+        event = c_void_p()
+        sizes = c_uint(1), None, (items,), (group,)
+        enqueue = api.prepared(
+            "clEnqueueNDRangeKernel", self.queue, kernel, *sizes, c_uint(0), None, byref(event)
         )
+        release = api.prepared("clReleaseEvent", event)
+
+        def launch() -> None:
+            enqueue()
+            release()
+
+        return launch
 
 
 def launch_range(
