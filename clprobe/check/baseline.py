@@ -38,4 +38,6 @@ def driver_changes(expectations: Sequence[Expectation], devices: Sequence[Device
             subject = counted(versions.count(version), "device")
             message = f"{expectation.model.name} has driver {version} on {subject}"
             message += f", and {expectation.driver_version} in the baseline"
-            yield Problem("driver-differs", "warning", message, Fix("If that is meant, take a new baseline."))
+            yield Problem(
+                "driver-differs", "warning", message, Fix("If that is intended, take a new baseline.")
+            )

@@ -104,7 +104,7 @@ def _of_selection(inventory: Inventory, selector: Selector) -> Iterator[Check]:
             if len(alternatives) > 1:  # else min-devices says so
                 yield compared("selection", False, str(named), "no such device")
         elif lost and named.is_by_number_alone:
-            doubt = f"that another device may have that number, as {lost[0]} did not list its own; add --type"
+            doubt = f"a device that may be another one, as {lost[0]} did not list its devices; add --type"
             yield replace(compared("selection", False, str(named), doubt), cause="a driver is lost")
 
 
@@ -117,7 +117,7 @@ def _of_addition(added: vecadd.Result, problem: Problem | None) -> Check:
         return Check("vecadd", True, f"added {added.elements:,} floats correctly", added.device.id)
     if not problem:
         return Check(
-            "vecadd", False, "not tried to the end, as the deadline passed", added.device.id, cause="deadline"
+            "vecadd", False, "not finished, as the deadline passed", added.device.id, cause="deadline"
         )
     return Check("vecadd", False, problem.message, added.device.id, cause=problem.id)
 

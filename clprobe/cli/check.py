@@ -53,7 +53,7 @@ Examples:
     multiple=True,
     callback=strictest,
     metavar="N",
-    help="Physical devices: one under two platforms counts once (default 1).",
+    help="Minimum number of physical devices (default 1).",
 )
 @click.option(
     "--min-memory",

@@ -25,7 +25,7 @@ Examples:
     "--ignore",
     multiple=True,
     metavar="KEY",
-    help="Also pass over keys with this in them; * and ? work. Repeatable.",
+    help="Also ignore keys with this in them; * and ? work. Repeatable.",
 )
 @click.option(
     "--expect",

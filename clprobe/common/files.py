@@ -51,7 +51,7 @@ def decode(data: bytes, name: object) -> str:
     except UnicodeDecodeError as error:
         raise InputError(f"{name} is not text: {error.reason}") from None
     if "\0" in text:
-        raise InputError(f"{name} is not text: it holds NUL bytes")
+        raise InputError(f"{name} is not text: it contains NUL bytes")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -49,7 +49,7 @@ def _dotted(packed: int) -> str:
 
 def _records(layout: str, data: bytes) -> list[tuple[Any, ...]]:
     if len(data) % struct.calcsize(layout):
-        raise ValueError(f"the driver wrote {len(data)} bytes, which is no whole number of entries")
+        raise ValueError(f"the driver wrote {len(data)} bytes, which is not a whole number of entries")
     return list(struct.iter_unpack(layout, data))
 
 

@@ -142,13 +142,13 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
     )
     if suspects:
         cause = suspects[0]
-        message += f"; {'cause' if cause.verified else 'likeliest cause'}: {cause.message} ({_DOCTOR})"
+        message += f"; {'cause' if cause.verified else 'most likely cause'}: {cause.message} ({_DOCTOR})"
         evidence = (*cause.evidence, *listed)
         return Problem(
             "no-device", "error", message, cause.fix, evidence, verified=cause.verified, cause=cause.id
         )
     if selector.types == ("gpu",) and registry.SEPARABLE and not (facts.host.gpus or facts.gpu_devices()):
-        message += "; likeliest cause: there is no GPU on the PCI bus"
+        message += "; most likely cause: there is no GPU on the PCI bus"
         return Problem(
             "no-device", "error", message, Fix(f"If this machine should have one, {_DOCTOR}."), listed
         )

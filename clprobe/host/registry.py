@@ -28,7 +28,7 @@ class Registration:
     defect: str = ""  # why loaders skip the file: icd-unreadable, icd-empty or icd-malformed
     detail: str = ""
     error_number: int | None = None  # of a file that cannot be read
-    has_extra_lines: bool = False  # ocl-icd passes over them; the Khronos loader takes them for the name
+    has_extra_lines: bool = False  # ocl-icd ignores them; the Khronos loader takes them for the name
 
     @property
     def is_file(self) -> bool:
@@ -126,7 +126,7 @@ def _flaw(line: str) -> str:
         return "a blank first line"
     if "\r" in line:
         return "a Windows line end (CRLF)"
-    return "spaces around the name" if line != line.strip() else "a first line that is no file name"
+    return "spaces around the name" if line != line.strip() else "a first line that is not a file name"
 
 
 def _registered(source: str, library: str) -> Registration:

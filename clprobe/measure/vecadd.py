@@ -61,7 +61,7 @@ def refuse_past_limits(connection: Connection, settings: Settings) -> None:
     if settings.local_size:
         largest = connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE")
         if largest and settings.local_size > largest:
-            raise InputError(f"--local-size {settings.local_size} is past the limit of {largest} on {title}")
+            raise InputError(f"--local-size {settings.local_size} is above the limit of {largest} on {title}")
 
 
 def smoke_test(connection: Connection, width: int = DEFAULT_WIDTH, size: int = DEFAULT_SIZE) -> Result:

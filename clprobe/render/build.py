@@ -157,7 +157,7 @@ def junit(builds: Builds, problems: Sequence[Problem], strict: bool) -> bytes:
 def depfile(target: Path, inputs: Sequence[Path]) -> bytes:
     """Each input is a target too, so that Make does not stop at a header that has been deleted."""
     if any("\n" in str(path) for path in (target, *inputs)):
-        raise InputError("a path holds a line break, which a dependency file cannot express")
+        raise InputError("a path contains a line break, which a dependency file cannot express")
     name, *names = (path.as_posix().translate(_MAKE_ESCAPES) for path in (target, *inputs))
     return to_bytes(
         "".join(

@@ -56,7 +56,7 @@ def read(paths: Sequence[Path], stdin: IO[bytes]) -> Iterator[Node]:
 def read_one(path: Path) -> dict[str, Any]:
     nodes = list(_of_file(path))
     if len(nodes) > 1 or not nodes[0].snapshot:
-        raise InputError(f"{path} must hold one snapshot and nothing else", _HINT)
+        raise InputError(f"{path} must contain one snapshot and nothing else", _HINT)
     return nodes[0].snapshot
 
 
@@ -95,7 +95,7 @@ def _nodes(stream: IO[bytes], origin: str, must_hold_one: bool) -> Iterator[Node
 
 def _finite(text: str) -> float:
     if not math.isfinite(value := float(text)):
-        raise ValueError(f"{text[:20]} is no number that JSON allows")
+        raise ValueError(f"{text[:20]} is not a number that JSON allows")
     return int(value) if value.is_integer() else value  # some tools write 64 back as 64.0
 
 

@@ -79,12 +79,18 @@ class Builder:
         languages = self._connection.value("CL_DEVICE_IL_VERSION") or ()
         if form == "spirv" and not any(name.startswith("SPIR-V") for name in languages):
             refusal = Fault(
-                "rejected", self._connection.device.driver, "build", "loading", "the device takes no SPIR-V"
+                "rejected",
+                self._connection.device.driver,
+                "build",
+                "loading",
+                "the device does not accept SPIR-V",
             )
             return Built(program.name, ok=False, fault=refusal)
         built = self._request(program, data, self._job.options, form, self._job.wants_binary)
         if built.fault and form == "binary":
-            detail = f"the device cannot take this binary, which may be another's ({built.fault.detail})"
+            detail = (
+                f"the device cannot load this binary, which may be for another device ({built.fault.detail})"
+            )
             return replace(built, fault=replace(built.fault, detail=detail))
         return built
 

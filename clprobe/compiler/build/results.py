@@ -48,7 +48,7 @@ class Built:
 def warnings(connection: Connection, built: Built) -> Iterator[tuple[str, str]]:
     """For a build that succeeded."""
     if not built.kernels:
-        yield "no-kernels", f"{built.path} holds no kernel"
+        yield "no-kernels", f"{built.path} contains no kernel"
     if errors := [diagnostic.message for diagnostic in built.diagnostics if diagnostic.severity == "error"]:
         yield "error-in-log", f"{built.path} counts as built, but its log has an error: {errors[0]}"
     for kernel in built.kernels:

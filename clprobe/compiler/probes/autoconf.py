@@ -174,7 +174,7 @@ def _needs(answers: Sequence[Answer]) -> Iterator[Problem]:
 def _undefines(connection: Connection, plan: Plan, answers: Sequence[Answer]) -> Iterator[Problem]:
     missing = next((answer.macro for answer in answers if not answer.holds), None)
     if plan.emits_undefines and missing and trial.refuses(connection, f"{plan.options} -U{missing}".lstrip()):
-        message = f"the flags hold -U, which {connection.device.title} refuses in clBuildProgram"
+        message = f"the flags contain -U, which {connection.device.title} refuses in clBuildProgram"
         yield Problem(
             "undefine-refused", "warning", message, Fix("Use --format defines for the -D flags alone.")
         )

@@ -64,7 +64,7 @@ def load(folders: Sequence[Path] = ()) -> Catalogue:
     distinct = {folder.resolve(): folder for folder in folders}.values()
     own = [path for folder in distinct for path in _probe_files(folder)]
     if len(own) > MOST_PROBES:
-        raise InputError(f"the probe folders hold {len(own):,} probes; the limit is {MOST_PROBES:,}")
+        raise InputError(f"the probe folders contain {len(own):,} probes; the limit is {MOST_PROBES:,}")
     catalogue = Catalogue(tuple(map(probe_file.read, shipped)), tuple(map(probe_file.read, own)))
     _refuse_duplicates(catalogue)
     return catalogue
@@ -77,7 +77,7 @@ def _probe_files(folder: Path) -> list[Path]:
     except OSError as error:
         raise InputError(f"cannot read the probe folder {folder}: {error.strerror}") from None
     if not paths:
-        raise InputError(f"the probe folder {folder} holds no .cl file")
+        raise InputError(f"the probe folder {folder} contains no .cl file")
     return sorted(paths, key=lambda path: path.name.lower())
 
 

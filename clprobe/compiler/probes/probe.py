@@ -91,7 +91,7 @@ def parse(path: Path, source: str) -> Probe:
     if not _NAME.fullmatch(name):
         name = macro.lower().removeprefix("have_")[:200]  # the name goes into the log's file name
     if not source[body_start:].strip():
-        raise ValueError("it holds no code")
+        raise ValueError("it contains no code")
     needs = tuple(" ".join(option.split()) for option in header.get("needs", ()))
     if not all(re.fullmatch(r"-[\w=.,+ -]+", option, re.ASCII) for option in needs):
         raise ValueError('each of `needs` must be plain compiler options, such as "-cl-std=CL2.0"')

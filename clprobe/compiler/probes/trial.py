@@ -195,7 +195,7 @@ class _Trial:
     def _check_twins(self, options: str) -> _Verdict:
         for twin in twins.twins(self.probe, self.connection.device.extensions):
             if self._builds("the malformed twin", twin.malformed, options):
-                return _Verdict("ignored", f"the compiler passes over {twin.feature}")
+                return _Verdict("ignored", f"the compiler ignores {twin.feature}")
             # Both controls fail on a compiler that refuses unknown names, which is proof enough.
             if (
                 twin.controls

@@ -1,4 +1,4 @@
-"""Programs that show whether a compiler understood a pragma or attribute, or only passed over it.
+"""Programs that show whether a compiler understood a pragma or attribute, or only ignored it.
 
 Each must fail to build where the feature is understood. They are errors, not warnings,
 so `-w` cannot defeat them.
@@ -33,7 +33,7 @@ class Twin(NamedTuple):
 
 def twins(probe: Probe, advertised: Collection[str] = ()) -> list[Twin]:
     programs = [_declared(probe, *probe.twin)] if probe.twin else _derived(probe.source)
-    # Compilers pass over an extension that they lack. Where a kernel runs, its result tells instead.
+    # Compilers ignore an extension that they lack. Where a kernel runs, its result tells instead.
     if not probe.readings:
         enabled = (_EXTENSION.fullmatch(text) for text in _pragmas(probe.source))
         programs += [_extension_twin(match[1]) for match in enabled if match and match[1] not in advertised]

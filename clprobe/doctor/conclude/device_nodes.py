@@ -23,7 +23,7 @@ def closed(facts: Facts) -> Iterator[Problem]:
     for (vendor, group, withheld), nodes in by_cause.items():
         paths = [node.path for node in nodes]
         if withheld:
-            fix = Fix("A container or job scheduler withholds it: ask for the GPU when starting the job.")
+            fix = Fix("A container or job scheduler blocks it: ask for the GPU when starting the job.")
         elif not nodes[0].group_may_open or group == "root":
             fix = run("chmod", "a+rw", *paths, as_root=True)
         elif group.isdigit():

@@ -88,7 +88,7 @@ def missing_libraries(facts: Facts) -> Iterator[Problem]:
             fix = f"Install the part of NVIDIA's driver that holds {names}, in the driver's own version."
             if facts.host.system.container:
                 fix = f"Update NVIDIA's container toolkit on the host, or mount the host's {names} yourself."
-        message = f"{driver.name} asked for {names} and did not get it, which is the likeliest cause"
+        message = f"{driver.name} asked for {names} and did not get it, which is the most likely cause"
         yield Problem(
             "library-dependency-missing",
             "warning",
@@ -145,7 +145,7 @@ def tight_ulimits(facts: Facts) -> Iterator[Problem]:
     ]
     if facts.host.tight_ulimits and failing:
         limits = " and ".join(f"`{limit}`" for limit in facts.host.tight_ulimits)
-        message = f"{limits} is likely too tight for {' and '.join(driver.name for driver in failing)}"
+        message = f"{limits} is probably too low for {' and '.join(driver.name for driver in failing)}"
         names = tuple(driver.name for driver in failing)
         yield Problem(
             "host-trouble",

@@ -74,7 +74,7 @@ def intel_generation(facts: Facts) -> Iterator[Problem]:
             fix = Fix("Install Intel's legacy runtime, which Intel packages as intel-opencl-icd-legacy1.")
         elif model.startswith(_INTEL_OLDER):
             message = f"the {card.title} is older than Gen8, and no current OpenCL driver supports it"
-            fix = Fix("Only Beignet, which is no longer maintained, ever served it.")
+            fix = Fix("Only Beignet, which is no longer maintained, ever supported it.")
         else:
             continue
         yield Problem("intel-legacy", "warning", message, fix, vendor="intel")
@@ -97,7 +97,7 @@ def unserved(facts: Facts) -> Iterator[Problem]:
                 "gpu-unserved", "warning", message, Fix("It is reserved for a virtual machine."), evidence
             )
         elif _is_a_share(facts, maker.key) and not has_failed:
-            fix = Fix("Nothing, if this container or job was meant to get only some of the GPUs.")
+            fix = Fix("Ignore this if the container or job should get only some of the GPUs.")
             yield Problem(
                 "gpu-unserved", "warning", message, fix, evidence, vendor=maker.key, is_symptom=True
             )
@@ -127,7 +127,7 @@ def kernel_side(facts: Facts, vendor: str) -> Fix:
         if not facts.loaded_drivers(vendor):
             return Fix(f"Install {cards[0].maker_title}'s driver, with its kernel module.")
         if vendor != "nvidia":
-            return remedies.read_kernel_log(vendor, "no kernel module has taken the card")
+            return remedies.read_kernel_log(vendor, "no kernel module drives the card")
         hint = (
             "nouveau must be blacklisted first" if module else "Secure Boot or a new kernel may be in the way"
         )

@@ -45,7 +45,7 @@ def empty_platforms(facts: Facts) -> Iterator[Problem]:
             elif not driver.is_mesa:  # Clover comes with Mesa everywhere, and serves only a few old cards
                 fix = gpus.kernel_side(facts, driver.vendor) if driver.vendor else NO_FIX
                 if not facts.unserved(driver.vendor) and not driver.is_pocl:
-                    fix = Fix("Nothing, if this machine has no hardware for that driver.")
+                    fix = Fix("Ignore this if the machine has no hardware for that driver.")
                 message = f"the platform {platform.title} has no devices"
                 yield Problem(
                     "platform-empty",

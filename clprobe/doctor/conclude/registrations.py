@@ -56,7 +56,7 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
             fix = do(WriteFile(source, known)) if known else replace(remove, prose="or reinstall that driver")
             return Problem("icd-empty", "error", f"{source} is empty: it should name a driver library", fix)
         case "icd-malformed":
-            message = f"{source} has {registration.detail}, so loaders drop the driver without a word"
+            message = f"{source} has {registration.detail}, so loaders ignore the driver, with no message"
             return Problem("icd-malformed", "error", message, do(WriteFile(source, library)))
         case "unloadable":
             problem = _unloadable(host, driver, remove)
@@ -68,13 +68,15 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
             message = f"{source} names {library}, which is an OpenCL loader and not a driver"
             return Problem("library-is-loader", "error", message, remove)
         case "no-icd":
-            message = f"{source} names {library}, which is no OpenCL driver: it lacks clIcdGetPlatformIDsKHR"
+            message = (
+                f"{source} names {library}, which is not an OpenCL driver: it lacks clIcdGetPlatformIDsKHR"
+            )
             return Problem("library-not-icd", "error", message, remove)
     message = f"driver {registration.name} loads, but offers no platform"
     vendor = vendors.of_library(library)
     if vendor and not any(gpu.vendor == vendor for gpu in host.gpus):
         message += ", and no GPU for it is on the PCI bus"
-        fix = Fix("Nothing, if this machine is meant to have no such GPU.")  # as with a shared system image
+        fix = Fix("Ignore this if the machine has no such GPU.")  # as with a shared system image
         return Problem("driver-no-platform", "warning", message, fix, is_symptom=True)
     fix = gpus.kernel_side(facts, vendor) if vendor else NO_FIX
     return Problem("driver-no-platform", "error", message, fix, is_symptom=True)
@@ -152,7 +154,7 @@ def nothing_registered(facts: Facts) -> Iterator[Problem]:
                 "no-driver",
                 severity,
                 message,
-                Fix("Register the driver that is installed, as shown beside this."),
+                Fix("Register the driver that is installed, as shown in the other finding."),
             )
         else:
             fix = remedies.install(

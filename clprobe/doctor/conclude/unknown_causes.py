@@ -39,7 +39,9 @@ def _what_was_tried(study: Study) -> str:
 
 def _next_step(facts: Facts, driver: Driver, symptom: Problem, is_lasting: bool) -> Fix:
     if symptom.device and driver.vendor and facts.working(driver):
-        return remedies.read_kernel_log(driver.vendor, "its driver serves other cards, so suspect this one")
+        return remedies.read_kernel_log(
+            driver.vendor, "its driver serves other cards, so this card may be faulty"
+        )
     if symptom.device:
         remark = "shows what the driver prints"
         if is_lasting:
@@ -53,4 +55,4 @@ def _next_step(facts: Facts, driver: Driver, symptom: Problem, is_lasting: bool)
             return remedies.unregister(facts.host, driver.registration, "or update that driver")
     elif not driver.vendor:
         return run("clprobe", "devices", "--verbose", remark="shows what the driver prints")
-    return remedies.read_kernel_log(driver.vendor, "the kernel's log is the likeliest to tell")
+    return remedies.read_kernel_log(driver.vendor, "the kernel's log may show the cause")

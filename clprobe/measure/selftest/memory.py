@@ -82,7 +82,7 @@ def run(connection: Connection, size: int, is_demanded: bool, seed: int) -> Test
     if scan["flaw"]:
         return Test("memory", NAME, "failed", f"{scan['flaw']}; covered {extent}", figures)
     if covered < size and (is_demanded or covered < size / 2):
-        message = f"covered only {extent}, as the device would not give {format_bytes(size)}"
+        message = f"covered only {extent}, and could not allocate {format_bytes(size)}"
         return Test("memory", NAME, "undecided", message, figures)
     return Test(
         "memory",

@@ -147,7 +147,7 @@ def quotient_bits(x: float, y: float) -> int | None:
 def chosen(
     choose: Callable[..., float], key: Callable[[float], Any] = float
 ) -> Callable[[float, float], float]:
-    """fmax and its kin pass over a NaN."""
+    """fmax and its relatives ignore a NaN."""
     return lambda x, y: y if isnan(x) else x if isnan(y) else choose(x, y, key=key)
 
 
