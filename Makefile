@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench clean
+.PHONY: run test test-slow lint bench clean
 
 run: $(VENV)/has-cpu
 	$(BIN)/clprobe devices
@@ -10,7 +10,10 @@ run: $(VENV)/has-cpu
 	$(BIN)/clprobe autoconf && echo
 
 test: $(VENV)/has-cpu,test
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
+
+test-slow: $(VENV)/has-cpu,test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

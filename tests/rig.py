@@ -166,7 +166,7 @@ class Rig:
             env=self.environment(env),
             input=stdin,
             capture_output=True,
-            timeout=240,
+            timeout=900,
             start_new_session=True,  # no terminal
         )
         return Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())

@@ -14,6 +14,7 @@ def block(name, language):
     return re.search(rf"```{language}\n(.*?)```", page(name), re.S)[1]
 
 
+@pytest.mark.slow
 def test_the_readmes_examples_print_what_it_shows(rig):
     card = ("name=NVIDIA H200", "vendor=NVIDIA Corporation", "version=OpenCL 3.0", "memory=150109880320")
     library = rig.faulty_library(
@@ -39,6 +40,7 @@ RECIPES = {
 
 
 @pytest.mark.parametrize("system", RECIPES)
+@pytest.mark.slow
 def test_a_recipe_rebuilds_when_it_must_and_only_then(rig, quick_backend, tool, system):
     tool(system)
     name, set_up, build = RECIPES[system]
@@ -61,6 +63,7 @@ def test_a_recipe_rebuilds_when_it_must_and_only_then(rig, quick_backend, tool, 
     assert not (rig.folder / "my src/clprobe-logs").exists()
 
 
+@pytest.mark.slow
 def test_the_example_probe(pocl):
     pocl.write("own/rotate.cl", block("docs/probes.md", "c"))
     assert pocl.run("autoconf", "--probe-dir", "own", "--probe", "rotate").out == "-DHAVE_ROTATE"

@@ -17,6 +17,7 @@ def test_snapshots(rig, name):
     assert len(rig.json("diff", V1 / name, V1 / name)["groups"][0]["hosts"]) == 2
 
 
+@pytest.mark.slow
 def test_probe_files(pocl):
     report = pocl.json(
         "autoconf", "--probe-dir", V1 / "probes", "--probe", "every_key", "--probe", "headerless"

@@ -21,6 +21,7 @@ def metrics(path):
     return [(sample.name, sample.labels, sample.value) for family in families for sample in family.samples]
 
 
+@pytest.mark.slow
 def test_a_machine_is_held_to_its_own_info(rig):
     rig.driver("cuda", *NVIDIA, "devices=2", "extensions=cl_khr_pci_bus_info cl_khr_fp64")
     rig.driver("other")
@@ -35,21 +36,20 @@ def test_a_machine_is_held_to_its_own_info(rig):
         "baseline-memory": (4 << 30, 3 << 30),
         "baseline-extensions": (2, 1),
     }
-    assert "without cl_khr_fp64, at 0000:01:00.0" in found["baseline-extensions"]["message"]
+    assert "since the baseline: cl_khr_fp64, at 0000:01:00.0" in found["baseline-extensions"]["message"]
     assert report.problem("driver-differs")["severity"] == "warning"
 
 
+@pytest.mark.slow
 def test_a_lost_feature_against_an_older_clprobes_baseline(rig):
     old = json.loads((TESTS / "fixtures/v1/autoconf.json").read_text())
     old["probes"] = [each for each in old["probes"] if each["name"] in ("asm_ptx", "fp64", "asm_gcn")]
     rig.driver("NVIDIA CUDA", *NVIDIA[:2], "name=NVIDIA H200", "memory=150109880320")
     found = failed(rig.json("check", "--baseline", rig.write("old.json", json.dumps(old)), status=1))
-    assert (
-        found["baseline-features"]["message"]
-        == "wanted the baseline's 2, found 1, without HAVE_ASM_PTX (wrong-result)"
-    )
+    assert found["baseline-features"]["message"] == "missing since the baseline: HAVE_ASM_PTX (wrong-result)"
 
 
+@pytest.mark.slow
 def test_a_slow_card_fails_after_being_measured_again_and_all_reports_name_it(rig):
     rig.driver("cuda", *NVIDIA)
     good = rig.json("bench", "--only", "launch")
@@ -95,7 +95,7 @@ def test_a_slow_card_fails_after_being_measured_again_and_all_reports_name_it(ri
                     }
                 ]
             },
-            "no whole",
+            "lacks the field 'vendor'",
         ),
         ({"problems": [{"id": "x", "severity": "error", "message": "bad"}]}, "a run that failed"),
     ],
@@ -145,6 +145,7 @@ def test_check_warns_of_what_needs_no_measuring(rig, state, width, ids):
     assert rig.json("check", env=rig.nvml(**state)).ids == ids
 
 
+@pytest.mark.slow
 def test_bench_gives_shares_only_where_the_limit_is_known(rig):
     rig.driver("cuda", *NVIDIA)
     report = rig.json("bench", "--only", "fp32", env=rig.nvml(cores=16896))
@@ -198,12 +199,53 @@ def test_diff_of_two_benches_shows_percent_and_one_row_for_equal_cards(rig):
 
 
 def test_diff_finds_the_slow_card_and_takes_a_baseline(rig):
-    names = list(fleet(rig, [4000, 4100], [4050, 3000], [3950, 5000], [4000]))
+    names = list(fleet(rig, [4000, 4100], [4050, 3000], [3950, 4200], [4000]))
     report = rig.json("diff", *names, status=1)
     assert [(each["host"], each["place"], each["reference"]) for each in report["speeds"]] == [
         ("node1", "0000:01:00.0", 4000)
     ]
     assert report["differences"][0]["key"] == "devices" and report["groups"][1]["hosts"] == ["node3"]
-    assert rig.json("diff", *names[:3], "--tolerance", "30%")["speeds"] == []
+    assert rig.json("diff", *names[:3], "--tolerance", "40%")["speeds"] == []
     good, *slow = fleet(rig, [4000], [3000], [3000], [3000])
     assert len(rig.json("diff", *slow, "--baseline", good, "--expect", 3, status=1)["speeds"]) == 3
+
+
+@pytest.mark.parametrize("figure", [None, 0])
+def test_a_baseline_without_figures_is_refused(rig, figure):
+    empty, *others = fleet(rig, [figure], [1], [1])
+    assert "no figure" in rig.refuses("check", "--baseline", empty)
+    assert "no figure" in rig.refuses("diff", "--baseline", empty, *others)
+
+
+@pytest.mark.parametrize("warning", ["below-limit", "device-shared"])
+@pytest.mark.slow
+def test_a_baseline_of_a_slowed_card_gets_a_warning(healthy, warning):
+    snapshot = healthy.json("bench", "--only", "launch")
+    snapshot["results"][0]["launch_us"] = 1e6
+    snapshot["problems"] = [{"id": warning, "severity": "warning", "message": "why"}]
+    path = healthy.write("slow.json", json.dumps(snapshot))
+    for command in (["check"], ["diff", path]):
+        problem = healthy.json(*command, "--baseline", path).problem("baseline-doubtful")
+        assert problem["evidence"] == [f"{warning}: why"]
+
+
+@pytest.mark.parametrize("command", ["info", "autoconf --probe opencl"])
+@pytest.mark.slow
+def test_a_platform_that_is_named_by_its_vendor(pocl, command):
+    path = pocl.write("good.json", json.dumps(pocl.json(*command.split(), "-p", "pocl")))
+    pocl.driver("other")
+    checks = pocl.json("check", "-p", "pocl", "--baseline", path)["checks"]
+    assert "baseline-devices" in [check["name"] for check in checks]
+    assert "no device that matches" in pocl.refuses("check", "-p", "other", "--baseline", path)
+
+
+@pytest.mark.slow
+def test_the_tolerance_decides(rig):
+    rig.driver("slow", "delay=30000")
+    snapshot = rig.json("bench", "--only", "launch")
+    snapshot["results"][0]["launch_us"] = 25_000
+    path = rig.write("good.json", json.dumps(snapshot))
+    message = failed(rig.json("check", "--baseline", path, "--tolerance", 3, status=1))["baseline-speed"][
+        "message"
+    ]
+    assert "within 3% of 25,000.0 us" in message

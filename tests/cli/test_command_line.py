@@ -93,36 +93,30 @@ def test_a_terminal_gets_progress_a_newline_and_indented_json(healthy):
     assert on_terminal(healthy, "devices", "--json").startswith('{\n  "schema": 1')
 
 
-def test_an_installed_copy_works_from_any_folder(healthy):
+@pytest.mark.slow
+def test_a_copy_from_a_git_url_works_from_any_folder(healthy, tool):
     source, target = healthy.folder / "source", healthy.folder / "installed"
     for name in ("clprobe", "probes"):
         shutil.copytree(PROJECT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(PROJECT / name, source)
-
-    pip = sys.executable, "-m", "pip"
-    subprocess.run(
-        [*pip, "install", "--no-deps", "--target", target, source], check=True, capture_output=True
-    )
+    git = f"{tool('git')} -C source -c user.name=test -c user.email=test@example.invalid"
+    assert healthy.shell(f"{git} init && {git} add . && {git} commit -m all").status == 0
+    subprocess.run([sys.executable, "-m", "venv", target], check=True)
+    subprocess.run([target / "bin/pip", "install", f"git+{source.as_uri()}"], check=True, capture_output=True)
 
     def shipped(*folders):
         return sorted(
             path.name for each in folders for path in each.rglob("*") if path.suffix in (".py", ".cl")
         )
 
-    assert shipped(target / "clprobe") == shipped(source / "clprobe", source / "probes")
-    # -S keeps the editable install out of reach.
-    path = os.pathsep.join([str(target), *(each for each in sys.path if each.endswith("-packages"))])
-    path += os.pathsep + os.environ.get("PYTHONPATH", "")
-    for command in ("check", "autoconf"):
-        assert (
-            healthy.execute(
-                sys.executable, "-S", target / "bin/clprobe", command, env={"PYTHONPATH": path}
-            ).status
-            == 0
-        )
+    (package,) = target.glob("lib/*/site-packages/clprobe")
+    assert shipped(package) == shipped(source / "clprobe", source / "probes")
+    for command in ("check", "autoconf", "selftest --only calls,abs"):
+        assert healthy.execute(target / "bin/clprobe", *command.split(), env={"PYTHONPATH": None}).status == 0
 
 
+@pytest.mark.slow
 def test_a_failure_on_a_terminal_breaks_no_word_and_ends_in_one_verdict(rig):
     rig.driver("cuda", *NVIDIA, "build_error=-11")
     screen = on_terminal(rig, "check", "--min-memory", "80GB", NO_COLOR="1")
@@ -141,6 +135,7 @@ def test_info_on_a_terminal_shows_equal_cards_once(rig):
     assert re.search(r"Preferred( +\d+){7}\n", screen) and "0:7  0000:08:00.0" in screen
 
 
+@pytest.mark.slow
 def test_natural_guesses(pocl):
     assert pocl.run("-l").out == pocl.run("devices").out and "pocl" in pocl.run("devices", "-p", "PoCL").out
     assert "`clprobe devices -t gpu`" in pocl.refuses("-t", "gpu", "devices")

@@ -16,6 +16,7 @@ def test_a_log_behind_stdout_keeps_its_start(healthy, output):
     )
 
 
+@pytest.mark.slow
 def test_a_binary_on_stdout_stands_alone(healthy):
     healthy.write("k.cl", SIMPLE)
     assert healthy.shell("clprobe build k.cl -o - > a && clprobe build k.cl -o b && cmp a b").status == 0
@@ -69,3 +70,20 @@ def test_the_hosts_trouble_is_named(pocl, script, status, words):
     outcome = pocl.shell(script)
     assert outcome.status == status and words in outcome.out + outcome.err, outcome
     assert "bug" not in outcome.err and "reinstall" not in outcome.err
+
+
+@pytest.mark.parametrize("metrics", ["full/m.prom", "m.prom"])
+@pytest.mark.slow
+def test_a_full_disk_leaves_no_green_report(healthy, tool, need, metrics):
+    need(healthy.execute(tool("unshare"), "-rm", "true").status == 0, "a mount namespace")
+    check = f"clprobe check --junit full/r.xml --prometheus {metrics}"
+    script = (
+        f"mkdir full; mount -t tmpfs -o size=64k none full; {check} && cat /dev/zero > full/rest; {check}"
+    )
+    out = healthy.shell(f"unshare -rm sh -c '{script}; echo status $?; cat full/r.xml {metrics}'").out
+    assert "status 2" in out and 'errors="1"' in out and "clprobe_check_success 0" in out
+
+
+def test_a_green_report_does_not_outlive_an_output_that_fails_later(healthy):
+    healthy.refuses("check", "--junit", "r.xml", "--prometheus", "/dev/full")
+    assert 'errors="1"' in (healthy.folder / "r.xml").read_text()

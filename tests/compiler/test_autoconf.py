@@ -34,12 +34,14 @@ def outcomes(report):
     return {each["name"]: each["outcome"] for each in report["probes"]}
 
 
+@pytest.mark.slow
 def test_the_five_are_yes_even_with_warnings_off(real):
     outcome = real.run("autoconf", "--options=-w")
     assert outcome.out == FLAGS
     assert outcome.err.splitlines()[1:] == [f"Testing for HAVE_{name}... yes" for name in FIVE]
 
 
+@pytest.mark.slow
 def test_the_catalogue_on_each_driver(real):
     lacks, particular, needing = EXPECTED[real.driver_name]
     report = real.json("autoconf", "--all-probes", "--jobs", "2")
@@ -56,6 +58,7 @@ def test_the_catalogue_on_each_driver(real):
     assert ("undefine-refused" in report.ids) == (real.driver_name in ("pocl", "bundled"))
 
 
+@pytest.mark.slow
 def test_no_probe_is_lost_to_werror(with_driver):
     rig = with_driver("oclgrind")
     strict, lax = (
@@ -65,6 +68,7 @@ def test_no_probe_is_lost_to_werror(with_driver):
 
 
 @pytest.mark.parametrize("options", ["", "-w"])
+@pytest.mark.slow
 def test_invented_pragmas_and_attributes_are_no(real, options):
     for name, real_name in (("pragma_unroll", "unroll"), ("attribute_unused", "unused")):
         source = (PROJECT / f"probes/{name}.cl").read_text()
@@ -86,6 +90,7 @@ def test_a_twin_that_fails_for_another_reason_proves_nothing(healthy):
     }
 
 
+@pytest.mark.slow
 def test_answers_hold_under_the_users_options(pocl):
     def answer(name, options):
         return pocl.json("autoconf", "--probe", name, f"--options={options}")["probes"][0]
@@ -94,6 +99,7 @@ def test_answers_hold_under_the_users_options(pocl):
     assert not answer("opencl_c_3_0", "-cl-std=CL1.2")["supported"]
 
 
+@pytest.mark.slow
 def test_a_macro_that_needs_an_option_is_no_and_stderr_names_the_option(with_driver):
     rig = with_driver("rusticl")
     outcome = rig.run("autoconf", "--probe", "HAVE_OPENCL_C_3_0", "--format", "header")
@@ -114,6 +120,7 @@ def test_disagreement_with_the_extensions_is_pointed_out(rig):
 @pytest.mark.parametrize(
     ("action", "outcome"), [("crash", "crashed"), ("exit", "crashed"), ("hang", "timed-out")]
 )
+@pytest.mark.slow
 def test_a_probe_that_kills_the_compiler_is_no(rig, action, outcome):
     picks = "--probe=builtin_expect", "--probe=int64"
     if action == "hang":  # fills the cache, so that the others are well within the timeout
@@ -126,6 +133,7 @@ def test_a_probe_that_kills_the_compiler_is_no(rig, action, outcome):
 
 
 @pytest.mark.parametrize("setting", ["no_compiler", "lying_build", "idle_kernel", "build=crash"])
+@pytest.mark.slow
 def test_without_opencl_there_are_no_flags(rig, setting):
     rig.driver("bad", setting)
     old = rig.write("flags.txt", "old")
@@ -164,6 +172,7 @@ def test_only_a_chosen_log_folder_must_be_writable(healthy):
     assert "cannot write" in healthy.refuses("autoconf", "--log-dir", "clprobe-logs/below")
 
 
+@pytest.mark.slow
 def test_an_unchanged_output_keeps_its_time(healthy):
     assert "cannot write" in healthy.refuses("autoconf", "-o", "mistyped/flags.txt")
     path = healthy.folder / "flags.txt"

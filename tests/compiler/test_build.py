@@ -60,6 +60,7 @@ def test_a_kernel_that_fails_only_when_created(healthy):
     )
 
 
+@pytest.mark.slow
 def test_one_bad_file_does_not_stop_the_others(rig):
     rig.driver("bad", "build=crash", "marker=FATAL", "bad_log")
     files = [
@@ -84,6 +85,7 @@ def test_a_required_kernel(healthy):
     )
 
 
+@pytest.mark.slow
 def test_bad_input_is_refused_before_any_driver(rig):
     rig.driver("traced")
     rig.write("k.cl", SIMPLE)
@@ -101,6 +103,7 @@ def test_bad_input_is_refused_before_any_driver(rig):
     assert rig.trace() == ""
 
 
+@pytest.mark.slow
 def test_a_hit_gives_the_same_log_kernels_and_binary(real):
     real.write("k.cl", "#warning careful\n" + SIMPLE)
     first, second = (real.json("build", "k.cl", "--cache-dir", "c", "-o", name)["files"][0] for name in "ab")
@@ -109,6 +112,7 @@ def test_a_hit_gives_the_same_log_kernels_and_binary(real):
     assert (real.folder / "a").read_bytes() == (real.folder / "b").read_bytes() != b""
 
 
+@pytest.mark.slow
 def test_a_drivers_own_cache_cannot_hide_a_changed_include(real):
     real.write("k.cl", '#include "n.h"\n' + USES_N)
     real.write("n.h", "#define N 1")
@@ -121,6 +125,7 @@ def cached(rig, *arguments, **how):
     return rig.json("build", "src/k.cl", "--cache-dir", "c", *arguments, **how)["files"][0]["cached"]
 
 
+@pytest.mark.slow
 def test_every_change_is_a_miss(healthy):
     healthy.write("src/k.cl", '#include "a.h"\n' + USES_N)
     healthy.write("src/a.h", "#pragma once\n# /* odd */ incl\\\nude <b.h>\n")
@@ -135,6 +140,7 @@ def test_every_change_is_a_miss(healthy):
     assert "cache hit" in healthy.run("build", "src/k.cl", "--cache-dir", "c", *folders).out
 
 
+@pytest.mark.slow
 def test_another_device_or_driver_version_is_a_miss(rig):
     rig.write("src/k.cl", SIMPLE)
     for settings, hit in (([], False), ([], True), (["name=Other"], False), (["driver_version=2"], False)):
@@ -158,6 +164,7 @@ def test_what_cannot_be_followed_is_not_cached(healthy, text, options):
     assert not (healthy.folder / "c").exists()
 
 
+@pytest.mark.slow
 def test_a_damaged_entry_never_reaches_the_driver(rig):
     rig.driver("traced")
     rig.write("src/k.cl", SIMPLE)
@@ -170,6 +177,7 @@ def test_a_damaged_entry_never_reaches_the_driver(rig):
     assert "binary" not in rig.trace() and cached(rig)
 
 
+@pytest.mark.slow
 def test_concurrent_runs_share_a_cache(healthy):
     healthy.write("src/k.cl", SIMPLE)
     with ThreadPoolExecutor(4) as pool:

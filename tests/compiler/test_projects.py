@@ -56,15 +56,16 @@ def test_a_saved_binary_loads_again(real):
     assert (kernel["name"], kernel["required_work_group_size"]) == ("k", [2, 1, 1])
 
 
+@pytest.mark.slow
 def test_spirv_and_a_foreign_binary(with_driver, tool):
     with_driver("oclgrind")
     rig = with_driver("rusticl")
     rig.write("k.cl", SIMPLE)
     script = f"{tool('clang')} -c -target spir64 -emit-llvm k.cl && {tool('llvm-spirv-14')} k.bc -o k.spv"
     assert rig.shell(script).status == 0
-    assert "takes no SPIR-V" in rig.run("build", "k.spv", "-p", "oclgrind", status=1).err
+    assert "does not accept SPIR-V" in rig.run("build", "k.spv", "-p", "oclgrind", status=1).err
     rig.run("build", "k.cl", "-p", "rusticl", "-o", "k.bin")
-    assert "cannot take this binary" in rig.run("build", "k.bin", "-p", "oclgrind", status=1).err
+    assert "cannot load this binary" in rig.run("build", "k.bin", "-p", "oclgrind", status=1).err
     assert "compiled already" in rig.refuses("build", "--join", "k.spv", "k.cl")
     rig.driver("takes_spirv", "spirv", "version=OpenCL 3.0")
     assert rig.json("build", "k.spv", "-p", "takes")["files"][0]["kernels"][0]["name"] == "from_spirv"
@@ -101,6 +102,7 @@ ptxas info    : Used 34 registers, used 0 barriers"""
     assert [each.severity for each in buildlog.diagnostics(log)] == ["warning"]
 
 
+@pytest.mark.slow
 def test_build_on_every_device(with_driver):
     with_driver("oclgrind")
     rig = with_driver("rusticl")
@@ -112,13 +114,14 @@ def test_build_on_every_device(with_driver):
     arguments = "build", "good.cl", "bad.cl", "doubles.cl", "--all-devices"
     outcome = rig.run(*arguments, "--quiet", status=1)
     assert "doubles.cl  PASSED  FAILED  PASSED  PASSED" in outcome.out and "good.cl" not in outcome.out
-    assert outcome.out.count("undeclared identifier") == 1 and rig.trace().count(" options ") == 3
+    assert outcome.out.count("undeclared identifier") == 1 and rig.trace().count(" options ") == 5
     assert outcome.out.endswith("1 of 3 files built on each of 4 devices, 2 failed, 0 warnings\n")
     report = rig.json(*arguments, status=1)
     assert [each["ok"] for each in report["files"]] == [True, False, False] and len(report["results"]) == 4
     assert "zbroken.icd" in report.problem("driver-left-out")["message"]
 
 
+@pytest.mark.slow
 def test_autoconf_on_every_device(with_driver):
     with_driver("oclgrind")
     rig = with_driver("rusticl")
@@ -157,6 +160,7 @@ FIRST_PROBES = {
 }
 
 
+@pytest.mark.slow
 def test_the_first_probes_that_people_write(real):
     real.write("my probes/beside.h", "#define BESIDE 1")
     for name, (_, source) in FIRST_PROBES.items():
@@ -182,3 +186,21 @@ def test_doubles_in_a_probe(healthy):
 def test_what_is_core_in_2_0_counts_as_advertised(rig):
     rig.driver("rocm", "version=OpenCL 2.0")
     assert rig.json("autoconf", "--probe", "work_group_collectives")["probes"][0]["advertised"]
+
+
+@pytest.mark.parametrize("command", ["build k.cl", "autoconf --probe int64"])
+@pytest.mark.parametrize(("dead", "origins"), [(0, [None, None, "0:1"]), (2, [None, "0:0", None])])
+@pytest.mark.slow
+def test_each_of_equal_cards_proves_that_it_works(rig, command, dead, origins):
+    rig.write("k.cl", SIMPLE)
+    rig.driver("three", "devices=3", "uuid=1", "context_error=-9999", f"bad_device={dead}")
+    results = rig.json(*command.split(), "--all-devices", status=1)["results"]
+    passed = [result.get("ok", result.get("probes", [{}])[0].get("supported")) for result in results]
+    assert passed == [place != dead for place in range(3)]
+    assert [result["copied_from"] for result in results] == origins
+
+
+def test_a_copied_build_says_whose_it_is(rig):
+    rig.driver("pair", "devices=2")
+    out = rig.run("build", rig.write("k.cl", SIMPLE), "--all-devices").out
+    assert "0:1: ran a trivial kernel; the other results are those of the equal 0:0" in out

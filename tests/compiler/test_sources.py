@@ -84,6 +84,7 @@ PIECES = st.tuples(st.sampled_from(NOISE + INCLUDES), st.sampled_from(["\n", "\n
 @example(source='#warning don\'t use k/*.cl\n#include "a.h"\n')
 @example(source='#if 0\ndon\'t /*\n#endif\n#include "a.h"\n')
 @example(source='#include <sub/*x.h>\n#include "a.h"\n')
+@pytest.mark.slow
 def test_no_include_that_a_real_preprocessor_follows_is_missed(tool, tmp_path, source):
     (tmp_path / "sub").mkdir(exist_ok=True)
     for name in ("a.h", "b.h", "c.h", "d.h", "sub/*x.h"):

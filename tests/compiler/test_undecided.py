@@ -6,6 +6,7 @@ FLAGS = "-DHAVE_OPENCL -DHAVE_ATTRIBUTE_OPENCL_UNROLL_HINT -DHAVE_ATTRIBUTE_UNUS
 FLAGS += " -DHAVE_PRAGMA_UNROLL"
 
 
+@pytest.mark.slow
 def test_few_file_descriptors_give_the_same_flags(pocl):
     outcome = pocl.shell("ulimit -n 20; clprobe autoconf -j 4")
     assert (outcome.status, outcome.out) == (0, FLAGS)
@@ -25,6 +26,7 @@ def test_one_shortage_flips_nothing(rig):
         ("build=full_disk", "#pragma unroll", "No space left"),
     ],
 )
+@pytest.mark.slow
 def test_lasting_trouble_gives_no_flags(rig, fault, marker, cause):
     rig.driver("tight", fault, f"marker={marker}")
     old = rig.write("flags.txt", "old")
@@ -35,12 +37,14 @@ def test_lasting_trouble_gives_no_flags(rig, fault, marker, cause):
     assert "reinstall" not in problem["fix"]
 
 
+@pytest.mark.slow
 def test_a_twin_that_meets_trouble_is_not_refused(rig):
     rig.driver("tight", "build_error=-6", "marker=kernel void twin")
     rig.write("own/invented.cl", "#pragma frobnicate\nconstant int x = 1;")
     assert rig.run("autoconf", "--probe-dir", "own", "--probe", "invented", status=1).out == ""
 
 
+@pytest.mark.slow
 def test_a_crash_is_no_only_if_the_baseline_works_after_it(rig):
     rig.driver("dying", "build=crash", "marker=control_")
     rig.write("own/fatal.cl", "constant int control_ = 1;")
@@ -48,11 +52,13 @@ def test_a_crash_is_no_only_if_the_baseline_works_after_it(rig):
     assert "a trivial kernel fails as well" in report.problem("probe-undecided")["message"]
 
 
+@pytest.mark.slow
 def test_a_device_in_exclusive_mode_gives_the_serial_answers(rig):
     rig.driver("exclusive", "exclusive")
     assert rig.run("autoconf", "-j", "4").out == FLAGS
 
 
+@pytest.mark.slow
 def test_a_small_work_group_limit(pocl):
     env, names = (
         {"POCL_MAX_WORK_GROUP_SIZE": 1},
@@ -64,3 +70,9 @@ def test_a_small_work_group_limit(pocl):
     pocl.write("own/four.cl", f"/* clprobe\nwork_items = 4\nexpect = [4]\n*/\n{kernel}")
     report = pocl.json("autoconf", "--probe-dir", "own", "--probe", "four", env=env, status=1)
     assert "the device allows 1" in report.problem("probe-undecided")["message"]
+
+
+def test_a_crash_that_another_probe_left_behind_is_no_answer(rig, quick_backend):
+    rig.driver("fragile", "kernel=crash", "skip=1")  # the second launch of each process
+    report = rig.json("autoconf", "--probe", "int64", "-j", 1)
+    assert report["flags"] == "-DHAVE_INT64" and report.ids == ["driver-crashed"]

@@ -7,6 +7,7 @@ import pytest
 from rig import NVIDIA, any_pocl, compile_c, real_library, unprivileged
 
 
+@pytest.mark.slow
 def test_a_healthy_machine_gets_a_short_report_and_is_left_alone(pocl):
     pocl.card("0000:03:00.0", vendor=0x1A03, kind=0x030000, driver="ast")
     pocl.card("0000:04:00.0", vendor=0x1002, kind=0x030000, model=0x515E, driver="radeon")
@@ -17,6 +18,7 @@ def test_a_healthy_machine_gets_a_short_report_and_is_left_alone(pocl):
     assert sorted(pocl.folder.rglob("*")) == before
 
 
+@pytest.mark.slow
 def test_real_drivers_raise_no_false_alarm(with_driver):
     for name in ("pocl", "rusticl", "oclgrind"):
         rig = with_driver(name)
@@ -52,6 +54,7 @@ def nvidia_library(rig, *settings, version="580.1"):
     return {"LD_LIBRARY_PATH": library.parent}
 
 
+@pytest.mark.slow
 def test_the_nvidia_container_and_its_fix(pocl):
     pocl.card("0000:01:00.0")
     env = nvidia_library(pocl)
@@ -68,6 +71,7 @@ def test_wsl_is_not_told_to_create_nvidia_icd(healthy):
     assert healthy.json("doctor", status=1, env=nvidia_library(healthy, "no_platform")).ids == ["wsl"]
 
 
+@pytest.mark.slow
 def test_a_conda_folder_that_the_loader_does_not_read(healthy):
     healthy.write("conda/etc/OpenCL/vendors/oclgrind.icd", str(healthy.faulty_library("libextra.so")))
     problem = healthy.json("doctor", env={"CONDA_PREFIX": healthy.folder / "conda"}).problem(
@@ -109,6 +113,7 @@ def test_a_malformed_icd_and_its_fix(healthy, template, encoding, cause):
 
 
 @pytest.mark.parametrize("name", ["pocl.ICD", "pocl.icd.txt", "pocl"])
+@pytest.mark.slow
 def test_a_misnamed_icd_and_its_fix(healthy, name):
     healthy.write(healthy.vendors / name, str(healthy.faulty_library("libodd.so", "name=odd")))
     healthy.write(healthy.vendors / "off.icd.disabled", str(healthy.faulty_library("liboff.so")))
@@ -169,6 +174,7 @@ def test_each_kind_of_bad_library(healthy, need):
         ("flip_bit", "wrong-result", 1),
     ],
 )
+@pytest.mark.slow
 def test_one_fault_gives_one_finding(healthy, setting, finding, status):
     if setting == "exit=hang":  # fills the cache, so that the work is well within the timeout
         healthy.driver("bad")
@@ -179,6 +185,7 @@ def test_one_fault_gives_one_finding(healthy, setting, finding, status):
     ]
 
 
+@pytest.mark.slow
 def test_drivers_that_fail_only_together(healthy):
     healthy.driver("left", "clash")
     healthy.driver("right", "clash")
@@ -217,6 +224,7 @@ def test_no_usable_system_loader(healthy):
 
 
 @pytest.mark.parametrize("value", [None, "1"])
+@pytest.mark.slow
 def test_rusticl_is_not_enabled(with_driver, value):
     rig, env = with_driver("rusticl"), {"RUSTICL_ENABLE": value}
     assert (
@@ -232,6 +240,7 @@ def test_rusticl_is_not_enabled(with_driver, value):
 @pytest.mark.parametrize(
     "env", [{"POCL_CACHE_DIR": "/proc/none"}, {"POCL_CACHE_DIR": None, "HOME": "/proc/none"}]
 )
+@pytest.mark.slow
 def test_pocl_cannot_use_its_cache(pocl, env):
     problem = pocl.json("doctor", status=1, env=env).problem("pocl-cache-unusable")
     assert "/proc/none" in problem["message"]
@@ -250,6 +259,7 @@ def test_an_empty_cuda_visible_devices_is_the_cause(healthy):
     }
 
 
+@pytest.mark.slow
 def test_the_vendors_variable_hides_registered_drivers(healthy):
     healthy.driver("hidden")
     problem = healthy.json("doctor", env={"OCL_ICD_VENDORS": "oclgrind.icd"}).problem("drivers-hidden")

@@ -25,6 +25,7 @@ def fixes(report):
     return " ".join(problem["fix"] for problem in report["problems"])
 
 
+@pytest.mark.slow
 def test_a_crashing_layer_is_blamed_and_not_the_drivers(with_driver):
     rig = with_driver("oclgrind")
     with_driver("rusticl")
@@ -35,6 +36,7 @@ def test_a_crashing_layer_is_blamed_and_not_the_drivers(with_driver):
     assert rig.apply(problem, "clprobe devices", env) == 0
 
 
+@pytest.mark.slow
 def test_an_older_libstdcxx_first_on_the_path(with_driver):
     rig = with_driver("oclgrind")
     old = library(rig, "conda/lib/libstdc++.so.6", "int f;", "-Wl,-soname,libstdc++.so.6").parent
@@ -61,12 +63,14 @@ def test_an_older_libstdcxx_first_on_the_path(with_driver):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_variable_brings_an_amd_card_back(rig, settings, env, fix):
     rocm(rig, *settings)
     problem = rig.json("vecadd", "--type", "gpu", status=1, env=env)["problems"][-1]
     assert (problem["fix"], problem["verified"]) == (fix, True)
 
 
+@pytest.mark.slow
 def test_intels_runtime_on_a_newer_kernel(rig):
     rig.card("0000:00:02.0", vendor=0x8086, kind=0x030000, model=0x46A6, driver="i915")
     settings = GPU, "vendor=Intel(R) Corporation", "no_platform", "need=OverrideGpuAddressSpace"
@@ -75,6 +79,7 @@ def test_intels_runtime_on_a_newer_kernel(rig):
     assert problem["verified"] and rig.apply(problem, "clprobe devices --type gpu") == 0
 
 
+@pytest.mark.slow
 def test_a_missing_compiler_library_is_not_the_fault_of_the_users_file(rig):
     rig.write("root/.dockerenv", "")
     rig.driver("cuda", *NVIDIA, "build_error=-11", "log=", "dlopen=libnvidia-nvvm.so.9")
@@ -83,6 +88,7 @@ def test_a_missing_compiler_library_is_not_the_fault_of_the_users_file(rig):
     assert "libnvidia-nvvm.so.9" in problem["message"] and "container toolkit" in problem["fix"]
 
 
+@pytest.mark.slow
 def test_a_library_that_is_missing_and_then_off_the_path(rig):
     rocm(rig, "devices=0", "dlopen=libamd_comgr.so.9")
     assert "libamd_comgr.so.9" in rig.json("doctor", status=1).problem("gpu-unserved")["fix"]
@@ -99,6 +105,7 @@ def test_a_library_that_is_missing_and_then_off_the_path(rig):
         (-6, {"crash": 1}, "CL_OUT_OF_HOST_MEMORY"),
     ],
 )
+@pytest.mark.slow
 def test_a_card_that_another_process_holds(rig, error, state, words):
     rig.card("0000:01:00.0")
     rig.driver("cuda", *NVIDIA, f"context_error={error}")
@@ -109,6 +116,7 @@ def test_a_card_that_another_process_holds(rig, error, state, words):
         assert "install" not in fixes(report).lower() and "SECRET" not in str(report)
 
 
+@pytest.mark.slow
 def test_an_unknown_cause_is_called_unknown_and_an_intermittent_fault_earns_no_fix(rig):
     rig.driver("bad", "context_error=-9999")
     problem = rig.json("vecadd", status=1, env={"LD_LIBRARY_PATH": "/opt/mine"}).problem("device-failed")
@@ -118,6 +126,7 @@ def test_an_unknown_cause_is_called_unknown_and_an_intermittent_fault_earns_no_f
     assert "intermittent" in problem["evidence"][-1] and not problem["verified"]
 
 
+@pytest.mark.slow
 def test_a_mali_board_is_not_sent_to_a_cpu(rig, tool):
     node = rig.write("root/dev/mali0", "")
     env = {"LD_LIBRARY_PATH": rig.faulty_library("libmali.so", GPU, "vendor=ARM").parent}
@@ -131,12 +140,14 @@ def test_a_mali_board_is_not_sent_to_a_cpu(rig, tool):
 
 
 @pytest.mark.parametrize("folder", ["run/opengl-driver/etc/OpenCL/vendors", "usr/share/OpenCL/vendors"])
+@pytest.mark.slow
 def test_an_icd_in_another_folder(rig, folder):
     rig.write(f"root/{folder}/gpu.icd", f"{rig.faulty_library('libgpu.so', GPU)}\n")
     problem = rig.json("devices", status=1).problem("no-device")
     assert problem["verified"] and rig.apply(problem, "clprobe devices") == 0
 
 
+@pytest.mark.slow
 def test_pocls_cache_disk_is_full(pocl, tool, need):
     full = "mkdir full && mount -t tmpfs -o size=64k none full && POCL_CACHE_DIR=$PWD/full"
     need(pocl.execute(tool("unshare"), "-rm", "true").status == 0, "a mount namespace")
@@ -154,6 +165,7 @@ def test_amd_cards_that_differ_only_in_their_domain(rig):
     assert rig.json("check", "--min-devices", 4).ids == []
 
 
+@pytest.mark.slow
 def test_check_warns_of_a_lost_card_and_of_drivers_that_clash(rig):
     for bus in (1, 2):
         rig.card(f"0000:0{bus}:00.0")
@@ -163,12 +175,14 @@ def test_check_warns_of_a_lost_card_and_of_drivers_that_clash(rig):
     assert "drivers-conflict" in rig.json("check", "--type", "gpu", "--strict", status=1).ids
 
 
+@pytest.mark.slow
 def test_one_bad_card_does_not_fail_its_driver(rig):
     rig.driver("cuda", *NVIDIA, "devices=2", "context_error=-9999", "bad_device=1")
     report = rig.json("doctor", status=1)
     assert report["drivers"][0]["state"] == "ok" and "other cards" in report.problem("device-failed")["fix"]
 
 
+@pytest.mark.slow
 def test_the_report_names_nobody_and_keeps_its_fences(rig):
     rig.card("0000:01:00.0")
     rig.driver("cuda", *NVIDIA[:2], "name=```<b>@all", "driver_version=580.1", "no_compiler")

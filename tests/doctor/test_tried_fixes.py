@@ -15,9 +15,8 @@ CARD = (GPU, f"max_allocation={1 << 20}")
 TWO_FOLDERS = {"LD_LIBRARY_PATH": "/opt/a:/opt/b"}
 
 
-@pytest.mark.parametrize(
-    "skipped", [0, pytest.param(7, marks=pytest.mark.slow), pytest.param(20, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("skipped", [0, 7, 20])
+@pytest.mark.slow
 def test_a_card_that_fails_at_random_earns_no_fix(rig, skipped):
     rig.driver("card", *CARD, "flip_bit", "flaky=70")
     rig.write("trace.processes", "." * skipped)
@@ -51,6 +50,7 @@ def test_one_run_against_it_refutes_a_cure(with_fix, without, is_cure):
         ("autoconf --probe int64", ["build_error=-6", "marker=long"]),
     ],
 )
+@pytest.mark.slow
 def test_the_work_that_failed_is_the_work_that_is_tried(rig, command, fault):
     """The vector add passes here, with or without the variable."""
     rig.driver("card", *CARD, *fault)
@@ -63,6 +63,7 @@ def test_the_work_that_failed_is_the_work_that_is_tried(rig, command, fault):
 
 
 @pytest.mark.parametrize(("line", "is_name_taken"), [("{}\r\n", False), ("\ufeff{}", False), ("{}\n", True)])
+@pytest.mark.slow
 def test_renaming_an_icd_mends_all_that_is_wrong_with_it(rig, line, is_name_taken):
     rig.write(rig.vendors / "gpu.icd.txt", line.format(rig.faulty_library("libodd.so", *CARD, "name=odd")))
     if is_name_taken:
@@ -71,6 +72,7 @@ def test_renaming_an_icd_mends_all_that_is_wrong_with_it(rig, line, is_name_take
     assert problem["verified"] and rig.apply(problem, "clprobe vecadd -d odd --size 99") == 0
 
 
+@pytest.mark.slow
 def test_unsetting_one_variable_is_not_enough_where_two_divert(rig):
     rig.driver("gpu", *CARD)
     empty = rig.write("empty/keep", "").parent

@@ -53,3 +53,36 @@ def test_exactly_what_the_specification_allows(name, case, result, traits, is_al
 def test_a_slowdown_is_told_from_noise():
     assert stress.slowdown([100] * 6 + [70] * 6) == pytest.approx(0.3)
     assert stress.slowdown([100, 60, 100, 95] * 4) == 0
+
+
+# The specification's table "Relative Error as ULPs", for the full profile.
+SPECIFIED = {
+    2: "cbrt degrees log1p radians rsqrt",
+    2.5: "divide reciprocal",
+    3: "exp exp2 exp10 expm1 log log2 log10 sqrt",
+    4: "acos acosh asin asinh cos cosh cospi hypot sin sincos sinh sinpi",
+    5: "acospi asinpi atan atanh atanpi tan tanh",
+    6: "atan2 atan2pi tanpi",
+    16: "erf erfc pow pown powr rootn tgamma",
+}
+EXACT_AS_DOUBLE = ("divide", "reciprocal", "sqrt")
+
+
+@pytest.mark.parametrize("real", [FLOAT, DOUBLE], ids=["float", "double"])
+def test_each_bound_is_the_specifications(real):
+    bounds = {name: ulp for ulp, names in SPECIFIED.items() for name in names.split()}
+    bounds |= dict.fromkeys(EXACT_AS_DOUBLE if real is DOUBLE else (), 0.5)
+    calls = {
+        call.builtin.name: call
+        for call in CALLS.values()
+        if call.real is real and not call.builtin.only_in_span
+    }
+    inexact = {name for name, call in calls.items() if call.bound(FULL) > 0.5} - {"sincos cosine"}
+    assert inexact <= bounds.keys() and {name: calls[name].bound(FULL) for name in bounds} == bounds
+
+
+@pytest.mark.parametrize(("name", "ulps"), [("cos", 4), ("tan", 5), ("erfc", 16)])
+def test_a_bound_is_applied(name, ulps):
+    exact = getattr(math, name)(1.0)
+    inside, outside = (exact + (ulps + more) * FLOAT.ulp(exact) for more in (-0.01, 0.01))
+    assert CALLS[f"{name} float"].judge([(1.0,)] * 2, [inside, outside], FULL)[:2] == (1, 1)

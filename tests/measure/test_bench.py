@@ -4,6 +4,7 @@ KEYS = ["memory_gb_s", "fp32_gflops", "fp64_gflops", "to_device_gb_s", "from_dev
 
 
 @pytest.mark.parametrize("name", ["pocl", "oclgrind"])
+@pytest.mark.slow
 def test_every_measure_has_a_median_and_a_spread(with_driver, name):
     (result,) = with_driver(name).json("bench")["results"]
     for key in KEYS:
@@ -28,6 +29,7 @@ def test_only_and_unsupported(rig):
         ("kernel=crash", "fp32,launch"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_driver_gets_no_figure(rig, setting, measures):
     rig.driver("bad", setting)
     (result,) = rig.json("bench", "--only", measures, status=1)["results"]

@@ -25,28 +25,10 @@ def documented(driver):
     ]
 
 
-# These compilers take up to a minute for everything, so they get their known faults and some neighbours.
-SAMPLES = {
-    "pocl": [
-        "tgamma",
-        "atanpi",
-        "erfc",
-        "sin",
-        "pow",
-        "fma",
-        "mad_sat",
-        "rotate",
-        "convert_int_sat_rte",
-        "language",
-    ],
-    "bundled": ["tgamma", "atanpi", "sin"],
-    "rusticl": ["erfc", "tgamma", "sin", "mad_sat", "rotate", "language"],
-}
-
-
+@pytest.mark.slow
 @with_both_pocls
 def test_real_drivers_fail_exactly_what_the_docs_say(real):
-    words = SAMPLES.get(real.driver_name, ["math", "integer", "language"])
+    words = ["math", "integer", "language"]
     names = [name for own in suites.choose(words).values() for name in own]
     patterns = documented("pocl" if real.driver_name == "bundled" else real.driver_name)
     expected = {name for pattern in patterns for name in matching(names, pattern)}
@@ -58,6 +40,7 @@ def test_real_drivers_fail_exactly_what_the_docs_say(real):
     assert len(answers) == len(expected) and {each["outcome"] for each in answers} == {"wrong-result"}
 
 
+@pytest.mark.slow
 def test_a_saved_probe_says_yes_on_a_driver_without_the_fault(with_driver):
     with_driver("pocl")
     rig = with_driver("rusticl")
@@ -72,6 +55,7 @@ def test_a_saved_probe_says_yes_on_a_driver_without_the_fault(with_driver):
     assert flags == "-DHAVE_CORRECT_ERFC_FLOAT -DHAVE_CORRECT_MAD_SAT_LONG4"
 
 
+@pytest.mark.slow
 def test_memory_says_how_much_it_covered(real):
     size = "128KiB" if real.driver_name == "oclgrind" else "16MiB"
     (test,) = by_name(real.json("selftest", "--only", "memory", "--memory", size)).values()
@@ -100,6 +84,7 @@ def test_a_size_past_the_memory_is_refused_before_any_kernel(rig):
     assert "options" not in rig.trace() and "Did you mean erfc" in rig.refuses("selftest", "--only", "erfcc")
 
 
+@pytest.mark.slow
 def test_stress_passes_plots_and_fails_on_one_dropped_launch(rig):
     rig.driver("card")
     assert re.search(
@@ -110,6 +95,7 @@ def test_stress_passes_plots_and_fails_on_one_dropped_launch(rig):
     assert "wrong values" in by_name(report)["arithmetic"]["message"]
 
 
+@pytest.mark.slow
 def test_one_built_in_that_kills_the_compiler_costs_only_itself(rig):
     rig.driver("bad", "build=crash", "marker=clz(")
     report = rig.json("selftest", "--only", "abs int,clz int,rotate int", "--junit", "r.xml", status=1)
@@ -117,6 +103,7 @@ def test_one_built_in_that_kills_the_compiler_costs_only_itself(rig):
     assert len(ElementTree.parse(rig.folder / "r.xml").findall(".//failure")) == 1
 
 
+@pytest.mark.slow
 def test_what_could_not_be_run_is_undecided_and_what_is_not_offered_is_skipped(rig):
     rig.driver("busy", GPU, "context_error=-33")
     report = rig.json("selftest", "--only", "sin,memory,maps,loops,contexts", status=1)
@@ -129,6 +116,7 @@ def test_what_could_not_be_run_is_undecided_and_what_is_not_offered_is_skipped(r
     assert set(outcomes.values()) == {"skipped", "undecided"} and "device-busy" in report.ids
 
 
+@pytest.mark.slow
 def test_one_context_over_two_devices(pocl):
     report = pocl.json("selftest", "--only", "contexts", env={"POCL_DEVICES": "pthread pthread"})
     assert by_name(report)["all_devices"]["outcome"] == "passed"
@@ -142,6 +130,7 @@ def test_a_buffer_shared_with_opengl(rig, need, settings, outcome):
     assert by_name(report)["gl_sharing"]["outcome"] == outcome
 
 
+@pytest.mark.slow
 def test_the_gate_runs_suites_on_every_card(rig):
     rig.driver("pair", GPU, "devices=2", "stuck_bit=9")
     checks = rig.json("check", "--selftest", "memory", "--memory", "8MiB", status=1)["checks"]

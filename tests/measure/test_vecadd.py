@@ -3,6 +3,7 @@ from rig import with_both_pocls
 
 
 @with_both_pocls
+@pytest.mark.slow
 def test_passes_on_real_drivers(real):
     (result,) = real.json("vecadd")["results"]
     assert (result["ok"], result["elements"], result["width"], result["mismatches"]) == (True, 800_000, 8, 0)
@@ -27,6 +28,7 @@ def test_from_binary_really_reloads(rig):
     assert "binary" in rig.trace()
 
 
+@pytest.mark.slow
 def test_one_flipped_bit_fails(rig):
     rig.driver("flips", "flip_bit")
     (result,) = rig.json("vecadd", "--size", 1000, status=1)["results"]
@@ -60,7 +62,7 @@ def test_limits_are_stated(rig):
     rig.driver("small", "memory=1200000")
     assert "largest allocation" in rig.refuses("vecadd", "--size", "1T")
     assert "--size 100000" in rig.refuses("vecadd", "--size", "100001")
-    assert "past the limit" in rig.refuses("vecadd", "--size", "8", "--local-size", "1M")
+    assert "above the limit" in rig.refuses("vecadd", "--size", "8", "--local-size", "1M")
     assert "at least 1" in rig.refuses("vecadd", "--size", "0")
 
 
@@ -68,6 +70,7 @@ def test_limits_are_stated(rig):
     ("command", "has_ld"),
     [("vecadd", False), ("autoconf", True), ("doctor", True), ("build k.cl -o k.bin", False)],
 )
+@pytest.mark.slow
 def test_without_a_working_linker_the_packages_are_named(with_driver, tool, command, has_ld):
     rig = with_driver("bundled")
     rig.write("k.cl", "kernel void k(global int *a) { a[0] = 1; }")

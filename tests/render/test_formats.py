@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 PICKS = ("--probe", "opencl", "--probe", "amd_media_ops", "--prefix", "MY_")
 GUARDED = """
 #if !MY_HAVE_OPENCL || defined(MY_HAVE_AMD_MEDIA_OPS)
@@ -20,6 +22,7 @@ def write(rig, form, name):
     rig.write(name, rig.run("autoconf", *PICKS, "--format", form).out)
 
 
+@pytest.mark.slow
 def test_options_in_a_raw_build(real):
     real.write("k.cl", GUARDED)
     alone = {"OCL_ICD_VENDORS": next(real.vendors.iterdir())}

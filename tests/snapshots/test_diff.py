@@ -29,6 +29,7 @@ def keys(report):
     return [each["key"] for each in report["differences"]]
 
 
+@pytest.mark.slow
 def test_live_snapshots_of_one_machine_are_equal(pocl):
     for command in (["info"], ["autoconf", "--probe", "fp64"]):
         pair = [pocl.json(*command, env={"POCL_MEMORY_LIMIT": 2}) for _ in range(2)]
@@ -162,6 +163,7 @@ def test_too_few_and_too_many(rig):
     assert "10,000" in rig.refuses("diff", "-", stdin=lines(*(f"n{i}: failed" for i in range(10_001))))
 
 
+@pytest.mark.slow
 def test_clustershell_end_to_end(pocl, need):
     clush = need(shutil.which("clush", path=Path(CLPROBE).parent), "ClusterShell")
     node = """case $1 in

@@ -85,6 +85,7 @@ def test_an_oversized_property_is_refused(rig):
         ("lying_build", "device-failed", "clCreateKernel: CL_INVALID_PROGRAM_EXECUTABLE"),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_at_work_fails_that_device_alone(pocl, setting, problem, step):
     if "hang" in setting:  # fills the cache, so that the healthy driver is well within the timeout
         pocl.run("vecadd")
@@ -167,6 +168,7 @@ def test_works_with_no_writable_home(pocl, command):
     assert not list(pocl.folder.glob("clprobe-????????"))
 
 
+@pytest.mark.slow
 def test_a_driver_that_forks_a_daemon_and_crashes_is_not_called_hung(pocl):
     pocl.driver("bad", "enumerate=daemon")
     outcome = pocl.shell("clprobe devices --timeout 20; rm trace")

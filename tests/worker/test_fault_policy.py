@@ -6,8 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clprobe.devices.fault_policy import is_unforgivable, retry_for, with_shortage
+from clprobe.devices.fault_policy import FaultPolicy, is_unforgivable, retry_for, with_shortage
+from clprobe.worker.client import Route, Target
+from clprobe.worker.clock import Clock
 from clprobe.worker.faults import Fault, describe_end
+from clprobe.worker.session import Session
 from clprobe.worker.shortages import Shortage, shortage_in
 
 FULL = Shortage("disk", "No space left on device")
@@ -111,3 +114,70 @@ def test_no_error_directive_is_a_shortage(words, line):
 )
 def test_how_a_child_ended(status, end):
     assert describe_end(status) == end
+
+
+class ScriptedWorker:
+    def __init__(self, call):
+        self.call, self.kill = call, lambda: None
+
+
+class ScriptedSession(Session):
+    """Its children end each request as the script says: with a fault, or else with a reply."""
+
+    def __init__(self, script, tests_kernels):
+        super().__init__(Clock(30), tests_kernels=tests_kernels)
+        self.script, self.children, self.kept = list(script), 0, 0
+
+    def take(self, route):
+        return ScriptedWorker(self.answer)
+
+    def start(self, target):
+        self.children += 1
+        return self.take(None)
+
+    def holders(self, route):
+        return frozenset()
+
+    def give_back(self, worker):
+        self.kept += 1
+
+    def answer(self, asked, on_item):
+        if outcome := self.script.pop(0):
+            raise outcome
+        return "reply"
+
+
+CRASH, KILL, REFUSAL = fault("crashed"), fault("killed"), fault("rejected", log="error: no")
+RUN_CRASH = fault("crashed", "run")
+
+
+@pytest.mark.parametrize(
+    ("script", "is_judging", "tests_kernels", "raised", "noted"),
+    [
+        ([None], False, True, None, []),
+        ([CRASH], False, False, ("crashed", False), []),
+        ([REFUSAL], True, False, ("rejected", False), []),
+        ([KILL, None], False, True, None, [("killed", True)]),
+        ([KILL, KILL], False, False, ("killed", False), []),
+        ([KILL, CRASH], False, False, ("crashed", False), [("killed", False)]),
+        ([CRASH, None], True, True, None, [("crashed", True)]),
+        ([CRASH, CRASH], True, False, ("crashed", False), []),
+        ([CRASH, REFUSAL], True, False, ("rejected", False), [("crashed", False)]),
+        ([KILL, CRASH, None], True, False, None, [("killed", True), ("crashed", True)]),
+        ([RUN_CRASH, None], True, False, None, [("crashed", True)]),
+        ([RUN_CRASH, None], True, True, ("crashed", True), []),
+        ([fault("killed", "run")], False, True, ("killed", False), []),
+    ],
+)
+def test_every_fault_is_raised_or_noted(script, is_judging, tests_kernels, raised, noted):
+    session = ScriptedSession(script, tests_kernels)
+    policy = FaultPolicy(session, Route(Target("d")), "0:0 card")
+    try:
+        reply, ending = policy.judge(None, b"") if is_judging else policy.ask(None), None
+    except Fault as caught:
+        reply, ending = "reply", (caught.kind, caught.was_absorbed)
+        assert caught.device == "0:0 card"
+    assert (reply, ending, session.script) == ("reply", raised, [])
+    assert [(incident.kind, incident.was_absorbed) for incident in session.settle()] == noted
+    assert session.children == len(script) - 1  # each further try is in a new child
+    assert session.kept == (script[-1] in (None, REFUSAL))

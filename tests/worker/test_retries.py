@@ -34,6 +34,7 @@ def severities(report):
         ("check --require-feature int64", ["kernel=crash", "marker=void probe"], "a second try passed"),
     ],
 )
+@pytest.mark.slow
 def test_one_fault_while_a_kernel_runs_fails_the_command(rig, command, settings, words):
     rig.driver("card", *SMALL_CARD, "once", *settings)
     report = rig.json(*command.split(), status=1)
@@ -57,6 +58,7 @@ def test_one_fault_while_a_kernel_runs_fails_the_command(rig, command, settings,
         ("build k.cl", ["build_error=-6"], "host-trouble"),
     ],
 )
+@pytest.mark.slow
 def test_any_other_absorbed_fault_is_a_warning(rig, command, settings, warning):
     rig.write("k.cl", KERNEL)
     rig.driver("card", *SMALL_CARD, "once", *settings)
@@ -68,6 +70,7 @@ def test_an_absorbed_fault_names_its_card_and_fails_under_strict(rig):
     assert "0000:03:00.0" in rig.json("check", "--strict", status=1).problem("host-trouble")["message"]
 
 
+@pytest.mark.slow
 def test_a_fault_on_a_cached_binary_is_reported(rig):
     arguments = "build", rig.write("k.cl", KERNEL), "--cache-dir", "cache"
     rig.driver("card", "binary_error=-5")
@@ -75,6 +78,7 @@ def test_a_fault_on_a_cached_binary_is_reported(rig):
     assert severities(rig.json(*arguments)) == {"driver-failed": "warning"}
 
 
+@pytest.mark.slow
 def test_our_own_children_are_no_rivals_for_an_exclusive_device(rig):
     rig.driver("card", GPU, "exclusive")
     assert rig.json("autoconf", "-j", "4").ids == []

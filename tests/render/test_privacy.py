@@ -1,0 +1,66 @@
+"""What `doctor --report` takes out, and what it leaves."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rig import NVIDIA
+
+from clprobe.host.identity import Identity
+from clprobe.render.privacy import without_names, without_secrets
+
+WHO = Identity(
+    frozenset({"nvidia", "ubuntu", "zoe"}),
+    frozenset({"/u/zoe"}),
+    frozenset({"n7", "gpu"}),
+    frozenset({"lab.org"}),
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("nvidia.icd libnvidia-opencl.so.1 /usr/local/nvidia/lib64, gpu, Ubuntu", None),
+        ("/home/nvidia/lib:/u/zoe/lib:/u/zoey", "~/lib:~/lib:/u/zoey"),
+        ("/scratch/Zoe/n7.lab.org /afs/lab.org/x", "/scratch/<user>/<host> /afs/<domain>/x"),
+        ("/net/n7.unknown.example/x, n7.icd, n70", "/net/<host>/x, <host>.icd, n70"),
+    ],
+)
+def test_names(text, shown):
+    assert without_names(text, WHO, ["Ubuntu 24.04"]) == (shown or text)
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        ("-cl-std=CL2.0 -w -DFAST -O2", None),
+        ("-DAPI_TOKEN=abcdef -D N=1", "-DAPI_TOKEN=<hidden> -DN=<hidden>"),
+        ('-DKEY="two words" -I/secret/project --token abcdef', "-DKEY=<hidden> -I<hidden> <hidden> <hidden>"),
+    ],
+)
+def test_build_options(value, shown):
+    assert without_secrets(value, {"POCL_EXTRA_BUILD_FLAGS": value}) == (shown or value)
+
+
+@given(
+    st.text("XYZ09=/+'\\", min_size=1, max_size=9),
+    st.sampled_from(["-DT={}", "-D T={}", '-DT="{} x"', "--key={}"]),
+)
+def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
+    value = form.format(f"s3cret{ending}")
+    text = f"V={value}\n{value!r} breaks it\n#define T s3cret{ending}{' x' * ('x' in form)}"
+    assert "s3cret" not in without_secrets(text, {"AMD_OCL_BUILD_OPTIONS": value})
+
+
+def test_the_report_of_a_jetson_behind_sudo(rig, quick_backend):
+    rig.register("nvidia", rig.faulty_library("libgpu.so", *NVIDIA, f"max_allocation={1 << 20}"))
+    rig.write("root/etc/resolv.conf", "search corp.example\n")
+    env = {
+        "USER": "nvidia",
+        "SUDO_USER": "zoe",
+        "LD_LIBRARY_PATH": "/data/zoe:/afs/corp.example/lib",
+        "POCL_EXTRA_BUILD_FLAGS": "-DAPI_TOKEN=s3cret",
+    }
+    text = rig.run("doctor", "--report", env=env).out
+    assert (
+        "nvidia.icd" in text and "/data/<user>:/afs/<domain>/lib" in text and "-DAPI_TOKEN=<hidden>" in text
+    )
