@@ -15,7 +15,7 @@ from clprobe.devices.selection import Selector
 from clprobe.snapshots import reading, trust
 from clprobe.snapshots.kind import Recorded, Snapshot
 from clprobe.snapshots.kinds import KINDS
-from clprobe.snapshots.matching import Model
+from clprobe.snapshots.matching import Likeness, Model, renamings
 from clprobe.worker.client import Route, Target
 
 
@@ -23,7 +23,12 @@ def read(path: Path, selector: Selector, probes: Catalogue) -> Baseline:
     """With one expectation for each model of the selected types and vendors."""
     snapshot = reading.read_one(path)
     kind = KINDS[snapshot["command"]]
-    if errors := [problem["message"] for problem in snapshot["problems"] if problem["severity"] == "error"]:
+    tests = None
+    if kind.has_tests:
+        from clprobe.snapshots import earlier_tests  # other baselines should not pay for the tests' tables
+
+        tests = earlier_tests.of_snapshot(path, snapshot)
+    elif errors := kind.errors(snapshot):
         raise InputError(
             f"the baseline {path} is of a run that failed: {errors[0]}", "Take it on a good machine."
         )
@@ -37,7 +42,7 @@ def read(path: Path, selector: Selector, probes: Catalogue) -> Baseline:
         raise InputError(f"the baseline {path} lacks the field {error}") from None
     except (TypeError, ValueError, AttributeError) as error:
         raise InputError(f"the baseline {path} has a value of the wrong type ({error})") from None
-    baseline = Baseline(path, expectations, kind.has_figures, tuple(trust.doubts(path, snapshot)))
+    baseline = Baseline(path, expectations, kind.has_figures, tuple(trust.doubts(path, snapshot)), tests)
     _refuse_if_empty(baseline, selector)
     return baseline
 
@@ -54,6 +59,22 @@ def on_platforms(baseline: Baseline, selector: Selector, listed: Sequence[Platfo
     if chosen:  # else the machine is to blame, and the check fails for want of a device
         _refuse_if_empty(narrowed, selector)
     return narrowed
+
+
+def with_new_names(baseline: Baseline, devices: Sequence[Device]) -> Baseline:
+    """A driver update may have renamed a device."""
+    recorded = [Likeness(expectation.model, expectation.facts) for expectation in baseline.expectations]
+    renamed = {
+        old: new
+        for new, old in renamings(recorded, [Likeness.of(vars(device)) for device in devices]).items()
+    }
+    return replace(
+        baseline,
+        expectations=[
+            replace(expectation, model=renamed.get(expectation.model, expectation.model))
+            for expectation in baseline.expectations
+        ],
+    )
 
 
 def _refuse_if_empty(baseline: Baseline, selector: Selector) -> None:
@@ -95,6 +116,7 @@ def _expectation(
     is_picked = bool(selector.devices or selector.assignment)
     return Expectation(
         model=first.model,
+        facts=first.device,
         is_on_named_platform=_is_selected(first, Selector(platforms=selector.platforms)),
         count=0 if is_picked else len(equals),
         is_exact_count=KINDS[snapshot["command"]].lists_every_device and not is_picked,

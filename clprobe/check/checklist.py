@@ -62,7 +62,7 @@ def run(
         checks += [replace(addition, seconds=outcome.seconds), *outcome.checks, *speed.checks(outcome.speeds)]
     working = [outcome.added.device for outcome in examined if outcome.added.ok]
     if needs.selftest and working:
-        checks += selftests.run(session, inventory, plan, working)
+        checks += selftests.run(session, inventory, plan, working, needs.earlier_tests)
     session.report(*causes.values(), *explain.incidents(session))
     if needs.strict and not failed:
         session.report(*explain.driver_conflicts(session, inventory, devices))

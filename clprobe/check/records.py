@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from clprobe.common.problems import INTERNAL, Problem
 from clprobe.common.text import Size, Version
@@ -11,12 +12,16 @@ from clprobe.devices.model import Device, platform_key
 from clprobe.measure.selftest.records import Settings
 from clprobe.snapshots.matching import Model
 
+if TYPE_CHECKING:  # plain `check` should not pay for the self-tests' tables
+    from clprobe.snapshots.earlier_tests import EarlierTests
+
 
 @dataclass(frozen=True, kw_only=True)
 class Expectation:
     """What a baseline says of one model of device."""
 
     model: Model
+    facts: Mapping[str, Any] = field(default_factory=dict)  # of one such device, as the JSON has it
     is_on_named_platform: bool  # by --platform, as far as the snapshot alone can tell
     count: int  # 0: any
     is_exact_count: bool
@@ -38,6 +43,7 @@ class Baseline:
     expectations: Sequence[Expectation]
     is_of_figures: bool
     doubts: Sequence[Problem]
+    tests: "EarlierTests | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +57,7 @@ class Requirements:
     baseline: Sequence[Expectation] = ()
     tolerance: float  # in percent
     selftest: Settings | None = None
+    earlier_tests: "EarlierTests | None" = None
     strict: bool = False
 
     def expected_of(self, device: Device) -> list[Expectation]:

@@ -10,13 +10,24 @@ from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor import selftests
 from clprobe.measure.selftest import running
-from clprobe.measure.selftest.records import Result
+from clprobe.measure.selftest.records import Result, urgency
 from clprobe.measure.selftest.suites import SUITES
+from clprobe.snapshots import earlier_tests
+from clprobe.snapshots.earlier_tests import EarlierTests
 from clprobe.worker.session import Session
 
 
-def run(session: Session, inventory: Inventory, plan: running.Plan, devices: Sequence[Device]) -> list[Check]:
+def run(
+    session: Session,
+    inventory: Inventory,
+    plan: running.Plan,
+    devices: Sequence[Device],
+    earlier: EarlierTests | None,
+) -> list[Check]:
     results = running.run(session, plan, devices)
+    if earlier:
+        results = list(earlier_tests.compared(earlier, results))
+        session.report(*earlier_tests.warnings(results))
     session.report(*selftests.problems(session, inventory, plan, results))
     return [check for result in results for check in checks(result)]
 
@@ -29,14 +40,12 @@ def checks(result: Result) -> Iterator[Check]:
         check = partial(Check, "selftest", device=result.device.id, subject=suite)
         tally = Counter(test.outcome for test in tests)
         message = f"{tally['passed']:,} of {counted(len(tests), 'test')} passed"
-        # A failure says more than the tests that it left undecided.
-        bad = [test for outcome in ("failed", "undecided") for test in tests if test.outcome == outcome]
-        if bad:
-            worst = bad[0]
+        if bad := sorted((test for test in tests if not test.ok), key=urgency):
+            worst, word = bad[0], "lost" if bad[0].change == "lost" else bad[0].outcome
+            yield check(False, f"{message}; {worst.name} {word}: {worst.message}", cause=f"{suite} {word}")
+        elif tally["failed"]:
             yield check(
-                False,
-                f"{message}; {worst.name} {worst.outcome}: {worst.message}",
-                cause=f"{suite} {worst.outcome}",
+                True, f"{message}; none of the {tally['failed']:,} failures is new since the baseline"
             )
         elif not tally["passed"]:
             yield check(

@@ -1,5 +1,7 @@
 import re
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -23,12 +25,16 @@ from clprobe.cli.reports import ReportingCommand, junit_option
 from clprobe.cli.run import emit, run
 from clprobe.commands import check
 from clprobe.common.files import refuse_overwriting, write_atomically
+from clprobe.common.problems import InputError
 from clprobe.common.text import Size, Version
 from clprobe.compiler.probes import catalogue
-from clprobe.measure.selftest.records import Amount
+from clprobe.measure.selftest.records import Amount, Settings
 from clprobe.render import check as render
 from clprobe.render import metrics
 from clprobe.render.document import Line
+
+if TYPE_CHECKING:
+    from clprobe.snapshots.earlier_tests import EarlierTests
 
 
 def _version(text: str) -> Version:
@@ -102,7 +108,7 @@ Examples:
     type=FILE,
     multiple=True,
     metavar="FILE",
-    help="Match what info, autoconf or bench wrote with --json. Repeatable.",
+    help="Match what info, autoconf, bench or selftest wrote with --json. Repeatable.",
 )
 @tolerance_option
 @click.option(
@@ -151,13 +157,23 @@ def command(
     """Run the vector add on every matching device, and test the requirements given."""
     if brief and common.as_json:
         raise click.UsageError("--brief and --json exclude each other.")
-    if (memory or duration) and not selftest:
-        raise click.UsageError("--memory and --duration go with --selftest.")
     outputs = distinct_outputs(junit, prometheus)
     to_stderr = takes_stdout(common.as_json, *outputs)
     known = catalogue.load(probe_dirs) if features or probe_dirs or baselines else catalogue.Catalogue((), ())
     for output in outputs:
         refuse_overwriting(output, [*known.files(), *baselines])
+    snapshots = _read(baselines, common, known)
+    earlier = [snapshot.tests for snapshot in snapshots if snapshot.tests]
+    if len(earlier) > 1:
+        raise click.UsageError("Only one --baseline can be from selftest.")
+    if (memory or duration) and not selftest and not earlier:
+        raise click.UsageError("--memory and --duration go with --selftest.")
+    tests = None
+    if selftest or earlier:
+        given = Settings(memory=memory, seed=earlier[0].seed if earlier else 0, probes=known.own)
+        tests = selftest_options.settings(selftest, given, duration)
+        if not selftest:
+            tests = _those_of(earlier[0], tests)
     needs = Requirements(
         min_devices=min_devices or 1,
         min_memory=min_memory,
@@ -165,11 +181,11 @@ def command(
         extensions=extensions,
         features=known.pick(features),
         min_bandwidth=min_bandwidth,
-        selftest=selftest_options.settings(selftest, memory, duration) if selftest else None,
+        selftest=tests,
+        earlier_tests=earlier[0] if earlier else None,
         tolerance=tolerance,
         strict=strict,
     )
-    snapshots = _read(baselines, common, known)
     outcome = run(
         common,
         lambda session: check.run(session, common.selector, needs, snapshots),
@@ -199,3 +215,14 @@ def _read(paths: tuple[Path, ...], common: Common, probes: catalogue.Catalogue) 
     from clprobe.check import baseline_file  # plain `check` should not pay for the snapshot reader
 
     return [baseline_file.read(path, common.selector, probes) for path in paths]
+
+
+def _those_of(earlier: "EarlierTests", settings: Settings) -> Settings:
+    """The tests that the baseline ran. `stress` is among the settings only if --duration asks for it."""
+    ran = earlier.ran | {("stress", name) for name in settings.names.get("stress", ())}
+    names = {suite: [name for name in own if (suite, name) in ran] for suite, own in settings.names.items()}
+    if not any(names.values()):
+        raise InputError(
+            f"the baseline {earlier.path} has no test that runs by default", "Name its tests with --selftest."
+        )
+    return replace(settings, names={suite: own for suite, own in names.items() if own})

@@ -51,8 +51,9 @@ def command(
     tolerance: float,
     as_json: bool,
 ) -> int:
-    """Compare snapshots made by `info`, `autoconf` or `bench` with --json, and exit 1 if they differ.
+    """Compare snapshots made by `info`, `autoconf`, `bench` or `selftest` with --json.
 
+    Exit 1 means that they differ.
     `-` reads one snapshot a line from stdin, also behind the labels of clush, pdsh and srun.
     """
     if not all(pattern.strip() for pattern in ignore):

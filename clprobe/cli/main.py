@@ -21,7 +21,7 @@ _JOBS = {
     "Find out what is wrong": {
         "doctor": "Say why a device is missing or broken, and try fixes.",
         "vecadd": "Check that a device adds two vectors correctly.",
-        "selftest": "Test the whole memory and the whole language.",
+        "selftest": "Test the memory, built-ins, language and images.",
     },
     "Write kernels": {
         "build": "Compile kernel files, and describe their kernels.",

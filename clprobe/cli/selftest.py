@@ -3,15 +3,27 @@ from pathlib import Path
 import click
 
 from clprobe.cli import selftest_options
-from clprobe.cli.options import FOLDER, Common, all_devices_option, device_options, listed, takes_stdout
+from clprobe.cli.options import (
+    FILE,
+    FOLDER,
+    Common,
+    all_devices_option,
+    device_options,
+    listed,
+    once,
+    probe_dir_option,
+    takes_stdout,
+)
 from clprobe.cli.reports import ReportingCommand, junit_option
 from clprobe.cli.run import Outcome, emit, run
 from clprobe.commands import selftest
-from clprobe.common.files import write_atomically
-from clprobe.measure.selftest.records import Amount
+from clprobe.common.files import refuse_overwriting, to_bytes, write_atomically
+from clprobe.compiler.probes import catalogue as probe_catalogue
+from clprobe.measure.selftest.records import Amount, Settings
 from clprobe.measure.selftest.suites import SUITES
+from clprobe.render import saved_probes, streams
 from clprobe.render import selftest as render
-from clprobe.render import streams
+from clprobe.snapshots import earlier_tests
 
 
 @click.command(
@@ -21,19 +33,34 @@ from clprobe.render import streams
 Examples:
   clprobe selftest
   clprobe selftest --only memory,stress --duration 300 --all-devices
-  clprobe selftest --only erfc --save-probes faults""",
+  clprobe selftest --only erfc --save-probes faults
+  clprobe selftest --json > before.json
+  clprobe selftest --baseline before.json --skip '* double*'""",
 )
 @click.option(
     "--only",
     multiple=True,
     callback=listed,
     metavar="NAMES",
-    help=f"Suites ({', '.join(SUITES)}), tests or built-ins. Repeatable.",
+    help=f"Suites ({', '.join(SUITES)}), tests or built-ins; * is any text. Repeatable.",
 )
+@click.option("--skip", multiple=True, callback=listed, metavar="NAMES", help="Leave these out. Repeatable.")
+@click.option(
+    "--baseline",
+    type=FILE,
+    multiple=True,
+    callback=once,
+    metavar="FILE",
+    help="Fail only on what is new since this run of selftest --json.",
+)
+@probe_dir_option
 @click.option("--list", "only_list", is_flag=True, help="Show the tests without touching a driver.")
 @selftest_options.memory_and_duration
 @click.option(
-    "--seed", type=click.IntRange(0, 2**63), default=0, metavar="N", help="For other random values."
+    "--seed",
+    type=click.IntRange(0, 2**63),
+    metavar="N",
+    help="For other random values and kernels (default 0).",
 )
 @click.option("--save-probes", type=FOLDER, metavar="DIR", help="Write a probe file for each fault.")
 @junit_option
@@ -42,19 +69,31 @@ Examples:
 def command(
     common: Common,
     only: tuple[str, ...],
+    skip: tuple[str, ...],
+    baseline: Path | None,
+    probe_dirs: tuple[Path, ...],
     only_list: bool,
     memory: Amount | None,
     duration: float | None,
-    seed: int,
+    seed: int | None,
     save_probes: Path | None,
     junit: Path | None,
     all_devices: bool,
 ) -> int:
-    """Test a device's memory, its built-in functions and the language.
+    """Test a device's memory, built-in functions, language constructs, images and random kernels.
 
     All suites but stress run by default.
     """
-    settings = selftest_options.settings(only or (tuple(SUITES) if only_list else ()), memory, duration, seed)
+    earlier = earlier_tests.read(baseline) if baseline else None
+    if earlier and seed not in (None, earlier.seed):
+        raise click.UsageError(f"--seed {seed} contradicts the baseline, whose seed is {earlier.seed}.")
+    seed = earlier.seed if earlier else seed or 0
+    own = probe_catalogue.load(probe_dirs) if probe_dirs else probe_catalogue.Catalogue((), ())
+    refuse_overwriting(junit, [*own.files(), *filter(None, [baseline])])
+    words = only or (tuple(SUITES) if only_list else ())
+    settings = selftest_options.settings(
+        words, Settings(memory=memory, seed=seed, probes=own.own), duration, skip
+    )
     if only_list:
         catalogue = [
             {"suite": suite, "name": name} for suite, names in settings.names.items() for name in names
@@ -66,14 +105,14 @@ def command(
         outcome = run(
             common,
             lambda session: selftest.run(
-                session, common.selector, settings, all_devices, lambda doing: update(doing, 0)
+                session, common.selector, settings, earlier, all_devices, lambda doing: update(doing, 0)
             ),
             selftest.Selftests(seed),
             tests_kernels=True,
         )
     results = outcome.result.results
-    for path, text in render.probe_files(results, save_probes) if save_probes else ():
-        write_atomically(path, text.encode(), make_folder=True)
+    for path, text in saved_probes.files(results, save_probes) if save_probes else ():
+        write_atomically(path, to_bytes(text), make_folder=True)
     if junit:
         write_atomically(junit, render.junit(results, outcome.problems), make_folder=True)
     closing = render.closing(results, outcome.ok)

@@ -1,6 +1,7 @@
 """The options that `selftest` and `check --selftest` share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -31,15 +32,21 @@ def memory_and_duration(command: Any) -> Any:
     return memory(duration(command))
 
 
-def settings(words: Sequence[str], memory: Amount | None, duration: float | None, seed: int = 0) -> Settings:
+def settings(
+    words: Sequence[str], given: Settings, duration: float | None, skipped: Sequence[str] = ()
+) -> Settings:
+    """Completes `given` with the tests that the words choose."""
     from clprobe.measure.selftest import suites  # plain `check` should not pay for the tables
 
-    try:
-        names = suites.choose(words or suites.DEFAULT)
-    except ValueError as error:
-        raise click.UsageError(str(error)) from None
+    def choose(words: Sequence[str]) -> dict[str, list[str]]:
+        try:
+            return suites.choose(words, skipped, given)
+        except ValueError as error:
+            raise click.UsageError(str(error)) from None
+
+    names = choose(words or suites.DEFAULT)
     if duration and "stress" not in names:
-        names |= suites.choose(["stress"])
-    if memory and "memory" not in names:
+        names = choose([*(words or suites.DEFAULT), "stress"])
+    if given.memory and "memory" not in names:
         raise click.UsageError("--memory is for the memory suite, which was not chosen.")
-    return Settings(names=names, memory=memory, duration=duration or DEFAULT_DURATION_S, seed=seed)
+    return replace(given, names=names, duration=duration or DEFAULT_DURATION_S)

@@ -50,7 +50,9 @@ def run(
 
     def unbuilt(device: Device, answer: Answer) -> list[Built]:
         cause = answer.fault or f"cannot run a trivial kernel: {answer.detail}"
-        return [Built(program.name, ok=False, device_failure=cause) for program in job.programs]
+        return [
+            Built(program.name, program.title, ok=False, device_failure=cause) for program in job.programs
+        ]
 
     asked = sharing.ask(
         session,
@@ -97,7 +99,7 @@ def _problems(job: Job, result: OnDevice) -> Iterator[Problem]:
                 if fault.status == INVALID_BUILD_OPTIONS
                 else ""
             )
-            yield Problem("build-failed", "error", f"{built.path} does not build: {fault.detail}", Fix(fix))
+            yield Problem("build-failed", "error", f"{built.title} does not build: {fault.detail}", Fix(fix))
         else:
             problem = faults.of_fault(fault, ulimits.tight())
             fix = "Other kernels build there. Try other options, or report this file to the driver's vendor."

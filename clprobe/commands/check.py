@@ -45,4 +45,5 @@ def _expectations(
         from clprobe.check import baseline_file
 
         session.report(*baseline.doubts)
-        yield from baseline_file.on_platforms(baseline, selector, inventory.platforms).expectations
+        narrowed = baseline_file.on_platforms(baseline, selector, inventory.platforms)
+        yield from baseline_file.with_new_names(narrowed, inventory.devices).expectations

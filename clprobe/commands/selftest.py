@@ -1,16 +1,25 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from clprobe.commands import choice
 from clprobe.common.fixes import Fix
-from clprobe.common.problems import Problem
+from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import counted
+from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import selftests
 from clprobe.measure.selftest import running
 from clprobe.measure.selftest.records import Progress, Result, Settings
-from clprobe.measure.selftest.suites import SUITES
+from clprobe.snapshots import earlier_tests
+from clprobe.snapshots.earlier_tests import EarlierTests
 from clprobe.worker.session import Session
+
+_BAD_HARDWARE = Fix("Do not use this device. Undo any overclocking and check its cooling; else replace it.")
+_BAD_DRIVER = Fix(
+    "Avoid what failed, or try another version of the driver. "
+    "--save-probes writes reports for the vendor, and --baseline accepts the failures of an earlier run."
+)
+_WORSE_DRIVER = Fix("Go back to the earlier driver, or take a new baseline to accept these.")
 
 
 @dataclass(frozen=True)
@@ -20,23 +29,57 @@ class Selftests:
 
 
 def run(
-    session: Session, selector: Selector, settings: Settings, all_devices: bool, progress: Progress
+    session: Session,
+    selector: Selector,
+    settings: Settings,
+    earlier: EarlierTests | None,
+    all_devices: bool,
+    progress: Progress,
 ) -> Selftests:
     chosen = choice.require(session, selector, with_cards=True)
     devices = chosen.best_or_all(all_devices)
+    if earlier:
+        session.report(*_not_in_baseline(earlier, devices))
     plan = running.plan(session, chosen.inventory, devices, chosen.cards, settings, progress)
     results = running.run(session, plan, devices)
+    if earlier:
+        results = list(earlier_tests.compared(earlier, results))
+        session.report(*earlier_tests.warnings(results))
     session.report(*selftests.problems(session, chosen.inventory, plan, results))
     for result in results:
-        failed = [test for test in result.tests if test.outcome == "failed"]
-        undecided = sum(test.outcome == "undecided" for test in result.tests)
-        if failed:
-            fix = "Avoid what failed, or try another version of the driver. --save-probes writes reproducers."
-            if any(SUITES[test.suite].judges == "hardware" for test in failed):
-                fix = "Do not use this device. Undo any overclocking and check its cooling; else replace it."
-            message = f"{result.device.located} failed {counted(len(failed), 'test')}"
-            session.report(Problem("selftest-failed", "error", message, Fix(fix)))
-        if undecided:
-            message = f"{counted(undecided, 'test')} could not be run on {result.device.located}"
-            session.report(Problem("selftest-undecided", "error", message))
+        session.report(*_verdict(result))
     return Selftests(settings.seed, results)
+
+
+def _not_in_baseline(earlier: EarlierTests, devices: Sequence[Device]) -> Iterator[Problem]:
+    strangers = [device for device in devices if not earlier.of(device, devices)]
+    message = (
+        f"the baseline {earlier.path} has no device like {', '.join(device.title for device in strangers)}"
+    )
+    if len(strangers) == len(devices):
+        models = ", ".join(dict.fromkeys(recorded.model.name for recorded in earlier.devices))
+        raise InputError(message, f"It is of {models}. Choose that device, or take a baseline on this one.")
+    if strangers:
+        yield Problem("not-in-baseline", "warning", f"{message}, so every failure there counts")
+
+
+def _verdict(result: Result) -> Iterator[Problem]:
+    failed = [test for test in result.tests if not test.ok and test.outcome != "undecided"]
+    undecided = [test for test in result.tests if test.outcome == "undecided"]
+    if failed:
+        fix, message = _BAD_DRIVER, f"{result.device.located} failed {counted(len(failed), 'test')}"
+        if any(test.impact == "hardware" for test in failed):
+            fix = _BAD_HARDWARE
+        elif any(test.change for test in failed):
+            fix, message = (
+                _WORSE_DRIVER,
+                f"{result.device.located} is worse than the baseline in {counted(len(failed), 'test')}",
+            )
+        yield Problem("selftest-failed", "error", message, fix)
+    # A compiler that builds nothing has its own error, which says it all.
+    builds_nothing = all(
+        test.outcome == "skipped" or (test.fault and test.fault.phase == "build") for test in result.tests
+    )
+    if undecided and (failed or not builds_nothing):
+        message = f"{counted(len(undecided), 'test')} could not be run on {result.device.located}"
+        yield Problem("selftest-undecided", "error", message)

@@ -15,6 +15,7 @@ from clprobe.worker.faults import Fault
 from clprobe.worker.operations import (
     bench,
     exercises,
+    images,
     loader,
     memory,
     nvml,
@@ -94,18 +95,18 @@ class Connection(DriverConnection):
         return self._policy.judge(asked, program)
 
     def run_probe(
-        self,
-        what: str,
-        source: bytes,
-        options: str,
-        *,
-        inputs: bytes,
-        fill: bytes,
-        work_items: int,
-        image: bool,
-    ) -> Reply[bytes]:
-        asked = request(programs.probe, what, source, to_bytes(options), inputs, fill, work_items, image)
-        return self._policy.judge(asked, source)
+        self, what: str, source: bytes, options: str, run: replies.ProbeRun, is_final: bool = True
+    ) -> Reply[bytes | int]:
+        """Gives the output, or the kernel's largest work-group. `is_final` is as for `run_calls`."""
+        asked = request(programs.probe, what, source, to_bytes(options), run)
+        return self._policy.judge(asked, source) if is_final else self._policy.ask(asked)
+
+    def advertised_formats(self, kind: int, is_output: bool) -> set[tuple[int, int]]:
+        return set(self._policy.ask(request(images.advertised, kind, is_output)).value)
+
+    def run_on_images(self, what: str, source: bytes, run: replies.ImageRun) -> Reply[bytes]:
+        """Gives the pixels of the output image if there is one, else the output buffer."""
+        return self._policy.judge(request(images.run, what, source, run), source)
 
     def add_vectors(
         self, *, size: int, width: int, local_size: int | None, from_binary: bool

@@ -105,6 +105,11 @@ class Device:
         return f"{self.id} {self.name or '(no name)'}{' (bundled)' if self.bundled else ''}"
 
     @property
+    def lasting_title(self) -> str:
+        """For names that a CI server tracks, as a driver update may rename the device."""
+        return f"{self.id} of {platform_key(self.platform, self.bundled)}"
+
+    @property
     def located(self) -> str:
         """The title for a failure, which tells whoever goes to the machine which card to pull."""
         return f"{self.title} at {self.pci_address}" if self.pci_address else self.title

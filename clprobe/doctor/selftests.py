@@ -42,5 +42,5 @@ def _work(plan: running.Plan, tests: Mapping[Device, Test]) -> Work | None:
         return None
     return Work(
         "the test that failed",
-        lambda connection, device: running.repeat(plan, device, tests[device], connection).ok,
+        lambda connection, device: running.passes_again(plan, device, tests[device], connection),
     )

@@ -12,7 +12,7 @@ from clprobe.common.text import counted, format_bytes
 from clprobe.compiler import buildlog
 from clprobe.compiler.build.results import Built, Kernel
 from clprobe.render import junit as junit_xml
-from clprobe.render.devices import copies, heading
+from clprobe.render.devices import copies, headings
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
 
 _MAKE_ESCAPES = str.maketrans({" ": "\\ ", "\t": "\\\t", "#": "\\#", ":": "\\:", "$": "$$"})
@@ -27,7 +27,7 @@ class View(NamedTuple):
 
 def report(builds: Builds, view: View) -> Iterator[Block]:
     if not view.quiet or view.all_devices:
-        yield from (heading(result.device) for result in builds.results)
+        yield from headings([result.device for result in builds.results])
     if view.all_devices:
         yield from _matrix(builds, view)
         yield from _logs(builds, view)
@@ -58,7 +58,7 @@ def _listing(built: Built, view: View) -> Iterator[Block]:
         notes.append("cache hit" if built.cached else "cache miss")
     if not view.quiet:
         yield Line()
-    yield Line(verdict(built.ok), "  ", Span(built.path, "title"), f"  {', '.join(notes)}" if notes else "")
+    yield Line(verdict(built.ok), "  ", Span(built.title, "title"), f"  {', '.join(notes)}" if notes else "")
     yield from _log_lines(built, view)
     if built.kernels and not view.quiet:
         yield _kernel_table(built.kernels)
@@ -102,7 +102,7 @@ def _matrix(builds: Builds, view: View) -> Iterator[Block]:
         return Span("WARNING", "warn") if built.ok and built.warning_count else verdict(built.ok)
 
     rows: list[list[Cell]] = [
-        [worst.path, *(cell(result.files[place]) for result in builds.results)]
+        [worst.title, *(cell(result.files[place]) for result in builds.results)]
         for place, worst in enumerate(builds.files)
         if not view.quiet or _is_notable(worst)
     ]
@@ -121,7 +121,7 @@ def _logs(builds: Builds, view: View) -> Iterator[Block]:
                 agreeing.setdefault(_gist(built, view), (built, []))[1].append(result.device.id)
         for built, ids in agreeing.values():
             yield Line()
-            yield Line(Span(worst.path, "title"), " on ", Span(", ".join(ids), "id"))
+            yield Line(Span(worst.title, "title"), " on ", Span(", ".join(ids), "id"))
             yield from _log_lines(built, view)
 
 
@@ -139,7 +139,7 @@ def junit(builds: Builds, problems: Sequence[Problem], strict: bool) -> bytes:
     cases = []
     for result in builds.results:
         for built in result.files:
-            name, log = f"{built.path} on {result.device.title}", buildlog.without_chatter(built.log)
+            name, log = f"{built.path} on {result.device.lasting_title}", buildlog.without_chatter(built.log)
             if built.device_failure and not built.fault:
                 cases.append(junit_xml.Case(name, "error", str(built.device_failure)))
             elif built.fault:

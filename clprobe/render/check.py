@@ -83,10 +83,13 @@ def junit(result: Verdict, problems: Sequence[Problem]) -> bytes:
     cases = []
     for check in result.checks:
         device = devices.get(check.device or "")
-        name = " ".join(filter(None, [check.name, check.subject, f"on {device.title}" if device else ""]))
+        name = " ".join(
+            filter(None, [check.name, check.subject, f"on {device.lasting_title}" if device else ""])
+        )
         properties = {
             "wanted": check.wanted,
             "found": check.found,
+            "device": device and device.name,
             "pci_address": device and device.pci_address,
         }
         state: junit_xml.State = "passed" if check.ok else "failure"

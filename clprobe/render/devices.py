@@ -18,6 +18,18 @@ def heading(device: Device, *equals: Device) -> Line:
     )
 
 
+def headings(devices: Sequence[Device]) -> Iterator[Line]:
+    """Devices that only their driver's version tells apart are shown with it."""
+    for device in devices:
+        namesakes = (
+            other for other in devices if (other.platform, other.name) == (device.platform, device.name)
+        )
+        is_ambiguous = any(other.driver_version != device.driver_version for other in namesakes)
+        yield Line(
+            *heading(device).spans, Span(f", driver {device.driver_version}" if is_ambiguous else "", "quiet")
+        )
+
+
 def copies(origins: Iterable[tuple[Device, str | None]]) -> Iterator[Line]:
     """Says whose results the devices show that were not asked themselves."""
     by_origin: dict[str, list[str]] = {}

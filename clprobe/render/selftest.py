@@ -1,16 +1,16 @@
-"""`selftest`: a line for each suite, then whatever did not pass."""
+"""`selftest`: a line for each suite, and its verdict."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from statistics import mean
 
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
+from clprobe.devices.model import Device
 from clprobe.measure.selftest.records import Result, Test
 from clprobe.measure.selftest.suites import SUITES
 from clprobe.render import junit as junit_xml
+from clprobe.render import selftest_failures
 from clprobe.render.devices import heading
 from clprobe.render.document import SKIPPED, Block, Cell, Closing, Line, Span, Table, verdict
 
@@ -32,40 +32,45 @@ def report(result: Result) -> Iterator[Block]:
     yield heading(result.device)
     for suite in dict.fromkeys(test.suite for test in result.tests):
         tests = [test for test in result.tests if test.suite == suite]
-        state = verdict(all(test.ok for test in tests))
-        if all(test.outcome == "skipped" for test in tests):
-            state = SKIPPED
-        is_one_test = len(SUITES[suite].tests()) == 1
-        summary = tests[0].message if is_one_test else _counts(tests)
-        yield Table([[state, f"{suite:<8}", summary]], indent=2, first_width=7)
-        yield Table([] if is_one_test else list(_details(tests)), indent=4)
+        state = SKIPPED if _all_skipped(tests) else verdict(all(test.ok for test in tests))
+        is_one_measure = SUITES[suite].judges == "hardware" and len(tests) == 1 and not tests[0].rates
+        summary = tests[0].message if is_one_measure and tests[0].outcome != "failed" else _counts(tests)
+        yield Table([[state, f"{suite:<9}", summary]], indent=2, first_width=7)
+        yield Table([] if is_one_measure else list(_remarks(tests)), indent=4)
+    yield from selftest_failures.report(result.tests)
 
 
 def closing(results: Sequence[Result], ok: bool) -> Closing | None:
     tests = [test for result in results for test in result.tests]
-    outcomes = {test.outcome for test in tests}
     words = counted(len(tests), "test")
-    if outcomes not in ({"passed"}, {"skipped"}):
+    if {test.outcome for test in tests} not in ({"passed"}, {"skipped"}):
         words += f": {_counts(tests)}"
-    line = Line(SKIPPED if ok and outcomes == {"skipped"} else verdict(ok), f"  {words}")
+    if meaning := selftest_failures.meaning(tests):
+        words += f". {meaning}"
+    line = Line(SKIPPED if ok and _all_skipped(tests) else verdict(ok), f"  {words}")
     return Closing(line, line, replaces="selftest-undecided") if tests else None
 
 
-def _counts(tests: Sequence[Test]) -> str:
-    tally = Counter[str](test.outcome for test in tests)
-    return ", ".join(f"{tally[outcome]:,} {outcome}" for outcome in _STATES if outcome in tally)
+def _all_skipped(tests: Sequence[Test]) -> bool:
+    return all(test.outcome == "skipped" and test.ok for test in tests)
 
 
-def _details(tests: Sequence[Test]) -> Iterator[list[Cell]]:
+def _remarks(tests: Sequence[Test]) -> Iterator[list[Cell]]:
+    """On all but the failures."""
     for test in tests:
-        if test.outcome == "failed" or (test.outcome == "passed" and test.message):
+        if test.outcome == "passed" and test.message:
             plot = [Line(Span(sparkline(test.rates), "id"))] if test.rates else []
-            yield [Span(test.name, "title" if test.ok else "bad"), [Line(test.message), *plot]]
+            yield [Span(test.name, "title"), [Line(test.message), *plot]]
     reasons = Counter(
         (test.outcome, test.message) for test in tests if test.outcome in ("skipped", "undecided")
     )
     for (outcome, reason), count in reasons.items():
         yield [Span(f"{count:,} {outcome}", "quiet" if outcome == "skipped" else "warn"), reason]
+
+
+def _counts(tests: Sequence[Test]) -> str:
+    tally = Counter[str](test.outcome for test in tests)
+    return ", ".join(f"{tally[outcome]:,} {outcome}" for outcome in _STATES if outcome in tally)
 
 
 def sparkline(rates: Sequence[float]) -> str:
@@ -78,19 +83,19 @@ def sparkline(rates: Sequence[float]) -> str:
 
 
 def junit(results: Sequence[Result], problems: Sequence[Problem]) -> bytes:
-    cases = [
-        junit_xml.Case(
-            f"{test.suite}: {test.name} on {result.device.title}", _STATES[test.outcome], test.message
-        )
-        for result in results
-        for test in result.tests
-    ]
-    return junit_xml.report("selftest", cases, problems)
+    return junit_xml.report(
+        "selftest", [_case(result.device, test) for result in results for test in result.tests], problems
+    )
 
 
-def probe_files(results: Sequence[Result], folder: Path) -> Iterator[tuple[Path, str]]:
-    for result in results:
-        own = folder / result.device.id.replace(":", "-") if len(results) > 1 else folder
-        for test in result.tests:
-            if test.reproducer:
-                yield own / f"correct_{re.sub('[^a-z0-9]', '_', test.name)}.cl", test.reproducer
+def _case(device: Device, test: Test) -> junit_xml.Case:
+    """The report is red only for what fails the run."""
+    state, message = _STATES[test.outcome], test.message
+    if test.change in ("known", "untested"):
+        state, message = "skipped", f"it fails, but that is not new since the baseline: {message}"
+    elif test.change == "lost":
+        state, message = "failure", f"it passed in the baseline, and is now skipped: {message}"
+    properties = {} if test.ok else {"device": device.name, "impact": test.impact}
+    return junit_xml.Case(
+        f"{test.suite}: {test.name} on {device.lasting_title}", state, message, properties=properties
+    )

@@ -78,14 +78,12 @@ def compare(
             raise InputError(
                 f"{node.label or node.origin} is from {snapshot['command']}, but others are from {command}"
             )
-        if reported := [
-            problem["message"] for problem in snapshot["problems"] if problem["severity"] == "error"
-        ]:
+        if reported := KINDS[snapshot["command"]].errors(snapshot):
             errors[place] = f"reports an error: {'; '.join(reported)}"
         command = snapshot["command"]
         pool.add(place, snapshot)
         if KINDS[command].has_figures:
-            cards[place] = [speeds.card_of(recorded) for recorded in KINDS[command].devices(snapshot)]
+            cards[place] = speeds.cards_of(list(KINDS[command].devices(snapshot)), pool.slots)
     others = identities[1:] if baseline else identities
     names = [*([baseline.origin] if baseline else []), *_names(others)]
     if len(names) < 2 and not errors and expected is None:

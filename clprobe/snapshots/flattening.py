@@ -44,15 +44,15 @@ class Flattener:
         # Remembering the answer also makes all snapshots share one copy of each key.
         self.kept = cache(lambda key: None if matches(key[-1]) or matches("/".join(key)) else key)
         self._last: dict[Key, tuple[Any, str]] = {}
-        self._slots = Slots()
+        self.slots = Slots()
 
     def flatten(self, snapshot: dict[str, Any]) -> Flat:
-        pairs = KINDS[snapshot["command"]].entries(snapshot, self._slots)
+        pairs = KINDS[snapshot["command"]].entries(snapshot, self.slots)
         return {kept: self._text(kept, value) for key, value in pairs if (kept := self.kept(key))}
 
     def is_redundant(self, key: Key) -> bool:
         """Known only once every snapshot has been read."""
-        return key[0] == EACH_DEVICE and self._slots.count(EACH_DEVICE) < 2
+        return key[0] == EACH_DEVICE and self.slots.count(EACH_DEVICE) < 2
 
     def _text(self, key: Key, value: Any) -> str:
         """Most values are those of the snapshot before, and comparing is far quicker than encoding."""

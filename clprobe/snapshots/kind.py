@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from clprobe.devices.model import platform_key
-from clprobe.snapshots.matching import Model, Slots
+from clprobe.snapshots.matching import Likeness, Model, Slots
 
 Snapshot = Mapping[str, Any]
 Key = tuple[str, ...]  # a path such as ("NVIDIA CUDA", "device 0", "CL_DRIVER_VERSION")
@@ -31,14 +30,23 @@ class Recorded:
     extensions: frozenset[str] = frozenset()  # with the OpenCL C features
     probes: Mapping[str, str] = field(default_factory=dict)  # name -> what it needs, of those that were yes
     figures: Mapping[str, float] = field(default_factory=dict)  # by measure
+    tests: Mapping[tuple[str, str], str] = field(default_factory=dict)  # suite and name -> outcome
 
     @property
     def model(self) -> Model:
-        return Model(platform_key(self.device["platform"], self.device.get("bundled")), self.device["name"])
+        return self.likeness.model
+
+    @property
+    def likeness(self) -> Likeness:
+        return Likeness.of(self.device)
 
     @property
     def place(self) -> str:
         return str(self.device.get("pci_address") or self.device["id"])
+
+
+def reported_errors(snapshot: Snapshot) -> list[str]:
+    return [problem["message"] for problem in snapshot["problems"] if problem["severity"] == "error"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,5 +55,7 @@ class Kind:
     shape: Mapping[str, Any]  # the keys and types that the two functions rely on
     entries: Callable[[Snapshot, Slots], Entries]  # what `diff` compares for equality
     devices: Callable[[Snapshot], Iterator[Recorded]]
+    errors: Callable[[Snapshot], list[str]] = reported_errors  # why `diff` counts the node as failed
+    has_tests: bool = False  # then it can be a baseline although its run failed
     lists_every_device: bool = False  # else it may be of one card in eight
     has_figures: bool = False  # those are never equal, and `diff` compares them by their size

@@ -1,8 +1,21 @@
 """Tells which device of one snapshot is which device of another."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from clprobe.devices.model import platform_key
+
+# The parts of a device's name that tell of the driver, and change with its version.
+_DRIVERS_WORDS = re.compile(
+    r"^(?:pthread|basic|cpu-minimal|cpu)-(?:[a-z][a-z0-9_]*-)*"  # PoCL: its threads, and LLVM's CPU
+    r"|\([^()]*\b(?:LLVM|DRM) [^()]*\)"  # Mesa
+    r"|\[0x[0-9a-f]{4}\]"  # Intel
+    r"|^NVIDIA "
+    r"|(?::(?:xnack|sramecc)[+-])+$"  # ROCm
+)
+_MEMORY_SHARE = 0.95
 
 
 class Model(NamedTuple):
@@ -15,11 +28,61 @@ class Model(NamedTuple):
         return f"{self.platform}/{self.name}"
 
 
+class Likeness(NamedTuple):
+    """All by which a device can be recognised after a driver update."""
+
+    model: Model
+    facts: Mapping[str, Any]  # the device as the JSON has it
+
+    @classmethod
+    def of(cls, facts: Mapping[str, Any]) -> "Likeness":
+        return cls(Model(platform_key(facts["platform"], facts.get("bundled")), facts["name"]), facts)
+
+
+def renamings(before: Sequence[Likeness], after: Sequence[Likeness]) -> dict[Model, Model]:
+    """The old model for each new one that has only changed its name."""
+    old_models, new_models = ({device.model for device in devices} for devices in (before, after))
+    gone = {device.model: device for device in before if device.model not in new_models}
+    renamed = {}
+    for model, new in {device.model: device for device in after if device.model not in old_models}.items():
+        if old := next((old for old in gone.values() if _is_renamed(old, new)), None):
+            renamed[model] = gone.pop(old.model).model
+    return renamed
+
+
+def _is_renamed(old: Likeness, new: Likeness) -> bool:
+    if old.model.platform != new.model.platform:
+        return False
+    if _DRIVERS_WORDS.sub("", old.model.name).strip() == _DRIVERS_WORDS.sub("", new.model.name).strip():
+        return True
+
+    def agree(*keys: str) -> bool:
+        return all(old.facts.get(key) == new.facts.get(key) for key in keys)
+
+    # Any other name must come with another driver, on hardware that looks the same. A CPU's memory varies.
+    memories = [device.facts.get("memory") or 0 for device in (old, new)]
+    has_same_memory = new.facts.get("type") == "cpu" or min(memories) >= _MEMORY_SHARE * max(memories)
+    return not agree("driver_version") and agree("type", "compute_units", "pci_address") and has_same_memory
+
+
 class Slots:
     """Gives the devices of each platform numbers that stay the same from one snapshot to the next."""
 
     def __init__(self) -> None:
         self._first_names: dict[str, list[str]] = defaultdict(list)
+        self._seen: dict[Model, Likeness] = {}
+        self._first_models: dict[Model, Model] = {}
+
+    def first_models(self, devices: Sequence[Likeness]) -> list[Model]:
+        """Each device's model, under the name that it had in the first snapshot with it."""
+        if any(device.model not in self._first_models for device in devices):
+            renamed = renamings(list(self._seen.values()), devices)
+            for device in devices:
+                self._seen.setdefault(
+                    self._first_models.setdefault(device.model, renamed.get(device.model, device.model)),
+                    device,
+                )
+        return [self._first_models[device.model] for device in devices]
 
     def assign(self, platform: str, names: Sequence[str]) -> list[int]:
         """A device takes the slot of an earlier one of its name. The rest, perhaps renamed, fill the gaps."""

@@ -21,6 +21,7 @@ class Pool:
     def __init__(self, ignored: Sequence[str]) -> None:
         self.first: Flat = {}
         self._flattener = Flattener(ignored)
+        self.slots = self._flattener.slots
         self._texts: dict[str, str] = {}  # so that equal values are stored once
         self._members: dict[tuple[Release, _Delta], list[int]] = defaultdict(list)
         self._known: dict[Release, set[Key]] = defaultdict(set)
@@ -56,7 +57,7 @@ class Pool:
         ]
 
     def _unknown_to(self, release: Release) -> Flat:
-        """The properties and probes that only later releases wrote, each with its commonest value there.
+        """The properties, probes and tests that only later releases wrote, with their commonest values.
 
         One that is really lost comes with a lost extension or version, which every release knows.
         """
@@ -79,5 +80,5 @@ class Pool:
 
 
 def _is_named_by_us(key: Key) -> bool:
-    """A property or a built-in probe's macro, as opposed to a platform or a device."""
-    return bool(re.fullmatch(r"CL_\w+|\w*HAVE_\w+", key[-1]))
+    """A property, a built-in probe's macro or a self-test, as opposed to a platform or a device."""
+    return bool(re.fullmatch(r"CL_\w+|\w*HAVE_\w+|(?!probes)[a-z]+: .+", key[-1]))

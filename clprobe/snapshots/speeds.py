@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clprobe.measure.bench import MEASURES
 from clprobe.snapshots.kind import Recorded
+from clprobe.snapshots.matching import Slots
 
 
 class Card(NamedTuple):
@@ -44,8 +45,12 @@ class Gap:
     reference: float
 
 
-def card_of(recorded: Recorded) -> Card:
-    return Card(str(recorded.model), recorded.place, recorded.figures)
+def cards_of(devices: Sequence[Recorded], slots: Slots) -> list[Card]:
+    models = slots.first_models([recorded.likeness for recorded in devices])
+    return [
+        Card(str(model), recorded.place, recorded.figures)
+        for model, recorded in zip(models, devices, strict=True)
+    ]
 
 
 def compare(hosts: Sequence[Host], has_baseline: bool, tolerance: float) -> Iterator[Speed | Gap]:

@@ -21,10 +21,11 @@ class _Names:
 
 
 if TYPE_CHECKING:
-    from clprobe.worker.child import bench, exercises, loader, memory, nvml, programs, queries, vecadd
+    from clprobe.worker.child import bench, exercises, images, loader, memory, nvml, programs, queries, vecadd
 else:
     bench = _Names("bench")
     exercises = _Names("exercises")
+    images = _Names("images")
     memory = _Names("memory")
     loader = _Names("loader")
     nvml = _Names("nvml")
@@ -36,6 +37,7 @@ __all__ = [
     "Request",
     "bench",
     "exercises",
+    "images",
     "loader",
     "memory",
     "nvml",

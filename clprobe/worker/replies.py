@@ -4,9 +4,19 @@ from typing import Literal, NotRequired, TypedDict
 
 Form = Literal["source", "spirv", "binary"]
 Exercise = Literal[
-    "ranges", "contended_atomics", "sub_buffers", "copies", "maps", "all_devices", "gl_sharing"
+    "ranges",
+    "contended_atomics",
+    "sub_buffers",
+    "copies",
+    "maps",
+    "fills",
+    "events",
+    "svm",
+    "separate_linking",
+    "all_devices",
+    "gl_sharing",
 ]
-ExerciseResult = tuple[Literal["passed", "failed", "undecided"], str]  # and why
+ExerciseResult = tuple[Literal["passed", "failed", "skipped"], str]  # and why
 
 
 class Loaded(TypedDict):
@@ -14,6 +24,35 @@ class Loaded(TypedDict):
     path: str
     defect: str  # unloadable, loader or no-icd
     detail: str
+
+
+class ProbeRun(TypedDict):
+    """What a probe's kernel is given."""
+
+    inputs: bytes
+    fill: bytes  # what its output starts as
+    work_items: int
+    work_groups: int
+    image: bool
+    image_format: tuple[int, int] | None
+
+
+class Image(TypedDict):
+    kind: int  # cl_mem_object_type
+    format: tuple[int, int]
+    size: tuple[int, int, int]  # an array's layers count as its last dimension
+    pixels: bytes
+    is_output: bool
+
+
+class ImageRun(TypedDict):
+    """The kernel `probe` takes its inputs, its output, the images, and then the sampler."""
+
+    inputs: bytes
+    output_size: int
+    images: list[Image]
+    sampler: tuple[bool, int, int] | None  # normalized, addressing mode, filter
+    work_items: int
 
 
 class LoaderFacts(TypedDict):

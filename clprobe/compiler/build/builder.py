@@ -26,7 +26,7 @@ class Builder:
     def build_all(self, on_program: Callable[[str], None]) -> list[Built]:
         built = []
         for program in self._job.programs:
-            on_program(program.name)
+            on_program(program.title)
             built.append(self._assessed(self._build(program)))
         return built
 
@@ -85,7 +85,7 @@ class Builder:
                 "loading",
                 "the device does not accept SPIR-V",
             )
-            return Built(program.name, ok=False, fault=refusal)
+            return Built(program.name, program.title, ok=False, fault=refusal)
         built = self._request(program, data, self._job.options, form, self._job.wants_binary)
         if built.fault and form == "binary":
             detail = (
@@ -112,15 +112,17 @@ class Builder:
         if "cl_nv_compiler_options" in self._connection.device.extensions and "-cl-nv-verbose" not in options:
             options += " -cl-nv-verbose"  # which only adds the registers and spills to the log
         try:
-            reply = self._connection.build(program.name, code, options, form=form, want_binary=want_binary)
+            reply = self._connection.build(program.title, code, options, form=form, want_binary=want_binary)
         except Fault as fault:
             log = fault.log
             # Oclgrind explains a failed clCreateKernel only on its own streams.
             if fault.kind == "rejected" and not (log.strip() and fault.call == "clBuildProgram"):
                 log += fault.printed
-            return Built(program.name, ok=False, log=log, fault=fault)
+            return Built(program.name, program.title, ok=False, log=log, fault=fault)
         kernels = [Kernel(**facts) for facts in reply.value["kernels"]]
-        return Built(program.name, ok=True, kernels=kernels, log=reply.log, binary=reply.value["binary"])
+        return Built(
+            program.name, program.title, ok=True, kernels=kernels, log=reply.log, binary=reply.value["binary"]
+        )
 
     def _key(self, program: Program) -> tuple[str, str]:
         """The cache's key, and the reason why it cannot be trusted, if there is one."""

@@ -37,6 +37,7 @@ class Source:
 @dataclass(frozen=True)
 class Program:
     name: str
+    title: str  # a short form of it, for messages
     sources: Sequence[Source]  # in order; a module or binary stands alone
 
 
@@ -104,7 +105,7 @@ def prepare(
         raise InputError("stdin can be read only once, but - is given twice")
     before, sources = list(map(_read, preludes)), list(map(_read, paths))
     groups = [sources] if join else [[source] for source in sources]
-    programs = [Program(" + ".join(source.name for source in group), [*before, *group]) for group in groups]
+    programs = [_program(before, group) for group in groups]
     for program in programs:
         compiled = [source.name for source in program.sources if source.form != "source"]
         if compiled and len(program.sources) > 1:
@@ -122,6 +123,11 @@ def prepare(
         lists_inputs=lists_inputs,
         cache_folder=cache_folder,
     )
+
+
+def _program(before: Sequence[Source], own: Sequence[Source]) -> Program:
+    name = " + ".join(source.name for source in own)
+    return Program(name, f"{own[0].name} + {len(own) - 1} more" if len(own) > 2 else name, [*before, *own])
 
 
 def _read(path: Path) -> Source:

@@ -26,6 +26,7 @@ class Kernel:
 @dataclass(frozen=True)
 class Built:
     path: str
+    title: str = field(metadata=INTERNAL)
     ok: bool
     cached: bool = False
     cache_note: str | None = None  # why the cache could not be used
@@ -48,14 +49,14 @@ class Built:
 def warnings(connection: Connection, built: Built) -> Iterator[tuple[str, str]]:
     """For a build that succeeded."""
     if not built.kernels:
-        yield "no-kernels", f"{built.path} contains no kernel"
+        yield "no-kernels", f"{built.title} contains no kernel"
     if errors := [diagnostic.message for diagnostic in built.diagnostics if diagnostic.severity == "error"]:
-        yield "error-in-log", f"{built.path} counts as built, but its log has an error: {errors[0]}"
+        yield "error-in-log", f"{built.title} counts as built, but its log has an error: {errors[0]}"
     for kernel in built.kernels:
         for obstacle in _obstacles(connection, kernel):
             yield (
                 "kernel-cannot-launch",
-                f"kernel {kernel.name} of {built.path} cannot be launched: {obstacle}",
+                f"kernel {kernel.name} of {built.title} cannot be launched: {obstacle}",
             )
 
 
@@ -67,7 +68,8 @@ def _obstacles(connection: Connection, kernel: Kernel) -> Iterator[str]:
     if not (required := kernel.required_work_group_size):
         return
     limits = [connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE")]
-    if connection.device.gpu_vendor != "nvidia":  # it says 256 of every kernel, and launches 1,024
+    # NVIDIA says 256 of every kernel and launches 1,024. rusticl says 32 of one that it launches with 64.
+    if connection.device.gpu_vendor != "nvidia" and connection.device.platform != "rusticl":
         limits.append(kernel.work_group_size)
     most = min(filter(None, limits), default=None)
     sizes = connection.value("CL_DEVICE_MAX_WORK_ITEM_SIZES") or ()

@@ -58,7 +58,7 @@ def configure(
 ) -> Configuration:
     """`on_answer` gets the answers in the plan's order, each as soon as those before it are in."""
     device, baseline = connection.device, catalogue.baseline()
-    offered = _advertised(connection)
+    offered = advertised_by(connection)
     by_probe = _ask_all(session, connection, plan, offered, on_answer)
     if not by_probe[baseline].supported:
         on_answer(by_probe[baseline])
@@ -108,7 +108,7 @@ def _ask_all(
     return answers
 
 
-def _advertised(connection: Connection) -> set[str]:
+def advertised_by(connection: Connection) -> set[str]:
     features = connection.value("CL_DEVICE_OPENCL_C_FEATURES") or ()
     version = connection.device.opencl_version or (1, 0)
     core = [name for name, since in _CORE_BEFORE_3.items() if since <= version < (3, 0)]

@@ -11,6 +11,7 @@ from clprobe.common.problems import INTERNAL, InputError, suggestion
 from clprobe.compiler import ctext, includes
 from clprobe.compiler.folders import Folders
 from clprobe.compiler.probes import values
+from clprobe.devices import symbols
 
 MACRO = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 FORMAT = 1
@@ -31,7 +32,9 @@ _KEYS: dict[str, tuple[type, tuple[type, ...], str]] = {
     "expect": (list, (int, float), "a list of numbers"),
     "ulp": (float, (), "a number from 0 to 1000000"),
     "work_items": (int, (), "a whole number"),
+    "work_groups": (int, (), "a whole number"),
     "image": (bool, (), "true or false"),
+    "image_format": (str, (), 'a channel order and a data type, such as "CL_R CL_FLOAT"'),
     "prints": (str, (), "a string"),
     "twin": (dict, (), 'a table such as { replace = "unroll 4", with = "unroll -1" }'),
 }
@@ -50,7 +53,9 @@ class Probe:
     readings: tuple[values.Reading, ...] = field(default=(), metadata=INTERNAL)  # none: it is only compiled
     ulp: float = field(default=0, metadata=INTERNAL)
     work_items: int = field(default=1, metadata=INTERNAL)
+    work_groups: int = field(default=1, metadata=INTERNAL)
     image: bool = field(default=False, metadata=INTERNAL)
+    image_format: tuple[int, int] | None = field(default=None, metadata=INTERNAL)  # then it has one pixel
     prints: str = field(default="", metadata=INTERNAL)
     twin: tuple[str, str] | None = field(default=None, metadata=INTERNAL)
 
@@ -95,9 +100,10 @@ def parse(path: Path, source: str) -> Probe:
     needs = tuple(" ".join(option.split()) for option in header.get("needs", ()))
     if not all(re.fullmatch(r"-[\w=.,+ -]+", option, re.ASCII) for option in needs):
         raise ValueError('each of `needs` must be plain compiler options, such as "-cl-std=CL2.0"')
-    if not 1 <= header.get("work_items", 1) <= 65536:
-        raise ValueError("`work_items` must be from 1 to 65536")
-    for key in ("input", "ulp", "work_items", "image", "prints", "expect"):
+    for key in ("work_items", "work_groups"):
+        if not 1 <= header.get(key, 1) <= 65536:
+            raise ValueError(f"`{key}` must be from 1 to 65536")
+    for key in ("input", "ulp", "work_items", "work_groups", "image", "image_format", "prints", "expect"):
         if key in header and not header.get("expect"):
             raise ValueError(f"`{key}` is for probes that run, which need values in `expect`")
     return Probe(
@@ -112,7 +118,9 @@ def parse(path: Path, source: str) -> Probe:
         readings=_readings(path, source, header) if "expect" in header else (),
         ulp=header.get("ulp", 0),
         work_items=header.get("work_items", 1),
-        image=header.get("image", False),
+        work_groups=header.get("work_groups", 1),
+        image=header.get("image", False) or "image_format" in header,
+        image_format=_image_format(header["image_format"]) if "image_format" in header else None,
         prints=header.get("prints", ""),
         twin=_twin(header["twin"], source[body_start:]) if "twin" in header else None,
     )
@@ -175,6 +183,17 @@ def _readings(path: Path, source: str, header: dict[str, Any]) -> tuple[values.R
     if not names_it and not included.doubt and "##" not in code:
         raise ValueError("it has `expect`, but no kernel called `probe`")
     return readings
+
+
+def _image_format(text: str) -> tuple[int, int]:
+    orders, types = (
+        {name.upper(): code for code, name in table.items()}
+        for table in (symbols.CHANNEL_ORDERS, symbols.CHANNEL_TYPES)
+    )
+    order, _, data_type = " ".join(text.upper().split()).partition(" ")
+    if order not in orders or data_type not in types:
+        raise ValueError(f"`image_format` must be {_KEYS['image_format'][2]}")
+    return orders[order], types[data_type]
 
 
 def _twin(table: dict[str, Any], body: str) -> tuple[str, str]:

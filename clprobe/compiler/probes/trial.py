@@ -18,6 +18,7 @@ from clprobe.devices.connection import Connection
 from clprobe.worker.client import Reply
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.operations import Value
+from clprobe.worker.replies import ProbeRun
 
 Outcome = Literal[
     "yes", "build-failed", "ignored", "run-failed", "wrong-result", "crashed", "timed-out", "undecided"
@@ -36,6 +37,7 @@ class Answer:
     log: str | None = None
     transcript: str = field(metadata=INTERNAL)
     fault: Fault | None = field(default=None, metadata=INTERNAL)
+    is_too_large: bool = field(default=False, metadata=INTERNAL)  # undecided, as its work-group does not fit
 
     @property
     def holds(self) -> bool:
@@ -47,6 +49,7 @@ class _Verdict(NamedTuple):
     outcome: Outcome
     detail: str = ""
     fault: Fault | None = None
+    is_too_large: bool = False
 
 
 def ask(connection: Connection, probe: Probe, options: str) -> Answer:
@@ -73,6 +76,7 @@ def ask(connection: Connection, probe: Probe, options: str) -> Answer:
         needs=needs,
         transcript="\n\n".join([head.rstrip(), *trial.sections]) + "\n",
         fault=verdict.fault,
+        is_too_large=verdict.is_too_large,
     )
 
 
@@ -102,22 +106,25 @@ def _option_names(options: str) -> set[str]:
 class _Trial:
     connection: Connection
     probe: Probe
+    work_items: int = 1  # as many of the probe's as the device and the kernel allow
     sections: list[str] = field(default_factory=list)
 
     def attempt(self, options: str) -> _Verdict:
         probe = self.probe
-        work_items = probe.work_items
-        if work_items > 1:
-            work_items = min(work_items, self.connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE") or work_items)
+        self.work_items = probe.work_items
+        if probe.work_items > 1 and (largest := self.connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE")):
+            self.work_items = min(probe.work_items, largest)
         try:
-            verdict = self._run(options, work_items) if probe.readings else self._compile(options)
+            verdict = self._run(options) if probe.readings else self._compile(options)
             if verdict.outcome == "yes":
                 return self._check_twins(options)
         except Fault as fault:
             verdict = self._judge(fault)
-        if work_items < probe.work_items and verdict.outcome not in ("build-failed", "undecided"):
-            detail = f"it is written for {probe.work_items} work-items, and the device allows {work_items}"
-            return _Verdict("undecided", detail)
+        if self.work_items < probe.work_items and verdict.outcome not in ("build-failed", "undecided"):
+            detail = (
+                f"it is written for {probe.work_items} work-items, and the device allows {self.work_items}"
+            )
+            return _Verdict("undecided", detail, is_too_large=True)
         return verdict
 
     def _judge(self, fault: Fault) -> _Verdict:
@@ -163,27 +170,35 @@ class _Trial:
             self._build(what, source, options)  # a function that no such caller fits is taken on trust
         return _Verdict("yes")
 
-    def _run(self, options: str, work_items: int) -> _Verdict:
+    def _run(self, options: str) -> _Verdict:
         first, *others = self.probe.readings
-        verdict = self._run_with(first, options, work_items)
+        verdict = self._run_with(first, options)
         if verdict.outcome != "yes" and any(
-            self._run_with(other, options, work_items).outcome == "yes" for other in others
+            self._run_with(other, options).outcome == "yes" for other in others
         ):
             return _Verdict("yes")
         return verdict
 
-    def _run_with(self, reading: Reading, options: str, work_items: int) -> _Verdict:
+    def _run_with(self, reading: Reading, options: str) -> _Verdict:
         probe, what, widest = self.probe, f"probe {self.probe.name}", self.probe.readings[0]
         # The output starts as the opposite of the right answer, so doing nothing cannot pass.
         fill = bytes(byte ^ 0xFF for byte in reading.expect).ljust(len(widest.expect), b"\0")
         inputs = reading.input if probe.image else reading.input.ljust(len(widest.input), b"\0")
 
-        def run(source: bytes) -> Reply[bytes]:
-            return self.connection.run_probe(
-                what, source, options, inputs=inputs, fill=fill, work_items=work_items, image=probe.image
-            )
-
-        reply = self._logged(what, probe.source, options, run)
+        run: ProbeRun = {
+            "inputs": inputs,
+            "fill": fill,
+            "work_items": self.work_items,
+            "work_groups": probe.work_groups,
+            "image": probe.image,
+            "image_format": probe.image_format,
+        }
+        reply = self._logged(
+            what, probe.source, options, lambda source: self.connection.run_probe(what, source, options, run)
+        )
+        if isinstance(reply.value, int):  # the kernel's own limit is lower still
+            self.work_items = reply.value
+            return self._run_with(reading, options)
         if reply.value == fill:
             return _Verdict("wrong-result", "the kernel wrote nothing")
         if mismatch := reading.mismatch(reply.value, probe.ulp):

@@ -1,1 +1,1 @@
-"""Tests of a device's whole memory and whole language. See docs/selftest.md."""
+"""Tests of a device's memory and of its driver. See docs/selftest.md."""

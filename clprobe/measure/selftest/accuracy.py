@@ -1,4 +1,4 @@
-"""The `math` suite: chooses each built-in's arguments, and allows what the specification allows."""
+"""The `math` suite: allows of each float built-in what the specification allows."""
 
 import math
 import re
@@ -6,20 +6,21 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from random import Random
 from typing import Any
 
-from clprobe.measure.selftest import batches
+from clprobe.measure.selftest import batches, math_cases
 from clprobe.measure.selftest.builtins import BUILTINS, ROUNDED, Builtin
 from clprobe.measure.selftest.calls import Call, Case, Miss, Traits
-from clprobe.measure.selftest.scalars import DOUBLE, FLOAT, INT, Real
+from clprobe.measure.selftest.records import Impact
+from clprobe.measure.selftest.scalars import DOUBLE, FLOAT, HALF, INT, Real, Scalar
 
-# A double's reference costs about twenty times a float's.
-_RANDOM_CASES = {"float": 1200, "double": 160}
-_ON_A_SIMULATOR = 40
-_INTEGERS = (0, 1, -1, 2, -2, 3, -3, 4, 127, -128, 1100, -1100, 2**31 - 1, -(2**31))
+WIDTHS = (1, 3, 4, 8, 16)
+
+_ORDINARY_SIZES = (2.0**-20, 2.0**24)
+_ZERO_SIGN_IS_FREE_IF_EMBEDDED = ("add", "subtract", "multiply", "fma")
 _MPMATH_LOCK = threading.Lock()
 
 
@@ -28,53 +29,50 @@ class Bounded(Call):
     builtin: Builtin
     real: Real
 
-    def cases(self, traits: Traits, random: Random) -> list[Case]:
-        names, real = list(self.arguments), self.real
-        specials = (_INTEGERS if name == "k" else _specials(real, len(names)) for name in names)
-        cases = [] if self.builtin.only_in_span else list(product(*specials))
-        count = _ON_A_SIMULATOR if traits.is_simulator else _RANDOM_CASES[real.name]
-        for place in range(count // len(names) // (1 if self.builtin.ulp > ROUNDED else 4)):
-            anywhere = place % 3 == 0 and not self.builtin.only_in_span
-            cases.append(
-                tuple(
-                    random.randint(-40, 40) if name == "k" else self._random(random, anywhere)
-                    for name in names
-                )
-            )
-        if len(names) == 1 and names != ["k"] and not traits.is_simulator:
-            cases += [(value,) for value in self._below_powers_of_two(random, count // 80)]
-        return cases
-
-    def _below_powers_of_two(self, random: Random, count: int) -> Iterator[float]:
-        """Errors peak there, and that is where libraries change from one approximation to the next."""
-        low, high = self.builtin.span
-        for edge in (sign * 2.0**exponent for exponent in range(-2, 8) for sign in (1, -1)):
-            if low <= edge <= high:
-                yield from (self.real.nearest(edge * (1 - random.random() / 256)) for _ in range(count))
-
-    def _random(self, random: Random, anywhere: bool) -> float:
-        if not anywhere:
-            return self.real.nearest(random.uniform(*self.builtin.span))
-        reach = random.choice((30, -self.real.least_exponent))
-        return self.real.nearest(math.ldexp(random.uniform(-1, 1), random.randint(-reach, reach)))
+    def cases(self, traits: Traits, seed: int) -> list[Case]:
+        names = list(self.arguments)
+        random = Random(f"{seed} {self.builtin.name} {self.real.name}")
+        if self.width > 1:
+            return math_cases.for_vectors(self.builtin, self.real, names, random)
+        return math_cases.for_scalars(self.builtin, self.real, names, random, traits.is_simulator)
 
     def judge(self, cases: Sequence[Case], results: Sequence[Any], traits: Traits) -> Miss | None:
+        traits = traits.for_halves if self.real is HALF else traits
         excesses = [self._excess(case, result, traits) for case, result in zip(cases, results, strict=True)]
         wrong = [place for place, excess in enumerate(excesses) if excess]
         if not wrong:
             return None
 
-        def severity(place: int) -> tuple[bool, float]:
-            is_ordinary = all(self.real.least_normal <= abs(value) < math.inf for value in cases[place])
-            return is_ordinary, excesses[place]
+        def importance(place: int) -> tuple[bool, float]:
+            return self._impact(cases[place], excesses[place]) == "ordinary", -_strangeness(cases[place])
 
-        worst = max(wrong, key=severity)
-        return Miss(worst, len(wrong), *self._allowed(cases[worst], results[worst], traits))
+        worst = max(wrong, key=importance)
+        case, result = cases[worst], results[worst]
+        allowed, condition = self._allowed(case, result, traits)
+        is_a_zeros_sign = not self.builtin.gives_int and result == 0 == self._reference(case)
+        if is_a_zeros_sign:
+            allowed += "; the conformance suite accepts a zero of either sign"
+        is_an_edge = is_a_zeros_sign or math.isinf(_strangeness(case))
+        rule = "OpenCL C: Edge Case Behavior" if is_an_edge else "OpenCL C: Relative Error as ULPs"
+        if self.builtin.gives_int or not self.builtin.ulp:
+            rule = "OpenCL C: Built-in Functions"
+        return Miss(worst, len(wrong), allowed, condition, self._impact(case, excesses[worst]), rule)
+
+    def _impact(self, case: Case, excess: float) -> Impact:
+        """Ordinary code is hit where usual arguments give a usual result with half of its digits wrong."""
+        least, most = _ORDINARY_SIZES
+        values = [*case, self._reference(case) or 0]
+        is_usual = all(value == 0 or least <= abs(value) <= most for value in values)
+        return (
+            "ordinary" if is_usual and excess > 2 ** (self.real.digits / 2) + self.builtin.ulp else "corner"
+        )
 
     def bound(self, traits: Traits) -> float:
         builtin = self.builtin
         if self.real is DOUBLE:
             return builtin.double_ulp or builtin.ulp
+        if self.real is HALF and builtin.ulp > ROUNDED:  # the widest that a version of cl_khr_fp16 allows
+            return (4 if builtin.ulp >= 16 else 2) + (1 if traits.is_embedded else 0)
         if traits.is_embedded and builtin.ulp > ROUNDED and builtin.name not in ("degrees", "radians"):
             return 3 if builtin.name in ("divide", "reciprocal") else max(builtin.ulp, 4)
         return 1 if builtin.ulp == ROUNDED and not traits.rounds_to_nearest else builtin.ulp
@@ -92,8 +90,10 @@ class Bounded(Call):
         if traits.flushes_denormals:
             for flushed in _flushed(case, real):
                 wanted = self._reference(flushed)
-                is_tiny = wanted is not None and abs(wanted) < real.least_normal * (
-                    1 + self.bound(traits) * 2**-23
+                is_tiny = (
+                    wanted is not None
+                    and not self.builtin.gives_int
+                    and abs(wanted) < real.least_normal * (1 + self.bound(traits) * real.ulp(1))
                 )
                 skips_denormals = self.builtin.name == "nextafter" and abs(result) == real.least_normal
                 if (is_tiny and (result == 0 or skips_denormals)) or not self._error(
@@ -110,7 +110,10 @@ class Bounded(Call):
             wanted = real.rounded(wanted)
         if isinstance(wanted, float) and (not math.isfinite(wanted) or wanted == result):
             is_same = wanted == result or (math.isnan(wanted) and math.isnan(result))
-            has_signed_zero = wanted == 0 and not builtin.any_zero and (bound <= ROUNDED or case[0] == 0)
+            is_free = builtin.any_zero or (
+                traits.is_embedded and real is not DOUBLE and builtin.name in _ZERO_SIGN_IS_FREE_IF_EMBEDDED
+            )
+            has_signed_zero = wanted == 0 and not is_free and (bound <= ROUNDED or case[0] == 0)
             if is_same and has_signed_zero:
                 return float(math.copysign(1, wanted) != math.copysign(1, result))
             return 0 if is_same else math.inf
@@ -144,6 +147,8 @@ class Bounded(Call):
             return math.nan
         except OverflowError:
             return math.inf
+        if builtin.is_relation and value is not None:
+            return (-1 if self.width > 1 else 1) if value else 0
         is_inexact = self.real is DOUBLE and (builtin.double_ulp or builtin.ulp) > ROUNDED
         if is_inexact and all(number and math.isfinite(number) for number in (value, *case)):
             return _precisely(builtin, case)
@@ -177,6 +182,11 @@ class Bounded(Call):
         )
 
 
+def _strangeness(case: Case) -> float:
+    """How far the arguments are from 1, in powers of two."""
+    return sum(abs(math.log2(abs(value))) if value and math.isfinite(value) else math.inf for value in case)
+
+
 @cache
 def _mpmath() -> Any:
     import mpmath
@@ -185,6 +195,7 @@ def _mpmath() -> Any:
     return mpmath.mp
 
 
+@lru_cache(maxsize=4096)  # the widths of one built-in share their arguments
 def _precisely(builtin: Builtin, case: Case) -> Fraction:
     with _MPMATH_LOCK:  # its functions change the shared precision while they work
         context = _mpmath()
@@ -204,57 +215,34 @@ def _flushed(case: Case, real: Real) -> Iterator[Case]:
 
 
 @cache
-def _specials(real: Real, arguments: int) -> list[float]:
-    """Fewer for more arguments, as all their combinations are tried."""
-    sizes = [0.0, 1.0, math.inf, real.largest, real.ulp(0)]
-    if arguments < 3:
-        sizes += [0.5, 2.0, 3.0, 2.5, real.least_normal]
-    if arguments < 2:
-        whole = 2.0 ** (real.digits - 1)  # from here on, every number is
-        sizes += [
-            0.25,
-            1.5,
-            10.0,
-            100.0,
-            math.pi,
-            math.pi / 2,
-            math.pi / 4,
-            math.e,
-            whole - 0.5,
-            whole + 1,
-            2 * whole,
-        ]
-        sizes += [
-            1 - real.ulp(0.5),
-            1 + real.ulp(1),
-            0.5 - real.ulp(0.25),
-            real.least_normal - real.ulp(0),
-            1e-10,
-            1e10,
-        ]
-    return [math.nan, *(sign * real.nearest(size) for size in sizes for sign in (1, -1))]
-
-
-@cache
 def calls() -> list[Call]:
-    all_calls: list[Call] = []
-    for real, builtin in product((FLOAT, DOUBLE), BUILTINS):
-        if real is DOUBLE and builtin.only_float:
-            continue
-        expression = re.sub(r"\bT(?=\d)", real.name, builtin.expression or f"{builtin.name}(x)")
-        words = set(re.findall(r"\w+", expression))
-        all_calls.append(
-            Bounded(
-                name=f"{builtin.name} {real.name}",
-                expression=expression.replace("(U)", "(ulong)" if real is DOUBLE else "(uint)"),
-                arguments={name: INT if name == "k" else real for name in "xyzk" if name in words},
-                result=INT if builtin.gives_int else real,
-                locals=f"{real.name} t;" if "t" in words else "int n;" if "n" in words else "",
-                builtin=builtin,
-                real=real,
-            )
-        )
-    return all_calls
+    return [
+        _call(builtin, real, width)
+        for real, builtin, width in product((FLOAT, DOUBLE, HALF), BUILTINS, WIDTHS)
+        if (real is FLOAT or not builtin.only_float)
+        and not (builtin.is_geometric and (width > 1 or real is HALF))
+    ]
 
 
-SUITE = batches.suite_of("math", calls, per_program=16)
+def _call(builtin: Builtin, real: Real, width: int) -> Bounded:
+    suffix, integer = str(width) if width > 1 else "", real.same_size_integer
+    expression = re.sub(r"\bT(?=\d)", real.name, builtin.expression or f"{builtin.name}(x)")
+    expression = expression.replace("_I(", f"_{integer.name}{suffix}(").replace(
+        "_U(", f"_u{integer.name}{suffix}("
+    )
+    words = set(re.findall(r"\w+", expression))
+    result: Scalar = INT if builtin.gives_int else real
+    return Bounded(
+        name=f"{builtin.name} {real.name}{suffix}",
+        family=builtin.name,
+        expression=expression,
+        arguments={name: INT if name == "k" else real for name in "xyzk" if name in words},
+        result=integer if builtin.is_relation and width > 1 else result,
+        width=width,
+        locals=f"{real.name}{suffix} t;" if "t" in words else f"int{suffix} n;" if "n" in words else "",
+        builtin=builtin,
+        real=real,
+    )
+
+
+SUITE = batches.suite_of("math", calls, per_program=20)

@@ -5,32 +5,29 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
-from random import Random
 
 from clprobe.devices.connection import Connection
 from clprobe.measure.selftest import calls, verdicts
 from clprobe.measure.selftest.calls import Call, Case, Traits
 from clprobe.measure.selftest.records import Test, undecided
-from clprobe.measure.selftest.suite import Job, Situation, Suite, known_already
+from clprobe.measure.selftest.suite import Job, Situation, Suite
 from clprobe.worker.faults import Fault
 
 _Prepared = tuple[Call, Sequence[Case]]
 
 
 def suite_of(name: str, all_calls: Callable[[], Sequence[Call]], per_program: int) -> Suite:
-    def plan(situation: Situation, names: Sequence[str]) -> Iterator[Job]:
+    def plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:
         traits, wanted = Traits.of(situation.connection), set(names)
         chosen = [call for call in all_calls() if call.name in wanted]
         reasons = {call.name: call.skipped_for(traits) for call in chosen}
-        yield known_already(
-            *(Test(name, test, "skipped", reason) for test, reason in reasons.items() if reason)
-        )
+        yield from (Test(name, test, "skipped", reason) for test, reason in reasons.items() if reason)
         for part in _split([call for call in chosen if not reasons[call.name]], traits, per_program):
             yield partial(_start, suite=name, chosen=part, traits=traits, seed=situation.settings.seed)
 
     return Suite(
         name=name,
-        tests=lambda: [call.name for call in all_calls()],
+        tests=lambda settings: [call.name for call in all_calls()],
         plan=plan,
         runs="side-by-side",
         judges="driver",
@@ -47,11 +44,7 @@ def _split(chosen: Sequence[Call], traits: Traits, size: int) -> Iterator[list[C
 def _start(
     connection: Connection, suite: str, chosen: Sequence[Call], traits: Traits, seed: int
 ) -> list[Test]:
-    prepared: list[_Prepared] = []
-    for call in chosen:
-        # Seeded by name, so that one test alone meets the same values.
-        cases = call.cases(traits, Random(f"{seed} {call.name}"))
-        prepared.append((call, _pad_to_multiple(cases, call.width)))
+    prepared = [(call, _pad_to_multiple(call.cases(traits, seed), call.width)) for call in chosen]
     return _run(connection, suite, prepared, traits)
 
 
@@ -77,12 +70,13 @@ def _run(connection: Connection, suite: str, prepared: Sequence[_Prepared], trai
         if not verdicts.is_the_tests_own(connection, fault):
             return [undecided(suite, call.name, fault) for call, _ in prepared]
         if is_alone:
-            reproducer = calls.reproducer(
-                first, cases, None, f"{first.expression} does not build or run", options
+            reproducer = calls.reproducer(first, cases, None, options)
+            failure = Test(
+                suite, first.name, "failed", verdicts.in_words(fault), impact="ordinary", fault=fault
             )
             return [
-                Test(
-                    suite, first.name, "failed", verdicts.in_words(fault), reproducer=reproducer, fault=fault
+                replace(
+                    failure, rule="OpenCL C: Built-in Functions", family=first.family, reproducer=reproducer
                 )
             ]
         return _narrowed_down(connection, suite, prepared, traits, fault)
@@ -114,7 +108,14 @@ def _judged(suite: str, call: Call, cases: Sequence[Case], output: bytes, traits
     results = call.result.unpack(output)
     miss = call.judge(cases, results, traits)
     if not miss:
-        return Test(suite, call.name, "passed")
-    message = call.describe(cases[miss.place], results[miss.place], miss, len(cases))
-    reproducer = calls.reproducer(call, cases, miss, message, call.options(traits))
-    return Test(suite, call.name, "failed", message, reproducer=reproducer)
+        return Test(suite, call.name, "passed", call.remark(cases, results), family=call.family)
+    return Test(
+        suite,
+        call.name,
+        "failed",
+        call.describe(cases, results, miss),
+        impact=miss.impact,
+        rule=miss.rule,
+        family=call.family,
+        reproducer=calls.reproducer(call, cases, miss, call.options(traits)),
+    )

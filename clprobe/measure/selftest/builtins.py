@@ -1,8 +1,9 @@
-"""Every float built-in that OpenCL C gives an accuracy ("Relative Error as ULPs"). A new one is one row."""
+"""The float built-ins that are tested, with their accuracy ("Relative Error as ULPs"). A new one is one row."""
 # ruff: noqa: E501
 # fmt: off
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ class Builtin(NamedTuple):
     ulp: float
     reference: Callable[..., Any]
     # In C, if it is not name(x). x, y and z have the type T, and k is an int. `t` and `n` take further results.
+    # I and U are the integer types of T's size.
     expression: str = ""
     # With mpmath, for doubles, if it is not the function of the same name.
     precise: Callable[..., Any] | None = None
@@ -24,6 +26,8 @@ class Builtin(NamedTuple):
     only_in_span: bool = False
     only_float: bool = False
     gives_int: bool = False
+    is_relation: bool = False  # it gives 0 or 1; in a vector, 0 or -1
+    is_geometric: bool = False  # it takes whole vectors, and is not tested at further widths
     takes_type: bool = False  # the reference gets it first
     any_zero: bool = False  # the sign of a zero result is free
     absolute: Callable[..., float] | None = None  # the error allowed, in place of `ulp`
@@ -43,7 +47,11 @@ def _half(name: str, reference: Callable[..., Any], span: tuple[float, float], e
 def _geometric(name: str, ulp: float, double_ulp: float, expression: str, formula: Callable[..., Any], operations: int = 0) -> Builtin:
     """`formula` takes math or mpmath first."""
     absolute = (lambda *values: max(2, *map(abs, values)) ** 2 * operations * 2**-23) if operations else None
-    return B(name, ulp, lambda *values: formula(math, *values), expression, formula, double_ulp=double_ulp, only_in_span=True, only_float=not double_ulp, any_zero=True, absolute=absolute)
+    return B(name, ulp, lambda *values: formula(math, *values), expression, formula, double_ulp=double_ulp, only_in_span=True, only_float=not double_ulp, any_zero=True, absolute=absolute, is_geometric=True)
+
+
+def _relation(name: str, holds: Callable[..., Any], arguments: str = "x, y") -> Builtin:
+    return B(name, 0, holds, f"{name}({arguments})", gives_int=True, is_relation=True)
 
 
 def _length(m: Any, x: Any, y: Any, z: Any) -> Any:
@@ -99,6 +107,8 @@ BUILTINS = (
     B("hypot", 4, math.hypot, "hypot(x, y)"),
     B("ilogb", 0, r.ilogb, gives_int=True),
     B("ldexp", ROUNDED, r.ldexp, "ldexp(x, k)"),
+    B("lgamma", 0, r.lgamma, span=POSITIVE, any_zero=True, absolute=lambda x: max(1, abs(math.lgamma(x))) / 100),
+    B("lgamma sign", 0, r.sign_of_gamma, "(n = 7, (void)lgamma_r(x, &n), n)", gives_int=True),
     B("log", 3, r.logarithm(math.log), span=POSITIVE),
     B("log2", 3, r.logarithm(math.log2), precise=lambda m, x: m.log(x) / m.ln2, span=POSITIVE),
     B("log10", 3, r.logarithm(math.log10), span=POSITIVE),
@@ -111,7 +121,7 @@ BUILTINS = (
     B("mix", 0, lambda x, y, z: x + (y - x) * z, "mix(x, y, z)", span=(0, 1), only_in_span=True, only_float=True, absolute=lambda *values: 1e-3),
     B("modf", 0, lambda x: math.modf(x)[0], "modf(x, &t)"),
     B("modf whole", 0, lambda x: math.modf(x)[1], "(t = 7, (void)modf(x, &t), t)"),
-    B("nan", 0, lambda k: math.nan, "nan((U)k)"),
+    B("nan", 0, lambda k: math.nan, "nan(convert_U(k))"),
     B("nextafter", 0, r.nextafter, "nextafter(x, y)", takes_type=True, any_zero=True),
     B("pow", 16, r.power, "pow(x, y)", lambda m, x, y: x**y),
     B("pown", 16, r.power, "pown(x, k)", lambda m, x, k: x**k),
@@ -138,6 +148,21 @@ BUILTINS = (
     B("tanpi", 6, r.tanpi, precise=lambda m, x: m.sinpi(x) / m.cospi(x)),
     B("tgamma", 16, r.tgamma, precise=lambda m, x: m.gamma(x), span=(-36, 36)),
     B("trunc", ROUNDED, r.whole(math.trunc)),
+    B("select", 0, lambda x, y, z: y if x < z else x, "select(x, y, convert_I(isless(x, z)))"),
+    _relation("isequal", operator.eq),
+    _relation("isnotequal", operator.ne),
+    _relation("isgreater", operator.gt),
+    _relation("isgreaterequal", operator.ge),
+    _relation("isless", operator.lt),
+    _relation("islessequal", operator.le),
+    _relation("islessgreater", lambda x, y: x < y or x > y),
+    _relation("isordered", lambda x, y: not (math.isnan(x) or math.isnan(y))),
+    _relation("isunordered", lambda x, y: math.isnan(x) or math.isnan(y)),
+    _relation("isfinite", math.isfinite, "x"),
+    _relation("isinf", math.isinf, "x"),
+    _relation("isnan", math.isnan, "x"),
+    _relation("signbit", lambda x: None if math.isnan(x) else math.copysign(1, x) < 0, "x"),
+    _relation("isnormal", lambda t, x: t.least_normal <= abs(x) < math.inf, "x")._replace(takes_type=True),
     _geometric("dot", 1, 1, f"dot({A}, {C})", lambda m, x, y, z: x * z + y * x + z * y + 2, operations=7),
     _geometric("cross", 1, 1, f"cross({A}, {C}).s0", lambda m, x, y, z: y * y - z * x, operations=3),
     _geometric("length", 4.75, 9.5, f"length({A})", _length),

@@ -3,20 +3,20 @@
 import json
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from random import Random
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from clprobe.common.text import Version
 from clprobe.devices.connection import Connection
-from clprobe.measure.selftest.scalars import DOUBLE, Scalar
+from clprobe.measure.selftest.records import Impact
+from clprobe.measure.selftest.scalars import Scalar
 
 Case = tuple[Any, ...]  # one value for each argument
 
-_DOUBLES = "#ifdef cl_khr_fp64\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#endif\n"
+_EXTENSIONS = {"double": "cl_khr_fp64", "half": "cl_khr_fp16"}
 _KERNEL = "kernel void probe(global const uint *in, global uint *out)"
-_ALIGNMENT = 32  # of the widest vector
+_ALIGNMENT = 128  # of the widest vector
 
 
 @dataclass(frozen=True)
@@ -25,20 +25,35 @@ class Traits:
 
     version: Version = (3, 0)
     has_doubles: bool = True
+    has_halves: bool = True
     has_longs: bool = True
     is_embedded: bool = False
     flushes_denormals: bool = False  # these three concern floats alone
     has_infinities: bool = True
     rounds_to_nearest: bool = True
+    halves_flush_denormals: bool = False
+    halves_round_to_nearest: bool = True
     is_simulator: bool = False
+
+    @property
+    def for_halves(self) -> "Traits":
+        return replace(
+            self,
+            flushes_denormals=self.halves_flush_denormals,
+            rounds_to_nearest=self.halves_round_to_nearest,
+        )
 
     @classmethod
     def of(cls, connection: Connection) -> "Traits":
         device, floats = connection.device, connection.value("CL_DEVICE_SINGLE_FP_CONFIG") or ()
         is_embedded = connection.value("CL_DEVICE_PROFILE") == "EMBEDDED_PROFILE"
+        halves = connection.value("CL_DEVICE_HALF_FP_CONFIG") or ()
         return cls(
             version=device.opencl_version or (1, 0),
             has_doubles="cl_khr_fp64" in device.extensions,
+            has_halves="cl_khr_fp16" in device.extensions,
+            halves_flush_denormals="CL_FP_DENORM" not in halves,
+            halves_round_to_nearest="CL_FP_ROUND_TO_NEAREST" in halves,
             has_longs=not is_embedded or "cles_khr_int64" in device.extensions,
             is_embedded=is_embedded,
             flushes_denormals="CL_FP_DENORM" not in floats,
@@ -49,17 +64,20 @@ class Traits:
 
 
 class Miss(NamedTuple):
-    """The worst of the wrong results."""
+    """The most ordinary of the wrong results."""
 
     place: int
     wrong: int  # how many there are
     allowed: str  # in words
     condition: str  # in C, of the result `r`
+    impact: Impact
+    rule: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Call(ABC):
     name: str
+    family: str  # its calls at other types and widths often fail for the same reason
     expression: str
     arguments: Mapping[str, Scalar]
     result: Scalar
@@ -68,14 +86,24 @@ class Call(ABC):
     since: Version = (1, 1)
 
     @abstractmethod
-    def cases(self, traits: Traits, random: Random) -> list[Case]:
-        """Only those whose result the specification defines."""
+    def cases(self, traits: Traits, seed: int) -> list[Case]:
+        """Seeded by name too, so that one test alone meets the same values."""
 
     @abstractmethod
     def judge(self, cases: Sequence[Case], results: Sequence[Any], traits: Traits) -> Miss | None: ...
 
+    def remark(self, cases: Sequence[Case], results: Sequence[Any]) -> str:
+        """On results that pass."""
+        return ""
+
+    @property
+    def type_names(self) -> set[str]:
+        return {scalar.name for scalar in (self.result, *self.arguments.values())}
+
     def skipped_for(self, traits: Traits) -> str:
-        names = {scalar.name for scalar in (self.result, *self.arguments.values())}
+        names = self.type_names
+        if "half" in names and not traits.has_halves:
+            return "the device has no half precision"
         if "double" in names and not traits.has_doubles:
             return "the device has no double precision"
         if names & {"long", "ulong"} and not traits.has_longs:
@@ -93,18 +121,25 @@ class Call(ABC):
         """They leave the result in `r`."""
         lines = []
         for (name, scalar), offset in zip(self.arguments.items(), offsets, strict=True):
-            kind = self.type_name(scalar)
-            lines.append(f"{kind} {name} = ((global const {kind} *)(in + {offset // 4}))[{index}];")
+            kind, start = self.type_name(scalar), f"(in + {offset // 4})"
+            load = f"((global const {kind} *){start})[{index}]"
+            if self.width == 3:  # in an array, those take the room of four
+                load = f"vload3({index}, (global const {scalar.name} *){start})"
+            lines.append(f"{kind} {name} = {load};")
         return [*lines, *filter(None, [self.locals]), f"{self.type_name(self.result)} r = {self.expression};"]
 
-    def describe(self, case: Case, result: Any, miss: Miss, total: int) -> str:
-        values = (
-            f"{name} = {scalar.shown(value)}"
-            for (name, scalar), value in zip(self.arguments.items(), case, strict=True)
-        )
-        call = f"{self.expression} with {', '.join(values)}"
-        share = f"{miss.wrong:,} of {total:,} values wrong"
-        return f"{call} gave {self.result.shown(result)}; allowed is {miss.allowed} ({share})"
+    def describe(self, cases: Sequence[Case], results: Sequence[Any], miss: Miss) -> str:
+        lane = miss.place % self.width
+        # The other lanes may be the cause, but a long vector would bury the one that is wrong.
+        is_whole = 1 < self.width <= 4 and len(self.arguments) == 1
+        shown = cases[miss.place - lane : miss.place - lane + self.width] if is_whole else [cases[miss.place]]
+        values = []
+        for (name, scalar), column in zip(self.arguments.items(), zip(*shown, strict=True), strict=True):
+            listed = ", ".join(map(scalar.shown, column))
+            values.append(f"{name} = ({listed})" if is_whole else f"{name} = {listed}")
+        found = self.result.shown(results[miss.place]) + (f" in lane {lane}" if self.width > 1 else "")
+        share = f"{miss.wrong:,} of {len(cases):,} values wrong"
+        return f"{self.expression} with {', '.join(values)} gave {found}; allowed is {miss.allowed} ({share})"
 
 
 @dataclass(frozen=True)
@@ -127,27 +162,34 @@ def batch(calls: Sequence[tuple[Call, Sequence[Case]]]) -> Batch:
         size = len(cases) * call.result.size
         outputs.append(slice(end, end + size))
         store = f"((global {call.type_name(call.result)} *)(out + {end // 4}))[i] = r;"
+        if call.width == 3:
+            store = f"vstore3(r, i, (global {call.result.name} *)(out + {end // 4}));"
         blocks.append(
             f"if (i < {len(cases) // call.width}) {{ {' '.join(call.declarations(offsets, 'i'))} {store} }}\n"
         )
         end += size + -size % _ALIGNMENT
     head = _KERNEL + "\n{\nuint i = get_global_id(0);\n"
     work_items = max(len(cases) // call.width for call, cases in calls)
-    return Batch(f"{_DOUBLES}{head}{''.join(blocks)}}}\n", bytes(inputs), outputs, work_items)
+    return Batch(
+        f"{_pragmas(call for call, _ in calls)}{head}{''.join(blocks)}}}\n",
+        bytes(inputs),
+        outputs,
+        work_items,
+    )
 
 
-def reproducer(call: Call, cases: Sequence[Case], miss: Miss | None, message: str, options: str) -> str:
+def reproducer(call: Call, cases: Sequence[Case], miss: Miss | None, options: str) -> str:
     """A probe that says yes where the call gives what is allowed; without a miss, where it runs at all."""
     first = miss.place - miss.place % call.width if miss else 0
     columns = zip(*cases[first : first + call.width], strict=True)
     packed = [scalar.pack(column) for scalar, column in zip(call.arguments.values(), columns, strict=True)]
-    stride = max(4, *map(len, packed))
+    stride = max(len(_padded(data, 4)) for data in packed)
     words = [
         f"0x{word:08X}"
         for (word,) in struct.iter_unpack("=I", b"".join(_padded(data, stride) for data in packed))
     ]
     lines = call.declarations(range(0, stride * len(packed), stride), "0")
-    lane = f"r.s{miss.place % call.width if miss else 0}" if call.width > 1 else "r"
+    lane = f"r.s{miss.place % call.width if miss else 0:x}" if call.width > 1 else "r"
     lines.append(
         f"out[0] = {miss.condition.format(r=lane)};"
         if miss
@@ -159,10 +201,18 @@ def reproducer(call: Call, cases: Sequence[Case], miss: Miss | None, message: st
         "expect = [1]",
     ]
     header += [f"needs = {json.dumps([options])}"] if options else []
-    doubles = _DOUBLES if DOUBLE in (call.result, *call.arguments.values()) else ""
     body = "".join(f"    {line}\n" for line in lines)
     comment = "\n".join(header)
-    return f"/* clprobe\n{comment}\n*/\n// {message}.\n{doubles}{_KERNEL}\n{{\n{body}}}\n"
+    return f"/* clprobe\n{comment}\n*/\n{_pragmas([call])}{_KERNEL}\n{{\n{body}}}\n"
+
+
+def _pragmas(calls: Iterable[Call]) -> str:
+    names = {name for call in calls for name in call.type_names}
+    return "".join(
+        f"#pragma OPENCL EXTENSION {extension} : enable\n"
+        for name, extension in _EXTENSIONS.items()
+        if name in names
+    )
 
 
 def _padded(data: bytes, multiple: int) -> bytes:

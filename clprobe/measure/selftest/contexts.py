@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from clprobe.measure.selftest import verdicts
 from clprobe.measure.selftest.records import Test
-from clprobe.measure.selftest.suite import Job, Situation, Suite, known_already
+from clprobe.measure.selftest.suite import Job, Situation, Suite
 from clprobe.worker.replies import Exercise
 
 _EXERCISES: tuple[Exercise, ...] = ("all_devices", "gl_sharing")
 
 
-def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job]:
+def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:
     for name in _EXERCISES:
         if name not in names:
             continue
         if reason := _reason_to_skip(situation, name):
-            yield known_already(Test("contexts", name, "skipped", reason))
+            yield Test("contexts", name, "skipped", reason)
         else:
             yield verdicts.exercise_job("contexts", name)
 
@@ -28,4 +28,4 @@ def _reason_to_skip(situation: Situation, name: Exercise) -> str:
     return ""
 
 
-SUITE = Suite(name="contexts", tests=lambda: _EXERCISES, plan=_plan, runs="last", judges="driver")
+SUITE = Suite(name="contexts", tests=lambda settings: _EXERCISES, plan=_plan, runs="last", judges="driver")

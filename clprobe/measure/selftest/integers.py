@@ -28,6 +28,7 @@ class Row(NamedTuple):
     result: str = "same"  # or unsigned, signed, wider
     types: Sequence[str] = tuple(INTEGERS)
     since: Version = (1, 1)
+    conformance: Callable[..., int] | None = None  # what Khronos's conformance suite demands, if that differs
 
 
 def _quotient(t: Integer, x: int, y: int) -> int | None:
@@ -70,6 +71,12 @@ def _mad24(t: Integer, x: int, y: int, z: int) -> int | None:
     return t.defined(x * y + z) if fits else None
 
 
+def _suites_mad_sat(t: Integer, x: int, y: int, z: int) -> int:
+    """For `long`, its reference looks only at the high word, and so lets results near the limits wrap."""
+    total = x * y + z
+    return t.wrapped(total) if t.name == "long" and total >> 64 in (0, -1) else t.saturated(total)
+
+
 ROWS = (
     Row("abs", "abs(x)", lambda t, w, x: abs(x), "unsigned"),
     Row("abs_diff", "abs_diff(x, y)", lambda t, w, x, y: abs(x - y), "unsigned"),
@@ -82,7 +89,8 @@ ROWS = (
     Row("ctz", "ctz(x)", lambda t, w, x: (x & -x).bit_length() - 1 if x else t.bits, since=(2, 0)),
     Row("popcount", "popcount(x)", lambda t, w, x: t.unsigned.wrapped(x).bit_count(), since=(1, 2)),
     Row("mad_hi", "mad_hi(x, y, z)", lambda t, w, x, y, z: t.defined((x * y >> t.bits) + z)),
-    Row("mad_sat", "mad_sat(x, y, z)", lambda t, w, x, y, z: t.saturated(x * y + z)),
+    Row("mad_sat", "mad_sat(x, y, z)", lambda t, w, x, y, z: t.saturated(x * y + z),
+        conformance=_suites_mad_sat),
     Row("max", "max(x, y)", lambda t, w, x, y: max(x, y)),
     Row("min", "min(x, y)", lambda t, w, x, y: min(x, y)),
     Row("mul_hi", "mul_hi(x, y)", lambda t, w, x, y: x * y >> t.bits),
@@ -120,9 +128,11 @@ ROWS = (
 @dataclass(frozen=True, kw_only=True)
 class Exact(Call):
     reference: Callable[..., Any]
+    conformance: Callable[..., int] | None = None
+    rule: str
 
-    def cases(self, traits: Traits, random: Random) -> list[Case]:
-        types = list(self.arguments.values())
+    def cases(self, traits: Traits, seed: int) -> list[Case]:
+        types, random = list(self.arguments.values()), Random(f"{seed} {self.name}")
         cases = list(product(*(_edges(scalar, is_alone=len(types) == 1) for scalar in types)))
         for _ in range(_ON_A_SIMULATOR if traits.is_simulator else _RANDOM_CASES):
             cases.append(tuple(_random(scalar, random) for scalar in types))
@@ -131,13 +141,35 @@ class Exact(Call):
         return [case for case in cases if self.reference(*case) is not None]
 
     def judge(self, cases: Sequence[Case], results: Sequence[Any], traits: Traits) -> Miss | None:
-        wrong = [place for place, case in enumerate(cases) if self.reference(*case) != results[place]]
+        wrong = [
+            place
+            for place, (case, result) in enumerate(zip(cases, results, strict=True))
+            if self.reference(*case) != result
+            and not (self.conformance and self.conformance(*case) == result)
+        ]
         if not wrong:
             return None
-        wanted = self.reference(*cases[wrong[0]])
+        place = min(wrong, key=lambda place: max(map(abs, cases[place])))
+        wanted, pairs = self.reference(*cases[place]), zip(self.arguments.values(), cases[place], strict=True)
+        is_ordinary = all(abs(value) <= 2 ** (4 * scalar.size) for scalar, value in pairs)  # half of its bits
+        condition = f"{{r}} == {self.result.literal(wanted)}"
         return Miss(
-            wrong[0], len(wrong), self.result.shown(wanted), f"{{r}} == {self.result.literal(wanted)}"
+            place,
+            len(wrong),
+            self.result.shown(wanted),
+            condition,
+            "ordinary" if is_ordinary else "corner",
+            self.rule,
         )
+
+    def remark(self, cases: Sequence[Case], results: Sequence[Any]) -> str:
+        if self.conformance and any(
+            self.reference(*case) != result for case, result in zip(cases, results, strict=True)
+        ):
+            return (
+                "some results wrap, as the conformance suite demands; the specification would saturate them"
+            )
+        return ""
 
 
 @cache
@@ -193,6 +225,9 @@ def _operations(width: int, suffix: str) -> Iterator[Exact]:
             )
             yield Exact(
                 name=f"{row.name} {t.name}{suffix}",
+                family=row.name,
+                rule="OpenCL C: Integer Functions" if "(" in row.expression else "OpenCL C: Operators",
+                conformance=partial(row.conformance, t) if row.conformance else None,
                 expression=row.expression,
                 arguments={name: t.unsigned if name == "u" else t for name in names},
                 result=results.get(row.result) or next(wider),
@@ -212,6 +247,8 @@ def _conversions(width: int, suffix: str) -> Iterator[Exact]:
             ending = ("_sat" if saturates else "") + (f"_{mode}" if mode else "")
             yield Exact(
                 name=f"convert_{target.name}{ending} {source.name}{suffix}",
+                family=f"convert{ending}",
+                rule="OpenCL C: Explicit Conversions",
                 expression=f"convert_{target.name}{suffix}{ending}(x)",
                 arguments={"x": source},
                 result=target,

@@ -4,14 +4,38 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from clprobe.compiler.probes import probe, trial
+from clprobe.compiler.probes import probe
 from clprobe.devices.connection import Connection
+from clprobe.measure.selftest import probe_tests
 from clprobe.measure.selftest.records import Test
 from clprobe.measure.selftest.suite import Job, Situation, Suite
 from clprobe.measure.selftest.verdicts import exercise_job
 from clprobe.worker.replies import Exercise
 
-EXERCISES: tuple[Exercise, ...] = ("ranges", "contended_atomics", "sub_buffers", "copies", "maps")
+EXERCISES: tuple[Exercise, ...] = (
+    "ranges",
+    "contended_atomics",
+    "sub_buffers",
+    "copies",
+    "maps",
+    "fills",
+    "events",
+    "svm",
+    "separate_linking",
+)
+
+_SINCE = {
+    "c11_atomics": (2, 0),
+    "fills": (1, 2),
+    "printf_vectors": (1, 2),
+    "separate_linking": (1, 2),
+    "svm": (2, 0),
+}
+# A property that must not be false or empty, and what it stands for.
+_OPTIONAL = {
+    "separate_linking": ("CL_DEVICE_LINKER_AVAILABLE", "linker"),
+    "svm": ("CL_DEVICE_SVM_CAPABILITIES", "shared virtual memory"),
+}
 
 
 @cache
@@ -19,26 +43,32 @@ def _files() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(__file__).with_name("language").glob("*.cl"))}
 
 
-def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job]:
-    yield from (partial(_run, path) for name, path in _files().items() if name in names)
-    yield from (exercise_job("language", name) for name in EXERCISES if name in names)
+def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:
+    connection = situation.connection
+    for name in names:
+        exercise = next((exercise for exercise in EXERCISES if exercise == name), None)
+        if reason := _reason_to_skip(connection, name):
+            yield Test("language", name, "skipped", reason)
+        elif exercise:
+            yield exercise_job("language", exercise)
+        elif reason := probe_tests.reason_to_skip(connection, construct := probe.read(_files()[name])):
+            yield Test("language", name, "skipped", reason)
+        else:
+            yield partial(probe_tests.run, "language", construct)
 
 
-def _run(path: Path, connection: Connection) -> list[Test]:
-    construct = probe.read(path)
-    name = construct.name
-    allowed = connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE") or construct.work_items
-    if construct.work_items > allowed:
-        return [Test("language", name, "skipped", f"it needs {construct.work_items} work-items in a group")]
-    answer = trial.ask(connection, construct, "")
-    if answer.supported:
-        return [Test("language", name, "passed")]
-    if answer.outcome == "undecided":
-        return [Test("language", name, "undecided", answer.detail, fault=answer.fault)]
-    message = f"{construct.description}: {answer.detail}"
-    return [Test("language", name, "failed", message, reproducer=construct.source)]
+def _reason_to_skip(connection: Connection, name: str) -> str:
+    if (connection.device.opencl_version or (1, 0)) < _SINCE.get(name, (1, 0)):
+        return "it needs OpenCL {}.{}".format(*_SINCE[name])
+    if name in _OPTIONAL and not connection.value(_OPTIONAL[name][0]):
+        return f"the device has no {_OPTIONAL[name][1]}"
+    return ""
 
 
 SUITE = Suite(
-    name="language", tests=lambda: [*_files(), *EXERCISES], plan=_plan, runs="side-by-side", judges="driver"
+    name="language",
+    tests=lambda settings: [*_files(), *EXERCISES],
+    plan=_plan,
+    runs="side-by-side",
+    judges="driver",
 )

@@ -78,9 +78,16 @@ def run(connection: Connection, size: int, is_demanded: bool, seed: int) -> Test
     figures = {"covered": covered, "bandwidth_gb_s": rate, "errors": sum(bad["count"] for bad in scan["bad"])}
     extent = format_bytes(covered) + (f" of {format_bytes(device.memory)}" if device.memory else "")
     if scan["bad"]:
-        return Test("memory", NAME, "failed", f"{_in_words(scan['bad'])}; covered {extent}", figures)
+        return Test(
+            "memory",
+            NAME,
+            "failed",
+            f"{_in_words(scan['bad'])}; covered {extent}",
+            figures,
+            impact="hardware",
+        )
     if scan["flaw"]:
-        return Test("memory", NAME, "failed", f"{scan['flaw']}; covered {extent}", figures)
+        return Test("memory", NAME, "failed", f"{scan['flaw']}; covered {extent}", figures, impact="hardware")
     if covered < size and (is_demanded or covered < size / 2):
         message = f"covered only {extent}, and could not allocate {format_bytes(size)}"
         return Test("memory", NAME, "undecided", message, figures)
@@ -109,4 +116,4 @@ def _in_words(bad: Sequence[BadRange]) -> str:
     )
 
 
-SUITE = Suite(name="memory", tests=lambda: [NAME], plan=_plan, runs="alone", judges="hardware")
+SUITE = Suite(name="memory", tests=lambda settings: [NAME], plan=_plan, runs="alone", judges="hardware")

@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from clprobe.common.problems import INTERNAL
+from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device
 from clprobe.worker.faults import Fault
 
 Outcome = Literal["passed", "failed", "skipped", "undecided"]
+# What a failure means, the worst first: bad hardware, ordinary code that goes wrong, or a corner case.
+Impact = Literal["hardware", "ordinary", "corner"]
+# Against a baseline. "untested": it fails, and the baseline did not run it. "lost": it is skipped now.
+Change = Literal["new", "lost", "untested", "known", "fixed"]
+TestKey = tuple[str, str]  # suite and name
 Progress = Callable[[str], None]
 
 DEFAULT_DURATION_S = 60.0
@@ -23,10 +29,21 @@ class Amount(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    names: Mapping[str, Sequence[str]]  # suite -> the tests of it to run
+    names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # suite -> the tests of it to run
     memory: Amount | None = None
     duration: float = DEFAULT_DURATION_S
     seed: int = 0
+    probes: Sequence[Probe] = ()  # the user's
+
+
+@dataclass(frozen=True)
+class KnownFault:
+    """A row of known_faults.toml."""
+
+    driver: str
+    tests: Sequence[str]  # patterns
+    fault: str
+    rule: str
 
 
 @dataclass(frozen=True)
@@ -37,12 +54,24 @@ class Test:
     message: str = ""
     figures: Mapping[str, float] = field(default_factory=dict)
     rates: Sequence[float] = ()  # over time
+    impact: Impact | None = None  # of a failure
+    known: KnownFault | None = None
+    change: Change | None = None
+    rule: str = field(default="", metadata=INTERNAL)  # of the specification, which the failure breaks
+    family: str = field(default="", metadata=INTERNAL)  # failures of one family are shown once
+    listing: str = field(default="", metadata=INTERNAL)  # a few lines of code to show with the failure
     reproducer: str = field(default="", metadata=INTERNAL)  # a probe file
     fault: Fault | None = field(default=None, metadata=INTERNAL)  # that made it fail, or left it undecided
 
     @property
     def ok(self) -> bool:
-        return self.outcome in ("passed", "skipped")
+        if self.outcome == "failed":
+            return self.change in ("known", "untested")
+        return self.outcome != "undecided" and self.change != "lost"
+
+    @property
+    def key(self) -> TestKey:
+        return self.suite, self.name
 
 
 @dataclass(frozen=True)
@@ -54,3 +83,8 @@ class Result:
 
 def undecided(suite: str, name: str, fault: Fault) -> Test:
     return Test(suite, name, "undecided", str(fault), fault=fault)
+
+
+def urgency(test: Test) -> int:
+    """Sorts the worst first. A failure says more than the tests that it left undecided."""
+    return [*get_args(Impact), None].index(test.impact)

@@ -4,7 +4,6 @@ Those that must be correctly rounded give a Fraction. None stands for an undefin
 """
 
 import math
-import struct
 from collections.abc import Callable
 from fractions import Fraction
 from math import copysign, inf, isfinite, isinf, isnan, nan
@@ -65,8 +64,9 @@ def nextafter(t: Real, x: float, y: float) -> float:
         return math.nextafter(x, y)
     if x == 0:
         return copysign(t.ulp(0), y)
-    (bits,) = struct.unpack("I", t.pack([x]))
-    return float(t.unpack(struct.pack("I", bits + (1 if (y > x) == (x > 0) else -1)))[0])
+    word = t.same_size_integer.unsigned
+    (bits,) = word.unpack(t.pack([x]))
+    return float(t.unpack(word.pack([bits + (1 if (y > x) == (x > 0) else -1)]))[0])
 
 
 def logarithm(function: Callable[[float], float], pole: float = 0) -> Callable[[float], float]:
@@ -83,6 +83,19 @@ def sinh(x: float) -> float:
 
 def tgamma(x: float) -> float:
     return copysign(inf, x) if abs(x) < 5.6e-309 else math.gamma(x)
+
+
+def lgamma(x: float) -> float | None:
+    """Only where a wrong value is beyond doubt, as the specification gives it no accuracy."""
+    if isinf(x) or (x <= 0 and x.is_integer()):
+        return inf
+    return math.lgamma(x) if isnan(x) or 0.01 < x < 1000 else None
+
+
+def sign_of_gamma(x: float) -> int | None:
+    if not isfinite(x) or (x <= 0 and x.is_integer()):
+        return None
+    return -1 if x < 0 and math.floor(x) % 2 else 1
 
 
 def logb(x: float) -> float:

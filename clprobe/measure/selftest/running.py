@@ -5,17 +5,20 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from clprobe.compiler.probes.twins import EMPTY_KERNEL
 from clprobe.devices import fanout
 from clprobe.devices.cards.sources import States
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
-from clprobe.measure.selftest.records import Progress, Result, Settings, Test
+from clprobe.measure.selftest import known_faults
+from clprobe.measure.selftest.records import Progress, Result, Settings, Test, undecided
 from clprobe.measure.selftest.suite import Job, Situation, Suite
 from clprobe.measure.selftest.suites import SUITES
+from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
-_MOST_LANES = 8
+_MOST_LANES = 12
 _MEMORY_PER_LANE = 1 << 30
 _JOBS_PER_LANE = 3  # a further child costs about as much to start
 
@@ -28,6 +31,7 @@ class Task(NamedTuple):
 class Plan(NamedTuple):
     situations: Mapping[Device, Situation]
     tasks: Mapping[Device, Sequence[Task]]
+    skipped: Mapping[Device, Sequence[Test]]
     settings: Settings
     progress: Progress
 
@@ -44,6 +48,7 @@ def plan(
     sizes = {device: len(platform.devices) for platform in inventory.platforms for device in platform.devices}
 
     situations: dict[Device, Situation] = {}
+    skipped: dict[Device, list[Test]] = {}
 
     def tasks_of(connection: Connection) -> list[Task]:
         device = connection.device
@@ -52,23 +57,36 @@ def plan(
             card=cards[device],
             platform_size=sizes[device],
             settings=settings,
+            session=session,
             progress=progress,
         )
         chosen = [(SUITES[name], tests) for name, tests in settings.names.items()]
-        return [Task(suite, job) for suite, tests in chosen for job in suite.plan(situation, tests)]
+        parts = [(suite, part) for suite, tests in chosen for part in suite.plan(situation, tests)]
+        skipped[device] = [part for _, part in parts if isinstance(part, Test)]
+        return [Task(suite, part) for suite, part in parts if not isinstance(part, Test)]
 
     tasks = fanout.on_devices(session, tasks_of, devices, fanout.by_driver)
-    return Plan(situations, dict(zip(devices, tasks, strict=True)), settings, progress)
+    return Plan(situations, dict(zip(devices, tasks, strict=True)), skipped, settings, progress)
 
 
 def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Result]:
+    unusable: dict[Device, Fault] = {}
+
     def first(connection: Connection) -> list[Test]:
-        tasks = [task for task in planned.tasks[connection.device] if task.suite.runs != "last"]
+        tasks = planned.tasks[connection.device]
+        if tasks and (fault := _cannot_build(connection)):
+            unusable[connection.device] = fault
+            return []
+        tasks = [task for task in tasks if task.suite.runs != "last"]
         return _run_tasks(session, connection, tasks, fanout.cores() // len(devices), planned.progress)
 
     def last(connection: Connection) -> list[Test]:
         tasks = [task for task in planned.tasks[connection.device] if task.suite.runs == "last"]
-        return _run_tasks(session, connection, tasks, 1, planned.progress)
+        return (
+            []
+            if connection.device in unusable
+            else _run_tasks(session, connection, tasks, 1, planned.progress)
+        )
 
     early = fanout.on_devices(session, first, devices, fanout.by_hardware)
     session.settle()  # a device may admit only one process
@@ -76,16 +94,29 @@ def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Resu
     order = [(suite, name) for suite, names in planned.settings.names.items() for name in names]
     results = []
     for device, early_tests, late_tests in zip(devices, early, late, strict=True):
-        by_name = {(test.suite, test.name): test for test in (*early_tests, *late_tests)}
-        tests = [by_name[key] for key in order]
+        done = {test.key: test for test in (*planned.skipped[device], *early_tests, *late_tests)}
+        tests = [
+            known_faults.marked(done[key], device) if key in done else undecided(*key, unusable[device])
+            for key in order
+        ]
         results.append(Result(device, all(test.ok for test in tests), tests))
     return results
 
 
-def repeat(planned: Plan, device: Device, test: Test, connection: Connection) -> Test:
-    """Runs one of the device's tests again, on another connection."""
+def _cannot_build(connection: Connection) -> Fault | None:
+    """A compiler that builds nothing is one fault, and not one for each test."""
+    try:
+        connection.build("a trivial kernel", EMPTY_KERNEL.encode(), "")
+    except Fault as fault:
+        return fault
+    return None
+
+
+def passes_again(planned: Plan, device: Device, test: Test, connection: Connection) -> bool:
+    """Runs one of the device's tests on another connection."""
     situation = replace(planned.situations[device], connection=connection)
-    return next(again for job in SUITES[test.suite].plan(situation, [test.name]) for again in job(connection))
+    jobs = [part for part in SUITES[test.suite].plan(situation, [test.name]) if not isinstance(part, Test)]
+    return bool(jobs) and all(again.outcome == "passed" for job in jobs for again in job(connection))
 
 
 def _run_tasks(

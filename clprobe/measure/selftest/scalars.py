@@ -88,6 +88,10 @@ class Real(Scalar):
     def largest(self) -> float:
         return math.ldexp(2 - 2.0 ** (1 - self.digits), 1 - self.least_exponent)
 
+    @property
+    def same_size_integer(self) -> Integer:
+        return next(kind for kind in INTEGERS.values() if kind.size == self.size and kind.low)
+
     def ulp(self, value: float) -> float:
         exponent = math.frexp(value)[1] - 1 if value else self.least_exponent
         exponent = min(max(exponent, self.least_exponent), 1 - self.least_exponent)
@@ -116,11 +120,11 @@ class Real(Scalar):
         if math.isinf(value):
             return "INFINITY" if value > 0 else "-INFINITY"
         mantissa, exponent = float(value).hex().split("p")
-        return f"{mantissa.rstrip('0')}p{exponent}{'f' if self is FLOAT else ''}"
+        return f"{mantissa.rstrip('0')}p{exponent}{'' if self is DOUBLE else 'f'}"
 
     def shown(self, value: Any) -> str:
         """With the fewest digits that tell it from its neighbours."""
-        texts = (f"{value:.{digits}g}" for digits in range(6, 18))
+        texts = (f"{value:.{digits}g}" for digits in range(min(self.digits // 3, 6), 18))
         return next((text for text in texts if self.nearest(float(text)) == value), str(value))
 
 
@@ -133,3 +137,4 @@ INTEGERS = {
 INT = INTEGERS["int"]
 FLOAT = Real("float", "f", 24, -126)
 DOUBLE = Real("double", "d", 53, -1022)
+HALF = Real("half", "e", 11, -14)

@@ -42,7 +42,7 @@ def run(connection: Connection, names: Sequence[str], duration: float, progress:
     for name, measure in zip(names, measures, strict=True):
         own, row = rates[measure], bench.MEASURES[measure]
         if measure in wrong:
-            tests.append(Test("stress", name, "failed", wrong[measure], rates=own))
+            tests.append(Test("stress", name, "failed", wrong[measure], rates=own, impact="hardware"))
         elif wrong:
             tests.append(
                 Test("stress", name, "undecided", "it was stopped by the other load's failure", rates=own)
@@ -64,5 +64,10 @@ def slowdown(rates: Sequence[float]) -> float:
 
 
 SUITE = Suite(
-    name="stress", tests=lambda: list(LOADS), plan=_plan, runs="alone", judges="hardware", is_default=False
+    name="stress",
+    tests=lambda settings: list(LOADS),
+    plan=_plan,
+    runs="alone",
+    judges="hardware",
+    is_default=False,
 )

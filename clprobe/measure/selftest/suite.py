@@ -7,6 +7,7 @@ from typing import Literal
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.connection import Connection
 from clprobe.measure.selftest.records import Progress, Settings, Test
+from clprobe.worker.session import Session
 
 Job = Callable[[Connection], Sequence[Test]]
 
@@ -19,22 +20,18 @@ class Situation:
     card: CardState
     platform_size: int  # how many devices its platform has
     settings: Settings
+    session: Session
     progress: Progress
 
 
 @dataclass(frozen=True, kw_only=True)
 class Suite:
     name: str
-    tests: Callable[[], Sequence[str]]
-    # The jobs that run these tests. It raises InputError for what the device cannot do.
-    plan: Callable[[Situation, Sequence[str]], Iterable[Job]]
+    tests: Callable[[Settings], Sequence[str]]
+    # Gives the jobs for these tests, and the skipped tests. Raises InputError for what cannot be done.
+    plan: Callable[[Situation, Sequence[str]], Iterable[Job | Test]]
     # alone: nothing else runs on the device. side-by-side: its jobs share the device.
     # last: nothing else runs on any device.
     runs: Literal["alone", "side-by-side", "last"]
     judges: Literal["hardware", "driver"]
     is_default: bool = True
-
-
-def known_already(*tests: Test) -> Job:
-    """For tests whose outcome needs no work, such as skipped ones."""
-    return lambda connection: tests

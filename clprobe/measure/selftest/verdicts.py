@@ -25,7 +25,7 @@ def in_words(fault: Fault) -> str:
 
 def of_fault(connection: Connection, suite: str, name: str, fault: Fault) -> Test:
     if is_the_tests_own(connection, fault):
-        return Test(suite, name, "failed", in_words(fault), fault=fault)
+        return Test(suite, name, "failed", in_words(fault), impact="ordinary", fault=fault)
     return undecided(suite, name, fault)
 
 
@@ -35,6 +35,6 @@ def exercise_job(suite: str, name: Exercise) -> Job:
             outcome, message = connection.exercise(name).value
         except Fault as fault:
             return [of_fault(connection, suite, name, fault)]
-        return [Test(suite, name, outcome, message)]
+        return [Test(suite, name, outcome, message, impact="ordinary" if outcome == "failed" else None)]
 
     return run

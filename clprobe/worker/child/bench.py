@@ -31,9 +31,6 @@ _ROUND = 128  # as in bench.cl
 _MOST_ROUNDS = 2048  # keeps the sum of all lanes exact in a float
 
 
-_built: list[Program] = []  # a child measures one device
-
-
 class _Wrong(Exception):
     pass
 
@@ -45,6 +42,9 @@ class _Bench:
     group: int
     words: int  # read by one work-item
     size: int  # the most bytes that a buffer may take
+
+
+_built: list[_Bench] = []  # a child measures one device
 
 
 def measure(name: str, size: int, is_cpu: bool) -> Samples:
@@ -80,15 +80,20 @@ def stress(names: list[str], size: int, seconds: float, is_cpu: bool) -> Iterato
 
 
 def _prepared(name: str, size: int, is_cpu: bool) -> _Bench:
+    # Every variant holds the launch kernel, so that measure needs no build of its own.
+    if name == "launch" and _built:
+        return _built[-1]
     device = runtime()
     # A CPU reads fastest in one long run for each thread, a GPU with many threads side by side.
     group, words = (1, 16384) if is_cpu else (device.group_size(), 256)
-    # Every variant holds the launch kernel, so that measure needs no build of its own.
-    if name != "launch" or not _built:
-        _built.append(
-            device.build_own("bench", f"-DWITH_{name} -DGROUP={group} -DWORDS={words} -DSTRIDE={_STRIDE}u")
-        )
-    return _Bench(device, _built[-1], group, words, size)
+    program, group = device.build_to_fit(
+        "bench",
+        lambda group: f"-DWITH_{name} -DGROUP={group} -DWORDS={words} -DSTRIDE={_STRIDE}u",
+        group,
+        ["fill", *(f"memory_{width}" for width in _WIDTHS)] if name == "memory" else ["launch"],
+    )
+    _built.append(_Bench(device, program, group, words, size))
+    return _built[-1]
 
 
 class _Launches:
@@ -187,10 +192,7 @@ def _flops(bench: _Bench, name: str) -> Callable[[int], _Launches]:
     def prepare(width: int) -> _Launches:
         nonlocal items, rounds
         kernel = cl.Kernel(bench.program, f"{name}_{width}")
-        # Halving keeps the work-group a divisor of the work-items.
-        group, largest = bench.group, bench.device.kernel_info(kernel, "WORK_GROUP_SIZE")
-        while group > max(largest, 1):
-            group //= 2
+        group = bench.device.group_size(min(bench.group, bench.device.largest_group(kernel)))
 
         def sized(items: int, rounds: int) -> _Launches:
             lanes = _CHAINS * width

@@ -1,14 +1,15 @@
-"""Self-tests that need the host: ranges, contention, sub-buffers, copies, maps and shared contexts."""
+"""Self-tests that need the host: ranges, atomics, buffers, events, SVM, linking and shared contexts."""
 
 from collections.abc import Callable
+from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint64, c_void_p
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from clprobe.worker.child import api
+from clprobe.worker.child import api, loader
 from clprobe.worker.child.channel import step
-from clprobe.worker.child.runtime import Runtime, launch_range, runtime, set_arguments
+from clprobe.worker.child.runtime import Program, Runtime, launch_range, runtime, set_arguments
 from clprobe.worker.replies import Exercise, ExerciseResult
 
 Words = NDArray[np.uint32]
@@ -49,11 +50,11 @@ def _read(device: Runtime, buffer: cl.Buffer) -> Words:
 
 def _ranges(device: Runtime) -> ExerciseResult:
     sizes, offsets = (12, 6, 4), (5, 30, 7)
-    group = (
-        (4, 3, 2) if device.group_size() >= 32 and min(device.device.max_work_item_sizes) >= 4 else (1, 1, 1)
-    )
     out = device.buffer_of(np.zeros(12 * 6 * 4, np.uint32))
-    launch_range(device.queue, kernel(device, "ranges", out), sizes, group, offsets)
+    ranges = kernel(device, "ranges", out)
+    fits = device.largest_group(ranges) >= 32 and min(device.device.max_work_item_sizes) >= 4
+    group = (4, 3, 2) if fits else (1, 1, 1)
+    launch_range(device.queue, ranges, sizes, group, offsets)
     x, y, z = (
         _counting(size) + np.uint32(2 * offset + size) for size, offset in zip(sizes, offsets, strict=True)
     )
@@ -66,7 +67,8 @@ def _ranges(device: Runtime) -> ExerciseResult:
 def _contended_atomics(device: Runtime) -> ExerciseResult:
     ids, total = _counting(), _COUNT * (_COUNT - 1) // 2
     out = device.buffer_of(np.zeros(8 + _COUNT, np.uint32))
-    device.launch(kernel(device, "contended_atomics", out), _COUNT, device.group_size(64))
+    atomics = kernel(device, "contended_atomics", out)
+    device.launch(atomics, _COUNT, device.group_size(min(64, device.largest_group(atomics))))
     squares = int(np.bitwise_xor.reduce(ids * ids))
     sums = [_COUNT, total, 2**32 - total, _COUNT - 1, 2**32 - 1, squares, 3 * _COUNT, 2**32 - _COUNT]
     return compared(
@@ -112,6 +114,83 @@ def _maps(device: Runtime) -> ExerciseResult:
         )
 
 
+def _fills(device: Runtime) -> ExerciseResult:
+    step("run", "filling a buffer")
+    expected = _counting()
+    buffer = device.buffer_of(expected)
+    for place, size in enumerate((1, 2, 4, 16, 128)):
+        pattern, offset = np.arange(7, 7 + size, dtype=np.uint8), 1024 * place + size
+        api.call("clEnqueueFillBuffer", device.queue, buffer, pattern, size, offset, 3 * size, *api.NO_EVENTS)
+        expected.view(np.uint8)[offset : offset + 3 * size] = np.tile(pattern, 3)
+    return compared(_read(device, buffer), expected, "fills with patterns of 1 to 128 bytes")
+
+
+def _events(device: Runtime) -> ExerciseResult:
+    buffer = device.buffer_of(_counting())
+    advance, other_queue = kernel(device, "advance", buffer), cl.CommandQueue(device.context, device.device)
+    start = cl.UserEvent(device.context)
+    first = launch_range(device.queue, advance, (_COUNT,), (1,), after=start)
+    second = launch_range(other_queue, advance, (_COUNT,), (1,), after=first)
+    is_early = first.command_execution_status == cl.command_execution_status.COMPLETE
+    start.set_status(cl.command_execution_status.COMPLETE)
+    device.queue.flush()
+    second.wait()
+    if is_early:
+        return "failed", "a kernel ran before the event that it had to wait for"
+    expected = ((_counting() * 3 + 1) * 3 + 1).astype(np.uint32)
+    return compared(_read(device, buffer), expected, "two queues in an order that events give")
+
+
+def _svm(device: Runtime) -> ExerciseResult:
+    advance, size = kernel(device, "advance"), 4 * _COUNT
+    allocate = loader.api().clSVMAlloc
+    allocate.restype = c_void_p
+    address = allocate(c_void_p(device.context.int_ptr), c_uint64(cl.mem_flags.READ_WRITE), c_size_t(size), 0)
+    if not address:
+        return "failed", f"clSVMAlloc could not allocate {size:,} bytes"
+    words, pointer = np.ctypeslib.as_array((c_uint * _COUNT).from_address(address)), c_void_p(address)
+
+    def exchange(new: Words) -> Words:
+        access = c_uint64(cl.map_flags.READ | cl.map_flags.WRITE)
+        api.call("clEnqueueSVMMap", device.queue, api.BLOCKING, access, pointer, size, *api.NO_EVENTS)
+        old, words[:] = words.copy(), new
+        api.call("clEnqueueSVMUnmap", device.queue, pointer, *api.NO_EVENTS)
+        return old
+
+    expected = _counting()
+    exchange(expected)
+    api.call("clSetKernelArgSVMPointer", advance, c_uint(0), c_void_p(address + size // 2))
+    device.launch(advance, _COUNT // 2, 1)
+    found = exchange(expected)
+    device.queue.finish()
+    loader.api().clSVMFree(c_void_p(device.context.int_ptr), pointer)
+    expected[_COUNT // 2 :] = expected[_COUNT // 2 :] * 3 + 1
+    return compared(found, expected, "a kernel on a pointer into the middle of shared virtual memory")
+
+
+def _separate_linking(device: Runtime) -> ExerciseResult:
+    step("build", "compiling and linking apart")
+    header = device.create(b"uint next(uint value);")
+    callee = device.create(b'#include "next.h"\nuint next(uint value) { return value * FACTOR + 1; }')
+    caller = device.create(
+        b'#include "next.h"\nkernel void advance(global uint *data) '
+        b"{ data[get_global_id(0)] = next(data[get_global_id(0)]); }"
+    )
+    every_device = c_uint(0), None
+    headers = c_uint(1), (header.int_ptr,), byref(c_char_p(b"next.h"))
+    for part in (callee, caller):
+        api.call("clCompileProgram", part, *every_device, b"-DFACTOR=3", *headers, None, None)
+    parts = c_uint(2), (callee.int_ptr, caller.int_ptr)
+    linked = Program.from_int_ptr(
+        api.create("clLinkProgram", device.context, *every_device, b"", *parts, None, None), retain=False
+    )
+    buffer, advance = device.buffer_of(_counting()), cl.Kernel(linked, "advance")
+    set_arguments(advance, buffer)
+    step("run", "running a linked program")
+    device.launch(advance, _COUNT, 1)
+    return compared(_read(device, buffer), (_counting() * 3 + 1).astype(np.uint32), "a call to another file")
+
+
 def _all_devices(device: Runtime) -> ExerciseResult:
     members = device.device.platform.get_devices()
     shared = Runtime(*members)
@@ -134,5 +213,9 @@ _EXERCISES: dict[Exercise, Callable[[Runtime], ExerciseResult]] = {
     "sub_buffers": _sub_buffers,
     "copies": _copies,
     "maps": _maps,
+    "fills": _fills,
+    "events": _events,
+    "svm": _svm,
+    "separate_linking": _separate_linking,
     "all_devices": _all_devices,
 }

@@ -85,9 +85,12 @@ class _Tester:
     def __init__(self, device: Runtime, is_cpu: bool, buffer_size: int) -> None:
         self.regions: list[_Region] = []
         self._device, self._buffer_size = device, buffer_size
-        self._group = 1 if is_cpu else device.group_size()
-        options = f"-DGROUP={self._group}u -DRUN={_BLOCK // 16 // self._group}u -DSCRAMBLE={_SCRAMBLE}u"
-        program = device.build_own("memory", options)
+        program, self._group = device.build_to_fit(
+            "memory",
+            lambda group: f"-DGROUP={group}u -DRUN={_BLOCK // 16 // group}u -DSCRAMBLE={_SCRAMBLE}u",
+            1 if is_cpu else device.group_size(),
+            ("fill", "check"),
+        )
         self._fill, self._check = cl.Kernel(program, "fill"), cl.Kernel(program, "check")
 
     def allocate(self, size: int) -> None:

@@ -29,9 +29,9 @@ _MOST_DISPLAYS = 32
 def share() -> ExerciseResult:
     step("context", "making an OpenGL context")
     try:
-        egl = ctypes.CDLL("libEGL.so.1")
+        egl = ctypes.CDLL("libEGL.so.1", ctypes.RTLD_GLOBAL)  # where Intel's and Mesa's drivers look for it
     except OSError:
-        return "undecided", "there is no libEGL.so.1 to make an OpenGL context with"
+        return "skipped", "there is no libEGL.so.1 to make an OpenGL context with"
     egl.eglGetProcAddress.restype = egl.eglCreateContext.restype = c_void_p
     device, why = loader.handle(queries.selected), "EGL gives no OpenGL context"
     # Only the OpenGL context of the same card can be shared, so each is offered in turn.
@@ -52,9 +52,12 @@ def share() -> ExerciseResult:
         context = create((c_void_p * 7)(*settings), 1, byref(device), None, None, byref(status))
         if context:
             shared = cl.Context.from_int_ptr(context, retain=False)
-            return _round_trip(egl, Runtime(cl.Device.from_int_ptr(device.value or 0), context=shared))
+            if result := _round_trip(
+                egl, Runtime(cl.Device.from_int_ptr(device.value or 0), context=shared), status
+            ):
+                return result
         why = f"the driver shares with none of EGL's OpenGL contexts ({status_name(status.value)})"
-    return "undecided", why
+    return "skipped", why
 
 
 def _function(egl: ctypes.CDLL, name: str) -> Any:
@@ -80,8 +83,9 @@ def _contexts(egl: ctypes.CDLL) -> Iterator[tuple[int, int]]:
                 yield display.value, context
 
 
-def _round_trip(egl: ctypes.CDLL, device: Runtime) -> ExerciseResult:
-    api, name, status = loader.api(), c_uint(0), c_int(0)
+def _round_trip(egl: ctypes.CDLL, device: Runtime, status: c_int) -> ExerciseResult | None:
+    """None if the driver refuses the buffer: Intel accepts another card's context, and refuses only here."""
+    api, name = loader.api(), c_uint(0)
     words = np.arange(_COUNT, dtype=np.uint32)
     found, size = np.zeros_like(words), c_ssize_t(words.nbytes)
     _function(egl, "glGenBuffers")(1, byref(name))
@@ -91,7 +95,8 @@ def _round_trip(egl: ctypes.CDLL, device: Runtime) -> ExerciseResult:
     api.clCreateFromGLBuffer.restype = c_void_p
     flags = c_uint64(cl.mem_flags.READ_WRITE)
     handle = c_void_p(api.clCreateFromGLBuffer(c_void_p(device.context.int_ptr), flags, name, byref(status)))
-    check(status.value, "clCreateFromGLBuffer")
+    if status.value:
+        return None
     buffer = cl.Buffer.from_int_ptr(handle.value or 0, retain=False)
     advance, queue = exercises.kernel(device, "advance", buffer), c_void_p(device.queue.int_ptr)
     check(api.clEnqueueAcquireGLObjects(queue, 1, byref(handle), 0, None, None), "clEnqueueAcquireGLObjects")

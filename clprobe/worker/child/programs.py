@@ -1,16 +1,16 @@
 """Builds probes and users' kernels, and runs probes."""
 
 from contextlib import suppress
-from ctypes import c_uint64
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
-from clprobe.worker.child import api
-from clprobe.worker.child.channel import step
+from clprobe.worker.child import images
+from clprobe.worker.child.channel import Refused, step
 from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
-from clprobe.worker.replies import Form, KernelFacts, ProgramFacts
+from clprobe.worker.replies import Form, KernelFacts, ProbeRun, ProgramFacts
+from clprobe.worker.status import INVALID_WORK_GROUP_SIZE, OUT_OF_RESOURCES
 
 
 def build(what: str, source: bytes, options: bytes, form: Form, want_binary: bool) -> ProgramFacts:
@@ -54,22 +54,28 @@ def _describe(device: Runtime, kernel: cl.Kernel) -> KernelFacts:
     }
 
 
-def probe(
-    what: str, source: bytes, options: bytes, inputs: bytes, fill: bytes, work_items: int, image: bool
-) -> bytes:
-    """Runs the kernel `probe` over an output buffer that starts as `fill`, and returns that buffer."""
+def probe(what: str, source: bytes, options: bytes, run: ProbeRun) -> bytes | int:
+    """Runs the kernel `probe`, and returns its output; or its largest work-group, if it refuses the size."""
     device = runtime()
     program = device.build(what, source, options)
     step("build", f"creating the kernel of {what}")
-    kernel = cl.Kernel(program, "probe")
+    kernel, size = cl.Kernel(program, "probe"), run["work_items"]
+    largest = device.largest_group(kernel) if size > 1 else size
     step("run", f"running {what}")
-    out = device.buffer_of(fill)
-    arguments: list[object] = [device.buffer_of(inputs), out]
-    if image:
-        arguments.append(_image(device, inputs))
+    out = device.buffer_of(run["fill"])
+    arguments: list[object] = [device.buffer_of(run["inputs"]), out]
+    if run["image"]:
+        arguments.append(_image(device, run))
     set_arguments(kernel, *arguments)
-    device.launch(kernel, work_items, work_items).wait()
-    output = device.read(out, np.frombuffer(fill, np.uint8).copy())
+    try:
+        launch = device.launch(kernel, size * run["work_groups"], size)
+    except Refused as refusal:
+        # It is tried even above the limit, as NVIDIA and rusticl launch more than they say.
+        if size > largest and refusal.status in (INVALID_WORK_GROUP_SIZE, OUT_OF_RESOURCES):
+            return largest
+        raise
+    launch.wait()
+    output = device.read(out, np.frombuffer(run["fill"], np.uint8).copy())
     device.queue.finish()  # flushes a kernel's printf
     return output.tobytes()
 
@@ -85,14 +91,23 @@ def calls(
     buffers = device.buffer_of(inputs), device.buffer_of(output)
     set_arguments(kernel, *buffers)
     # For a larger group, a CPU's compiler would spend seconds on vectorising the kernel.
-    group = 1 if is_cpu else max(min(32, device.kernel_info(kernel, "WORK_GROUP_SIZE")), 1)
+    group = 1 if is_cpu else min(32, device.largest_group(kernel))
     device.launch(kernel, work_items + -work_items % group, group).wait()
     return device.read(buffers[1], output).tobytes()
 
 
-def _image(device: Runtime, inputs: bytes) -> cl.Image:
-    pixels = np.frombuffer(inputs + bytes(-len(inputs) % 16), np.uint8)
-    layout = np.array([cl.channel_order.RGBA, cl.channel_type.SIGNED_INT32], np.uint32)
-    flags = c_uint64(cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR)
-    handle = api.create("clCreateImage2D", device.context, flags, layout, len(pixels) // 16, 1, 0, pixels)
-    return cast(cl.Image, cl.Image.from_int_ptr(handle, retain=False))
+def _image(device: Runtime, run: ProbeRun) -> cl.Image:
+    pixels = run["inputs"] + bytes(-len(run["inputs"]) % 16)
+    words = cl.channel_order.RGBA, cl.channel_type.SIGNED_INT32
+    size = 1 if run["image_format"] else len(pixels) // 16, 1, 1
+    kind = cl.mem_object_type.IMAGE2D
+    return images.create(
+        device,
+        {
+            "kind": kind,
+            "format": run["image_format"] or words,
+            "size": size,
+            "pixels": pixels,
+            "is_output": False,
+        },
+    )

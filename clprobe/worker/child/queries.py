@@ -117,12 +117,12 @@ def image_formats(wanted: list[tuple[int, int]]) -> list[list[int]]:
     check(status.value, "clCreateContext")
     step("list", "listing image formats")
     try:
-        return [_formats(context, c_uint64(flags), kind) for flags, kind in wanted]
+        return [formats(context, c_uint64(flags), kind) for flags, kind in wanted]
     finally:
         api.clReleaseContext(context)
 
 
-def _formats(*query: object) -> list[int]:
+def formats(*query: object) -> list[int]:
     function, count = loader.api().clGetSupportedImageFormats, c_uint(0)
     check(function(*query, 0, None, byref(count)), "clGetSupportedImageFormats")
     if count.value * 8 > REPLY_LIMIT:

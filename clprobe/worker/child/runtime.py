@@ -1,8 +1,8 @@
 """Contexts, programs and kernels on one device, through pyopencl."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from ctypes import byref, c_char_p, c_uint, c_uint64, c_void_p
+from ctypes import CFUNCTYPE, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -10,6 +10,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clprobe.common.text import Version, from_driver, parse_version
 from clprobe.worker.child import api, channel, loader, queries
 from clprobe.worker.child.channel import Refused, refusal, step
 from clprobe.worker.replies import Form
@@ -36,23 +37,44 @@ class Runtime:
     def build(self, what: str, source: bytes, options: bytes = b"", form: Form = "source") -> Program:
         # pyopencl.Program would add options of its own and split ours anew.
         step("build", f"building {what}")
-        program = self._create(source, form)
+        program = self.create(source, form)
         try:
             program._build(options, self._devices)
         finally:
             channel.log(self._log(program))
         return program
 
-    def _create(self, source: bytes, form: Form) -> Program:
+    def create(self, source: bytes, form: Form = "source") -> Program:
         if form == "binary":
             return Program(self.context, [self.device], [source])
         if form == "spirv":
-            return cl._cl._create_program_with_il(self.context, source)
+            return self._from_spirv(source)
         # Most versions of pyopencl take only text, which a Latin-1 source is not.
         handle = api.create(
             "clCreateProgramWithSource", self.context, c_uint(1), byref(c_char_p(source)), None
         )
         return Program.from_int_ptr(handle, retain=False)
+
+    def _from_spirv(self, module: bytes) -> Program:
+        if self.version >= (2, 1):
+            return cl._cl._create_program_with_il(self.context, module)
+        # Before that it is an extension, and the driver's table has no entry for the plain function.
+        find = loader.api().clGetExtensionFunctionAddressForPlatform
+        find.restype = c_void_p
+        address = find(loader.handle(queries.selected[:1]), b"clCreateProgramWithILKHR")
+        if not address:
+            raise Refused("the driver has no clCreateProgramWithILKHR", "rejected")
+        create, status = CFUNCTYPE(c_void_p, c_void_p, c_char_p, c_size_t, c_void_p)(address), c_int(0)
+        handle = create(self.context.int_ptr, module, len(module), byref(status))
+        channel.check(status.value, "clCreateProgramWithILKHR")
+        return Program.from_int_ptr(handle, retain=False)
+
+    @property
+    def version(self) -> Version:
+        text = queries.read(
+            loader.api().clGetDeviceInfo, c_void_p(self.device.int_ptr), cl.device_info.VERSION
+        )
+        return parse_version(from_driver(text)) or (1, 0)
 
     def build_own(self, name: str, options: str) -> Program:
         """Build one of the .cl files beside this module."""
@@ -79,10 +101,25 @@ class Runtime:
         value: Any = kernel.get_work_group_info(getattr(cl.kernel_work_group_info, name), self.device)
         return int(value)
 
+    def largest_group(self, kernel: cl.Kernel) -> int:
+        """A kernel's own limit, which can be far below the device's."""
+        return max(self.kernel_info(kernel, "WORK_GROUP_SIZE"), 1)
+
+    def build_to_fit(
+        self, name: str, options: Callable[[int], str], group: int, kernels: Sequence[str]
+    ) -> tuple[Program, int]:
+        """For kernels that are compiled for one size of work-group. Gives the size that they all accept."""
+        while True:
+            program = self.build_own(name, options(group))
+            largest = min(self.largest_group(cl.Kernel(program, kernel)) for kernel in kernels)
+            if group <= largest:
+                return program, group
+            group = self.group_size(largest)
+
     def group_size(self, most: int = 256) -> int:
         """The largest power of two that the device allows as a work-group, up to `most`."""
-        allowed = max(self.device.max_work_group_size, 1)
-        return min(most, 1 << (allowed.bit_length() - 1))
+        allowed = max(min(self.device.max_work_group_size, most), 1)
+        return 1 << (allowed.bit_length() - 1)
 
     def buffer(self, size: int, flags: int = 0, host: NDArray[Any] | None = None) -> cl.Buffer:
         access = c_uint64(cl.mem_flags.READ_WRITE | flags)

@@ -54,7 +54,7 @@ def run(size: int, width: int, local_size: int | None, from_binary: bool) -> Add
     step("build", "creating the vecadd kernel")
     kernel = cl.Kernel(program, "vecadd")
     build_s = time.perf_counter() - began
-    group = local_size or max(min(256, device.kernel_info(kernel, "WORK_GROUP_SIZE")), 1)
+    group = local_size or min(256, device.largest_group(kernel))
     work = _Work(device, kernel, size, -(-size // (width * group)) * group, group)
     mismatches, first = work.verify("constant", _counting)
     if not mismatches:

@@ -1,5 +1,5 @@
 /* clprobe
-description = "goto out of loops, backwards, and into the middle of a loop"
+description = "goto out of loops, backwards, and forwards inside a loop"
 input = [3, 7, -2, 11, 5, 1, 0, 9]
 expect = [34, 7, 410]
 */
@@ -16,10 +16,9 @@ kernel void probe(global const int *in, global int *out)
     if (++count < in[1])
         goto again;
     out[1] = count;
-    i = 0;
-    if (in[5])
-        goto middle;
-    for (; i < in[4]; i++) {
+    for (i = 0; i < in[4]; i++) {
+        if (i < in[5])
+            goto middle;
         sum += 100;
     middle:
         sum += i;

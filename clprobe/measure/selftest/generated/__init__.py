@@ -1,0 +1,1 @@
+"""The `generated` suite: random kernels, whose answers Python computes."""

@@ -1,0 +1,55 @@
+"""What `selftest --json` wrote."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from clprobe.snapshots.kind import Entries, Kind, Recorded, Snapshot
+from clprobe.snapshots.matching import Slots
+
+_TESTS = [{"suite": str, "name": str, "outcome": str}]
+
+
+def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
+    yield ("seed",), snapshot["seed"]
+    by_platform = defaultdict(list)
+    for recorded in _devices(snapshot):
+        by_platform[recorded.model.platform].append(recorded)
+    for platform, devices in by_platform.items():
+        for slot, recorded in zip(
+            slots.assign(platform, [device.model.name for device in devices]), devices, strict=True
+        ):
+            path = platform, f"device {slot}"
+            yield path, slots.first_name(platform, slot)
+            for (suite, name), outcome in recorded.tests.items():
+                yield (*path, f"{suite}: {name}"), outcome
+
+
+def _devices(snapshot: Snapshot) -> Iterator[Recorded]:
+    for result in snapshot["results"]:
+        yield Recorded(
+            result["device"],
+            tests={(test["suite"], test["name"]): test["outcome"] for test in result["tests"]},
+        )
+
+
+def _errors(snapshot: Snapshot) -> list[str]:
+    """A driver's faults are outcomes to compare. Bad hardware is bad even if every node has it."""
+    from clprobe.measure.selftest.suites import SUITES  # other snapshots should not pay for its tables
+
+    errors = [problem for problem in snapshot["problems"] if problem["severity"] == "error"]
+    messages = [problem["message"] for problem in errors if problem["id"] != "selftest-failed"]
+    for recorded in _devices(snapshot):
+        for (suite, name), outcome in recorded.tests.items():
+            if outcome == "failed" and suite in SUITES and SUITES[suite].judges == "hardware":
+                messages.append(f"{recorded.place} failed {suite}: {name}")
+    return messages if snapshot["results"] or messages else ["it ran no test"]
+
+
+KIND = Kind(
+    command="selftest",
+    shape={"seed": int, "results": [{"device": {"id": str, "name": str, "platform": str}, "tests": _TESTS}]},
+    entries=_entries,
+    devices=_devices,
+    errors=_errors,
+    has_tests=True,
+)
