@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-slow lint bench clean
+.PHONY: run test test-slow drivers lint bench clean
 
 run: $(VENV)/has-cpu
 	$(BIN)/clprobe devices
@@ -15,6 +15,16 @@ test: $(VENV)/has-cpu,test
 test-slow: $(VENV)/has-cpu,test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
 
+# Two more real drivers for the slow tests, which skip what needs them otherwise.
+drivers: .drivers/pocl7 .drivers/intel
+
+.drivers/pocl7:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge pocl-cpu=7.1
+
+.drivers/intel: | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --ignore-installed --prefix $@ \
+		intel-opencl-rt==2026.2.1 intel-cmplr-lib-rt==2026.2.1
+
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -25,7 +35,7 @@ bench: $(VENV)/has-cpu
 	$(BIN)/python tests/benchmarks/run.py
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info clprobe-logs
+	rm -rf $(VENV) .drivers build dist *.egg-info clprobe-logs
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -51,7 +51,10 @@ def pocl(rig):
 @pytest.fixture
 def with_driver(rig, need):
     def register(name):
-        rig.register(name, need(real_library(name), f"the {name} driver"))
+        library = need(real_library(name), f"the {name} driver")
+        rig.register(name, library)
+        if name == "intel":
+            rig.env["LD_LIBRARY_PATH"] = os.path.dirname(library)
         rig.driver_name = name
         return rig
 

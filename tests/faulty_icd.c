@@ -6,7 +6,7 @@
  *   platform=, name=, vendor=, extensions=, version=    strings to report
  *   devices=N  type=BITS  pci_bus=N  uuid=N  memory=N   numbers to report; N counts up by device
  *   AT=ACTION          AT: load, platforms, enumerate, property, context, build, kernel, exit
- *                      ACTION: crash, hang, exit, chatter, flood, fork, daemon, raise, full_disk, kill
+ *                      ACTION: crash, hang, spin, exit, chatter, flood, fork, daemon, raise, full_disk, kill
  *   says=TEXT          printed before each ACTION
  *   skip=N             ACTIONs and errors at `kernel` spare the first N launches of a process
  *   once               an ACTION or error strikes only the first time in any process
@@ -19,7 +19,9 @@
  *   need=NAME, hate=NAME    the faults above strike only while this variable is unset, or set
  *   dlopen=LIBRARY     they strike only while this cannot be loaded
  *   cured_devices=N    how many devices there are once they do not strike
- *   spirv              takes any SPIR-V module for a kernel called from_spirv
+ *   spirv              takes any SPIR-V module for a kernel called from_spirv; as OpenCL 1.2, only by the KHR function
+ *   miscompile=OPTION  is added to every build without -cl-opt-disable
+ *   kernel_limit=N     the largest work-group that any kernel claims and accepts
  *   stuck_bit=N        bit 5 of word N of the first large buffer is always set
  *   aliased            all large buffers are the same memory
  *   dropped_launch=N   only this launch does nothing
@@ -48,7 +50,7 @@ enum { /* places in the ICD dispatch table */
     CREATE_BUFFER = 14, RETAIN_BUFFER = 17, PROFILING_INFO = 45, FROM_GL = 66, ACQUIRE_GL = 72, RELEASE_GL,
     FROM_SOURCE = 26,
     FROM_BINARY, BUILD = 30, BUILD_INFO = 33, CREATE_KERNEL, GROUP_INFO = 40, READ_BUFFER = 48,
-    WRITE_BUFFER, RUN_KERNEL = 59, MARKER_AFTER = 105, RETAIN_DEVICE = 94, RELEASE_DEVICE,
+    WRITE_BUFFER, RUN_KERNEL = 59, MARKER_AFTER = 105, EXTENSION = 107, RETAIN_DEVICE = 94, RELEASE_DEVICE,
     CREATE_QUEUE_2 = 123, FROM_IL = 138, ENTRIES = 149
 };
 typedef struct { void **dispatch; } Object;
@@ -124,6 +126,7 @@ static void misbehave(const char *place)
     if (!strcmp(action, "kill")) raise(SIGKILL);
     if (!strcmp(action, "crash")) crash();
     if (!strcmp(action, "exit")) exit(0);
+    for (volatile int spins = !strcmp(action, "spin"); spins;) {}
     if (!strcmp(action, "raise")) raise(SIGSEGV);
     if (!strcmp(action, "full_disk")) fputs("LLVM ERROR: IO failure: No space left on device\n", stderr), _exit(1);
     if (!strcmp(action, "daemon")) { /* it keeps every pipe open until the tests remove the trace */
@@ -293,6 +296,11 @@ static void *from_il(void *context, uint *module, size_t size, int *status)
     return from_source(context, 1, &source, NULL, status);
 }
 
+static void *extension(void *platform, const char *name)
+{
+    return has("spirv") && !strcmp(name, "clCreateProgramWithILKHR") ? from_il : NULL;
+}
+
 static void *from_binary(void *context, uint count, void *list, size_t *sizes, void *data, int *each, int *status)
 {
     trace("binary", "");
@@ -308,6 +316,9 @@ static int build(void *program, uint count, void *list, const char *options, voi
     int error = marked ? error_at("build_error") : 0;
     if (error) return error;
     if (marked && has("lying_build")) return 0;
+    char changed[8192];
+    if (has("miscompile") && !strstr(options, "-cl-opt-disable"))
+        snprintf(changed, sizeof changed, "%s %s", options, text("miscompile", 0)), options = changed;
     return REAL(int, BUILD)(program, 1, &real_device, options, NULL, NULL);
 }
 
@@ -328,14 +339,18 @@ static void *create_kernel(Object *program, const char *name, int *status)
 
 static int group_info(void *kernel, void *device, uint code, size_t room, void *value, size_t *size_ret)
 {
+    if (code == 0x11B0 && has("kernel_limit")) GIVE(size_t, number("kernel_limit", 0));
     return REAL(int, GROUP_INFO)(kernel, real_device, code, room, value, size_ret);
 }
 
-static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, void *items, void *group,
+static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, void *items, size_t *group,
                       uint waits, void *list, void *event)
 {
     static int launches;
     static int tries;
+    size_t size = 1;
+    for (uint i = 0; group && i < dimensions; i++) size *= group[i];
+    if (size > (size_t)number("kernel_limit", size)) return -54;
     if (marked && tries++ >= number("skip", 0)) {
         misbehave("kernel");
         int error = error_at("kernel_error");
@@ -379,7 +394,7 @@ static char gl_copy[16384];
 
 static void gl_transfer(const char *name)
 {
-    void *(*lookup)(const char *) = dlsym(dlopen("libEGL.so.1", RTLD_LAZY), "eglGetProcAddress");
+    void *(*lookup)(const char *) = dlsym(RTLD_DEFAULT, "eglGetProcAddress"); /* as Intel and Mesa do */
     ((void (*)(uint, long, long, void *))lookup(name))(0x8892, 0, sizeof gl_copy, gl_copy);
 }
 
@@ -434,7 +449,8 @@ static int platform_ids(uint room, Object **found, uint *count)
         table[PLATFORM_INFO] = platform_info, table[DEVICE_IDS] = device_ids, table[DEVICE_INFO] = device_info;
         table[CREATE_CONTEXT] = create_context, table[CREATE_QUEUE] = create_queue;
         table[CREATE_QUEUE_2] = create_queue_2, table[FROM_SOURCE] = from_source, table[FROM_BINARY] = from_binary;
-        table[FROM_IL] = from_il, table[CREATE_BUFFER] = create_buffer, table[PROFILING_INFO] = profiling_info;
+        table[FROM_IL] = strncmp(text("version", "OpenCL 1.2"), "OpenCL 1", 8) ? from_il : NULL;
+        table[EXTENSION] = extension, table[CREATE_BUFFER] = create_buffer, table[PROFILING_INFO] = profiling_info;
         table[FROM_GL] = from_gl, table[ACQUIRE_GL] = acquire_gl, table[RELEASE_GL] = release_gl;
         table[BUILD] = build, table[BUILD_INFO] = build_info, table[CREATE_KERNEL] = create_kernel;
         table[GROUP_INFO] = group_info, table[RUN_KERNEL] = run_kernel, table[READ_BUFFER] = read_buffer;

@@ -19,6 +19,7 @@ PROJECT = TESTS.parent
 CLPROBE = shutil.which("clprobe", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 GPU = "type=4"
 SMALL = f"memory={128 << 20}"  # little for bench to read
+FETCHED = {"pocl7": "libpocl.so.2", "intel": "libintelocl.so"}  # by `make drivers`
 NVIDIA = (GPU, "vendor=NVIDIA Corporation", "name=A card", "pci_bus=1")
 
 
@@ -28,6 +29,8 @@ def real_library(name):
     if name == "bundled":
         folder = Path(find_spec("pyopencl").origin).parent / ".libs"
         return next(map(str, folder.glob("libpocl*.so")), None)
+    if name in FETCHED:
+        return next(map(str, (PROJECT / ".drivers" / name).glob(f"lib/{FETCHED[name]}")), None)
     if name == "oclgrind":
         return next(map(str, Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so")), None)
     return find_library({"pocl": "pocl", "rusticl": "RusticlOpenCL", "nvidia": "nvidia-opencl"}[name])

@@ -44,9 +44,7 @@ def checks(result: Result) -> Iterator[Check]:
             worst, word = bad[0], "lost" if bad[0].change == "lost" else bad[0].outcome
             yield check(False, f"{message}; {worst.name} {word}: {worst.message}", cause=f"{suite} {word}")
         elif tally["failed"]:
-            yield check(
-                True, f"{message}; none of the {tally['failed']:,} failures is new since the baseline"
-            )
+            yield check(True, f"{message}; no failure is new since the baseline")
         elif not tally["passed"]:
             yield check(
                 not nothing_ran,

@@ -14,6 +14,7 @@ from clprobe.worker.client import Reply, Route
 from clprobe.worker.faults import Fault
 from clprobe.worker.operations import (
     bench,
+    calls,
     exercises,
     images,
     loader,
@@ -121,18 +122,15 @@ class Connection(DriverConnection):
         what: str,
         source: bytes,
         options: str,
+        run: replies.CallsRun,
         *,
-        inputs: bytes,
-        output_size: int,
-        work_items: int,
         is_final: bool,
+        on_launch: Callable[[int], None],
     ) -> Reply[bytes]:
         """`is_final`: a failure will be held against this source, and not narrowed down further."""
-        is_cpu = "cpu" in self.device.types
-        asked = request(
-            programs.calls, what, source, to_bytes(options), inputs, output_size, work_items, is_cpu
-        )
-        return self._policy.judge(asked, source) if is_final else self._policy.ask(asked)
+        is_cpu = "cpu" in self.device.types and not self.device.is_simulator
+        asked = request(calls.run, what, source, to_bytes(options), run, is_cpu)
+        return self._policy.judge(asked, source) if is_final else self._policy.ask(asked, on_item=on_launch)
 
     def exercise(self, name: replies.Exercise) -> Reply[replies.ExerciseResult]:
         return self._policy.ask(request(exercises.run, name))

@@ -55,8 +55,10 @@ class FaultPolicy:
         self._session, self._route, self._device = session, route, device
         self._requests = SharedLock()
 
-    def ask(self, asked: Request[Value], uses_context: bool = True) -> Reply[Value]:
-        return self._carry(lambda worker: self._call(worker, asked, uses_context))
+    def ask(
+        self, asked: Request[Value], uses_context: bool = True, on_item: Callable[[Any], None] | None = None
+    ) -> Reply[Value]:
+        return self._carry(lambda worker: self._call(worker, asked, uses_context, on_item))
 
     def stream(
         self, asked: Request[Iterator[Item]], on_item: Callable[[Item], None], uses_context: bool = True

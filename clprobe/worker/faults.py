@@ -106,6 +106,8 @@ def describe_end(status: int | None) -> tuple[Kind, str]:
         return "crashed", "it closed clprobe's pipe"
     if status < 0:
         name = {member.value: member.name for member in signal.Signals}.get(-status, f"signal {-status}")
+        if name == "SIGVTALRM":  # the child has set this alarm itself
+            return "hung", "an endless loop"
         # These come from outside: the kernel's out-of-memory killer, or a ulimit.
         return "killed" if name in ("SIGKILL", "SIGXCPU", "SIGXFSZ") else "crashed", name
     if status >= 0xC0000000:  # how Windows reports an unhandled exception

@@ -21,10 +21,22 @@ class _Names:
 
 
 if TYPE_CHECKING:
-    from clprobe.worker.child import bench, exercises, images, loader, memory, nvml, programs, queries, vecadd
+    from clprobe.worker.child import (
+        bench,
+        calls,
+        exercises,
+        images,
+        loader,
+        memory,
+        nvml,
+        programs,
+        queries,
+        vecadd,
+    )
 else:
     bench = _Names("bench")
     exercises = _Names("exercises")
+    calls = _Names("calls")
     images = _Names("images")
     memory = _Names("memory")
     loader = _Names("loader")
@@ -36,6 +48,7 @@ else:
 __all__ = [
     "Request",
     "bench",
+    "calls",
     "exercises",
     "images",
     "loader",

@@ -149,3 +149,13 @@ class NvmlCard(TypedDict):
     uncorrected_errors: int | None  # since the driver was loaded
     repair_pending: bool
     repair_failed: bool
+
+
+EVERY_CALL = -1
+
+
+class CallsRun(TypedDict):
+    count: int
+    inputs: bytes
+    output_size: int
+    work_items: int

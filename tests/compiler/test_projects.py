@@ -67,8 +67,9 @@ def test_spirv_and_a_foreign_binary(with_driver, tool):
     rig.run("build", "k.cl", "-p", "rusticl", "-o", "k.bin")
     assert "cannot load this binary" in rig.run("build", "k.bin", "-p", "oclgrind", status=1).err
     assert "compiled already" in rig.refuses("build", "--join", "k.spv", "k.cl")
-    rig.driver("takes_spirv", "spirv", "version=OpenCL 3.0")
-    assert rig.json("build", "k.spv", "-p", "takes")["files"][0]["kernels"][0]["name"] == "from_spirv"
+    for version in ("3.0", "1.2"):
+        rig.driver("takes_spirv", "spirv", f"version=OpenCL {version}", "extensions=cl_khr_il_program")
+        assert rig.json("build", "k.spv", "-p", "takes")["files"][0]["kernels"][0]["name"] == "from_spirv"
 
 
 @pytest.mark.parametrize(
@@ -204,3 +205,23 @@ def test_a_copied_build_says_whose_it_is(rig):
     rig.driver("pair", "devices=2")
     out = rig.run("build", rig.write("k.cl", SIMPLE), "--all-devices").out
     assert "0:1: ran a trivial kernel; the other results are those of the equal 0:0" in out
+
+
+def test_a_large_join_has_a_short_title_and_its_whole_name_in_the_json(healthy):
+    names = [healthy.write(f"part{place}.cl", f"kernel void k{place}(void) {{}}").name for place in range(13)]
+    outcome = healthy.run("build", "--join", *names)
+    assert "part0.cl + 12 more" in outcome.out and "part5" not in outcome.out + outcome.err
+    assert healthy.json("build", "--join", *names)["files"][0]["path"] == " + ".join(names)
+
+
+def test_two_versions_of_one_driver_have_different_headings(rig, quick_backend):
+    for version in (1, 2):
+        rig.driver(f"v{version}", "platform=One driver", f"driver_version={version}")
+    out = rig.run("build", rig.write("k.cl", "kernel void k(void) {}"), "--all-devices").out
+    assert "on One driver, driver 1" in out and "on One driver, driver 2" in out
+
+
+def test_rusticl_launches_a_required_size_above_the_limit_that_it_reports(with_driver):
+    rig = with_driver("rusticl")
+    kernel = "kernel __attribute__((reqd_work_group_size(8, 8, 1))) void k(global int *a) { *a = 1; }"
+    assert rig.json("build", "--strict", rig.write("k.cl", kernel)).ids == []

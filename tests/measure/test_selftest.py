@@ -1,12 +1,14 @@
 import re
 from ctypes.util import find_library
 from fnmatch import filter as matching
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
-from rig import GPU, PROJECT, with_both_pocls
+from rig import FETCHED, GPU, PROJECT, REAL_DRIVERS
 
-from clprobe.measure.selftest import suites
+from clprobe.measure.selftest import known_faults, suites
+from clprobe.measure.selftest.records import Settings
 
 
 def by_name(report):
@@ -17,27 +19,124 @@ def failures(report):
     return {name for name, test in by_name(report).items() if test["outcome"] not in ("passed", "skipped")}
 
 
-def documented(driver):
-    """The patterns of the tests that docs/selftest.md says this driver fails."""
-    rows = re.findall(r"^\| ([\w .,]+?) \| (`.*?) \|", (PROJECT / "docs/selftest.md").read_text(), re.M)
-    return [
-        pattern for name, cell in rows if driver in name.lower() for pattern in re.findall("`(.*?)`", cell)
+@pytest.mark.slow
+@pytest.mark.parametrize("real", [*REAL_DRIVERS, *FETCHED], indirect=True)
+def test_real_drivers_fail_what_the_table_says_and_nothing_else(real):
+    report = real.json("selftest", "--skip", "memory", "--save-probes", "saved", status=1)
+    device, tests = SimpleNamespace(**report["results"][0]["device"]), by_name(report)
+    assert {name: tests[name]["message"] for name in failures(report) if not tests[name]["known"]} == {}
+    rows = [row for driver in known_faults.drivers() if driver.runs(device) for row in driver.faults]
+    examples = {
+        pattern: min(matching(failures(report), pattern), default=None)
+        for row in rows
+        for pattern in row.tests
+    }
+    assert all(examples.values()), examples
+    # Each is confirmed by a kernel of its own, which is a probe.
+    names = {f"correct_{name.replace(' ', '_')}" for name in examples.values()}
+    picks = [f"--probe={path.stem}" for path in (real.folder / "saved").iterdir() if path.stem in names]
+    answers = real.json("autoconf", "--probe-dir", "saved", "--timeout", 10, *picks)["probes"]
+    assert picks and {each["outcome"] for each in answers} <= {"wrong-result", "crashed", "timed-out"}
+
+
+def test_the_docs_show_the_table_of_known_faults():
+    rows = [
+        f"| {row.driver} | {', '.join(f'`{name}`' for name in row.tests)} | {row.fault} | {row.rule} |"
+        for driver in known_faults.drivers()
+        for row in driver.faults
     ]
+    table = (PROJECT / "docs/selftest.md").read_text().rpartition("|---|\n")[2].partition("\n\n")[0]
+    assert table.splitlines() == rows
+
+
+@pytest.mark.parametrize(("version", "is_known"), [("Oclgrind 21.10", True), ("Oclgrind 21.101", False)])
+def test_a_fault_is_known_only_of_its_driver_version_and_still_fails(rig, quick_backend, version, is_known):
+    rig.driver("Oclgrind", f"driver_version={version}")
+    out = rig.run("selftest", "--only", "sign float", status=1).out
+    assert ("a known fault of this driver version, not of your machine" in out) == is_known
+
+
+@pytest.mark.parametrize(
+    ("only", "skip", "chosen"),
+    [
+        (["SIN  Float*"], ["*1*", "*8"], ["sin float", "sin float3", "sin float4"]),
+        (["*mem*y"], [], ["patterns"]),
+        (["contexts", "memory"], ["gl_sharing", "memory"], ["all_devices"]),
+        (["erfc"], ["* half*", "* double*", "*float?"], "no suite or test is called"),
+        (["erfc"], ["math"], "no test is left"),
+    ],
+)
+def test_choosing_tests(only, skip, chosen):
+    if isinstance(chosen, str):
+        with pytest.raises(ValueError, match=chosen):
+            suites.choose(only, skip, Settings())
+    else:
+        assert [name for own in suites.choose(only, skip, Settings()).values() for name in own] == chosen
+
+
+def test_a_users_probes_are_tests(healthy):
+    kernel = "kernel void probe(global int *in, global int *out) { out[get_global_id(0)] = get_group_id(0); }"
+    for name, second in (("good", 1), ("bad", 2)):
+        healthy.write(
+            f"own/{name}.cl",
+            f"/* clprobe\nwork_groups = 2\ninput = [0]\nexpect = [0, {second}]\n*/\n{kernel}",
+        )
+    report = healthy.json("selftest", "--probe-dir", "own", "--only", "probes", status=1)
+    assert {name: test["outcome"] for name, test in by_name(report).items()} == {
+        "bad": "failed",
+        "good": "passed",
+    }
+
+
+def test_a_saved_probe_is_a_report_whatever_the_device_is_called(rig, quick_backend):
+    rig.driver("Vendor", "name=odd */ name \x1b[31m", "driver_version=9.9", "miscompile=-Dsin=cos")
+    report = rig.json("selftest", "--only", "sin float4", "--save-probes", "saved", status=1)
+    text = (rig.folder / "saved/correct_sin_float4.cl").read_text()
+    for fact in (
+        "Device: odd",
+        "Driver: Vendor 9.9",
+        f"clprobe {report['clprobe']}",
+        "Relative Error",
+        " gave ",
+    ):
+        assert fact in text
+    command = re.search("To run it: clprobe (.*)", text)[1].replace("FOLDER", "saved").split()
+    assert rig.json(*command)["probes"][0]["outcome"] == "wrong-result" and "\x1b" not in text
+
+
+@pytest.mark.parametrize("fault", ["build_error=-11", "no_compiler", "build=crash"])
+def test_a_compiler_that_builds_nothing_is_one_error(rig, quick_backend, fault):
+    rig.driver("mute", fault)
+    report = rig.json("selftest", "--only", "language,sin", "--save-probes", "saved", status=1)
+    assert {test["outcome"] for test in by_name(report).values()} == {"undecided", "skipped"}
+    assert [problem["severity"] for problem in report["problems"]].count("error") == 1
+    assert not (rig.folder / "saved").exists()
 
 
 @pytest.mark.slow
-@with_both_pocls
-def test_real_drivers_fail_exactly_what_the_docs_say(real):
-    words = ["math", "integer", "language"]
-    names = [name for own in suites.choose(words).values() for name in own]
-    patterns = documented("pocl" if real.driver_name == "bundled" else real.driver_name)
-    expected = {name for pattern in patterns for name in matching(names, pattern)}
-    report = real.json("selftest", "--only", ",".join(words), "--save-probes", "saved", status=1)
-    assert failures(report) == expected
-    # Each is confirmed by a kernel of its own, which is a probe.
-    picks = [f"--probe={path.stem}" for path in sorted((real.folder / "saved").iterdir())]
-    answers = real.json("autoconf", "--probe-dir", "saved", *picks)["probes"]
-    assert len(answers) == len(expected) and {each["outcome"] for each in answers} == {"wrong-result"}
+def test_a_low_limit_of_the_kernels_fails_nothing(rig):
+    rig.driver("small", GPU, "kernel_limit=2")
+    words = "memory,stress,ranges,contended_atomics,barrier_exchange,sin float"
+    report = rig.json("selftest", "--only", words, "--memory", "4MiB", "--duration", 0.2)
+    assert by_name(report)["barrier_exchange"]["outcome"] == "skipped"
+    assert by_name(report)["patterns"]["outcome"] == "passed"
+    rig.run("vecadd")
+
+
+@pytest.mark.slow
+def test_an_endless_loop_in_a_built_in_does_not_cost_the_timeout(rig):
+    rig.driver("bad", "kernel=spin", "skip=1", "marker=clz(")
+    report = rig.json("selftest", "--only", "abs int,clz int", "--timeout", 600, status=1)
+    assert failures(report) == {"clz int"} and "an endless loop" in by_name(report)["clz int"]["message"]
+
+
+def test_without_egl_sharing_with_opengl_is_skipped(rig):
+    rig.driver("sharing", "extensions=cl_khr_gl_sharing")
+    broken = {"LD_LIBRARY_PATH": rig.write("no/libEGL.so.1", "").parent}
+    assert (
+        by_name(rig.json("selftest", "--only", "gl_sharing", env=broken))["gl_sharing"]["outcome"]
+        == "skipped"
+    )
 
 
 @pytest.mark.slow
@@ -106,7 +205,7 @@ def test_one_built_in_that_kills_the_compiler_costs_only_itself(rig):
 @pytest.mark.slow
 def test_what_could_not_be_run_is_undecided_and_what_is_not_offered_is_skipped(rig):
     rig.driver("busy", GPU, "context_error=-33")
-    report = rig.json("selftest", "--only", "sin,memory,maps,loops,contexts", status=1)
+    report = rig.json("selftest", "--only", "sin float,sin double,memory,maps,loops,contexts", status=1)
     outcomes = {name: test["outcome"] for name, test in by_name(report).items()}
     assert {name for name in outcomes if outcomes[name] == "skipped"} == {
         "sin double",

@@ -204,7 +204,8 @@ class _Trial:
         if mismatch := reading.mismatch(reply.value, probe.ulp):
             return _Verdict("wrong-result", mismatch)
         if probe.prints not in reply.printed:
-            return _Verdict("wrong-result", f"the kernel did not print {probe.prints!r}")
+            instead = f", but {reply.printed.strip().splitlines()[-1]!r}" if reply.printed.strip() else ""
+            return _Verdict("wrong-result", f"the kernel did not print {probe.prints!r}{instead}")
         return _Verdict("yes")
 
     def _check_twins(self, options: str) -> _Verdict:

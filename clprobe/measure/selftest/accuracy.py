@@ -61,8 +61,10 @@ class Bounded(Call):
     def _impact(self, case: Case, excess: float) -> Impact:
         """Ordinary code is hit where usual arguments give a usual result with half of its digits wrong."""
         least, most = _ORDINARY_SIZES
-        values = [*case, self._reference(case) or 0]
-        is_usual = all(value == 0 or least <= abs(value) <= most for value in values)
+        wanted = self._reference(case) or 0
+        is_usual = all(value == 0 or least <= abs(value) <= most for value in (*case, wanted))
+        if wanted == 0 and self.builtin.ulp > ROUNDED:  # mostly a result that is too small for any type
+            is_usual = is_usual and 0 in case
         return (
             "ordinary" if is_usual and excess > 2 ** (self.real.digits / 2) + self.builtin.ulp else "corner"
         )

@@ -35,10 +35,16 @@ def suite_of(name: str, all_calls: Callable[[], Sequence[Call]], per_program: in
 
 
 def _split(chosen: Sequence[Call], traits: Traits, size: int) -> Iterator[list[Call]]:
-    """Calls that share their options, at most `size` at a time."""
+    """Calls that share their options, at most `size` at a time.
+
+    They are dealt out like cards: the wide forms of one slow built-in together can take a timeout to build.
+    """
     for options in dict.fromkeys(call.options(traits) for call in chosen):
-        alike = [call for call in chosen if call.options(traits) == options]
-        yield from (alike[start : start + size] for start in range(0, len(alike), size))
+        alike = sorted(
+            (call for call in chosen if call.options(traits) == options), key=lambda call: call.width
+        )
+        programs = math.ceil(len(alike) / size)
+        yield from (alike[first::programs] for first in range(programs))
 
 
 def _start(
@@ -56,44 +62,50 @@ def _pad_to_multiple(cases: Sequence[Case], width: int) -> list[Case]:
 def _run(connection: Connection, suite: str, prepared: Sequence[_Prepared], traits: Traits) -> list[Test]:
     batch, (first, cases) = calls.batch(prepared), prepared[0]
     is_alone, options = len(prepared) == 1, first.options(traits)
+    what = first.name if is_alone else f"{len(prepared)} {suite} tests"
+    launched: list[int] = []
     try:
         output = connection.run_calls(
-            first.name if is_alone else f"{len(prepared)} {suite} tests",
-            batch.source.encode(),
-            options,
-            inputs=batch.inputs,
-            output_size=batch.outputs[-1].stop,
-            work_items=batch.work_items,
-            is_final=is_alone,
+            what, batch.source.encode(), options, batch.run, is_final=is_alone, on_launch=launched.append
         ).value
     except Fault as fault:
         if not verdicts.is_the_tests_own(connection, fault):
             return [undecided(suite, call.name, fault) for call, _ in prepared]
         if is_alone:
-            reproducer = calls.reproducer(first, cases, None, options)
-            failure = Test(
-                suite, first.name, "failed", verdicts.in_words(fault), impact="ordinary", fault=fault
-            )
-            return [
-                replace(
-                    failure, rule="OpenCL C: Built-in Functions", family=first.family, reproducer=reproducer
-                )
-            ]
-        return _narrowed_down(connection, suite, prepared, traits, fault)
+            return [_faulted(suite, first, cases, options, fault)]
+        suspects = slice(launched[-1], launched[-1] + 1) if launched else slice(0, len(prepared) // 2)
+        return _narrowed_down(connection, suite, prepared, suspects, traits, fault)
     return [
         _judged(suite, call, cases, output[part], traits)
         for (call, cases), part in zip(prepared, batch.outputs, strict=True)
     ]
 
 
+def _faulted(suite: str, call: Call, cases: Sequence[Case], options: str, fault: Fault) -> Test:
+    needed = cases if fault.phase == "run" else cases[: call.width]
+    return Test(
+        suite,
+        call.name,
+        "failed",
+        verdicts.in_words(fault),
+        impact="ordinary",
+        rule="OpenCL C: Built-in Functions",
+        family=call.family,
+        reproducer=calls.reproducer_of_a_fault(call, needed, options),
+        fault=fault,
+    )
+
+
 def _narrowed_down(
-    connection: Connection, suite: str, prepared: Sequence[_Prepared], traits: Traits, fault: Fault
+    connection: Connection,
+    suite: str,
+    prepared: Sequence[_Prepared],
+    suspects: slice,
+    traits: Traits,
+    fault: Fault,
 ) -> list[Test]:
-    half = len(prepared) // 2
-    tests = [
-        *_run(connection, suite, prepared[:half], traits),
-        *_run(connection, suite, prepared[half:], traits),
-    ]
+    others = [*prepared[: suspects.start], *prepared[suspects.stop :]]
+    tests = [*_run(connection, suite, prepared[suspects], traits), *_run(connection, suite, others, traits)]
     if any(test.fault and test.fault.is_like(fault) for test in tests):
         return tests
     fault = replace(fault, was_absorbed=True)

@@ -2,6 +2,7 @@
 
 import json
 import struct
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +12,12 @@ from clprobe.common.text import Version
 from clprobe.devices.connection import Connection
 from clprobe.measure.selftest.records import Impact
 from clprobe.measure.selftest.scalars import Scalar
+from clprobe.worker.replies import EVERY_CALL, CallsRun
 
 Case = tuple[Any, ...]  # one value for each argument
 
 _EXTENSIONS = {"double": "cl_khr_fp64", "half": "cl_khr_fp16"}
-_KERNEL = "kernel void probe(global const uint *in, global uint *out)"
+_KERNEL = "kernel void probe(global const uint *in, global uint *out"
 _ALIGNMENT = 128  # of the widest vector
 
 
@@ -147,14 +149,13 @@ class Batch:
     """Many calls as one kernel, since a build costs far more than a call."""
 
     source: str
-    inputs: bytes
+    run: CallsRun
     outputs: list[slice]  # of the output buffer, for each call
-    work_items: int
 
 
 def batch(calls: Sequence[tuple[Call, Sequence[Case]]]) -> Batch:
     inputs, outputs, blocks, end = bytearray(), [], [], 0
-    for call, cases in calls:
+    for place, (call, cases) in enumerate(calls):
         offsets = []
         for scalar, column in zip(call.arguments.values(), zip(*cases, strict=True), strict=True):
             offsets.append(len(inputs))
@@ -164,46 +165,55 @@ def batch(calls: Sequence[tuple[Call, Sequence[Case]]]) -> Batch:
         store = f"((global {call.type_name(call.result)} *)(out + {end // 4}))[i] = r;"
         if call.width == 3:
             store = f"vstore3(r, i, (global {call.result.name} *)(out + {end // 4}));"
-        blocks.append(
-            f"if (i < {len(cases) // call.width}) {{ {' '.join(call.declarations(offsets, 'i'))} {store} }}\n"
-        )
+        is_due = f"(chosen == {EVERY_CALL} || chosen == {place}) && i < {len(cases) // call.width}"
+        blocks.append(f"if ({is_due}) {{ {' '.join(call.declarations(offsets, 'i'))} {store} }}\n")
         end += size + -size % _ALIGNMENT
-    head = _KERNEL + "\n{\nuint i = get_global_id(0);\n"
-    work_items = max(len(cases) // call.width for call, cases in calls)
-    return Batch(
-        f"{_pragmas(call for call, _ in calls)}{head}{''.join(blocks)}}}\n",
-        bytes(inputs),
-        outputs,
-        work_items,
-    )
+    head = f"{_pragmas(call for call, _ in calls)}{_KERNEL}, int chosen)\n{{\nuint i = get_global_id(0);\n"
+    run: CallsRun = {
+        "count": len(calls),
+        "inputs": bytes(inputs),
+        "output_size": outputs[-1].stop,
+        "work_items": max(len(cases) // call.width for call, cases in calls),
+    }
+    return Batch(f"{head}{''.join(blocks)}}}\n", run, outputs)
 
 
-def reproducer(call: Call, cases: Sequence[Case], miss: Miss | None, options: str) -> str:
-    """A probe that says yes where the call gives what is allowed; without a miss, where it runs at all."""
-    first = miss.place - miss.place % call.width if miss else 0
-    columns = zip(*cases[first : first + call.width], strict=True)
-    packed = [scalar.pack(column) for scalar, column in zip(call.arguments.values(), columns, strict=True)]
+def reproducer(call: Call, cases: Sequence[Case], miss: Miss, options: str) -> str:
+    """A probe that says yes where the call gives what is allowed."""
+    first = miss.place - miss.place % call.width
+    words, offsets = _as_words(call, cases[first : first + call.width])
+    lane = f"r.s{miss.place % call.width:x}" if call.width > 1 else "r"
+    lines = [*call.declarations(offsets, "0"), f"out[0] = {miss.condition.format(r=lane)};"]
+    return _probe_file(call, "gives what the specification allows", words, lines, options)
+
+
+def reproducer_of_a_fault(call: Call, cases: Sequence[Case], options: str) -> str:
+    """A probe that says yes where the call can be built and run on all these cases."""
+    words, offsets = _as_words(call, cases)
+    body = [*call.declarations(offsets, "i"), f"volatile {call.type_name(call.result)} kept = r;"]
+    loop = f"for (int i = 0; i < {len(cases) // call.width}; i++) {{"
+    lines = [loop, *(f"    {line}" for line in body), "}", "out[0] = 1;"]
+    return _probe_file(call, "can be built and run", words, lines, options)
+
+
+def _as_words(call: Call, cases: Sequence[Case]) -> tuple[list[str], range]:
+    """The input of a probe, and where each argument starts in it."""
+    columns = zip(call.arguments.values(), zip(*cases, strict=True), strict=True)
+    packed = [scalar.pack(column) for scalar, column in columns]
     stride = max(len(_padded(data, 4)) for data in packed)
-    words = [
-        f"0x{word:08X}"
-        for (word,) in struct.iter_unpack("=I", b"".join(_padded(data, stride) for data in packed))
-    ]
-    lines = call.declarations(range(0, stride * len(packed), stride), "0")
-    lane = f"r.s{miss.place % call.width if miss else 0:x}" if call.width > 1 else "r"
-    lines.append(
-        f"out[0] = {miss.condition.format(r=lane)};"
-        if miss
-        else f"out[0] = {lane} != 0 ? in[0] == {words[0]}U : 1;"
-    )
+    data = b"".join(_padded(data, stride) for data in packed)
+    return [f"0x{word:08X}" for (word,) in struct.iter_unpack("=I", data)], range(0, len(data), stride)
+
+
+def _probe_file(call: Call, claim: str, words: Sequence[str], lines: Sequence[str], options: str) -> str:
     header = [
-        f'description = "{call.name} gives what the specification allows"',
-        f"input = [{', '.join(words)}]",
+        f'description = "{call.name} {claim}"',
+        *textwrap.wrap(f"input = [{', '.join(words)}]", 100, subsequent_indent="    "),
         "expect = [1]",
+        *([f"needs = {json.dumps([options])}"] if options else []),
     ]
-    header += [f"needs = {json.dumps([options])}"] if options else []
-    body = "".join(f"    {line}\n" for line in lines)
-    comment = "\n".join(header)
-    return f"/* clprobe\n{comment}\n*/\n{_pragmas([call])}{_KERNEL}\n{{\n{body}}}\n"
+    body = [f"    {line}" for line in lines]
+    return "\n".join(["/* clprobe", *header, "*/", f"{_pragmas([call])}{_KERNEL})", "{", *body, "}\n"])
 
 
 def _pragmas(calls: Iterable[Call]) -> str:

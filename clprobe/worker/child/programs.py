@@ -80,22 +80,6 @@ def probe(what: str, source: bytes, options: bytes, run: ProbeRun) -> bytes | in
     return output.tobytes()
 
 
-def calls(
-    what: str, source: bytes, options: bytes, inputs: bytes, output_size: int, work_items: int, is_cpu: bool
-) -> bytes:
-    """Runs the kernel `probe`, whose work-items are independent and know how many they are."""
-    device = runtime()
-    kernel = cl.Kernel(device.build(what, source, options), "probe")
-    step("run", f"running {what}")
-    output = np.full(output_size, 0xA5, np.uint8)
-    buffers = device.buffer_of(inputs), device.buffer_of(output)
-    set_arguments(kernel, *buffers)
-    # For a larger group, a CPU's compiler would spend seconds on vectorising the kernel.
-    group = 1 if is_cpu else min(32, device.largest_group(kernel))
-    device.launch(kernel, work_items + -work_items % group, group).wait()
-    return device.read(buffers[1], output).tobytes()
-
-
 def _image(device: Runtime, run: ProbeRun) -> cl.Image:
     pixels = run["inputs"] + bytes(-len(run["inputs"]) % 16)
     words = cl.channel_order.RGBA, cl.channel_type.SIGNED_INT32

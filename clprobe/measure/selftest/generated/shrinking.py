@@ -1,7 +1,9 @@
 """Makes a failing kernel smaller, as long as it still fails."""
 
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from clprobe.measure.selftest.generated import expressions as e
@@ -20,7 +22,7 @@ class Shrinker:
     def __init__(self, kernel: Kernel, fails: Callable[[Kernel], bool], has_time: Callable[[], bool]) -> None:
         self.kernel = kernel
         self._fails, self._has_time = fails, has_time
-        self._tried = {kernel.source}
+        self._tried = {_identity(kernel)}
 
     def run(self, wrong_output: int | None) -> bool:
         """Tells whether it came to an end in time."""
@@ -51,14 +53,17 @@ class Shrinker:
 
     def _accepts(self, candidate: Kernel) -> bool:
         """Taking a statement away can make a race, or leave a `break` without its loop."""
-        source = f"{candidate.groups} {candidate.size} {candidate.source}"
-        if source in self._tried or len(candidate.source) > len(self.kernel.source):
+        if _identity(candidate) in self._tried or len(candidate.source) > len(self.kernel.source):
             return False
-        self._tried.add(source)
+        self._tried.add(_identity(candidate))
         if _has_stray_jump(candidate.body) or _answer(candidate) is None or not self._fails(candidate):
             return False
         self.kernel = candidate
         return True
+
+
+def _identity(kernel: Kernel) -> tuple[int, int, str]:
+    return kernel.groups, kernel.size, kernel.source
 
 
 def _answer(kernel: Kernel) -> list[int] | None:
@@ -81,7 +86,7 @@ def _without_dead_code(kernel: Kernel) -> Kernel:
     answer = kernel.answer()
     for node in reversed(kernel.nodes):
         if isinstance(node, s.Assignment | s.Atomic):
-            candidate = replace(kernel, body=_without(kernel.body, node.__eq__))
+            candidate = replace(kernel, body=_without(kernel.body, partial(operator.is_, node)))
             if _answer(candidate) == answer:
                 kernel = candidate
     return kernel
@@ -91,7 +96,7 @@ def _without(block: s.Block, goes: Callable[[s.Statement], bool]) -> s.Block:
     """Loops and branches that are left empty go too."""
     kept: list[s.Statement] = []
     for statement in block:
-        if goes(statement) is True:
+        if goes(statement):
             continue
         if isinstance(statement, s.If):
             statement = replace(
@@ -115,7 +120,11 @@ def _smaller_launches(kernel: Kernel) -> Iterator[Kernel]:
 
 def _without_a_construct(kernel: Kernel) -> Iterator[Kernel]:
     for construct in (s.UntakenReturn, s.Atomic, s.Jump, s.Loop, s.If, s.Barrier):
-        yield replace(kernel, body=_without(kernel.body, construct.__instancecheck__))
+        yield replace(kernel, body=_without(kernel.body, partial(_is_a, construct)))
+
+
+def _is_a(construct: type, statement: s.Statement) -> bool:
+    return isinstance(statement, construct)
 
 
 def _fewer_statements(kernel: Kernel) -> Iterator[Kernel]:
@@ -143,7 +152,7 @@ def _simpler_expressions(kernel: Kernel) -> Iterator[Kernel]:
 
 
 def _simpler(node: Any, is_target: bool = False) -> Iterator[Any]:
-    """The node with one expression in it replaced by one of that expression's parts, or by `id`."""
+    """The node with one expression in it replaced by a part of that, by `id` or by a number."""
     if type(node) is tuple:
         for place, part in enumerate(node):
             yield from ((*node[:place], simpler, *node[place + 1 :]) for simpler in _simpler(part))
@@ -153,6 +162,8 @@ def _simpler(node: Any, is_target: bool = False) -> Iterator[Any]:
     if isinstance(node, e.Expression) and not is_target:
         if isinstance(node.type, Integer):
             yield converted(e.ID, node.type)
+            if isinstance(node, e.Place | s.Call):  # where `id` would hide the fault, its type can still go
+                yield e.Constant(node.type, 7)
         parts = node.arguments if isinstance(node, s.Call) else [part for _, part in parts_of(node)]
         yield from (part for part in parts if isinstance(part, e.Expression) and part.type == node.type)
     for name, part in parts_of(node):

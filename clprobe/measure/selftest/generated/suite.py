@@ -132,7 +132,7 @@ def _test(name: str, kernel: Kernel, budget: _Budget, connection: Connection) ->
             test,
             message="; ".join([failure.message, *remarks]),
             rule="OpenCL C: the kernel has no race and no undefined behaviour, so it has one right answer",
-            family=f"{how} {_constructs(kernel) if is_shrunk else 'unshrunk'}",
+            family=f"{how} {_constructs(kernel) if is_short else 'unshrunk'}",
             listing=kernel.source if is_short else "",
             reproducer=_probe_file(kernel),
         )
