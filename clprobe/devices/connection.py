@@ -9,6 +9,7 @@ from clprobe.devices.fault_policy import FaultPolicy
 from clprobe.devices.model import Device
 from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
+from clprobe.host.caches import POCL_PLATFORM
 from clprobe.worker import replies
 from clprobe.worker.client import Reply, Route
 from clprobe.worker.faults import Fault
@@ -128,8 +129,10 @@ class Connection(DriverConnection):
         on_launch: Callable[[int], None],
     ) -> Reply[bytes]:
         """`is_final`: a failure will be held against this source, and not narrowed down further."""
-        is_cpu = "cpu" in self.device.types and not self.device.is_simulator
-        asked = request(calls.run, what, source, to_bytes(options), run, is_cpu)
+        is_cpu = "cpu" in self.device.types
+        # Only there is a further launch known to cost nothing: rusticl compiles the kernel for each.
+        one_by_one = is_cpu and self.device.platform == POCL_PLATFORM
+        asked = request(calls.run, what, source, to_bytes(options), run, is_cpu, one_by_one)
         return self._policy.judge(asked, source) if is_final else self._policy.ask(asked, on_item=on_launch)
 
     def exercise(self, name: replies.Exercise) -> Reply[replies.ExerciseResult]:

@@ -151,11 +151,11 @@ class NvmlCard(TypedDict):
     repair_failed: bool
 
 
-EVERY_CALL = -1
+CALL_GROUP = 32
 
 
 class CallsRun(TypedDict):
     count: int
     inputs: bytes
     output_size: int
-    work_items: int
+    work_items: int  # of each call; a multiple of CALL_GROUP

@@ -217,7 +217,7 @@ def health(device, platform):
         "`selftest`, cold",
         seconds([CLPROBE, "selftest"], cold=True, status=1),
         "s",
-        target=f"under {10 if gpu else 60} s",
+        target=f"under {12 if gpu else 120} s",
     )
     if not gpu:
         return

@@ -58,8 +58,9 @@ def test_every_random_kernel_has_an_answer(seed, has_barriers):
 def test_the_default_kernels_use_every_construct():
     sources = "".join(kernel.source for kernel in suite.kernels(0).values())
     for construct in (
-        r"barrier\(.*GLOBAL", r"\) return;", r"\) break;", r"\) continue;", r"atomic_\w+\(&s", r"atomic_\w+\(&g",
-        r"\.s\d\d", "convert_", "typedef struct", "typedef union", r"= f\d\(", r"v\d\[id %", r"\blong\b", r"\bchar\b",
+        r"barrier\(.*GLOBAL", r"\) return;", r"\) break;", r"\) continue;", r"atomic_\w+\(&s",
+        r"atomic_\w+\(&g", r"\.s\d\d", "convert_", "typedef struct", "typedef union", r"= f\d\(",
+        r"v\d\[id %", r"\blong\b", r"\bchar\b",
     ):  # fmt: skip
         assert re.search(construct, sources), construct
     assert {kernel.groups for kernel in suite.kernels(0).values()} == {1, 2, 3}

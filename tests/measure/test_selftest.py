@@ -22,20 +22,21 @@ def failures(report):
 @pytest.mark.slow
 @pytest.mark.parametrize("real", [*REAL_DRIVERS, *FETCHED], indirect=True)
 def test_real_drivers_fail_what_the_table_says_and_nothing_else(real):
-    report = real.json("selftest", "--skip", "memory", "--save-probes", "saved", status=1)
+    # rusticl needs minutes to build the two largest widths.
+    skipped = "memory,* float8,* float16" if real.driver_name == "rusticl" else "memory"
+    report = real.json("selftest", "--skip", skipped, "--save-probes", "saved", status=1)
     device, tests = SimpleNamespace(**report["results"][0]["device"]), by_name(report)
     assert {name: tests[name]["message"] for name in failures(report) if not tests[name]["known"]} == {}
     rows = [row for driver in known_faults.drivers() if driver.runs(device) for row in driver.faults]
-    examples = {
-        pattern: min(matching(failures(report), pattern), default=None)
-        for row in rows
-        for pattern in row.tests
-    }
-    assert all(examples.values()), examples
+    examples = {pattern: matching(failures(report), pattern) for row in rows for pattern in row.tests}
+    # The other rows depend on the seed or on the processor.
+    certain = [row for row in rows if not row.fault.startswith(("Some kernels", "With AVX-512"))]
+    assert all(examples[pattern] for row in certain for pattern in row.tests), examples
+    assert real.driver_name != "pocl7" or examples["random_barriers *"]
     # Each is confirmed by a kernel of its own, which is a probe.
-    names = {f"correct_{name.replace(' ', '_')}" for name in examples.values()}
+    names = {f"correct_{min(found).replace(' ', '_')}" for found in examples.values() if found}
     picks = [f"--probe={path.stem}" for path in (real.folder / "saved").iterdir() if path.stem in names]
-    answers = real.json("autoconf", "--probe-dir", "saved", "--timeout", 10, *picks)["probes"]
+    answers = real.json("autoconf", "--probe-dir", "saved", "--timeout", 8, *picks)["probes"]
     assert picks and {each["outcome"] for each in answers} <= {"wrong-result", "crashed", "timed-out"}
 
 
@@ -125,7 +126,7 @@ def test_a_low_limit_of_the_kernels_fails_nothing(rig):
 
 @pytest.mark.slow
 def test_an_endless_loop_in_a_built_in_does_not_cost_the_timeout(rig):
-    rig.driver("bad", "kernel=spin", "skip=1", "marker=clz(")
+    rig.driver("Portable Computing Language", "kernel=spin", "skip=1", "marker=clz(")
     report = rig.json("selftest", "--only", "abs int,clz int", "--timeout", 600, status=1)
     assert failures(report) == {"clz int"} and "an endless loop" in by_name(report)["clz int"]["message"]
 

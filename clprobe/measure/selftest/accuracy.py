@@ -6,9 +6,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache
 from itertools import product
-from random import Random
 from typing import Any
 
 from clprobe.measure.selftest import batches, math_cases
@@ -30,11 +29,10 @@ class Bounded(Call):
     real: Real
 
     def cases(self, traits: Traits, seed: int) -> list[Case]:
-        names = list(self.arguments)
-        random = Random(f"{seed} {self.builtin.name} {self.real.name}")
+        names = tuple(self.arguments)
         if self.width > 1:
-            return math_cases.for_vectors(self.builtin, self.real, names, random)
-        return math_cases.for_scalars(self.builtin, self.real, names, random, traits.is_simulator)
+            return math_cases.for_vectors(self.builtin, self.real, names, seed)
+        return math_cases.for_scalars(self.builtin, self.real, names, seed, traits.is_simulator)
 
     def judge(self, cases: Sequence[Case], results: Sequence[Any], traits: Traits) -> Miss | None:
         traits = traits.for_halves if self.real is HALF else traits
@@ -134,9 +132,10 @@ class Bounded(Call):
             last_step = Fraction(real.ulp(real.largest))
             short_by = Fraction(real.largest) + last_step - abs(Fraction(wanted))
             return float(short_by / last_step) if short_by > 0 else 0
-        if abs(wanted) > 2 * Fraction(real.largest):
+        largest = real.largest if isinstance(wanted, float) else int(real.largest)  # quick to compare
+        if abs(wanted) / 2 > largest:
             return math.inf
-        spacing = real.ulp(float(min(abs(wanted), real.largest)))
+        spacing = real.ulp(float(min(abs(wanted), largest)))
         if isinstance(wanted, float):
             return abs(result - wanted) / spacing
         return float(min(abs(Fraction(result) - wanted) / Fraction(spacing), 10**300))
@@ -197,7 +196,7 @@ def _mpmath() -> Any:
     return mpmath.mp
 
 
-@lru_cache(maxsize=4096)  # the widths of one built-in share their arguments
+@cache  # the widths of one built-in share their arguments
 def _precisely(builtin: Builtin, case: Case) -> Fraction:
     with _MPMATH_LOCK:  # its functions change the shared precision while they work
         context = _mpmath()

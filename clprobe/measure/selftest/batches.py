@@ -1,10 +1,11 @@
 """Runs calls many to a program, and narrows down only when one fails to build or run."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 
 from clprobe.devices.connection import Connection
 from clprobe.measure.selftest import calls, verdicts
@@ -12,6 +13,8 @@ from clprobe.measure.selftest.calls import Call, Case, Traits
 from clprobe.measure.selftest.records import Test, undecided
 from clprobe.measure.selftest.suite import Job, Situation, Suite
 from clprobe.worker.faults import Fault
+
+_PATIENCE_S = 10  # below this, starting the new children alone could take a third as long
 
 _Prepared = tuple[Call, Sequence[Case]]
 
@@ -35,16 +38,18 @@ def suite_of(name: str, all_calls: Callable[[], Sequence[Call]], per_program: in
 
 
 def _split(chosen: Sequence[Call], traits: Traits, size: int) -> Iterator[list[Call]]:
-    """Calls that share their options, at most `size` at a time.
+    """Programs of about `size` calls that share their options.
 
-    They are dealt out like cards: the wide forms of one slow built-in together can take a timeout to build.
+    The widths of one built-in stay together, as they share code. Built-ins are dealt out like cards, since
+    slow ones are neighbours in the table, and together can take a whole timeout to build.
     """
     for options in dict.fromkeys(call.options(traits) for call in chosen):
-        alike = sorted(
-            (call for call in chosen if call.options(traits) == options), key=lambda call: call.width
-        )
-        programs = math.ceil(len(alike) / size)
-        yield from (alike[first::programs] for first in range(programs))
+        alike = [call for call in chosen if call.options(traits) == options]
+        widths: dict[object, list[Call]] = {}
+        for call in alike:
+            widths.setdefault((call.family, *call.arguments.values()), []).append(call)
+        hands, programs = list(widths.values()), min(math.ceil(len(alike) / size), len(widths))
+        yield from (list(chain.from_iterable(hands[first::programs])) for first in range(programs))
 
 
 def _start(
@@ -64,17 +69,19 @@ def _run(connection: Connection, suite: str, prepared: Sequence[_Prepared], trai
     is_alone, options = len(prepared) == 1, first.options(traits)
     what = first.name if is_alone else f"{len(prepared)} {suite} tests"
     launched: list[int] = []
+    began = time.monotonic()
     try:
         output = connection.run_calls(
             what, batch.source.encode(), options, batch.run, is_final=is_alone, on_launch=launched.append
         ).value
     except Fault as fault:
+        waited = time.monotonic() - began
         if not verdicts.is_the_tests_own(connection, fault):
             return [undecided(suite, call.name, fault) for call, _ in prepared]
         if is_alone:
             return [_faulted(suite, first, cases, options, fault)]
         suspects = slice(launched[-1], launched[-1] + 1) if launched else slice(0, len(prepared) // 2)
-        return _narrowed_down(connection, suite, prepared, suspects, traits, fault)
+        return _narrowed_down(connection, suite, prepared, suspects, traits, fault, waited)
     return [
         _judged(suite, call, cases, output[part], traits)
         for (call, cases), part in zip(prepared, batch.outputs, strict=True)
@@ -103,11 +110,15 @@ def _narrowed_down(
     suspects: slice,
     traits: Traits,
     fault: Fault,
+    waited: float,
 ) -> list[Test]:
+    began = time.monotonic()
     others = [*prepared[: suspects.start], *prepared[suspects.stop :]]
     tests = [*_run(connection, suite, prepared[suspects], traits), *_run(connection, suite, others, traits)]
     if any(test.fault and test.fault.is_like(fault) for test in tests):
         return tests
+    if fault.kind == "hung" and waited > _PATIENCE_S and time.monotonic() - began > waited / 3:
+        return tests  # its parts are slow too: the program was too large for this compiler
     fault = replace(fault, was_absorbed=True)
     if fault.phase != "run":
         connection.note(fault)

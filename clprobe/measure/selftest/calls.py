@@ -12,7 +12,7 @@ from clprobe.common.text import Version
 from clprobe.devices.connection import Connection
 from clprobe.measure.selftest.records import Impact
 from clprobe.measure.selftest.scalars import Scalar
-from clprobe.worker.replies import EVERY_CALL, CallsRun
+from clprobe.worker.replies import CALL_GROUP, CallsRun
 
 Case = tuple[Any, ...]  # one value for each argument
 
@@ -165,15 +165,20 @@ def batch(calls: Sequence[tuple[Call, Sequence[Case]]]) -> Batch:
         store = f"((global {call.type_name(call.result)} *)(out + {end // 4}))[i] = r;"
         if call.width == 3:
             store = f"vstore3(r, i, (global {call.result.name} *)(out + {end // 4}));"
-        is_due = f"(chosen == {EVERY_CALL} || chosen == {place}) && i < {len(cases) // call.width}"
+        is_due = f"call == {place} && i < {len(cases) // call.width}"
         blocks.append(f"if ({is_due}) {{ {' '.join(call.declarations(offsets, 'i'))} {store} }}\n")
         end += size + -size % _ALIGNMENT
-    head = f"{_pragmas(call for call, _ in calls)}{_KERNEL}, int chosen)\n{{\nuint i = get_global_id(0);\n"
+    most = max(len(cases) // call.width for call, cases in calls)
+    work_items = most + -most % CALL_GROUP
+    head = f"{_pragmas(call for call, _ in calls)}{_KERNEL}, uint first_call)\n{{\n"
+    head += (
+        f"uint call = first_call + get_global_id(0) / {work_items}, i = get_global_id(0) % {work_items};\n"
+    )
     run: CallsRun = {
         "count": len(calls),
         "inputs": bytes(inputs),
         "output_size": outputs[-1].stop,
-        "work_items": max(len(cases) // call.width for call, cases in calls),
+        "work_items": work_items,
     }
     return Batch(f"{head}{''.join(blocks)}}}\n", run, outputs)
 

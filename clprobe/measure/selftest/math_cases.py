@@ -19,9 +19,10 @@ _HALF_SPAN = 12  # few of its results are finite beyond this
 
 
 def for_scalars(
-    builtin: Builtin, real: Real, names: Sequence[str], random: Random, is_simulator: bool
+    builtin: Builtin, real: Real, names: Sequence[str], seed: int, is_simulator: bool
 ) -> list[Case]:
     """Stored baselines rely on these staying the same for a seed."""
+    random = _random_for(builtin, real, seed)
     specials = (_INTEGERS if name == "k" else _specials(real, len(names)) for name in names)
     cases = [] if builtin.only_in_span else list(product(*specials))
     count = _ON_A_SIMULATOR if is_simulator else _RANDOM_CASES[real.name]
@@ -35,11 +36,13 @@ def for_scalars(
     return cases
 
 
-def for_vectors(builtin: Builtin, real: Real, names: Sequence[str], random: Random) -> list[Case]:
+@cache  # all widths share them
+def for_vectors(builtin: Builtin, real: Real, names: tuple[str, ...], seed: int) -> list[Case]:
     """A library picks one method for a whole vector, so a lane must not depend on its neighbours.
 
     The first vectors mix tiny, usual and huge values. The others add special values.
     """
+    random = _random_for(builtin, real, seed)
     mixes = [(_tiny, _in_span, _huge), (_in_span, _special, _tiny, _special, _anywhere)]
     draws = [
         _in_span if builtin.only_in_span else mix[lane % len(mix)] for mix in mixes for lane in range(_LANES)
@@ -48,6 +51,10 @@ def for_vectors(builtin: Builtin, real: Real, names: Sequence[str], random: Rand
         tuple(random.randint(-9, 9) if name == "k" else draw(builtin, real, random) for name in names)
         for draw in draws
     ]
+
+
+def _random_for(builtin: Builtin, real: Real, seed: int) -> Random:
+    return Random(f"{seed} {builtin.name} {real.name}")
 
 
 def _in_span(builtin: Builtin, real: Real, random: Random) -> float:

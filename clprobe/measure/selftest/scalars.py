@@ -104,16 +104,17 @@ class Real(Scalar):
             return math.copysign(math.inf, value)
 
     def rounded(self, value: Fraction, mode: str = "rte") -> float:
-        size = abs(value)
-        exponent = size.numerator.bit_length() - size.denominator.bit_length()
-        if size < Fraction(2) ** exponent:
+        """With shifts, as arithmetic on fractions would take seconds over all tests."""
+        top, bottom = value.as_integer_ratio()
+        exponent = top.bit_length() - bottom.bit_length()
+        if abs(top) << max(-exponent, 0) < bottom << max(exponent, 0):
             exponent -= 1
-        step = Fraction(2) ** (max(exponent, self.least_exponent) + 1 - self.digits)
-        result = abs(ROUNDINGS[mode](value / step) * step)
-        sign = -1.0 if value < 0 else 1.0
-        if result <= self.largest:
-            return sign * float(result)
-        rounds_inwards = mode in ("rtz", "rtp" if value < 0 else "rtn")
+        last_digit = max(exponent, self.least_exponent) + 1 - self.digits
+        steps = abs(ROUNDINGS[mode](Fraction(top << max(-last_digit, 0), bottom << max(last_digit, 0))))
+        sign = -1.0 if top < 0 else 1.0
+        if steps.bit_length() + last_digit <= 2 - self.least_exponent:
+            return sign * math.ldexp(steps, last_digit)
+        rounds_inwards = mode in ("rtz", "rtp" if top < 0 else "rtn")
         return sign * (self.largest if rounds_inwards else math.inf)
 
     def literal(self, value: Any) -> str:

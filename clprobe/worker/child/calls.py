@@ -10,16 +10,16 @@ import pyopencl as cl
 
 from clprobe.worker.child.channel import emit, step
 from clprobe.worker.child.runtime import runtime, set_arguments
-from clprobe.worker.replies import EVERY_CALL, CallsRun
+from clprobe.worker.replies import CALL_GROUP, CallsRun
 
 # A call takes milliseconds. Idle threads may spin for a moment after each launch, so more cores get more.
 _PROCESSOR_SECONDS = 1 + (os.cpu_count() or 1) / 4
 
 
-def run(what: str, source: bytes, options: bytes, given: CallsRun, is_cpu: bool) -> bytes:
-    """The kernel's work-items are independent. Its third argument chooses a call.
+def run(what: str, source: bytes, options: bytes, given: CallsRun, is_cpu: bool, one_by_one: bool) -> bytes:
+    """The kernel's work-items are independent. Each call has its own range of them.
 
-    On a CPU, the place of each call is emitted before its own launch, so that a fault points at it.
+    `one_by_one`: the place of each call is emitted before its own launch, so that a fault points at it.
     """
     device = runtime()
     kernel = cl.Kernel(device.build(what, source, options), "probe")
@@ -27,20 +27,20 @@ def run(what: str, source: bytes, options: bytes, given: CallsRun, is_cpu: bool)
     output = np.full(given["output_size"], 0xA5, np.uint8)
     buffers = device.buffer_of(given["inputs"]), device.buffer_of(output)
     # For a larger group, a CPU's compiler would spend seconds on vectorising the kernel.
-    group = 1 if is_cpu else min(32, device.largest_group(kernel))
+    group = 1 if is_cpu else device.group_size(min(CALL_GROUP, device.largest_group(kernel)))
 
-    def launch(chosen: int) -> None:
-        set_arguments(kernel, *buffers, np.int32(chosen))
-        device.launch(kernel, given["work_items"] + -given["work_items"] % group, group).wait()
+    def launch(first_call: int, count: int = 1) -> None:
+        set_arguments(kernel, *buffers, np.uint32(first_call))
+        device.launch(kernel, count * given["work_items"], group).wait()
 
-    if is_cpu:
-        launch(given["count"])  # chooses none: a driver makes its machine code at the first launch
+    if one_by_one:
+        launch(given["count"])  # no call has that place, but the first launch makes the machine code
         for place in range(given["count"]):
             emit(place)
             with _limited_processor_time():
                 launch(place)
     else:
-        launch(EVERY_CALL)
+        launch(0, given["count"])
     return device.read(buffers[1], output).tobytes()
 
 

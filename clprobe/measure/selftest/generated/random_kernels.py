@@ -89,8 +89,6 @@ def _phases(writer: Writer, arrays: list[str], count: int, depth: int) -> s.Bloc
 def _phase(writer: Writer, arrays: list[str], depth: int) -> Iterator[s.Statement]:
     random = writer.random
     shared = random.choice([constant for constant in writer.constants if constant != e.ID])
-    if writer.chance(0.2):
-        yield s.UntakenReturn(e.Less(UINT, _LARGE_INPUT, e.ID))
     if depth and writer.chance(0.25):
         yield s.Loop(
             writer.counters[0], shared, _phases(writer.inside_loop(), arrays, random.randint(1, 2), depth - 1)
@@ -104,8 +102,28 @@ def _phase(writer: Writer, arrays: list[str], depth: int) -> Iterator[s.Statemen
         functions = {array: random.choice(list(s.ATOMICS)) for array in arrays}
         yield from (*replace(writer, atomics=functions).block(random.randint(1, 2), depth=1), s.Barrier())
     else:
-        yield from (*replace(writer, readable=arrays).block(random.randint(1, 2), depth=1), s.Barrier())
-        yield from (*replace(writer, writable=arrays).block(random.randint(1, 2), depth=1), s.Barrier())
+        yield from _ended(
+            writer,
+            (
+                *_neighbours_value(writer),
+                *replace(writer, readable=arrays).block(random.randint(0, 2), depth=1),
+            ),
+        )
+        yield from _ended(writer, replace(writer, writable=arrays).block(random.randint(1, 2), depth=1))
+
+
+def _neighbours_value(writer: Writer) -> s.Block:
+    """What most real kernels do with local memory."""
+    own = writer.variables[0]
+    cell = e.Cell(UINT, LOCAL_ARRAY, plus(e.ID, e.Constant(UINT, writer.random.randint(1, 3))))
+    return (s.Assignment(own, plus(own, cell)),) if writer.chance(0.7) else ()
+
+
+def _ended(writer: Writer, block: s.Block) -> s.Block:
+    """With its barrier, and sometimes with a bounds check somewhere before that."""
+    place = writer.random.randint(0, len(block))
+    check = (s.UntakenReturn(e.Less(UINT, _LARGE_INPUT, e.ID)),) if writer.chance(0.2) else ()
+    return (*block[:place], *check, *block[place:], s.Barrier())
 
 
 def _digest(variable: Variable) -> Expression:

@@ -22,11 +22,11 @@ from clprobe.worker.faults import Fault
 from clprobe.worker.replies import ProbeRun
 
 COUNTS = {"random_barriers": 30, "random_private": 20}
-SHRINK_S = 20  # for one kernel
+SHRINK_S = 30  # for one kernel
 ALL_SHRINKS_S = 60  # for all kernels of a device, added up
 
 _WORKAROUND = "-cl-opt-disable"
-_MOST_LINES = 24  # of a kernel that is shown
+_MOST_LINES = 30  # of a kernel that is shown
 _CONSTRUCTS: dict[str, type] = {
     "barrier": statements.Barrier,
     "untaken return": statements.UntakenReturn,
