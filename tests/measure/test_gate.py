@@ -110,7 +110,7 @@ def test_bad_memory_is_never_accepted(rig):
     memory = "--only", "memory", "--memory", "4MiB"
     before = baseline(rig, *memory, status=1)
     assert "do not use this device" in rig.run("selftest", *memory, "--baseline", before, status=1).out
-    assert "failed memory: patterns" in rig.run("diff", before, before, status=1).out
+    assert "failed memory: patterns" in rig.run("diff", before, before, status=1).err
 
 
 @pytest.mark.slow
@@ -125,7 +125,7 @@ def test_baselines_and_junit_names_survive_a_new_name(rig):
     after = baseline(rig, *FEW, "--baseline", before, "--junit", "r.xml", name="after.json")
     assert junit_names() == names and len(names) == 3
     assert rig.json("check", "--baseline", info, "--baseline", before).ids == ["driver-differs"]
-    assert "clz int" not in rig.run("diff", before, after, status=1).out
+    assert "No differences" in rig.run("diff", before, after).out
 
 
 @pytest.mark.slow

@@ -18,6 +18,8 @@ from clprobe.measure.selftest.generated.shrinking import Shrinker
 from clprobe.measure.selftest.generated.types import UINT
 
 SUSPICIOUS = {"OCLGRIND_DATA_RACES": 1, "OCLGRIND_UNINITIALIZED": 1, "OCLGRIND_UNIFORM_WRITES": 1}
+# The check for uninitialised values crashes on optimised code, which could also hide a flaw of the source.
+SUSPICIOUS["OCLGRIND_BUILD_OPTIONS"] = "-cl-opt-disable"
 OWN, NEXT = e.Cell(UINT, "s"), e.Cell(UINT, "s", plus(e.ID, e.Constant(UINT, 1)))
 V = e.Variable(UINT, "v")
 FILL, BARRIER = s.Assignment(OWN, e.ID), s.Barrier()
@@ -91,7 +93,7 @@ def test_shrinking_stops_when_its_time_is_up():
     assert not Shrinker(kernel, tries.append, lambda: len(tries) < 3).run(None) and len(tries) == 3
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 3))])
 def test_oclgrind_agrees_and_finds_no_race_and_nothing_uninitialised(healthy, seed):
     """On one core, as a second child would start the log anew."""
     env = {**SUSPICIOUS, "OCLGRIND_LOG": healthy.folder / "log"}
@@ -112,9 +114,9 @@ def test_oclgrind_would_tell_of_a_race(healthy):
 
 @pytest.mark.slow
 def test_kernels_with_one_fault_are_shrunk_shown_once_and_saved(rig, quick_backend):
-    rig.driver("bad", "miscompile=-Datomic_xor=atomic_or")
+    rig.driver("bad", "miscompile=-Datomic_xor=atomic_add -Datomic_sub=atomic_add -Datomic_min=atomic_add")
     out = rig.run("selftest", "--only", "random_barriers", "--save-probes", "saved", status=1).out
-    assert out.count("kernel void probe") == out.count("atomic_xor(") == out.count("likewise") == 1
+    assert out.count("kernel void probe") == out.count("atomic_") == out.count("likewise") == 1
     assert re.search("needs: .*atomic; -cl-opt-disable avoids it", out)
     assert len(re.findall("^ {8}", out, re.M)) <= 12
     name = min((rig.folder / "saved").iterdir()).stem

@@ -69,10 +69,11 @@ def _sampling(mode: str, filter: str, dimensions: int, is_normalized: bool) -> I
     def points() -> list[list[float]]:
         """In pixels, and far from every border between two, where rounding is free."""
         random = Random(name)
-        reach = (1, _SIDE - 2) if mode == "none" else (-_SIDE - 1, 2 * _SIDE)
+        inside, around = (1, _SIDE - 2), (-_SIDE - 1, 2 * _SIDE)
+        reaches = [inside if mode == "none" or place % 4 == 0 else around for place in range(_POINTS)]
         return [
             [random.randint(*reach) + random.choice((0.25, 0.75)) for _ in range(dimensions)]
-            for _ in range(_POINTS)
+            for reach in reaches
         ]
 
     def run() -> ImageRun:
