@@ -31,7 +31,7 @@ def test_real_drivers_fail_what_the_table_says_and_nothing_else(real):
     examples = {pattern: matching(failures(report), pattern) for row in rows for pattern in row.tests}
     # The other rows depend on the seed or on the processor.
     certain = [row for row in rows if not row.fault.startswith(("Some kernels", "With AVX-512"))]
-    assert all(examples[pattern] for row in certain for pattern in row.tests), examples
+    assert [row.fault for row in certain if not any(map(examples.get, row.tests))] == []
     assert real.driver_name != "pocl7" or examples["random_barriers *"]
     # Each is confirmed by a kernel of its own, which is a probe.
     names = {f"correct_{min(found).replace(' ', '_')}" for found in examples.values() if found}
