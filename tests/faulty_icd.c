@@ -30,7 +30,7 @@
  *   log=TEXT           the build log
  *   property_code=N    the property that `property` concerns; without it, all that `devices` skips
  *   marker=TEXT        `build`, `kernel` and flip_bit concern only sources that hold this
- *   minicl, no_compiler, lying_build, flip_bit, idle_kernel, no_platform, huge_property,
+ *   minicl, no_compiler, no_images, lying_build, flip_bit, idle_kernel, no_platform, huge_property,
  *   constants_only, bad_log, all_properties, clash, trace=FILE
  * It needs no OpenCL headers, so the tests need only a C compiler.
  */
@@ -234,6 +234,7 @@ static int device_info(Object *self, uint code, size_t room, void *value, size_t
     switch (code) {
     case 0x1000: GIVE(uint64_t, number("type", 2));
     case 0x1001: GIVE(uint, 0xFA17);
+    case 0x1016: if (has("no_images")) GIVE(uint, 0); break;
     case 0x1028: GIVE(uint, !has("no_compiler"));
     case 0x102B: GIVE_TEXT(text("name", "Faulty device"));
     case 0x102C: GIVE_TEXT(text("vendor", "Faulty Drivers"));

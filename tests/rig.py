@@ -182,8 +182,8 @@ class Rig:
         assert not self.survivors()
         return outcome
 
-    def json(self, *arguments, status=0, **how):
-        out = self.run(*arguments, "--json", status=status, **how).out
+    def json(self, *arguments, status=0, after=(), **how):
+        out = self.run(*arguments, "--json", *after, status=status, **how).out
         assert out.count("\n") == 1
         report = Report(json.loads(out))
         _validator().validate(report)

@@ -41,6 +41,7 @@ class Install:
 @dataclass(frozen=True)
 class JoinGroup:
     group: str
+    user: str = ""  # empty: whoever takes the step
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,15 @@ class Run:
     only_lines_with: tuple[str, ...] = ()  # of its output, in any letter case
 
 
-Step = SetVariable | SetToNewFolder | MoveFile | WriteFile | Install | JoinGroup | Run
+@dataclass(frozen=True)
+class RunWithDrivers:
+    """Runs a command that finds only these drivers."""
+
+    libraries: tuple[str, ...]
+    words: tuple[str, ...]
+
+
+Step = SetVariable | SetToNewFolder | MoveFile | WriteFile | Install | JoinGroup | Run | RunWithDrivers
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,10 @@ from clprobe.devices.inventory import Driver, take_inventory
 from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor.collect import gathering
+from clprobe.doctor.conclude import last_resort, remarks
 from clprobe.doctor.conclude.diagnosis import diagnose
 from clprobe.doctor.facts import Loader
+from clprobe.doctor.program import Program
 from clprobe.host.hardware import Gpu
 from clprobe.host.system import System
 from clprobe.measure import vecadd
@@ -39,6 +41,8 @@ class Report:
     drivers: tuple[DriverState, ...] = ()
     gpus: tuple[Gpu, ...] = ()
     results: tuple[vecadd.Result, ...] = ()
+    remarks: tuple[str, ...] = ()
+    program: Program | None = None
 
 
 def examine(session: Session, selector: Selector) -> Report:
@@ -49,12 +53,20 @@ def examine(session: Session, selector: Selector) -> Report:
     findings = diagnose(facts)
     if not any(result.ok for result in trials):
         message = f"no device {f'matching {selector} ' if selector.narrows else ''}can run a kernel"
-        fix = "See the other findings." if findings else "Check the selection with `clprobe devices`."
-        findings.append(Problem("no-working-device", "error", message, Fix(fix)))
+        fix = last_resort.fix(facts, selector)
+        if any(finding.severity == "error" or finding.verified for finding in findings):
+            fix = last_resort.cpu_runtime(facts, selector) or Fix("See the other findings.")
+        findings.append(Problem("no-working-device", "error", message, fix))
     session.report(*findings)
     states = tuple(_state(driver, trials) for driver in inventory.drivers)
     return Report(
-        facts.host.system, facts.loader, facts.system_loader, states, facts.host.gpus, tuple(trials)
+        facts.host.system,
+        facts.loader,
+        facts.system_loader,
+        states,
+        facts.host.gpus,
+        tuple(trials),
+        tuple(remarks.of(facts)),
     )
 
 

@@ -5,16 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from clprobe.common.fixes import (
-    Fix,
-)
 from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import remedies
 from clprobe.doctor.conclude import faults
-from clprobe.host import hardware, registry, ulimits
+from clprobe.host import hardware, registry, ulimits, vendors
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
@@ -77,9 +74,10 @@ def unused_gpus(device: Device) -> list[Problem]:
     """For a CPU that was taken although nobody asked for one."""
     root = registry.system_root()
     cards = [gpu.title for gpu in hardware.gpus(root) if not gpu.is_passed_through]
-    if not cards and not hardware.wsl_has_nvidia(root):
+    cards += [f"{maker.title} GPU" for maker in map(vendors.named, hardware.wsl_vendors(root)) if maker]
+    if not cards:
         return []
-    message = f"using {device.title}, as no OpenCL driver serves the {', '.join(cards) or 'NVIDIA GPU'}"
+    message = f"using {device.title}, as no OpenCL driver serves the {', '.join(cards)}"
     return [Problem("cpu-fallback", "warning", message, remedies.RUN_THE_DOCTOR)]
 
 
@@ -122,7 +120,7 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
             "no-device", "error", "the deadline passed before a device was found", remedies.RAISE_THE_DEADLINE
         )
     from clprobe.doctor.collect import gathering, unregistered
-    from clprobe.doctor.conclude import diagnosis
+    from clprobe.doctor.conclude import diagnosis, last_resort
     from clprobe.doctor.work import VECTOR_ADD
 
     facts = unregistered.with_libraries(session, gathering.of_listing(inventory))
@@ -131,6 +129,8 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
     suspects = sorted(
         diagnosis.diagnose(facts), key=lambda problem: problem.severity != "error" and not problem.verified
     )
+    if selector.types == ("cpu",):
+        suspects = [suspect for suspect in suspects if not suspect.vendor]
     if inventory.devices or selector.types == ("gpu",):
         suspects = [suspect for suspect in suspects if _keeps_a_device_away(suspect, selector)]
     message = "no OpenCL device was found"
@@ -149,11 +149,7 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
         )
     if selector.types == ("gpu",) and registry.SEPARABLE and not (facts.host.gpus or facts.gpu_devices()):
         message += "; most likely cause: there is no GPU on the PCI bus"
-        return Problem(
-            "no-device", "error", message, Fix(f"If this machine should have one, {_DOCTOR}."), listed
-        )
-    fix = f"Choose one of these. If yours is missing, {_DOCTOR}." if listed else f"{_DOCTOR}."
-    return Problem("no-device", "error", message, Fix(fix), listed)
+    return Problem("no-device", "error", message, last_resort.fix(facts, selector), listed)
 
 
 def _keeps_a_device_away(problem: Problem, selector: Selector) -> bool:

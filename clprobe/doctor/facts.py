@@ -1,6 +1,6 @@
 """Everything that the findings are drawn from, as plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from clprobe.common.fixes import (
@@ -18,6 +18,7 @@ from clprobe.host.machine import Host
 from clprobe.worker.faults import Fault
 
 SYSTEM_LOADER = "libOpenCL.so.1"
+PLAIN_LOADER = "libOpenCL.so"  # a link for linkers, which some programs open
 # A fault that strikes at random spares 6 runs with a useless fix, and none of 6 without,
 # at most once in 4,096 studies.
 RUNS = 6
@@ -31,7 +32,9 @@ _MESA_DRIVERS = {
     "nouveau": "nouveau",
     "panfrost": "panfrost",
     "panthor": "panfrost",
-    "msm": "freedreno",
+    **dict.fromkeys(("msm", "msm_dpu", "msm_mdp", "adreno"), "freedreno"),
+    "asahi": "asahi",
+    "v3d": "v3d",
 }
 
 
@@ -68,8 +71,9 @@ class Loader:
     path: str = ""
     name: str = ""
     version: str = ""
-    platforms: tuple[str, ...] | None = None  # None: not asked, or no answer
+    platforms: tuple[str, ...] | None = None  # in its order. None: not asked, or no answer
     error: str | None = None
+    has_plain_name: bool | None = None  # whether libOpenCL.so opens too. Only of the system's
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,7 @@ class Facts:
     loader: Loader = field(default_factory=Loader)
     system_loader: Loader | None = None
     clash: Clash | None = None
+    without_images: tuple[Device, ...] = ()  # GPUs that ran a kernel
 
     def study_of(self, driver: str) -> Study | None:
         return next((study for study in self.studies if study.driver == driver), None)
@@ -131,8 +136,11 @@ class Facts:
 
     def mesa_drivers(self) -> str:
         """What RUSTICL_ENABLE should name. A GPU's owner is not sent to Mesa's CPU device."""
-        names = [_MESA_DRIVERS.get(card.kernel_driver) for card in self.unserved()]
-        return ",".join(dict.fromkeys(filter(None, names))) or ("" if self.host.gpus else "llvmpipe")
+        return mesa_drivers_of(self.unserved()) or ("" if self.host.gpus else "llvmpipe")
+
+
+def mesa_drivers_of(cards: Iterable[Gpu]) -> str:
+    return ",".join(dict.fromkeys(filter(None, (_MESA_DRIVERS.get(card.kernel_driver) for card in cards))))
 
 
 def _may_be_of(gpu: Device, vendor: str) -> bool:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from clprobe.common.fixes import Fix, Install, MoveFile, Run, SetVariable, do, run
+from clprobe.doctor import packages
 from clprobe.host import registry
 from clprobe.host.registry import Registration
 
@@ -14,20 +15,6 @@ REPORT_THE_BUG = Fix("This is a bug in clprobe; please report it.")
 RAISE_THE_DEADLINE = Fix("Raise --deadline.")
 CONDA_BRIDGE = do(Install("conda", ("ocl-icd-system",)))  # lets conda's loader see the system's drivers
 
-# Only names that were confirmed. NVIDIA's depend on the driver's version and repository.
-_PACKAGES = {
-    "pocl": {"debian": "pocl-opencl-icd", "fedora": "pocl", "arch": "pocl", "conda": "pocl"},
-    # The bundled PoCL links each kernel against libgcc and libc.
-    "linker": {"debian": "binutils gcc libc6-dev", "fedora": "binutils gcc", "arch": "binutils gcc"},
-    "loader": {"debian": "ocl-icd-libopencl1", "fedora": "ocl-icd", "arch": "ocl-icd", "conda": "ocl-icd"},
-    "intel": {
-        "debian": "intel-opencl-icd",
-        "fedora": "intel-compute-runtime",
-        "arch": "intel-compute-runtime",
-    },
-    "amd": {"debian": "mesa-opencl-icd", "fedora": "rocm-opencl", "arch": "rocm-opencl-runtime"},
-    "nvidia": {"arch": "opencl-nvidia"},
-}
 # What each vendor's kernel modules call themselves in the kernel's log.
 _KERNEL_WORDS = {
     "nvidia": ("nvrm", "nvidia"),
@@ -37,10 +24,21 @@ _KERNEL_WORDS = {
 }
 
 
-def install(need: str, family: str, otherwise: str, remark: str = "") -> Fix:
+def install(need: str, host: "Host", otherwise: str, remark: str = "") -> Fix:
     """`otherwise` is the advice where no package is known."""
-    packages = _PACKAGES.get(need, {}).get(family)
-    return do(Install(family, tuple(packages.split())), remark=remark) if packages else Fix(otherwise)
+    names = packages.names(need, host.distribution)
+    return do(Install(host.distribution.family, names), remark=remark) if names else Fix(otherwise)
+
+
+def cpu_runtime(host: "Host") -> Fix:
+    return install(
+        "pocl", host, "Install your GPU vendor's OpenCL driver, or PoCL for a CPU device.", "for a CPU device"
+    )
+
+
+def rusticl(host: "Host", mesa_drivers: str, otherwise: str) -> Fix:
+    fix = install("rusticl", host, otherwise)
+    return do(*fix.steps, SetVariable("RUSTICL_ENABLE", mesa_drivers)) if fix.steps and mesa_drivers else fix
 
 
 def unregister(host: "Host", registration: Registration, remark: str = "") -> Fix:

@@ -12,7 +12,14 @@ _ACCELERATOR = 0x12
 # ATI's ES1000 and Rage XL: plain display chips on server boards.
 _DISPLAY_ONLY = {(0x1002, 0x515E), (0x1002, 0x4752)}
 # GPUs on the processor's own chip: the vendor of each kernel driver, and the files of those without DRM.
-_ON_CHIP = {"mali": "arm", "panfrost": "arm", "panthor": "arm", "kgsl": "qualcomm", "msm": "qualcomm"}
+_ON_CHIP = {
+    **dict.fromkeys(("mali", "panfrost", "panthor"), "arm"),
+    **dict.fromkeys(("kgsl", "msm", "msm_dpu", "msm_mdp", "adreno"), "qualcomm"),
+    "asahi": "apple",
+    "v3d": "broadcom",
+}
+# These have a render node, and are no GPU.
+_NO_GPU = ("", "vgem", "faux_driver", "virtio-mmio", "virtio_gpu", "exynos-drm", "omapdrm")
 _ON_CHIP_FILES = {
     "dev/mali0": "mali",
     "dev/mali": "mali",
@@ -59,7 +66,12 @@ def _on_the_pci_bus(root: Path) -> list[Gpu]:
             continue
         # Other vendors' adapters (ASPEED, Matrox, virtual machines') only drive a screen.
         maker = vendors.identify(pci_id=vendor)
-        if not maker or (vendor, model) in _DISPLAY_ONLY or os.path.lexists(folder / "physfn"):
+        if (
+            not maker
+            or maker.key == "broadcom"
+            or (vendor, model) in _DISPLAY_ONLY
+            or os.path.lexists(folder / "physfn")
+        ):
             continue
         # AMD's Instinct cards are classed as accelerators; Intel's accelerators are not GPUs.
         if kind == _DISPLAY or maker.key == "amd":
@@ -76,6 +88,15 @@ def _on_chip(root: Path) -> list[Gpu]:
     return [Gpu("", _ON_CHIP[driver], "", driver) for driver in drivers if driver in _ON_CHIP][:1]
 
 
+def without_opencl(root: Path) -> tuple[str, ...]:
+    """The kernel drivers of the other GPUs off the PCI bus, for which clprobe knows of no OpenCL driver."""
+    devices = [
+        node / "device" for node in files_in(root / "sys/class/drm") if node.name.startswith("renderD")
+    ]
+    drivers = (_bound_driver(device) for device in devices if not os.path.exists(device / "vendor"))
+    return tuple(driver for driver in dict.fromkeys(drivers) if driver not in (*_ON_CHIP, *_NO_GPU))
+
+
 def _bound_driver(folder: Path) -> str:
     link = folder / "driver"
     return link.readlink().name if os.path.islink(link) else ""
@@ -90,9 +111,10 @@ def with_domain(root: Path, address: str) -> str | None:
     return None if len(cards) > 1 else next(iter(cards), address)
 
 
-def wsl_has_nvidia(root: Path) -> bool:
-    """WSL keeps the GPU off the PCI bus, but mounts the Windows driver's CUDA library."""
-    return os.path.exists(root / "usr/lib/wsl/lib/libcuda.so.1")
+def wsl_vendors(root: Path) -> tuple[str, ...]:
+    """WSL keeps GPUs off the PCI bus, but mounts files of their Windows drivers."""
+    signs = {"nvidia": "lib/libcuda.so.1", "intel": "drivers/iigd_dch*"}
+    return tuple(vendor for vendor, pattern in signs.items() if any((root / "usr/lib/wsl").glob(pattern)))
 
 
 def drives_display(root: Path, address: str | None) -> bool:

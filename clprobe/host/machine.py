@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import stat
 import struct
 import sys
 from collections.abc import Iterable, Mapping
@@ -11,8 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from clprobe.host import hardware, registry, system, ulimits, vendors
+from clprobe.host import hardware, nodes, registry, system, ulimits, vendors
+from clprobe.host.nodes import ClosedNode
 from clprobe.host.registry import Registration
+from clprobe.host.system import Distribution
 
 _LIBRARY_FOLDERS = ("usr/lib", "usr/lib32", "usr/lib64", "usr/lib/*-linux-*")
 # Where vendors and container runtimes put libraries without telling the linker.
@@ -37,23 +38,11 @@ _MACHINES = {3: "x86", 8: "MIPS", 21: "POWER", 40: "Arm", 62: "x86-64", 183: "Ar
 
 
 @dataclass(frozen=True)
-class ClosedNode:
-    """A GPU's device file that this user cannot open."""
-
-    path: str
-    vendor: str
-    mode: str
-    group: str
-    group_may_open: bool
-    mode_allows: bool  # then a container or job scheduler withholds it
-
-
-@dataclass(frozen=True)
 class Host:
     system: system.System
     tight_ulimits: tuple[str, ...]
     known_libraries: tuple[str, ...]  # drivers that may be installed
-    family: str
+    distribution: Distribution
     has_linker: bool
     conda_folders: tuple[str, ...]
     setting: Path  # what the loader reads
@@ -68,7 +57,8 @@ class Host:
     closed_nodes: tuple[ClosedNode, ...]
     nvidia_module: str
     is_wsl: bool
-    wsl_has_nvidia: bool
+    wsl_vendors: tuple[str, ...]  # whose Windows drivers it mounts
+    gpus_without_opencl: tuple[str, ...]  # the kernel drivers of those on the chip that no driver serves
 
     @property
     def environment(self) -> Mapping[str, str]:
@@ -83,14 +73,7 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
     others |= {os.path.realpath(root / folder) for folder in _OTHER_ICD_FOLDERS}
     others -= {os.path.realpath(setting), os.path.realpath(system_folder)}
     diverted = os.path.realpath(setting) != os.path.realpath(system_folder)
-    nodes = [
-        path
-        for pattern in ("kfd", "dri/renderD*", "nvidia*", "mali*")
-        for path in sorted(root.glob(f"dev/{pattern}"))
-    ]
-    nodes = [
-        path for path in nodes if re.fullmatch(r"kfd|mali\d*|renderD\d+|nvidia(\d+|ctl|-uvm)", path.name)
-    ]
+    node_files = nodes.of_gpus(root)
     module = hardware.text_of(root / "sys/module/nvidia/version") or hardware.text_of(
         root / "proc/driver/nvidia/version"
     )
@@ -98,7 +81,7 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
         system=system.describe(root),
         tight_ulimits=tuple(ulimits.tight()),
         known_libraries=_known_libraries(root),
-        family=system.distribution(root).family,
+        distribution=system.distribution(root),
         has_linker=shutil.which("ld") is not None,
         conda_folders=tuple(str(prefix) for prefix in prefixes if os.path.isdir(prefix / "conda-meta")),
         setting=setting,
@@ -111,12 +94,13 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
             name: architecture for name in unloadable if (architecture := _foreign_architecture(root, name))
         },
         gpus=tuple(hardware.gpus(root)),
-        nodes=tuple(path.name for path in nodes),
-        closed_nodes=tuple(closed for path in nodes if (closed := _closed(root, path))),
+        nodes=tuple(path.name for path in node_files),
+        closed_nodes=tuple(closed for path in node_files if (closed := nodes.closed(root, path))),
         nvidia_module=next(iter(re.findall(r"\b\d{3,}\.\d+(?:\.\d+)?\b", module)), ""),
         is_wsl="microsoft" in hardware.text_of(root / "proc/version").lower()
         or os.path.exists(root / "dev/dxg"),
-        wsl_has_nvidia=hardware.wsl_has_nvidia(root),
+        wsl_vendors=hardware.wsl_vendors(root),
+        gpus_without_opencl=hardware.without_opencl(root),
     )
 
 
@@ -181,25 +165,3 @@ def _architecture(path: Path) -> str:
             code = int.from_bytes(machine, "big" if order == 2 else "little")
             return f"{32 * width}-bit {_MACHINES.get(code, f'machine type {code}')}"
     return ""
-
-
-def _closed(root: Path, path: Path) -> ClosedNode | None:
-    if sys.platform == "win32" or os.access(path, os.R_OK | os.W_OK) or not os.path.exists(path):
-        return None
-    vendor = {"kfd": "amd", "mal": "arm"}.get(path.name[:3], "nvidia")
-    if path.name.startswith("renderD"):
-        pci_id = hardware.text_of(root / "sys/class/drm" / path.name / "device/vendor")
-        vendor = next((maker.key for maker in vendors.VENDORS if f"{maker.pci_id:#06x}" == pci_id), "")
-        if vendor == "nvidia":
-            return None  # NVIDIA's OpenCL does not use it
-    status = path.stat()
-    try:
-        group = path.group()
-    except KeyError:
-        group = str(status.st_gid)
-    group_may_open = status.st_mode & 0o060 == 0o060
-    is_member = status.st_gid in (os.getegid(), *os.getgroups())
-    allows = status.st_mode & 0o006 == 0o006 or (group_may_open and is_member)
-    return ClosedNode(
-        f"/{path.relative_to(root)}", vendor, stat.filemode(status.st_mode), group, group_may_open, allows
-    )

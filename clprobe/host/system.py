@@ -34,6 +34,7 @@ class System:
 class Distribution(NamedTuple):
     name: str
     family: str  # debian, fedora, arch, conda or nothing
+    release: str = ""  # the code name of the Debian or Ubuntu that it is built on
 
 
 def distribution(root: Path) -> Distribution:
@@ -45,11 +46,18 @@ def distribution(root: Path) -> Distribution:
     families = [] if _ENTERPRISE & set(names) else [_FAMILIES[name] for name in names if name in _FAMILIES]
     if os.environ.get("CONDA_PREFIX"):
         families.append("conda")
-    return Distribution(release.name(pretty=True), families[0] if families else "")
+    told = release.os_release_info()
+    code_name = told.get("ubuntu_codename") or told.get("debian_codename") or told.get("version_codename", "")
+    return Distribution(release.name(pretty=True), families[0] if families else "", code_name)
+
+
+def marked_containers(root: Path) -> list[str]:
+    """The kinds of container that leave a file in their root folder."""
+    return [name for path, name in _CONTAINER_FILES.items() if os.path.lexists(root / path)]
 
 
 def describe(root: Path) -> System:
-    containers = [name for path, name in _CONTAINER_FILES.items() if os.path.exists(root / path)]
+    containers = marked_containers(root)
     containers += [name for variable, name in _CONTAINER_VARIABLES.items() if os.environ.get(variable)]
     return System(
         os=distribution(root).name or platform.system(),

@@ -40,6 +40,7 @@ _OTHERS = (
     "NVIDIA_VISIBLE_DEVICES",
     "OCL_ICD_DEFAULT_PLATFORM",
     "OCL_ICD_FILENAMES",
+    "OCL_ICD_PLATFORM_SORT",
     "OCL_ICD_VENDORS",
     "OPENCL_LAYERS",
     "OPENCL_VENDOR_PATH",
@@ -54,5 +55,28 @@ _OTHERS = (
 )
 
 
+LISTED = tuple(sorted((*HIDING, *OVERRIDING, *_OTHERS)))
+# These decide which libraries a process loads.
+LOADING = (
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "OCL_ICD_FILENAMES",
+    "OCL_ICD_VENDORS",
+    "OPENCL_LAYERS",
+    "OPENCL_VENDOR_PATH",
+)
+# These name no file and no compiler option, so they can be taken from any process.
+HARMLESS = (
+    *HIDING,
+    "HSA_ENABLE_SDMA",
+    "HSA_OVERRIDE_GFX_VERSION",
+    "OCL_ICD_DEFAULT_PLATFORM",
+    "OCL_ICD_PLATFORM_SORT",
+    "ROC_ENABLE_PRE_VEGA",
+    "RUSTICL_ENABLE",
+    "RUSTICL_FEATURES",
+)
+
+
 def in_force() -> dict[str, str]:
-    return {name: os.environ[name] for name in sorted((*HIDING, *OVERRIDING, *_OTHERS)) if name in os.environ}
+    return {name: os.environ[name] for name in LISTED if name in os.environ}

@@ -21,8 +21,9 @@ VENDORS = (
     Vendor("apple", "Apple", 0x106B, r"\bapple\b", "apple_gpu"),
     Vendor("arm", "Arm", 0x13B5, r"\barm\b"),
     Vendor("qualcomm", "Qualcomm", 0x5143, r"qualcomm"),
+    Vendor("broadcom", "Broadcom", 0x14E4, r"broadcom"),
 )
-ON_CHIP = ("arm", "qualcomm")
+ON_CHIP = ("arm", "qualcomm", "apple", "broadcom")
 
 
 def named(name: str) -> Vendor | None:

@@ -9,6 +9,7 @@ from clprobe.common.text import counted
 from clprobe.doctor.examination import DriverState, Report
 from clprobe.doctor.facts import Loader
 from clprobe.host.system import System
+from clprobe.render import program
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Style, Table, verdict
 from clprobe.render.problems import problem
 
@@ -32,9 +33,14 @@ def report(examination: Report, problems: Sequence[Problem]) -> Iterator[Block]:
         "Drivers": list(map(driver_row, examination.drivers)),
         "Devices": devices,
     }
+    if examination.program:
+        sections["Program"] = list(program.rows(examination.program))
     for title, rows in sections.items():
         yield Line(Span(title, "title"))
         yield Table(rows or [["none", ""]], indent=2, first_width=11)
+    if examination.remarks:
+        yield Line(Span("Remarks", "title"))
+        yield Table([[remark] for remark in examination.remarks], indent=2)
     yield from findings(problems)
     yield Line()
 
@@ -70,7 +76,11 @@ def system_rows(system: System | None) -> list[list[Cell]]:
 
 def loader_rows(examination: Report) -> list[list[Cell]]:
     loaders = {"clprobe": examination.loader, "system": examination.system_loader}
-    return [[name, _loader(loader)] for name, loader in loaders.items() if loader]
+    rows: list[list[Cell]] = [[name, _loader(loader)] for name, loader in loaders.items() if loader]
+    if (system := examination.system_loader) and system.platforms:
+        order = ", ".join(f"{place} {name}" for place, name in enumerate(system.platforms))
+        rows.append(["its order", Line(order, Span("  as other programs get the platforms", "quiet"))])
+    return rows
 
 
 def _loader(loader: Loader) -> Cell:

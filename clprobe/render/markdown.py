@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
 
 from clprobe import __version__
 from clprobe.common.problems import Problem
 from clprobe.common.text import format_bytes
 from clprobe.doctor.examination import Report
 from clprobe.host import identity, registry
-from clprobe.render import doctor, privacy
+from clprobe.host.variables import in_force
+from clprobe.render import doctor, privacy, program
 from clprobe.render.document import Block, Cell, Line, Table, plain, verdict
 
 
 def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
     variables = examination.system.variables if examination.system else {}
+    watched = examination.program
     sections: dict[str, Iterable[Block]] = {
         "System": [Table(doctor.system_rows(examination.system))],
         "Loaders": [Table(doctor.loader_rows(examination))],
@@ -27,13 +31,20 @@ def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
         ],
         "Devices": [Table(list(_devices(examination)))],
         "Variables": [Line(f"{name}={value}") for name, value in variables.items()],
+        **({"Program": [Table(list(program.rows(watched)))]} if watched else {}),
+        "Remarks": [Line(remark) for remark in examination.remarks],
         "Findings": [*doctor.findings(findings), Line(), doctor.closing(findings).piped or Line()],
     }
     names = identity.read(registry.system_root())
+    environments = [variables, *([watched.variables or {}, in_force()] if watched else [])]
+    if watched and watched.user:
+        names = replace(names, users=names.users | {watched.user})
     yield Line(f"### OpenCL report from clprobe {__version__}")
     for title, blocks in sections.items():
         text = "\n".join(line for block in blocks for line in plain(block)).strip("\n") or "none"
-        text = privacy.without_names(privacy.without_secrets(text, variables), names, _public(examination))
+        text = privacy.without_names(
+            reduce(privacy.without_secrets, environments, text), names, _public(examination)
+        )
         # Nothing in a fenced block is markup, and only as long a fence can end it.
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         lines = ["", f"**{title}**", "", f"{fence}text", *text.split("\n"), fence]

@@ -40,8 +40,15 @@ def _command(step: Step, sudo: str) -> str:
             )
         case fixes.Install(family, packages):
             return f"{'' if family == 'conda' else sudo}{_INSTALLERS[family]} {shlex.join(packages)}"
-        case fixes.JoinGroup(group):
-            return f'{sudo}usermod -aG {shlex.quote(group)} "$(id -un)"'
+        case fixes.JoinGroup(group, user):
+            member = shlex.quote(user) if user else '"$(id -un)"'
+            return f"{sudo}usermod -aG {shlex.quote(group)} {member}"
+        case fixes.RunWithDrivers(libraries, words):
+            files = (
+                f'echo {shlex.quote(library)} > "$d/{place}.icd"' for place, library in enumerate(libraries)
+            )
+            command = f'env -u OCL_ICD_FILENAMES OCL_ICD_VENDORS="$d/" {shlex.join(words)}'
+            return " && ".join(["d=$(mktemp -d)", *files, command])
         case fixes.Run(words, as_root, wanted):
             command = f"{sudo if as_root else ''}{shlex.join(words)}"
             return f"{command} | grep -iE {shlex.quote('|'.join(wanted))}" if wanted else command

@@ -59,6 +59,7 @@ class LoaderFacts(TypedDict):
     path: str
     name: str
     version: str
+    has_plain_name: bool | None
 
 
 class KernelFacts(TypedDict):

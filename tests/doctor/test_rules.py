@@ -15,6 +15,7 @@ from clprobe.host import machine
 from clprobe.host.caches import Caches
 from clprobe.host.hardware import Gpu
 from clprobe.host.registry import Registration
+from clprobe.host.system import Distribution
 from clprobe.render.shell import one_line
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault
@@ -51,9 +52,16 @@ def driver(library, platform="", vendor="", **registration):
 def diagnose(tmp_path):
     bare = machine.inspect(tmp_path, [])
 
-    def diagnose(*drivers, cards=(), nodes=(), env=None, container=None, limits=(), **more):
+    def diagnose(*drivers, cards=(), nodes=(), env=None, container=None, limits=(), release="", **more):
         system = replace(bare.system, variables=env or {}, container=container)
-        host = replace(bare, system=system, gpus=cards, nodes=nodes, tight_ulimits=limits, family="debian")
+        host = replace(
+            bare,
+            system=system,
+            gpus=cards,
+            nodes=nodes,
+            tight_ulimits=limits,
+            distribution=Distribution("", "debian", release),
+        )
         facts = Facts(host, Inventory(drivers, Caches({}, Path(), None)), **more)
         return {
             problem.id: replace(problem, fix=one_line(problem.fix).removeprefix("sudo "))
@@ -188,3 +196,32 @@ def test_the_linkers_trace():
         "opening file=/lib/libalias.so.1 [0]; direct_opencount=2",
     ]
     assert linker_trace.in_trace("\n\n".join(f"  12:\t{line}" for line in lines)) == ("libgone.so.4",)
+
+
+def intel_card(model):
+    return (Gpu("0000:00:02.0", "intel", f"8086:{model}", "i915"),)
+
+
+@pytest.mark.parametrize(
+    ("release", "cards", "advice"),
+    [
+        ("bookworm", intel_card("5917"), "apt install intel-opencl-icd"),
+        ("sid", intel_card("5917"), "apt install intel-opencl-icd-legacy"),
+        ("resolute", intel_card("5917"), "apt install intel-opencl-icd-legacy"),
+        ("forky", intel_card("46a6"), "apt install intel-opencl-icd"),
+        ("trixie", intel_card("46a6"), "Install Intel's compute runtime from Intel's own releases"),
+        ("trixie", intel_card("5917"), "Install Intel's legacy runtime"),
+        ("bookworm", (AMD_CARD,), "Install AMD's OpenCL driver from ROCm"),
+        ("trixie", (AMD_CARD,), "apt install mesa-opencl-icd; export RUSTICL_ENABLE=radeonsi"),
+    ],
+)
+def test_a_package_is_named_only_where_it_exists_and_serves_the_card(diagnose, release, cards, advice):
+    fix = diagnose(cards=cards, release=release)["gpu-unserved"].fix
+    assert fix == advice or (not advice.startswith("apt") and fix.startswith(advice))
+
+
+@pytest.mark.parametrize("container", ["flatpak", "snap"])
+@pytest.mark.parametrize("cards", [(), (AMD_CARD,), (NVIDIA_CARD,), intel_card("5917")])
+def test_no_fix_in_a_sealed_sandbox_installs_a_package(diagnose, container, cards):
+    fixes = [problem.fix for problem in diagnose(cards=cards, container=container, release="sid").values()]
+    assert fixes and all(container in fix.lower() and "apt " not in fix for fix in fixes)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from clprobe.devices import fanout
 from clprobe.devices.cards import sources
+from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor.collect import conflicts, loaders, unregistered
@@ -33,8 +34,16 @@ def examine(
     listed, environment = of_listing(inventory), inventory.caches.environment
     loading = [driver for driver in inventory.drivers if driver.platforms and not driver.is_broken]
 
+    without_images: list[Device] = []
+
+    def try_device(connection: Connection) -> vecadd.Result:
+        result = vecadd.smoke_test(connection)
+        if result.ok and result.device.is_real_gpu and connection.value("CL_DEVICE_IMAGE_SUPPORT") is False:
+            without_images.append(result.device)
+        return result
+
     def add_vectors() -> list[vecadd.Result]:
-        return fanout.on_devices(session, vecadd.smoke_test, devices, fanout.by_driver)
+        return fanout.on_devices(session, try_device, devices, fanout.by_driver)
 
     def load_together() -> Clash | None:
         return conflicts.find_clash(session, loading, devices, environment)
@@ -54,7 +63,9 @@ def examine(
         clash = conflicts.find_clash(session, sound, devices, environment)
     if system and system.path and (troubled or clash):  # the known fault would be told a second time
         system = replace(system, platforms=None, error=None)
-    facts = replace(facts, failures=failures, system_loader=system, clash=clash)
+    facts = replace(
+        facts, failures=failures, system_loader=system, clash=clash, without_images=tuple(without_images)
+    )
     facts = unregistered.with_tried_fixes(session, facts)
     return with_studies(session, facts, inventory.drivers, VECTOR_ADD, waits_for_hangs=True), trials
 

@@ -1,7 +1,9 @@
-"""Finds the libraries that a driver asked for and did not get, from the trace of glibc's dynamic linker."""
+"""Reads the trace of glibc's dynamic linker: which libraries a process asked for, and which it got."""
 
 import re
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from clprobe.host.vendors import library_stem
 
@@ -13,6 +15,21 @@ _EVENT = re.compile(
 )
 # pyopencl's loader and numpy look for libraries that they can do without.
 _NOT_A_DRIVER = re.compile(r"/numpy[./]")
+
+
+class History(NamedTuple):
+    requests: tuple[tuple[str, str], ...]  # a library's name, and the file that asked for it
+    loaded: tuple[str, ...]  # paths
+    programs: tuple[str, ...]  # what the process has run, one after the other, each as it was called
+
+
+def history(text: str) -> History:
+    events = filter(None, map(_EVENT.search, text.split("\n")))
+    requests = tuple((event["asked"], event["by"]) for event in events if event["asked"])
+    # A program that lacks a library never gets control, but it has asked.
+    started = re.findall(r"\ttransferring control: (.*)|;  needed by ((?!.*\.so[.\d]* \[).*) \[\d+\]", text)
+    programs = tuple(name for name, _ in groupby(ran or asked for ran, asked in started))
+    return History(requests, tuple(re.findall(r"\tcalling init: (.*)", text)), programs)
 
 
 def tracing(trace: Path) -> dict[str, str | None]:

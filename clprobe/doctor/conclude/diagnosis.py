@@ -7,8 +7,10 @@ from clprobe.common.problems import Problem
 from clprobe.doctor.conclude import (
     device_nodes,
     environment,
+    gpu_drivers,
     gpus,
     hidden_drivers,
+    places,
     platforms,
     registrations,
     unknown_causes,
@@ -31,20 +33,22 @@ DEVICE_FAILURE_RULES: tuple[Rule, ...] = (
     platforms.pocl_cache,
     environment.tight_ulimits,
     environment.missing_libraries,
-    gpus.intel_generation,
+    gpu_drivers.intel_generation,
     registrations.broken_drivers,
     platforms.empty_platforms,
     platforms.failed_devices,
 )
 RULES: tuple[Rule, ...] = (
     *DEVICE_FAILURE_RULES,
+    gpu_drivers.rusticl_missing,
     gpus.unserved,
     registrations.nothing_registered,
     platforms.clash,
     registrations.extra_lines,
     platforms.loaders,
     registrations.duplicates,
-    gpus.listed_twice,
+    gpu_drivers.limited,
+    gpu_drivers.listed_twice,
 )
 _BREAKING_LISTED_DEVICES = {"device-node-denied", "device-node-missing", "nvidia-version-mismatch"}
 _SUSPECTED_TOO = {"devices-hidden", "pocl-cache-unusable", "rusticl-disabled"}
@@ -66,7 +70,8 @@ def diagnose(facts: Facts, rules: Sequence[Rule] = RULES) -> list[Problem]:
         )
         if problem.severity == "error":  # what lies behind an error is an error itself
             findings[source] = replace(cause, severity="error")
-    return findings
+    container = facts.host.system.container
+    return [replace(problem, fix=places.possible_in(container, problem.fix)) for problem in findings]
 
 
 def _cause_among(earlier: Sequence[Problem], symptom: Problem) -> int | None:

@@ -108,7 +108,7 @@ def _of_device_fault(device: Device, fault: Fault, host: "Host") -> Problem:
         )
     if _lacks_linker(device, fault.printed + fault.log, host):
         message = f"{device.located} needs ld and the C libraries to link: {fault}"
-        fix = remedies.install("linker", host.family, "Install binutils and gcc.")
+        fix = remedies.install("linker", host, "Install binutils and gcc.")
         return replace(problem, id="no-linker", message=message, fix=fix, is_symptom=False)
     return problem if fault.is_death else replace(problem, id="device-failed")
 

@@ -11,29 +11,14 @@ from clprobe.common.fixes import (
 from clprobe.common.problems import Problem
 from clprobe.devices import physical
 from clprobe.doctor import remedies
-from clprobe.doctor.facts import Facts
+from clprobe.doctor.conclude import places
+from clprobe.doctor.facts import Facts, mesa_drivers_of
 from clprobe.host import variables, vendors
 from clprobe.host.hardware import Gpu
 
-# By the start of the PCI device id. Intel's runtime dropped Gen8 to Gen11 after its release 24.35.
-_INTEL_GEN8_TO_11 = (
-    "16",
-    "22b",
-    "19",
-    "59",
-    "3e",
-    "9b",
-    "87c",
-    "0a84",
-    "1a84",
-    "1a85",
-    "5a8",
-    "318",
-    "8a",
-    "45",
-    "4e",
+_INTELS_OWN = (
+    "Install Intel's compute runtime from Intel's own releases, as your distribution has no known package."
 )
-_INTEL_OLDER = ("00", "01", "04", "0a", "0c", "0d", "0f", "2a", "2e")
 
 
 def nvidia_versions(facts: Facts) -> Iterator[Problem]:
@@ -51,33 +36,26 @@ def nvidia_versions(facts: Facts) -> Iterator[Problem]:
 
 
 def wsl(facts: Facts) -> Iterator[Problem]:
-    if facts.host.is_wsl and not facts.gpu_devices():
+    host = facts.host
+    if not host.is_wsl or facts.gpu_devices():
+        return
+    if "intel" in host.wsl_vendors:
+        message = "this is WSL, where Intel's GPU needs Intel's Linux runtime beside its Windows driver"
+        fix = remedies.install("intel", host, _INTELS_OWN)
+        if facts.loaded_drivers("intel"):
+            fix = Fix("The runtime is installed. Update it and the Windows driver, and restart WSL.")
+        yield Problem("wsl", "error", message, fix, vendor="intel")
+    elif "nvidia" in host.wsl_vendors:
         message = (
             "this is WSL, where NVIDIA's driver offers CUDA but no OpenCL: creating nvidia.icd would not help"
         )
         fix = Fix("Run the program on Windows itself, or build PoCL with its CUDA backend.")
-        yield Problem(
-            "wsl", "error" if facts.host.wsl_has_nvidia else "warning", message, fix, vendor="nvidia"
+        yield Problem("wsl", "error", message, fix, vendor="nvidia")
+    else:
+        fix = Fix(
+            "For an Intel GPU, install Intel's runtime here. For another, run the program on Windows itself."
         )
-
-
-def intel_generation(facts: Facts) -> Iterator[Problem]:
-    has_legacy = any("legacy" in driver.path for driver in facts.loaded_drivers("intel"))
-    for card in facts.unserved("intel") if not facts.gpu_devices("intel") else ():
-        model = card.pci_id.partition(":")[2]
-        if card.is_passed_through or has_legacy:
-            continue
-        if model.startswith(_INTEL_GEN8_TO_11):
-            message = (
-                f"the {card.title} is of Gen8 to Gen11, which Intel's runtime dropped after release 24.35"
-            )
-            fix = Fix("Install Intel's legacy runtime, which Intel packages as intel-opencl-icd-legacy1.")
-        elif model.startswith(_INTEL_OLDER):
-            message = f"the {card.title} is older than Gen8, and no current OpenCL driver supports it"
-            fix = Fix("Only Beignet, which is no longer maintained, ever supported it.")
-        else:
-            continue
-        yield Problem("intel-legacy", "warning", message, fix, vendor="intel")
+        yield Problem("wsl", "warning", "this is WSL, and no GPU has an OpenCL device", fix)
 
 
 def unserved(facts: Facts) -> Iterator[Problem]:
@@ -141,33 +119,30 @@ def kernel_side(facts: Facts, vendor: str) -> Fix:
 
 def _advice(facts: Facts, maker: vendors.Vendor, cards: list[Gpu]) -> Fix:
     host = facts.host
+    if host.system.container and places.is_sealed(host.system.container):
+        return places.driver_for(host.system.container, maker.key)
     if fix := kernel_side(facts, maker.key):
         return fix
     if facts.loaded_drivers(maker.key) and facts.gpu_devices(maker.key):
         return remedies.search_kernel_log(cards[0].pci_address, remark="its driver serves other cards")
     if facts.loaded_drivers(maker.key):
         return remedies.read_kernel_log(maker.key, "its driver is installed and loads")
-    if maker.key == "amd" and any(driver.is_mesa for driver in facts.inventory.drivers):
-        return Fix("Install AMD's OpenCL driver from ROCm, as Mesa's does not serve this card.")
+    has_mesa, mesa_drivers = any(driver.is_mesa for driver in facts.inventory.drivers), mesa_drivers_of(cards)
+    if maker.key == "amd":
+        rocm = remedies.install(
+            "rocm",
+            host,
+            "Install AMD's OpenCL driver from ROCm, or a Mesa from 23.1 on with its driver rusticl.",
+        )
+        # Debian's and Ubuntu's ROCm is old, and serves fewer cards than their Mesa.
+        prefers_mesa = host.distribution.family == "debian" and not has_mesa
+        return remedies.rusticl(host, mesa_drivers, rocm.prose) if prefers_mesa else rocm
+    if maker.key in vendors.ON_CHIP and mesa_drivers:
+        newer = f"Install a recent Mesa with its driver rusticl, and set RUSTICL_ENABLE={mesa_drivers}."
+        return Fix(newer) if has_mesa else remedies.rusticl(host, mesa_drivers, newer)
     if maker.key == "nvidia" and host.system.container:
         return Fix(
             "Start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility, which mounts the driver."
         )
-    return remedies.install(maker.key, host.family, f"Install {maker.title}'s OpenCL driver.")
-
-
-def listed_twice(facts: Facts) -> Iterator[Problem]:
-    for first, *others in physical.group(facts.gpu_devices()):
-        if same := [device for device in others if physical.proven_same(first, device)]:
-            message = f"one GPU is listed under {len(same) + 1} platforms, and programs may use it twice"
-            evidence = tuple(
-                f"{device.title} on {device.platform}, {device.pci_address or device.uuid}"
-                for device in (first, *same)
-            )
-            yield Problem(
-                "gpu-duplicate",
-                "warning",
-                message,
-                Fix("Choose one platform, or unregister the other driver."),
-                evidence,
-            )
+    otherwise = _INTELS_OWN if maker.key == "intel" else f"Install {maker.title}'s OpenCL driver."
+    return remedies.install(maker.key, host, otherwise)

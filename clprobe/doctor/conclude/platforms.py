@@ -123,7 +123,7 @@ def loaders(facts: Facts) -> Iterator[Problem]:
     if not system:
         return
     if not system.path and ours:
-        fix = remedies.install("loader", host.family, "Install your system's OpenCL ICD loader.")
+        fix = remedies.install("loader", host, "Install your system's OpenCL ICD loader.")
         message = f"the system has no {SYSTEM_LOADER}, so C programs cannot use OpenCL"
         yield Problem("system-loader-missing", "warning", message, fix, (system.error or "",))
     elif system.path and system.error:

@@ -157,10 +157,5 @@ def nothing_registered(facts: Facts) -> Iterator[Problem]:
                 Fix("Register the driver that is installed, as shown in the other finding."),
             )
         else:
-            fix = remedies.install(
-                "pocl",
-                host.family,
-                "Install your GPU vendor's OpenCL driver, or PoCL for a CPU device.",
-                "for a CPU device",
-            )
+            fix = remedies.cpu_runtime(host)
             yield Problem("no-driver", severity, message, fix)

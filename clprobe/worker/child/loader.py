@@ -137,7 +137,13 @@ def describe() -> LoaderFacts:
         return os.fsdecode(text.value) if answered else ""
 
     path = _file_of(entry) if entry and sys.platform != "win32" else ""
-    return {"path": path, "name": ask(_LOADER_NAME), "version": ask(_LOADER_VERSION)}
+    has_plain_name = bool(_dlopen("libOpenCL.so")[0]) if _State.loader_path else None
+    return {
+        "path": path,
+        "name": ask(_LOADER_NAME),
+        "version": ask(_LOADER_VERSION),
+        "has_plain_name": has_plain_name,
+    }
 
 
 def _dlopen(name: str) -> tuple[int | None, str]:

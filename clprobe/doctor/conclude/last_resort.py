@@ -1,0 +1,32 @@
+"""The advice where nothing matching works, and no finding leads further."""
+
+from clprobe.common.fixes import Fix
+from clprobe.devices.selection import Selector
+from clprobe.doctor import remedies
+from clprobe.doctor.conclude import places
+from clprobe.doctor.facts import Facts
+
+
+def fix(facts: Facts, selector: Selector) -> Fix:
+    """It never points at another command of clprobe, which would point back."""
+    if offer := cpu_runtime(facts, selector):
+        return offer
+    if selector.types == ("gpu",) and not (facts.host.gpus or facts.gpu_devices()):
+        return Fix("Leave out --type gpu. A virtual machine or container must be given its GPU by the host.")
+    if facts.inventory.devices:
+        return Fix(
+            "Choose one of the devices that there are, or install the driver of the one that you want."
+        )
+    return Fix("Install your GPU vendor's OpenCL driver.")
+
+
+def cpu_runtime(facts: Facts, selector: Selector) -> Fix | None:
+    """For one who asks for a CPU, or who has no device that works and would take any."""
+    drivers = facts.inventory.drivers
+    has_one = any(driver.is_pocl for driver in drivers) or any(
+        device.type == "cpu" for device in facts.inventory.devices
+    )
+    has_nothing = not any(map(facts.working, drivers)) and not selector.narrows
+    if has_one or not (selector.types == ("cpu",) or has_nothing):
+        return None
+    return places.possible_in(facts.host.system.container, remedies.cpu_runtime(facts.host))

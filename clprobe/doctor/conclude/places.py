@@ -1,0 +1,38 @@
+"""Rewrites fixes for places where their steps cannot be taken."""
+
+from clprobe.common.fixes import Fix, Install, MoveFile, Run, WriteFile
+
+# Sandboxes whose system folders are read-only, and which do not see the host's drivers.
+_SEALED = {"flatpak": "Flatpak", "snap": "Snap"}
+
+
+def is_sealed(container: str | None) -> bool:
+    return container in _SEALED
+
+
+def possible_in(container: str | None, fix: Fix) -> Fix:
+    if not container or not is_sealed(container):
+        return fix
+    if any(isinstance(step, Install | MoveFile | WriteFile) for step in fix.steps):
+        return driver_for(container, "")
+    if any(isinstance(step, Run) and step.as_root for step in fix.steps):
+        return Fix(f"That cannot be mended inside a {_SEALED[container]}: run `clprobe doctor` on the host.")
+    return fix
+
+
+def driver_for(container: str, vendor: str) -> Fix:
+    """How a sandbox gets a driver for this vendor's cards."""
+    outside = "use a build of the program that is not sandboxed"
+    if container == "flatpak" and vendor == "nvidia":
+        return Fix(
+            "On the host, run `flatpak update`. It installs the org.freedesktop.Platform.GL.nvidia extension "
+            "for the host's driver version."
+        )
+    if container == "flatpak":
+        return Fix(
+            "A Flatpak cannot use the host's OpenCL drivers, only those of its runtime. "
+            f"On the host, try `flatpak update`; or else {outside}."
+        )
+    if container == "snap":
+        return Fix(f"A Snap has only the OpenCL drivers that it was built with: {outside}.")
+    return Fix("Give the sandbox the host's /etc/OpenCL/vendors, and the libraries that those files name.")

@@ -1,0 +1,63 @@
+"""The user's program in `doctor`'s report."""
+
+from collections.abc import Iterator, Sequence
+
+from clprobe.doctor.program import Node, Program
+from clprobe.render.document import Cell, Line, Span, Style
+
+_STYLES: dict[str, Style] = {"loaded": "good", "failed": "bad"}
+
+
+def rows(program: Program) -> Iterator[list[Cell]]:
+    service = f", service {program.service}" if program.service else ""
+    yield ["name", Line(program.name, Span(f"  process {program.pid}{service}", "quiet"))]
+    yield ["state", Span(program.end, "bad") if program.has_failed else program.end]
+    if program.missing_loaders:
+        yield ["loader", Span(f"not found: {', '.join(program.missing_loaders)}", "bad")]
+    elif program.libraries_are_known:
+        yield ["loader", program.loader or "none"]
+    drivers = [
+        Line(
+            Span(driver.state.replace("-", " "), _STYLES.get(driver.state, "warn")),
+            f"  {driver.library}",
+            Span(f"  {driver.source}" if driver.source else "", "quiet"),
+        )
+        for driver in program.drivers
+    ]
+    yield from _listed("drivers", drivers)
+    if program.platforms is not None:
+        platforms = [
+            Line(
+                Span(str(place), "id"),
+                f" {platform.name}",
+                Span(f"  {', '.join(platform.devices) or 'no devices'}", "quiet"),
+            )
+            for place, platform in enumerate(program.platforms)
+        ]
+        yield from _listed("platforms", platforms)
+    if program.user:
+        yield ["user", Line(program.user, Span(f"  groups {', '.join(program.groups)}", "quiet"))]
+    if program.nodes is not None:
+        yield ["GPU files", ", ".join(map(_node, program.nodes)) or "none"]
+    if program.variables is not None:
+        yield from _listed(
+            "variables", [Line(f"{name}={value}") for name, value in program.variables.items()]
+        )
+    if program.sandbox and program.sandbox != "unknown":
+        yield ["sandbox", program.sandbox]
+    if program.differences or program.variables is not None:
+        yield from _listed(
+            "differs", [Line(difference) for difference in program.differences], "in nothing from this shell"
+        )
+    yield from _listed("not seen", [Line(Span(words, "warn")) for words in program.unseen], "")
+
+
+def _listed(label: str, lines: Sequence[Line], otherwise: str = "none") -> Iterator[list[Cell]]:
+    if not lines and otherwise:
+        yield [label, otherwise]
+    for place, line in enumerate(lines):
+        yield ["" if place else label, line]
+
+
+def _node(node: Node) -> str:
+    return f"{node.path} (closed to it)" if node.can_open is False else node.path

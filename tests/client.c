@@ -1,0 +1,22 @@
+/* A small OpenCL program: `client LOADER [wait] [abort] [fail]` opens that loader and lists its platforms. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int main(int count, char **words)
+{
+    usleep(200000); /* a busy machine must not make clprobe miss it */
+    void *loader = dlopen(words[1], RTLD_LAZY);
+    unsigned platforms = 0;
+    if (loader) ((int (*)())dlsym(loader, "clGetPlatformIDs"))(0, NULL, &platforms);
+    printf("%u platforms\n", platforms);
+    fflush(stdout);
+    for (int i = 2; i < count; i++) {
+        if (!strcmp(words[i], "wait")) pause();
+        if (!strcmp(words[i], "abort")) abort();
+        if (!strcmp(words[i], "fail")) return 3;
+    }
+    return 0;
+}
