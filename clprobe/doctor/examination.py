@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from clprobe.common.fixes import (
     Fix,
 )
-from clprobe.common.problems import Problem
+from clprobe.common.problems import Problem, has_error
 from clprobe.devices import selection
 from clprobe.devices.inventory import Driver, take_inventory
 from clprobe.devices.model import devices_of
@@ -19,6 +19,8 @@ from clprobe.host.hardware import Gpu
 from clprobe.host.system import System
 from clprobe.measure import vecadd
 from clprobe.worker.session import Session
+
+_OTHER_FINDINGS = Fix("See the other findings.")
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,10 @@ def examine(session: Session, selector: Selector) -> Report:
     if not any(result.ok for result in trials):
         message = f"no device {f'matching {selector} ' if selector.narrows else ''}can run a kernel"
         fix = last_resort.fix(facts, selector)
-        if any(finding.severity == "error" or finding.verified for finding in findings):
-            fix = last_resort.cpu_runtime(facts, selector) or Fix("See the other findings.")
+        if any(finding.verified for finding in findings) and selector.types != ("cpu",):
+            fix = _OTHER_FINDINGS
+        elif has_error(findings):
+            fix = last_resort.cpu_runtime(facts, selector) or _OTHER_FINDINGS
         findings.append(Problem("no-working-device", "error", message, fix))
     session.report(*findings)
     states = tuple(_state(driver, trials) for driver in inventory.drivers)

@@ -56,6 +56,7 @@ class Program:
     unseen: tuple[str, ...] = ()
     command: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # where clprobe started it
     changed: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # the variables among the differences
+    loader_error: str = field(default="", metadata=INTERNAL)
     is_user_service: bool = field(default=False, metadata=INTERNAL)
     is_another_users: bool = field(default=False, metadata=INTERNAL)
     has_own_loader: bool = field(default=False, metadata=INTERNAL)

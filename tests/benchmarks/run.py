@@ -202,9 +202,28 @@ def scaling(device, platform):
         row(f"{10 * count:,} {name}, peak memory", many, "MB", f"{count:,}", few, "at most 10")
 
 
+def watching_cost(platform):
+    """The program times itself, as clprobe goes on working after it."""
+    timed = ["bash", "-c", 'TIMEFORMAT=took=%R; time "$@"', "-", PYTHON, str(HERE / "bare_vecadd.py")]
+    timed.append(platform["version"])
+
+    def took(*start):
+        printed = subprocess.run([*start, *timed], capture_output=True, text=True).stderr
+        return float(printed.partition("took=")[2].split()[0])
+
+    alone, watched = zip(*((took(), took(CLPROBE, "doctor", "--")) for _ in range(7)), strict=True)
+    return statistics.median(watched) / statistics.median(alone) - 1
+
+
 def health(device, platform):
     gpu = is_gpu(device)
     row("`doctor`", race([CLPROBE, "doctor"], runs=3)[0], "s", target="under 2.5 s" if gpu else "")
+    row(
+        "`doctor -- PROGRAM`: time added to the program",
+        100 * watching_cost(platform),
+        "%",
+        target="under 5%",
+    )
     memory = [CLPROBE, "selftest", "--only", "memory"]
     row(
         "`selftest --only memory`, cold",

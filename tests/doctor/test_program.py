@@ -245,3 +245,10 @@ def test_a_library_that_a_process_names_is_never_loaded_with_more_rights(public,
     assert own.endswith(" 0 0") and set(others) <= {own}
     assert bool(others) == (program["platforms"] is not None)
     assert program["variables"]["LD_PRELOAD"] == str(library) and (others or program["unseen"])
+
+
+def test_a_loader_that_lacks_a_function_is_not_called_missing(healthy, tool):
+    source = healthy.write("app/old.c", "int other(void) { return 0; }")
+    compile_c(source.with_name(LOADER), "-shared", "-fPIC", source)
+    report = watch(healthy, "env", f"LD_LIBRARY_PATH={source.parent}", tool("clinfo"), status=1)
+    assert "program-loader-old" in report.ids and "program-loader-missing" not in report.ids

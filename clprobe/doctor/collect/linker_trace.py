@@ -21,6 +21,8 @@ class History(NamedTuple):
     requests: tuple[tuple[str, str], ...]  # a library's name, and the file that asked for it
     loaded: tuple[str, ...]  # paths
     programs: tuple[str, ...]  # what the process has run, one after the other, each as it was called
+    found: tuple[str, ...]  # the names of those that exist, even if the program never came to start
+    opencl_error: str  # the linker's words where a loader lacks a function or a version
 
 
 def history(text: str) -> History:
@@ -29,7 +31,13 @@ def history(text: str) -> History:
     # A program that lacks a library never gets control, but it has asked.
     started = re.findall(r"\ttransferring control: (.*)|;  needed by ((?!.*\.so[.\d]* \[).*) \[\d+\]", text)
     programs = tuple(name for name, _ in groupby(ran or asked for ran, asked in started))
-    return History(requests, tuple(re.findall(r"\tcalling init: (.*)", text)), programs)
+    loaded = tuple(re.findall(r"\tcalling init: (.*)", text))
+    found = tuple(re.findall(r"\tfile=(.+?) \[\d+\];  generating link map", text))
+    # A failed dlsym is logged in the same words, but without a version.
+    error = re.search(
+        r"undefined symbol: cl\w+, version OPENCL_[\d.]+|version `OPENCL_[\d.]+' not found", text
+    )
+    return History(requests, loaded, programs, found, error[0] if error else "")
 
 
 def tracing(trace: Path) -> dict[str, str | None]:

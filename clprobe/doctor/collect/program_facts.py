@@ -58,14 +58,16 @@ def describe(
     root = Path(f"/proc/self/fd/{seen.root[0]}") if seen.root else Path("/")
     own_variables = process.variables if process else None
     programs = seen.history.programs if seen.history else command[:1]
+    asked, found = [name for name, _ in _requests(seen)], seen.history.found if seen.history else ()
     program = Program(
         name=process.name if process and process.name else programs[-1] if programs else "the program",
         pid=seen.pid,
         variables=own_variables,
         loader=loader,
         missing_loaders=()
-        if loader
-        else tuple(dict.fromkeys(name for name, _ in _requests(seen) if is_loader(name))),
+        if loader or any(map(is_loader, found))
+        else tuple(dict.fromkeys(filter(is_loader, asked))),
+        loader_error=seen.history.opencl_error if seen.history else "",
         drivers=tuple(
             _drivers(
                 seen,

@@ -29,4 +29,9 @@ def cpu_runtime(facts: Facts, selector: Selector) -> Fix | None:
     has_nothing = not any(map(facts.working, drivers)) and not selector.narrows
     if has_one or not (selector.types == ("cpu",) or has_nothing):
         return None
-    return places.possible_in(facts.host.system.container, remedies.cpu_runtime(facts.host))
+    container = facts.host.system.container
+    return (
+        places.driver_for(container, "")
+        if container and places.is_sealed(container)
+        else remedies.cpu_runtime(facts.host)
+    )

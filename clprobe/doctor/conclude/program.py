@@ -93,12 +93,20 @@ def _loader(facts: Comparison) -> Iterator[Problem]:
         elif has_system_loader:
             fix = Fix(f"The system has {SYSTEM_LOADER}. Use that name, or get a loader for its architecture.")
         yield Problem("program-loader-missing", "error", message, fix)
+    elif program.loader_error and program.has_failed:
+        message = f"the loader that {program.name} found is too old for it: {program.loader_error}"
+        fix = Fix("Give it a later OpenCL loader. `ldd` on the program shows which file it gets now.")
+        if "LD_LIBRARY_PATH" in (program.variables or {}):
+            fix = Fix(
+                "Take the folder with the old libOpenCL.so.1 out of its LD_LIBRARY_PATH, or update that file."
+            )
+        yield Problem("program-loader-old", "error", message, fix)
     elif not program.libraries_are_known and program.variables is None:
         fix = Fix(
             "Run clprobe with sudo." if program.is_another_users else "Run `clprobe doctor` where it runs."
         )
         yield Problem("program-unseen", "error", f"clprobe could see too little of {program.name}", fix)
-    elif not program.loader and not _in_state(program, "loaded"):
+    elif not program.loader and not _in_state(program, "loaded") and not program.has_failed:
         message = f"{program.name} was not seen to load OpenCL"
         fix = Fix("Switch OpenCL on in its settings, and check that it was built with OpenCL.")
         yield Problem("program-no-opencl", "warning", message, fix)

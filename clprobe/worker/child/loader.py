@@ -105,8 +105,9 @@ def _handles(call: str, library: ctypes.CDLL, *leading: object) -> list[int]:
         raise Refused(f"{call}: it claims {count.value} entries")
     handles = (c_void_p * count.value)()
     check(function(*leading, count, handles, None), call)
-    # The library is named in two variables, to suit every loader, and some loaders read both.
-    return list(dict.fromkeys(entry for entry in handles if entry))
+    listed = [entry for entry in handles if entry]
+    # A library of ours is named in two variables, to suit every loader, and some loaders read both.
+    return list(dict.fromkeys(listed)) if _State.libraries else listed
 
 
 def load() -> Loaded:
