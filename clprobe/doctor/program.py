@@ -73,11 +73,12 @@ class Program:
 
     @property
     def end(self) -> str:
-        """In words."""
-        return {
+        """In words. It is the end of the command that clprobe started, which may be a launcher."""
+        words = {
             "running": "is still running",
             "exited": f"exited with status {self.status}",
             "crashed": f"crashed ({self.signal})",
             "killed": f"was killed ({self.signal})",
             "interrupted": "was interrupted",
         }[self.ending]
+        return f"{self.command[0] if self.command else self.name} {words}"

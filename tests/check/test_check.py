@@ -73,7 +73,8 @@ def test_an_unneeded_broken_driver_fails_only_under_strict(pocl):
 
 
 def test_junit_on_failure_with_a_hostile_name(rig):
-    rig.driver("odd", "flip_bit", 'name=<a>&"\x01\udcff]]>\uffff')
+    hostile = '<a>&"\x01\udcff]]>\uffff'
+    rig.register("odd", rig.faulty_library("libodd.so", "flip_bit", f"name={hostile}", f"platform={hostile}"))
     rig.run("check", "--junit", "out/r.xml", status=1)
     suite = ElementTree.parse(rig.folder / "out/r.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("2", "1")

@@ -251,7 +251,7 @@ def _failure(facts: Comparison, findings: Sequence[Problem]) -> Iterator[Problem
     guilty = [driver for driver in tried if deadly & {driver.source, driver.library}]
     if not program.has_failed:
         return
-    message = f"{program.name} {program.end}"
+    message = program.end
     if guilty:
         names = " and ".join(driver.source or driver.library for driver in guilty)
         message += f"; it loaded {names}, which fails without the program too"

@@ -85,6 +85,6 @@ def undecided(suite: str, name: str, fault: Fault) -> Test:
     return Test(suite, name, "undecided", str(fault), fault=fault)
 
 
-def urgency(test: Test) -> int:
+def urgency(test: Test) -> tuple[bool, int]:
     """Sorts the worst first. A failure says more than the tests that it left undecided."""
-    return [*get_args(Impact), None].index(test.impact)
+    return test.outcome != "failed", [*get_args(Impact), None].index(test.impact)
