@@ -56,7 +56,8 @@ def status_of(pid: int) -> dict[str, str]:
 def read(pid: int) -> Process | None:
     """None for one that has ended."""
     status, groups = status_of(pid), _text(pid, "cgroup")
-    restraints = (_link(f"/proc/{pid}/ns/user"), _identity(f"/proc/{pid}/root"), _text(pid, "attr/current"))
+    namespaces = (_link(f"/proc/{pid}/ns/{kind}") for kind in ("user", "net", "pid", "ipc"))
+    restraints = (*namespaces, _identity(f"/proc/{pid}/root"), _text(pid, "attr/current"))
     now = glimpse(pid)
     if not status or not now:
         return None

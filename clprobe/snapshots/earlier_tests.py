@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import counted
 from clprobe.devices.model import Device
-from clprobe.measure.selftest.records import Change, Result, Test, TestKey
+from clprobe.measure.selftest.records import Change, Outcome, Result, Test, TestKey
 from clprobe.measure.selftest.suites import SUITES
 from clprobe.snapshots import reading
 from clprobe.snapshots.kind import Recorded, Snapshot
@@ -50,6 +51,9 @@ def of_snapshot(path: Path, snapshot: Snapshot) -> EarlierTests:
     if not kind.has_tests:
         raise InputError(f"the baseline {path} is from {kind.command}, and has no self-tests", _HINT)
     earlier = EarlierTests(path, snapshot["seed"], list(kind.devices(snapshot)))
+    outcomes = {outcome for recorded in earlier.devices for outcome in recorded.tests.values()}
+    if unknown := outcomes - set(get_args(Outcome)):  # it would turn new failures into warnings
+        raise InputError(f"the baseline {path} has a test with the unknown outcome {min(unknown)!r}", _HINT)
     if not earlier.ran:
         raise InputError(f"the baseline {path} has no test that ran", _HINT)
     return earlier

@@ -252,3 +252,15 @@ def test_a_loader_that_lacks_a_function_is_not_called_missing(healthy, tool):
     compile_c(source.with_name(LOADER), "-shared", "-fPIC", source)
     report = watch(healthy, "env", f"LD_LIBRARY_PATH={source.parent}", tool("clinfo"), status=1)
     assert "program-loader-old" in report.ids and "program-loader-missing" not in report.ids
+
+
+def test_a_device_that_was_asked_for_must_work_for_the_program_too(healthy, client):
+    report = healthy.json("doctor", "--vendor", "nvidia", after=("--", client, LOADER), status=1)
+    assert "no-working-device" in report.ids
+
+
+@pytest.mark.slow
+def test_a_sandbox_with_many_processes_does_not_use_up_open_files(healthy, client, tool):
+    many = f"for i in $(seq 150); do sleep 0.01; done; {client} {LOADER}"
+    sandbox = f"{tool('bwrap')} --ro-bind / / --dev /dev sh -c '{many}'"
+    assert "0 errors, 0 warnings" in healthy.shell(f"ulimit -n 200; clprobe doctor -- {sandbox}").out

@@ -150,3 +150,5 @@ def test_a_baseline_that_cannot_gate_is_refused(healthy):
         "other.json", old.read_text().replace('"platform": "Oclgrind"', '"platform": "Other"')
     )
     assert "has no device like" in healthy.refuses("selftest", "--baseline", other)
+    edited = healthy.write("edited.json", old.read_text().replace('"passed"', '"Passed"'))
+    assert "unknown outcome 'Passed'" in healthy.refuses("selftest", "--baseline", edited)

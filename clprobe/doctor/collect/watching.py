@@ -27,6 +27,7 @@ _BUSY_S = 0.05  # after a new process, look often for this long: it may live onl
 _SHORT_PAUSE_S, _LONG_PAUSE_S = 0.0001, 0.25
 _GRACE_S = 2  # for the program to end after Ctrl-C
 _MOST_NEW_PIDS = 2000
+_MOST_VIEWS = 100  # each takes two open files
 _MOST_WAITING = 200  # traces of ended processes, which take memory
 
 
@@ -54,14 +55,14 @@ def look_at(pid: int) -> Watched:
     """A running process, and its descendants."""
     import psutil
 
-    ourselves = processes.read(os.getpid())
+    views = _Views()
     try:
         pids = [pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))]
     except psutil.NoSuchProcess:
         pids = [pid]
     seen = [Seen(each, each) for each in pids if each != os.getpid()]
     for each in seen:
-        _refresh(each, ourselves.mounts if ourselves else "")
+        _refresh(each, views)
         each.libraries = processes.libraries(each.pid)
     if not seen or not seen[0].process:
         raise InputError(f"no process with the id {pid} is running", "Find its id with `pgrep -a NAME`.")
@@ -94,15 +95,33 @@ def run(command: Sequence[str], output_to_stderr: bool) -> Watched:
     return Watched(list(watch.seen.values()), program.returncode, was_interrupted)
 
 
-def _refresh(seen: Seen, our_mounts: str) -> bool:
+class _Views:
+    """Keeps the files of each sandbox readable after its processes have ended."""
+
+    def __init__(self) -> None:
+        ourselves = processes.glimpse(os.getpid())
+        self._ours = ourselves.mounts if ourselves else ""
+        self._held: dict[str, list[int]] = {}
+
+    def hold(self, pid: int, mounts: str) -> list[int]:
+        """Its processes share the list. The root is opened anew, as a sandbox changes it while it starts."""
+        if mounts == self._ours:
+            return []
+        held = self._held.setdefault(mounts, [])
+        if opened := processes.hold_root(pid):
+            processes.release(held)
+            held += opened
+        if len(self._held) > _MOST_VIEWS:
+            processes.release(self._held.pop(next(iter(self._held))))
+        return held
+
+
+def _refresh(seen: Seen, views: _Views) -> bool:
     """Tells whether it has changed, as it does when it runs another program."""
     glimpse = processes.glimpse(seen.pid)
     if not glimpse or glimpse == seen.glimpse:
         return False
-    seen.glimpse = glimpse
-    if glimpse.mounts != our_mounts and (held := processes.hold_root(seen.pid)):
-        processes.release(seen.root)
-        seen.root = held
+    seen.glimpse, seen.root = glimpse, views.hold(seen.pid, glimpse.mounts)
     seen.process = processes.read(seen.pid) or seen.process
     return True
 
@@ -112,8 +131,7 @@ class _Watch:
         self.seen: dict[int, Seen] = {}
         self._trace = trace
         self._alive: set[int] = set()
-        ourselves = processes.read(os.getpid())
-        self._our_mounts = ourselves.mounts if ourselves else ""
+        self._views = _Views()
         self._newest_pid = processes.newest_pid()
 
     def follow(self, program: "subprocess.Popen[bytes]") -> None:
@@ -124,9 +142,7 @@ class _Watch:
                 now = time.monotonic()
                 self._find_new_processes()
                 if [
-                    pid
-                    for pid in sorted(self._alive, reverse=True)
-                    if _refresh(self.seen[pid], self._our_mounts)
+                    pid for pid in sorted(self._alive, reverse=True) if _refresh(self.seen[pid], self._views)
                 ]:
                     last_news = now
                 if now - last_chores > _BUSY_S:
@@ -168,7 +184,7 @@ class _Watch:
 
     def collect_traces(self, spared: set[int]) -> None:
         """Reads and removes them, but for those of the `spared` processes."""
-        roots = [Path(f"/proc/self/fd/{seen.root[0]}") for seen in self.seen.values() if seen.root]
+        roots = {Path(f"/proc/self/fd/{seen.root[0]}") for seen in self.seen.values() if seen.root}
         by_own_pid = {seen.own_pid: seen for seen in self.seen.values()}
         for folder in (self._trace.parent, *(processes.below(root, self._trace.parent) for root in roots)):
             for pid, path in sorted(self._traces_in(folder).items()):

@@ -59,20 +59,24 @@ def diagnose(facts: Comparison) -> list[Problem]:
         _skipped_drivers,
     )
     own = [problem for rule in rules for problem in rule(facts)]
-    named = {step.name for problem in own for step in problem.fix.steps if isinstance(step, SetVariable)}
-    findings = [*own, *(problem for problem in facts.problems if _is_news(facts.program, problem, named))]
+    findings = [*own, *(problem for problem in facts.problems if _is_news(facts, problem, own))]
     findings = [
         replace(problem, fix=program_fixes.for_program(facts.program, problem.fix)) for problem in findings
     ]
     return [*_failure(facts, findings), *findings]
 
 
-def _is_news(program: Program, problem: Problem, named: set[str]) -> bool:
+def _is_news(facts: Comparison, problem: Problem, own: Sequence[Problem]) -> bool:
     """Whether a usual finding concerns the program, and has not been told already."""
+    program = facts.program
     if problem.id == "system-loader-missing":
         return not (program.loader or program.missing_loaders)
-    if problem.id in ("no-driver", "no-working-device") and (named or _devices(program.platforms)):
-        return False
+    as_grave = [told for told in own if told.severity in ("error", problem.severity)]
+    named = {step.name for told in as_grave for step in told.fix.steps if isinstance(step, SetVariable)}
+    if problem.id in ("no-driver", "no-working-device"):
+        nothing_is_registered = any(other.id == "no-driver" for other in facts.problems)
+        # A loader of its own may find drivers where ours does not look.
+        return not named and not (nothing_is_registered and _devices(program.platforms))
     steps = problem.fix.steps
     return not (steps and all(isinstance(step, SetVariable) and step.name in named for step in steps))
 
