@@ -56,7 +56,8 @@ def examine(session: Session, selector: Selector) -> Report:
     if not any(result.ok for result in trials):
         message = f"no device {f'matching {selector} ' if selector.narrows else ''}can run a kernel"
         fix = last_resort.fix(facts, selector)
-        if any(finding.verified for finding in findings) and selector.types != ("cpu",):
+        will_work = any(finding.verified or finding.id == "device-busy" for finding in findings)
+        if will_work and selector.types != ("cpu",):
             fix = _OTHER_FINDINGS
         elif has_error(findings):
             fix = last_resort.cpu_runtime(facts, selector) or _OTHER_FINDINGS
