@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from clprobe.cli.command import Command
-from clprobe.cli.options import FILE, json_option, once, tolerance_option
+from clprobe.cli.options import FILE, baseline_option, json_option, tolerance_option
 from clprobe.cli.run import Outcome, emit
 from clprobe.render.diff import closing, report
 from clprobe.snapshots import diff, reading
@@ -33,14 +33,7 @@ Examples:
     metavar="N",
     help="Fail unless exactly this many nodes are heard from.",
 )
-@click.option(
-    "--baseline",
-    type=FILE,
-    multiple=True,
-    callback=once,
-    metavar="FILE",
-    help="Compare with this snapshot, not the majority.",
-)
+@baseline_option("Compare with this snapshot, not the majority.")
 @tolerance_option
 @json_option
 def command(

@@ -261,3 +261,7 @@ def _selector(given: dict[str, Any]) -> Selector:
         preferred_vendors=given["prefer_vendor"],
         assignment=assignment,
     )
+
+
+def baseline_option(meaning: str) -> Callable[[Any], Any]:
+    return click.option("--baseline", type=FILE, multiple=True, callback=once, metavar="FILE", help=meaning)

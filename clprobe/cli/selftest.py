@@ -4,13 +4,12 @@ import click
 
 from clprobe.cli import selftest_options
 from clprobe.cli.options import (
-    FILE,
     FOLDER,
     Common,
     all_devices_option,
+    baseline_option,
     device_options,
     listed,
-    once,
     probe_dir_option,
     takes_stdout,
 )
@@ -45,14 +44,7 @@ Examples:
     help=f"Suites ({', '.join(SUITES)}), tests or built-ins; * is any text. Repeatable.",
 )
 @click.option("--skip", multiple=True, callback=listed, metavar="NAMES", help="Leave these out. Repeatable.")
-@click.option(
-    "--baseline",
-    type=FILE,
-    multiple=True,
-    callback=once,
-    metavar="FILE",
-    help="Fail only on what is new since this run of selftest --json.",
-)
+@baseline_option("Fail only on what is new since this run of selftest --json.")
 @probe_dir_option
 @click.option("--list", "only_list", is_flag=True, help="Show the tests without touching a driver.")
 @selftest_options.memory_and_duration

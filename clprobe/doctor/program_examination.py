@@ -61,7 +61,7 @@ def run(
         place, findings = None, _Findings(*in_session(partial(examine, selector=selector), Report()))
     system = findings.report.system_loader
     program = _with_loader(program, system.path if system else "")
-    if place and (program.differences or program.changed):
+    if place and program.differences:
         shell, _ = in_session(partial(_listing, loader=SYSTEM_LOADER, settings={}), None)
     program = replace(
         program, platforms=findings.platforms, unseen=(*program.unseen, *_unseen(program, place))

@@ -101,11 +101,15 @@ class Fault(Exception):
         return self.told_of(f"driver {self.driver}")
 
 
+def signal_name(number: int) -> str:
+    return {member.value: member.name for member in signal.Signals}.get(number, f"signal {number}")
+
+
 def describe_end(status: int | None) -> tuple[Kind, str]:
     if status is None:
         return "crashed", "it closed clprobe's pipe"
     if status < 0:
-        name = {member.value: member.name for member in signal.Signals}.get(-status, f"signal {-status}")
+        name = signal_name(-status)
         if name == "SIGVTALRM":  # the child has set this alarm itself
             return "hung", "an endless loop"
         # These come from outside: the kernel's out-of-memory killer, or a ulimit.

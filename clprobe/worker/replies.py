@@ -3,7 +3,7 @@
 from typing import Literal, NotRequired, TypedDict
 
 Form = Literal["source", "spirv", "binary"]
-Exercise = Literal[
+LanguageExercise = Literal[
     "ranges",
     "contended_atomics",
     "sub_buffers",
@@ -13,9 +13,8 @@ Exercise = Literal[
     "events",
     "svm",
     "separate_linking",
-    "all_devices",
-    "gl_sharing",
 ]
+Exercise = LanguageExercise | Literal["all_devices", "gl_sharing"]
 ExerciseResult = tuple[Literal["passed", "failed", "skipped"], str]  # and why
 
 

@@ -14,6 +14,7 @@ from clprobe.doctor.program import Loading, Node, Program, ProgramDriver
 from clprobe.host import nodes, processes, registry, system, variables, vendors
 from clprobe.host.processes import Process
 from clprobe.host.vendors import library_stem
+from clprobe.worker.faults import signal_name
 
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
 _SHELL_ADDS = 128  # to the number of the signal that ended its command
@@ -55,7 +56,7 @@ def describe(
     watched: Watched, seen: Seen, process: Process | None, ourselves: Process, command: Sequence[str]
 ) -> Program:
     loader = next(filter(is_loader, reversed(_loaded(seen))), None)
-    root = Path(f"/proc/self/fd/{seen.root[0]}") if seen.root else Path("/")
+    root = seen.root_folder
     own_variables = process.variables if process else None
     programs = seen.history.programs if seen.history else command[:1]
     asked, found = [name for name, _ in _requests(seen)], seen.history.found if seen.history else ()
@@ -101,8 +102,7 @@ def _with_ending(program: Program, watched: Watched, is_launched: bool) -> Progr
     number = status - _SHELL_ADDS if is_launched and status - _SHELL_ADDS in _CRASHES else -status
     if number <= 0:
         return replace(program, ending="exited", status=status)
-    name = {member.value: member.name for member in signal.Signals}.get(number, f"signal {number}")
-    return replace(program, ending="crashed" if number in _CRASHES else "killed", signal=name)
+    return replace(program, ending="crashed" if number in _CRASHES else "killed", signal=signal_name(number))
 
 
 def registrations(root: Path, environment: Mapping[str, str]) -> list[tuple[str, str]]:

@@ -43,6 +43,10 @@ class Seen:
     libraries: tuple[str, ...] | None = None  # from /proc
     root: list[int] = field(default_factory=list)  # held open where it has a view of its own
 
+    @property
+    def root_folder(self) -> Path:
+        return Path(f"/proc/self/fd/{self.root[0]}" if self.root else "/")
+
 
 @dataclass(frozen=True)
 class Watched:
@@ -184,7 +188,7 @@ class _Watch:
 
     def collect_traces(self, spared: set[int]) -> None:
         """Reads and removes them, but for those of the `spared` processes."""
-        roots = {Path(f"/proc/self/fd/{seen.root[0]}") for seen in self.seen.values() if seen.root}
+        roots = {seen.root_folder for seen in self.seen.values() if seen.root}
         by_own_pid = {seen.own_pid: seen for seen in self.seen.values()}
         for folder in (self._trace.parent, *(processes.below(root, self._trace.parent) for root in roots)):
             for pid, path in sorted(self._traces_in(folder).items()):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import get_args
 
 from clprobe.compiler.probes import probe
 from clprobe.devices.connection import Connection
@@ -10,19 +11,9 @@ from clprobe.measure.selftest import probe_tests
 from clprobe.measure.selftest.records import Test
 from clprobe.measure.selftest.suite import Job, Situation, Suite
 from clprobe.measure.selftest.verdicts import exercise_job
-from clprobe.worker.replies import Exercise
+from clprobe.worker.replies import LanguageExercise
 
-EXERCISES: tuple[Exercise, ...] = (
-    "ranges",
-    "contended_atomics",
-    "sub_buffers",
-    "copies",
-    "maps",
-    "fills",
-    "events",
-    "svm",
-    "separate_linking",
-)
+EXERCISES: tuple[LanguageExercise, ...] = get_args(LanguageExercise)
 
 _SINCE = {
     "c11_atomics": (2, 0),
