@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from clprobe.check import requirements, speed
+from clprobe.check import allowances, cards, requirements, speed
 from clprobe.check.records import Check, Requirements, compared
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
 from clprobe.devices import fanout, physical, selection
-from clprobe.devices.cards.sources import States
+from clprobe.devices.cards.state import CardState
+from clprobe.devices.cards.watch import History, Watch
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
+from clprobe.doctor.conclude import card_health
 from clprobe.doctor.work import VECTOR_ADD
 from clprobe.measure import vecadd
 from clprobe.worker.faults import Fault
@@ -30,13 +32,33 @@ class _Examined(NamedTuple):
 
 
 def run(
+    session: Session, inventory: Inventory, selector: Selector, devices: Sequence[Device], needs: Requirements
+) -> tuple[list[Check], list[History]]:
+    with Watch(session, devices) as watch:
+        checks, all_work = _of_work(session, inventory, selector, devices, watch, needs)
+        histories = watch.finish()
+    session.report(*allowances.without_repeats(card_health.of_all(histories), session.problems))
+    checks += [check for history in histories for check in cards.of_card(history)]
+    checks += cards.of_machine(session, inventory, selector, devices)
+
+    session.report(*explain.incidents(session))
+    if needs.strict and all_work:
+        session.report(*explain.driver_conflicts(session, inventory, devices))
+    checks += _in_hindsight(session, needs.strict)
+    placed = (_with_its_place(check, devices, session.problems) for check in checks)
+    return [allowances.applied(check, session.allowed) for check in placed], histories
+
+
+def _of_work(
     session: Session,
     inventory: Inventory,
     selector: Selector,
     devices: Sequence[Device],
-    cards: States,
+    watch: Watch,
     needs: Requirements,
-) -> list[Check]:
+) -> tuple[list[Check], bool]:
+    """Also whether no device failed the vector add."""
+
     def examine(connection: Connection) -> _Examined:
         began = time.monotonic()
         added = vecadd.smoke_test(connection)
@@ -48,28 +70,41 @@ def run(
         from clprobe.check import selftests  # plain `check` should not pay for their tables
         from clprobe.measure.selftest import running
 
-        plan = running.plan(session, inventory, devices, cards, needs.selftest)
+        plan = running.plan(session, inventory, devices, watch, needs.selftest)
     turns = fanout.by_hardware if speed.is_asked_for(needs) else fanout.all_at_once
     examined = fanout.on_devices(session, examine, devices, turns)
     checks = list(_of_machine(session, inventory, selector, devices, needs))
     speed.measure_misses_again(session, [outcome.speeds for outcome in examined])
+
     failed = [
         (added.device, added.failure) for added, *_ in examined if added.failure and not _was_cut_short(added)
     ]
     causes = {problem.device: problem for problem in explain.failures(session, inventory, failed, VECTOR_ADD)}
     for outcome in examined:
-        addition = _of_addition(outcome.added, causes.get(outcome.added.device.id))
-        checks += [replace(addition, seconds=outcome.seconds), *outcome.checks, *speed.checks(outcome.speeds)]
+        device = outcome.added.device
+        checks += _of_device(outcome, causes.get(device.id), watch.before[device], needs)
     working = [outcome.added.device for outcome in examined if outcome.added.ok]
     if needs.selftest and working:
         checks += selftests.run(session, inventory, plan, working, needs.earlier_tests)
-    session.report(*causes.values(), *explain.incidents(session))
-    if needs.strict and not failed:
-        session.report(*explain.driver_conflicts(session, inventory, devices))
-    return [
-        _with_its_place(check, devices, session.problems)
-        for check in (*checks, *_in_hindsight(session, needs.strict))
-    ]
+    session.report(*causes.values())
+    return checks, not failed
+
+
+def _of_device(
+    outcome: _Examined, cause: Problem | None, card: CardState, needs: Requirements
+) -> Iterator[Check]:
+    """`cause` is why the vector add failed. What needs a working device then follows from it too."""
+    problem = cause.id if cause else ""
+    yield replace(_of_addition(outcome.added, cause), seconds=outcome.seconds, problem=problem)
+    for check in outcome.checks:
+        yield replace(check, problem=problem) if check.name == "require-feature" else check
+    for check in speed.checks(outcome.speeds):
+        is_slowed_by_others = bool(card.users) and check.found is not None
+        yield replace(check, problem="device-shared" if is_slowed_by_others else problem)
+    if cause and needs.selftest:
+        for suite in needs.selftest.names:
+            message = "no test ran, as the device fails the vector add"
+            yield Check("selftest", True, message, cause.device, suite, skipped=True)
 
 
 def _of_machine(
@@ -144,7 +179,9 @@ def _in_hindsight(session: Session, strict: bool) -> Iterator[Check]:
     if session.clock.expired:
         yield Check("deadline", False, "the deadline passed before every driver had finished")
     if strict:
-        warnings = [problem for problem in session.problems if problem.severity == "warning"]
+        warnings = [
+            problem for problem in session.problems if problem.severity == "warning" and not problem.allowed
+        ]
         names = ", ".join(dict.fromkeys(problem.id for problem in warnings))
         found = f"{len(warnings)} ({names})" if warnings else "none"
         yield replace(

@@ -59,6 +59,7 @@ class Requirements:
     selftest: Settings | None = None
     earlier_tests: "EarlierTests | None" = None
     strict: bool = False
+    allowed: Sequence[str] = ()  # ids of problems
 
     def expected_of(self, device: Device) -> list[Expectation]:
         return [expectation for expectation in self.baseline if expectation.concerns(device)]
@@ -76,6 +77,7 @@ class Check:
     skipped: bool = False  # nothing was tested; it is `ok`, as it fails nothing
     # Of a failure, in a few words that are the same on machines that fail alike.
     cause: str = field(default="", metadata=INTERNAL)
+    problem: str = field(default="", metadata=INTERNAL)  # the id of the problem that it only follows from
     measure: str = field(default="", metadata=INTERNAL)  # of `bench`, if `found` is its figure
     seconds: float = field(default=0, metadata=INTERNAL)
 

@@ -9,7 +9,7 @@ from clprobe.common.text import counted
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor import selftests
-from clprobe.measure.selftest import running
+from clprobe.measure.selftest import running, stress
 from clprobe.measure.selftest.records import Result, urgency
 from clprobe.measure.selftest.suites import SUITES
 from clprobe.snapshots import earlier_tests
@@ -28,12 +28,16 @@ def run(
     if earlier:
         results = list(earlier_tests.compared(earlier, results))
         session.report(*earlier_tests.warnings(results))
-    session.report(*selftests.problems(session, inventory, plan, results))
-    return [check for result in results for check in checks(result)]
+    session.report(*(problems := selftests.problems(session, inventory, plan, results)))
+    causes = {problem.device: problem.id for problem in problems if problem.severity == "error"}
+    return [check for result in results for check in checks(result, causes.get(result.device.id, ""))]
 
 
-def checks(result: Result) -> Iterator[Check]:
-    """One for each suite. If every test was skipped, nothing shows that the device is fit."""
+def checks(result: Result, cause: str = "") -> Iterator[Check]:
+    """One for each suite. If every test was skipped, nothing shows that the device is fit.
+
+    `cause` is the id of the problem that left tests undecided.
+    """
     nothing_ran = all(test.outcome == "skipped" for test in result.tests)
     for suite in dict.fromkeys(test.suite for test in result.tests):
         tests = [test for test in result.tests if test.suite == suite]
@@ -42,7 +46,9 @@ def checks(result: Result) -> Iterator[Check]:
         message = f"{tally['passed']:,} of {counted(len(tests), 'test')} passed"
         if bad := sorted((test for test in tests if not test.ok), key=urgency):
             worst, word = bad[0], "lost" if bad[0].change == "lost" else bad[0].outcome
-            yield check(False, f"{message}; {worst.name} {word}: {worst.message}", cause=f"{suite} {word}")
+            problem = cause if all(test.outcome == "undecided" and test.fault for test in bad) else ""
+            message += f"; {worst.name} {word}: {worst.message}"
+            yield check(False, message, cause=f"{suite} {word}", problem=problem)
         elif tally["failed"]:
             yield check(True, f"{message}; no failure is new since the baseline")
         elif not tally["passed"]:
@@ -53,6 +59,7 @@ def checks(result: Result) -> Iterator[Check]:
                 cause=f"{suite} skipped",
             )
         elif SUITES[suite].judges == "hardware":
-            yield check(True, "; ".join(test.message for test in tests))
+            figures = ", ".join(test.message for test in tests if test.outcome == "passed")
+            yield check(True, ": ".join(filter(None, [stress.summary(result.device, tests), figures])))
         else:
             yield check(True, message + (f", {tally['skipped']:,} skipped" if tally["skipped"] else ""))

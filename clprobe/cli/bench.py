@@ -6,7 +6,7 @@ from clprobe.cli.run import emit, run
 from clprobe.commands import bench
 from clprobe.common.problems import suggestion
 from clprobe.measure.bench import MEASURES
-from clprobe.render import streams
+from clprobe.render import cards, streams
 from clprobe.render.measurements import bench_json, bench_result
 
 
@@ -54,4 +54,9 @@ def command(common: Common, only: tuple[list[str], ...], all_devices: bool) -> i
         )
     results = outcome.result.results
     text = (block for result in results for block in bench_result(result))
-    return emit(outcome, common.as_json, text, fields={"results": list(map(bench_json, results))})
+    return emit(
+        outcome,
+        common.as_json,
+        text,
+        fields={"results": list(map(bench_json, results)), "cards": cards.as_data(outcome.result.cards)},
+    )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from clprobe.check import allowances
 from clprobe.check.records import Baseline, Requirements
 from clprobe.cli import selftest_options
 from clprobe.cli.options import (
@@ -25,12 +26,12 @@ from clprobe.cli.reports import ReportingCommand, junit_option
 from clprobe.cli.run import emit, run
 from clprobe.commands import check
 from clprobe.common.files import refuse_overwriting, write_atomically
-from clprobe.common.problems import InputError
+from clprobe.common.problems import InputError, suggestion
 from clprobe.common.text import Size, Version
 from clprobe.compiler.probes import catalogue
 from clprobe.measure.selftest.records import Amount, Settings
+from clprobe.render import cards, metrics
 from clprobe.render import check as render
-from clprobe.render import metrics
 from clprobe.render.document import Line
 
 if TYPE_CHECKING:
@@ -43,6 +44,20 @@ def _version(text: str) -> Version:
     return int(match[1]), int(match[2] or 0)
 
 
+def _problem_ids(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    ids = tuple(name.casefold() for name in listed(context, option, values))
+    for name in ids:
+        if name in allowances.NEVER_ALLOWED:
+            raise click.BadParameter(f"{name} cannot be allowed: {allowances.NEVER_ALLOWED[name]}")
+        if name not in allowances.ALLOWABLE:
+            hint = (
+                suggestion(name, allowances.ALLOWABLE)
+                or "Give the id in brackets, as in warning[device-shared]."
+            )
+            raise click.BadParameter(f"check has no problem called {name!r}. {hint}".strip())
+    return ids
+
+
 @click.command(
     "check",
     cls=ReportingCommand,
@@ -51,6 +66,7 @@ Examples:
   clprobe check --type gpu --min-devices 8 --min-memory 16GiB
   clprobe check --require-feature HAVE_FP64 --junit opencl.xml
   clprobe check --baseline good-bench.json --prometheus gpu.prom
+  clprobe check --type gpu --strict --allow device-busy,device-shared
   clush -b -w 'node[01-64]' clprobe check --type gpu --brief --deadline 4""",
 )
 @click.option(
@@ -120,6 +136,13 @@ Examples:
 )
 @selftest_options.memory_and_duration
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option(
+    "--allow",
+    multiple=True,
+    callback=_problem_ids,
+    metavar="ID",
+    help="Show this problem, such as device-busy, but do not fail on it. Repeatable.",
+)
 @junit_option
 @click.option(
     "--prometheus",
@@ -150,6 +173,7 @@ def command(
     memory: Amount | None,
     duration: float | None,
     strict: bool,
+    allow: tuple[str, ...],
     junit: Path | None,
     brief: bool,
     deadline: float | None,
@@ -170,7 +194,12 @@ def command(
         raise click.UsageError("--memory and --duration go with --selftest.")
     tests = None
     if selftest or earlier:
-        given = Settings(memory=memory, seed=earlier[0].seed if earlier else 0, probes=known.own)
+        given = Settings(
+            memory=memory,
+            seed=earlier[0].seed if earlier else 0,
+            probes=known.own,
+            may_skip_busy="device-busy" in allow,
+        )
         tests = selftest_options.settings(selftest, given, duration)
         if not selftest:
             tests = _those_of(earlier[0], tests)
@@ -185,6 +214,7 @@ def command(
         earlier_tests=earlier[0] if earlier else None,
         tolerance=tolerance,
         strict=strict,
+        allowed=allow,
     )
     outcome = run(
         common,
@@ -203,6 +233,7 @@ def command(
         outcome,
         common.as_json,
         text,
+        fields={"checks": verdict.checks, "devices": verdict.devices, "cards": cards.as_data(verdict.cards)},
         closing=None if brief else render.closing(verdict, outcome.ok),
         shows_problems=not brief or common.verbose,
         to_stderr=to_stderr,

@@ -20,7 +20,7 @@ from clprobe.common.files import refuse_overwriting, to_bytes, write_atomically
 from clprobe.compiler.probes import catalogue as probe_catalogue
 from clprobe.measure.selftest.records import Amount, Settings
 from clprobe.measure.selftest.suites import SUITES
-from clprobe.render import saved_probes, streams
+from clprobe.render import cards, saved_probes, streams
 from clprobe.render import selftest as render
 from clprobe.snapshots import earlier_tests
 
@@ -90,7 +90,7 @@ def command(
         catalogue = [
             {"suite": suite, "name": name} for suite, names in settings.names.items() for name in names
         ]
-        fields = {"seed": seed, "results": [], "catalogue": catalogue}
+        fields: dict[str, object] = {"seed": seed, "results": [], "cards": [], "catalogue": catalogue}
         return emit(Outcome(catalogue), common.as_json, render.catalogue(settings.names), fields=fields)
     to_stderr = takes_stdout(common.as_json, junit)
     with streams.progress(None) as update:
@@ -108,5 +108,6 @@ def command(
     if junit:
         write_atomically(junit, render.junit(results, outcome.problems), make_folder=True)
     closing = render.closing(results, outcome.ok)
-    blocks = (block for result in results for block in render.report(result))
-    return emit(outcome, common.as_json, blocks, closing=closing, to_stderr=to_stderr)
+    blocks = (block for result in results for block in render.report(result, outcome.result.cards))
+    fields = {"seed": seed, "results": results, "cards": cards.as_data(outcome.result.cards)}
+    return emit(outcome, common.as_json, blocks, fields=fields, closing=closing, to_stderr=to_stderr)

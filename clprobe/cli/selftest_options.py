@@ -47,6 +47,6 @@ def settings(
     names = choose(words or suites.DEFAULT)
     if duration and "stress" not in names:
         names = choose([*(words or suites.DEFAULT), "stress"])
-    if given.memory and "memory" not in names:
-        raise click.UsageError("--memory is for the memory suite, which was not chosen.")
+    if given.memory and not {"memory", "stress"} & set(names):
+        raise click.UsageError("--memory is for the suites memory and stress, and neither was chosen.")
     return replace(given, names=names, duration=duration or DEFAULT_DURATION_S)

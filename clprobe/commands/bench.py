@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 
 from clprobe.commands import choice
 from clprobe.devices import fanout
-from clprobe.devices.cards import sources
+from clprobe.devices.cards.watch import History, Watch
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
 from clprobe.doctor.conclude import card_health
@@ -15,6 +15,7 @@ from clprobe.worker.session import Session
 @dataclass(frozen=True)
 class Measurements:
     results: Sequence[bench.Result] = ()
+    cards: Sequence[History] = ()
 
 
 def run(
@@ -25,17 +26,22 @@ def run(
     on_measure: Callable[[str], None],
 ) -> Measurements:
     chosen = choice.require(session, selector, with_cards=True)
-    devices, results = chosen.best_or_all(all_devices), []
-    suspects = card_health.of_all(devices, chosen.cards)
-    session.report(*suspects)
-    for device in devices:  # one by one, as all cards share the host's memory and cores
-        (result,) = fanout.on_devices(
-            session, lambda connection: bench.run(connection, names, on_measure), [device]
+    devices = chosen.best_or_all(all_devices)
+    with Watch(session, devices) as watch:
+        # One by one, as all cards share the host's memory and cores.
+        measured = fanout.on_devices(
+            session, lambda connection: bench.run(connection, names, on_measure), devices, fanout.one_by_one
         )
-        card = sources.read(session, [device])[device]
-        known = hardware_limits.of(card, result.figures)
-        results.append(replace(result, limits=known))
-        session.report(*card_health.slowness(results[-1], card, suspects))
+        cards = watch.finish()
+    results = [
+        replace(result, limits=hardware_limits.of(watch.before[result.device], result.figures))
+        for result in measured
+    ]
+    suspects = card_health.of_all(cards)
+    session.report(*suspects)
+    for card in cards:
+        session.report(*card_health.slowness(results[devices.index(card.device)], card, suspects))
+
     failed = [(result.device, failure) for result in results for failure in result.failures.values()]
     failed_measures = {result.device: list(result.failures) for result in results}
     work = Work(
@@ -44,4 +50,4 @@ def run(
         is_heavy=True,
     )
     session.report(*explain.failures(session, chosen.inventory, failed, work))
-    return Measurements(results)
+    return Measurements(results, cards)

@@ -7,10 +7,10 @@ from clprobe.commands import choice
 from clprobe.common.problems import INTERNAL, Problem
 from clprobe.common.text import counted
 from clprobe.compiler.folders import Folders
+from clprobe.devices.cards.watch import History
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
-from clprobe.doctor.conclude import card_health
 from clprobe.worker.session import Session
 
 
@@ -18,10 +18,12 @@ from clprobe.worker.session import Session
 class Verdict:
     checks: Sequence[Check] = ()
     devices: Sequence[Device] = ()
+    cards: Sequence[History] = ()
     seconds: float = field(default=0, metadata=INTERNAL)
 
 
 def run(session: Session, selector: Selector, needs: Requirements, baselines: Sequence[Baseline]) -> Verdict:
+    session.allowed = needs.allowed
     chosen = choice.look(session, selector, with_cards=True)
     choice.warn_of_fallback(session, selector, chosen)
     folders = Folders(session.scratch_folder)
@@ -30,12 +32,11 @@ def run(session: Session, selector: Selector, needs: Requirements, baselines: Se
         for expectation in _expectations(session, baselines, selector, chosen.inventory)
     ]
     needs = replace(needs, features=[probe.anchored(folders) for probe in needs.features], baseline=baseline)
-    session.report(*card_health.of_all(chosen.devices, chosen.cards))
-    checks = checklist.run(session, chosen.inventory, selector, chosen.devices, chosen.cards, needs)
+    checks, cards = checklist.run(session, chosen.inventory, selector, chosen.devices, needs)
     if failed := [check for check in checks if not check.ok]:
         names = ", ".join(dict.fromkeys(check.name for check in failed))
         session.report(Problem("check-failed", "error", f"{counted(len(failed), 'check')} failed: {names}"))
-    return Verdict(checks, chosen.devices, session.clock.elapsed)
+    return Verdict(checks, chosen.devices, cards, session.clock.elapsed)
 
 
 def _expectations(

@@ -18,7 +18,6 @@ class Choice:
     platforms: list[Platform]  # those that match, holding only their matching devices
     best: list[Device]  # the best for each thing that the selector names
     is_complete: bool  # whether each of those has a match
-    cards: sources.States  # from before any work, so their users are other programs
 
     @property
     def devices(self) -> list[Device]:
@@ -39,9 +38,9 @@ class Choice:
 def look(session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False) -> Choice:
     """Reports broken drivers, and an error for whatever was named and has no match."""
     if with_cards:
-        inventory, cards = sources.read_during(session, lambda: take_inventory(session, fresh))
+        inventory = sources.prepare_during(session, lambda: take_inventory(session, fresh))
     else:
-        inventory, cards = take_inventory(session, fresh), {}
+        inventory = take_inventory(session, fresh)
     session.report(*explain.broken_drivers(inventory))
     best, missing = [], []
     for named in selector.alternatives():
@@ -56,7 +55,6 @@ def look(session: Session, selector: Selector, fresh: bool = False, with_cards: 
         selection.select(inventory.platforms, selector),
         list(dict.fromkeys(best)),
         not missing,
-        cards,
     )
 
 

@@ -5,9 +5,11 @@ from clprobe.commands import choice
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import counted
+from clprobe.devices.cards.watch import History, Watch
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import selftests
+from clprobe.doctor.conclude import card_health
 from clprobe.measure.selftest import running
 from clprobe.measure.selftest.records import Progress, Result, Settings
 from clprobe.snapshots import earlier_tests
@@ -26,6 +28,7 @@ _WORSE_DRIVER = Fix("Go back to the earlier driver, or take a new baseline to ac
 class Selftests:
     seed: int
     results: Sequence[Result] = ()
+    cards: Sequence[History] = ()
 
 
 def run(
@@ -40,15 +43,18 @@ def run(
     devices = chosen.best_or_all(all_devices)
     if earlier:
         session.report(*_not_in_baseline(earlier, devices))
-    plan = running.plan(session, chosen.inventory, devices, chosen.cards, settings, progress)
-    results = running.run(session, plan, devices)
+    with Watch(session, devices) as watch:
+        plan = running.plan(session, chosen.inventory, devices, watch, settings, progress)
+        results = running.run(session, plan, devices)
+        cards = watch.finish()
+    session.report(*card_health.of_all(cards))
     if earlier:
         results = list(earlier_tests.compared(earlier, results))
         session.report(*earlier_tests.warnings(results))
     session.report(*selftests.problems(session, chosen.inventory, plan, results))
     for result in results:
         session.report(*_verdict(result))
-    return Selftests(settings.seed, results)
+    return Selftests(settings.seed, results, cards)
 
 
 def _not_in_baseline(earlier: EarlierTests, devices: Sequence[Device]) -> Iterator[Problem]:
@@ -80,6 +86,7 @@ def _verdict(result: Result) -> Iterator[Problem]:
     builds_nothing = all(
         test.outcome == "skipped" or (test.fault and test.fault.phase == "build") for test in result.tests
     )
-    if undecided and (failed or not builds_nothing):
+    was_stopped = any(test.impact == "hardware" for test in failed)
+    if undecided and (failed or not builds_nothing) and not was_stopped:
         message = f"{counted(len(undecided), 'test')} could not be run on {result.device.located}"
         yield Problem("selftest-undecided", "error", message)

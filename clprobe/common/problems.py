@@ -21,6 +21,7 @@ class Problem:
     evidence: tuple[str, ...] = ()
     _: KW_ONLY
     verified: bool = False  # the fix was tried, and the work then passed every time
+    allowed: bool = False  # by `check --allow`
     # What it concerns, which lets a symptom be matched with its cause.
     vendor: str = field(default="", metadata=INTERNAL)
     drivers: tuple[str, ...] = field(default=(), metadata=INTERNAL)

@@ -15,6 +15,7 @@ from clprobe.worker.client import Reply, Route
 from clprobe.worker.faults import Fault
 from clprobe.worker.operations import (
     bench,
+    burn,
     calls,
     exercises,
     images,
@@ -24,6 +25,8 @@ from clprobe.worker.operations import (
     programs,
     queries,
     request,
+    runtime,
+    sysfs,
     vecadd,
 )
 from clprobe.worker.session import Session
@@ -50,8 +53,14 @@ class DriverConnection:
     def describe_loader(self) -> Reply[replies.LoaderFacts]:
         return self._policy.ask(request(loader.describe), uses_context=False)
 
-    def nvml_cards(self) -> Reply[list[replies.NvmlCard]]:
-        return self._policy.ask(request(nvml.cards), uses_context=False)
+    def nvml_cards(self) -> list[replies.NvmlCard]:
+        return self._policy.observe(request(nvml.cards)).value
+
+    def nvml_sensors(self) -> list[replies.NvmlSensors]:
+        return self._policy.observe(request(nvml.sensors)).value
+
+    def read_files(self, folder: str, patterns: list[str]) -> dict[str, bytes]:
+        return self._policy.observe(request(sysfs.read, folder, patterns)).value
 
     def count_devices(self) -> Reply[int]:
         return self._policy.ask(request(queries.count_devices), uses_context=False)
@@ -68,7 +77,7 @@ class Connection(DriverConnection):
 
     def __init__(self, session: Session, device: Device) -> None:
         super().__init__(session, device.route, device.located)
-        self.device = device
+        self.session, self.device = session, device
         self._reading = threading.Lock()
         self.reader.values.update(device.properties)
         self.reader.errors.update(device.property_errors)
@@ -143,12 +152,23 @@ class Connection(DriverConnection):
             request(memory.scan, size, buffer_size, seed, is_cpu="cpu" in self.device.types)
         )
 
-    def stress(
-        self, measures: list[str], size: int, seconds: float, on_slice: Callable[[replies.Slice], None]
-    ) -> None:
-        self._policy.stream(
-            request(bench.stress, measures, size, seconds, is_cpu="cpu" in self.device.types), on_slice
-        )
+    def burn(
+        self,
+        loads: list[replies.Load],
+        size: int,
+        buffer_size: int,
+        seconds: float,
+        seed: int,
+        on_slice: Callable[[replies.Slice], None],
+    ) -> Reply[replies.Burn]:
+        asked = request(burn.run, loads, size, buffer_size, seconds, seed, is_cpu="cpu" in self.device.types)
+        return self._policy.ask(asked, on_item=on_slice)
+
+    def open_context(self) -> None:
+        self._policy.ask(request(runtime.open_context))
+
+    def vacate(self) -> None:
+        self._policy.vacate()
 
     def release(self) -> None:
         self._policy.release()

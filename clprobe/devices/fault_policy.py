@@ -70,6 +70,16 @@ class FaultPolicy:
         """For a request whose failure will be held against `source`."""
         return self._carry(lambda worker: self._call(worker, asked, True, source=source), is_judging=True)
 
+    def observe(self, asked: Request[Value]) -> Reply[Value]:
+        """For a look at the cards, which waits for no other request and is not tried again."""
+        with self._session.observer(self._route) as worker:
+            return self._call(worker, asked, uses_context=False)
+
+    def vacate(self) -> None:
+        """Return once no child of ours holds any of the device's memory."""
+        self.release()
+        self._session.clear(self._holds_device)
+
     def release(self) -> None:
         """Let the children that have the device exit."""
         self._session.dismiss(self._holds_device)
@@ -120,7 +130,7 @@ class FaultPolicy:
         else:
             self._requests.narrow()
             with self._requests.shared(), session.requests.alone():
-                session.clear(lambda worker: True)
+                session.clear(lambda worker: not worker.target.is_observer)
                 yield session.start(self._route.target)
 
     def _call(

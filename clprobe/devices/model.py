@@ -33,6 +33,8 @@ DEVICE_BASICS = (
     "CL_DEVICE_TOPOLOGY_AMD",
     "CL_DEVICE_BOARD_NAME_AMD",
     "CL_DEVICE_COMPILER_AVAILABLE",
+    "CL_DEVICE_HOST_UNIFIED_MEMORY",
+    "CL_DEVICE_INTEGRATED_MEMORY_NV",
 )
 # What tells a platform or device from the others of its driver.
 IDENTIFYING = (

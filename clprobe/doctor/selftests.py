@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from clprobe.common.problems import Problem
-from clprobe.devices.cards import sources
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor import explain
 from clprobe.doctor.conclude import card_health
 from clprobe.doctor.work import VECTOR_ADD, Work
-from clprobe.measure.selftest import running, stress
+from clprobe.measure.selftest import coverage, running, stress
 from clprobe.measure.selftest.records import Result, Test
 from clprobe.measure.selftest.suites import SUITES
 from clprobe.worker.faults import Fault
@@ -19,19 +18,21 @@ from clprobe.worker.session import Session
 def problems(
     session: Session, inventory: Inventory, plan: running.Plan, results: Sequence[Result]
 ) -> list[Problem]:
-    """Slowdowns, and the faults that left tests undecided."""
-    slowed = []
+    """Slowdowns, small coverage, and the faults that left tests undecided."""
+    warnings = []
     for result in results:
         if lost := max((stress.slowdown(test.rates) for test in result.tests), default=0):
-            card = sources.read(session, [result.device])[result.device]
-            slowed.append(card_health.throttling(result.device, card, lost))
+            warnings.append(card_health.fading(result.device, lost))
+        if crowded := [test for test in result.tests if coverage.is_crowded_out(result.device, test)]:
+            warnings.append(card_health.small_coverage(result.device, int(crowded[0].figures["covered"])))
+
     undecided: dict[Device, Test] = {}
     faults: dict[Device, Fault] = {}
     for result in results:
         for test in result.tests:
             if test.fault and test.outcome == "undecided" and result.device not in faults:
                 undecided[result.device], faults[result.device] = test, test.fault
-    return [*slowed, *explain.failures(session, inventory, list(faults.items()), _work(plan, undecided))]
+    return [*warnings, *explain.failures(session, inventory, list(faults.items()), _work(plan, undecided))]
 
 
 def _work(plan: running.Plan, tests: Mapping[Device, Test]) -> Work | None:

@@ -1,16 +1,19 @@
 """A card's PCI Express link, as /sys tells it."""
 
 import re
+from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
-from typing import NamedTuple
 
 from clprobe.host.hardware import text_of
 
 
-class Link(NamedTuple):
-    width: int  # now
+@dataclass(frozen=True)
+class Link:
+    width: int  # now. An idle link may drop lanes and speed by design
     full_width: int  # the most that the card and every bridge above it can do
-    gigatransfers: float  # likewise. The current speed says nothing: an idle link slows down by design
+    gigatransfers: float  # likewise
+    is_at_full_speed: bool = False
 
     @property
     def gb_s(self) -> float:
@@ -19,25 +22,43 @@ class Link(NamedTuple):
         return self.gigatransfers * payload * self.full_width / 8
 
 
+def folder_of(root: Path, address: str) -> Path:
+    return root / "sys/bus/pci/devices" / address
+
+
 def link_of(root: Path, address: str | None) -> Link | None:
+    """The narrowest part counts: AMD's and Intel's cards hold a switch, and the real link is above it."""
     if not address:
         return None
-    card = (root / "sys/bus/pci/devices" / address).resolve()
+    card = folder_of(root, address).resolve()
     own, *bridges = (_hop(folder) for folder in (card, *card.parents))
     if not own:
         return None
-    widths, full_widths, speeds = zip(own, *filter(None, bridges), strict=True)
-    return Link(min(widths), min(full_widths), min(speeds))
+    hops = [own, *filter(None, bridges)]
+    if text_of(card / "vendor") == "0x8086":  # behind its switch, an Arc card claims one slow lane
+        hops = list(dropwhile(lambda hop: hop[1:3] == (1, 2.5), hops))
+    if not hops:
+        return None
+    width, full_width, full_speed, speed = map(min, zip(*hops, strict=True))
+    return Link(int(width), int(full_width), full_speed, speed >= full_speed)
 
 
-def _hop(folder: Path) -> Link | None:
-    texts = (text_of(folder / name) for name in ("current_link_width", "max_link_width", "max_link_speed"))
-    width, full_width, speed = (
-        float(match[0]) if (match := re.match(r"\d{1,3}(\.\d)?", text)) else 0 for text in texts
+def _hop(folder: Path) -> tuple[float, ...] | None:
+    names = "current_link_width", "max_link_width", "max_link_speed", "current_link_speed"
+    numbers = tuple(
+        float(match[0]) if (match := re.match(r"\d{1,3}(\.\d)?", text_of(folder / name))) else 0
+        for name in names
     )
+    width, full_width, full_speed, _ = numbers
     # Built-in and virtual devices give 0, 63 or 255.
-    return (
-        Link(int(width), int(full_width), speed)
-        if 0 < width <= 32 and 0 < full_width <= 32 and speed
-        else None
-    )
+    return numbers if 0 < width <= 32 and 0 < full_width <= 32 and full_speed else None
+
+
+def errors_of(root: Path, address: str | None) -> tuple[int | None, int | None]:
+    """How many corrected and fatal errors the card has reported, where the kernel counts them."""
+
+    def total(name: str) -> int | None:
+        text = text_of(folder_of(root, address) / name) if address else ""
+        return int(match[1]) if (match := re.search(r"^TOTAL_ERR_\w+ (\d+)", text, re.MULTILINE)) else None
+
+    return total("aer_dev_correctable"), total("aer_dev_fatal")

@@ -42,6 +42,7 @@ MEASURES = {
 _GPU_BUFFER = 2 << 30
 _CPU_BUFFER = 512 << 20
 _TRANSFER_BUFFER = 64 << 20
+_MOST_OF_THE_FREE = 0.75
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,8 @@ def buffer_size(connection: Connection, name: str) -> int:
         # Drivers under-report caches: an H100 gives 4 MiB for its 50.
         cache: int = connection.value("CL_DEVICE_GLOBAL_MEM_CACHE_SIZE") or 0
         wanted = max(8 * cache, _CPU_BUFFER if shares_host else _GPU_BUFFER)
+        if free := room.free_memory(connection, room.card_with_context(connection)):
+            wanted = min(wanted, max(int(free * _MOST_OF_THE_FREE), room.SMALLEST_LIMIT))
     if shares_host or name != "memory":
         wanted = min(wanted, room.free_host_memory() // 4)
     return min(wanted, room.largest_buffer(connection, share=4))

@@ -1,6 +1,9 @@
 """How much memory work on a device may take, where a driver's figures cannot always be believed."""
 
 from clprobe.common.text import format_bytes
+from clprobe.devices.cards import sources
+from clprobe.devices.cards.integration import is_integrated
+from clprobe.devices.cards.state import CardState
 from clprobe.devices.connection import Connection
 
 SMALLEST_LIMIT = 1 << 20  # the least that OpenCL allows as the largest allocation, in the embedded profile
@@ -14,7 +17,22 @@ def free_host_memory() -> int:
 
 
 def uses_host_memory(connection: Connection) -> bool:
-    return "cpu" in connection.device.types or bool(connection.value("CL_DEVICE_HOST_UNIFIED_MEMORY"))
+    return "cpu" in connection.device.types or is_integrated(connection.device)
+
+
+def free_memory(connection: Connection, card: CardState) -> int | None:
+    """Of a card with memory of its own, where that is known."""
+    if card.free_memory is not None and not card.is_partitioned:
+        return card.free_memory
+    return next(iter(connection.value("CL_DEVICE_GLOBAL_FREE_MEMORY_AMD") or ()), None)
+
+
+def card_with_context(connection: Connection) -> CardState:
+    """The card's state once our context exists, which takes up to 0.6 GiB. Raises Fault."""
+    if uses_host_memory(connection):
+        return CardState()
+    connection.open_context()
+    return sources.read(connection.session, [connection.device])[connection.device]
 
 
 def is_believable(size: int | None) -> bool:

@@ -43,6 +43,8 @@ def closing(result: Verdict, ok: bool) -> Closing | None:
     )
     if failed:
         words = f"{len(failed)} of {counted(total, 'check')} failed: {', '.join(dict.fromkeys(failed))}."
+    if skipped := sum(check.skipped for check in result.checks):
+        words += f" {skipped} skipped."
     piped = Line(verdict(ok), f"  {total - len(failed)} of {counted(total, 'check')} passed")
     return Closing(Line(verdict(ok), f"  {words}"), piped, replaces="check-failed") if total else None
 
@@ -52,6 +54,8 @@ def brief(result: Verdict, problems: Sequence[Problem]) -> str:
     warnings = sum(problem.severity == "warning" for problem in problems)
     names = Counter(device.name for device in result.devices)
     parts = list(_failures(result))
+    skipped = {check.device for check in result.checks if check.name == "vecadd" and check.skipped}
+    parts += [f"{counted(len(skipped), 'device')} skipped"] if skipped else []
     parts += [counted(warnings, "warning")] if warnings else []
     parts += [f"{count}x {name}" for name, count in names.items()]
     if not names:

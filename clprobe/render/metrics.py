@@ -1,10 +1,13 @@
 """`check --prometheus`, for node_exporter's textfile collector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 
 from clprobe.commands.check import Verdict
 from clprobe.common.problems import Problem, has_error
 from clprobe.common.text import visible
+from clprobe.devices.cards.state import COUNTERS
+from clprobe.devices.cards.watch import History
 from clprobe.measure.bench import MEASURES
 
 # Prometheus wants base units.
@@ -17,6 +20,13 @@ _FIGURES = {
     "launch": "launch_latency_seconds",
 }
 _DEVICE_LABELS = ("device", "model", "pci_address")
+_NO_DEVICE = ("", "", "")
+_OF_CARDS: dict[str, tuple[str, Callable[[History], float | None]]] = {
+    **{name: (f"Each {noun} so far.", attrgetter(f"after.{name}")) for name, noun in COUNTERS.items()},
+    "peak_temperature_celsius": ("The highest during the run.", attrgetter("peak_temperature")),
+    "peak_power_watts": ("The highest during the run.", attrgetter("peak_power_w")),
+    "free_memory_bytes": ("Before the run.", attrgetter("before.free_memory")),
+}
 
 
 def of_check(result: Verdict, problems: Sequence[Problem]) -> bytes:
@@ -45,8 +55,24 @@ def of_check(result: Verdict, problems: Sequence[Problem]) -> bytes:
     }
     made = [check for check in result.checks if not check.skipped]
     for check in sorted(made, key=lambda check: not check.ok):  # of two alike, the failure is kept
-        own = labels[check.device] if check.device else ("", "", "")
+        own = labels.get(check.device or "", _NO_DEVICE)
         passed.labels(check.name, visible(check.subject or ""), *own).set(check.ok)
         if check.measure and check.found is not None:
             figures[check.measure].labels(*own).set(check.found / MEASURES[check.measure].scale)
+
+    skipped = gauge("check_skipped", "A check that tested nothing.", "check", "subject", *_DEVICE_LABELS)
+    for check in result.checks:
+        if check.skipped:
+            skipped.labels(
+                check.name, visible(check.subject or ""), *labels.get(check.device or "", _NO_DEVICE)
+            ).set(1)
+    reported = gauge("problem", "How often it was reported.", "id", "severity", "allowed", *_DEVICE_LABELS)
+    for problem in problems:
+        own = labels.get(problem.device, _NO_DEVICE)
+        reported.labels(problem.id, problem.severity, str(problem.allowed).lower(), *own).inc()
+    for name, (help, read) in _OF_CARDS.items():
+        of_cards = gauge(f"card_{name}", help, *_DEVICE_LABELS)
+        for card in result.cards:
+            if (value := read(card)) is not None:
+                of_cards.labels(*labels[card.device.id]).set(value)
     return generate_latest(registry)

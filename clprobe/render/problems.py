@@ -15,7 +15,12 @@ def problems(reported: Iterable[Problem]) -> Iterator[Block]:
 
 def problem(reported: Problem, with_fix: bool = True) -> Iterator[Block]:
     style = Span(reported.severity, "bad" if reported.severity == "error" else "warn")
-    yield Line(style, Span(f"[{reported.id}]", "quiet"), f": {reported.message}")
+    yield Line(
+        style,
+        Span(f"[{reported.id}]", "quiet"),
+        " (allowed)" if reported.allowed else "",
+        f": {reported.message}",
+    )
     for line in reported.evidence:
         yield Line(Span(f"  {line}", "quiet"))
     if reported.fix and with_fix:

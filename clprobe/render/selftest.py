@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import mean
 
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
+from clprobe.devices.cards.watch import History
 from clprobe.devices.model import Device
+from clprobe.measure.selftest import stress
 from clprobe.measure.selftest.records import Result, Test
 from clprobe.measure.selftest.suites import SUITES
+from clprobe.render import cards, selftest_failures
 from clprobe.render import junit as junit_xml
-from clprobe.render import selftest_failures
 from clprobe.render.devices import heading
 from clprobe.render.document import SKIPPED, Block, Cell, Closing, Line, Span, Table, verdict
 
-_BARS = "▁▂▃▄▅▆▇█"
-_PLOT_WIDTH = 40
 _STATES: dict[str, junit_xml.State] = {
     "passed": "passed",
     "failed": "failure",
@@ -28,14 +27,17 @@ def catalogue(names: Mapping[str, Sequence[str]]) -> Iterator[Block]:
     yield Table([[Span(suite, "id"), name] for suite, own in names.items() for name in own])
 
 
-def report(result: Result) -> Iterator[Block]:
+def report(result: Result, histories: Sequence[History]) -> Iterator[Block]:
     yield heading(result.device)
     for suite in dict.fromkeys(test.suite for test in result.tests):
         tests = [test for test in result.tests if test.suite == suite]
         state = SKIPPED if _all_skipped(tests) else verdict(all(test.ok for test in tests))
-        is_one_measure = SUITES[suite].judges == "hardware" and len(tests) == 1 and not tests[0].rates
+        is_one_measure = SUITES[suite].judges == "hardware" and len(tests) == 1 and not tests[0].period
         summary = tests[0].message if is_one_measure and tests[0].outcome != "failed" else _counts(tests)
+        if extent := stress.summary(result.device, tests):
+            summary += f": {extent}"
         yield Table([[state, f"{suite:<9}", summary]], indent=2, first_width=7)
+        yield Table(list(_plots(result.device, tests, histories)), indent=4)
         yield Table([] if is_one_measure else list(_remarks(tests)), indent=4)
     yield from selftest_failures.report(result.tests)
 
@@ -55,12 +57,21 @@ def _all_skipped(tests: Sequence[Test]) -> bool:
     return all(test.outcome == "skipped" and test.ok for test in tests)
 
 
+def _plots(device: Device, tests: Sequence[Test], histories: Sequence[History]) -> Iterator[list[Cell]]:
+    for test in tests:
+        if test.outcome == "passed" and test.rates:
+            yield cards.plotted(test.name, test.message, test.rates)
+    period = next((test.period for test in tests if test.period), None)
+    for card in histories:
+        if period and card.device == device:
+            yield from cards.over_time(card, period)
+
+
 def _remarks(tests: Sequence[Test]) -> Iterator[list[Cell]]:
     """On all but the failures."""
     for test in tests:
-        if test.outcome == "passed" and test.message:
-            plot = [Line(Span(sparkline(test.rates), "id"))] if test.rates else []
-            yield [Span(test.name, "title"), [Line(test.message), *plot]]
+        if test.outcome == "passed" and test.message and not test.rates:
+            yield [Span(test.name, "title"), test.message]
     reasons = Counter(
         (test.outcome, test.message) for test in tests if test.outcome in ("skipped", "undecided")
     )
@@ -71,15 +82,6 @@ def _remarks(tests: Sequence[Test]) -> Iterator[list[Cell]]:
 def _counts(tests: Sequence[Test]) -> str:
     tally = Counter[str](test.outcome for test in tests)
     return ", ".join(f"{tally[outcome]:,} {outcome}" for outcome in _STATES if outcome in tally)
-
-
-def sparkline(rates: Sequence[float]) -> str:
-    """From zero to the highest rate, so that noise looks flat."""
-    width = min(len(rates), _PLOT_WIDTH)
-    points = [
-        mean(rates[place * len(rates) // width : (place + 1) * len(rates) // width]) for place in range(width)
-    ]
-    return "".join(_BARS[round(point / max(points) * (len(_BARS) - 1))] for point in points)
 
 
 def junit(results: Sequence[Result], problems: Sequence[Problem]) -> bytes:

@@ -37,6 +37,7 @@ class Target:
     is_experiment: bool = False  # then its faults are not this machine's problems
     repetition: int = 0  # keeps the repetitions of one experiment from sharing a child
     shares_child: bool = False  # one child serves all its devices
+    is_observer: bool = False  # it only reads cards' states, and lives on while other work is tried alone
 
 
 @dataclass(frozen=True)

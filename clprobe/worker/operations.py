@@ -23,6 +23,7 @@ class _Names:
 if TYPE_CHECKING:
     from clprobe.worker.child import (
         bench,
+        burn,
         calls,
         exercises,
         images,
@@ -31,10 +32,13 @@ if TYPE_CHECKING:
         nvml,
         programs,
         queries,
+        runtime,
+        sysfs,
         vecadd,
     )
 else:
     bench = _Names("bench")
+    burn = _Names("burn")
     exercises = _Names("exercises")
     calls = _Names("calls")
     images = _Names("images")
@@ -43,11 +47,14 @@ else:
     nvml = _Names("nvml")
     programs = _Names("programs")
     queries = _Names("queries")
+    runtime = _Names("runtime")
+    sysfs = _Names("sysfs")
     vecadd = _Names("vecadd")
 
 __all__ = [
     "Request",
     "bench",
+    "burn",
     "calls",
     "exercises",
     "images",
@@ -57,6 +64,8 @@ __all__ = [
     "programs",
     "queries",
     "request",
+    "runtime",
+    "sysfs",
     "vecadd",
 ]
 

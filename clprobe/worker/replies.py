@@ -97,16 +97,19 @@ class Samples(TypedDict):
     wrong: NotRequired[str]  # what the device got wrong; then there are no samples
 
 
+Load = Literal["arithmetic", "doubles", "traffic"]
+
+
 class Slice(TypedDict):
     """A stretch of the stress test."""
 
-    measure: str
+    load: Load
     elapsed_s: float
-    rate: float
-    wrong: str
+    rate: float  # operations or bytes a second
 
 
 class BadRange(TypedDict):
+    buffer: int
     count: int  # of wrong words
     first: int  # in bytes, through all buffers
     last: int
@@ -121,17 +124,37 @@ class MemoryScan(TypedDict):
     flaw: str  # why the checker cannot be trusted
 
 
+class Burn(TypedDict):
+    load: Load  # the last one
+    covered: int
+    elapsed_s: float
+    rest_s: float  # how long the bad words lay untouched; without any, the longest such time
+    bad: list[BadRange]
+    flaw: str
+    is_miscompiled: NotRequired[bool]  # the device agrees with itself, but not with the host
+
+
 class CardProcess(TypedDict):
     pid: int
     name: str  # empty for one in another container
     memory: int | None
 
 
-class NvmlCard(TypedDict):
-    """A number that NVML would not give is None."""
+class NvmlSensors(TypedDict):
+    """What is read often. A number that NVML would not give is None."""
 
     pci_address: str | None
     uuid: str
+    is_lost: bool
+    xids: list[int]  # since the first request
+    temperature: int | None
+    power_mw: int | None
+    clock_mhz: int | None
+    clock_reasons: int  # bits that say why the clocks are lowered
+    performance_state: int | None  # 0 is the fastest
+
+
+class NvmlCard(NvmlSensors):
     memory: int | None
     free_memory: int | None
     processes: list[CardProcess]
@@ -142,13 +165,17 @@ class NvmlCard(TypedDict):
     memory_mhz: int | None  # the highest
     cores: int | None
     core_mhz: int | None  # the highest
-    temperature: int | None
-    clock_reasons: int  # bits that say why the clocks are lowered
     power_limit_mw: int | None
     default_power_limit_mw: int | None
-    uncorrected_errors: int | None  # since the driver was loaded
+    # The errors are counted since the driver was loaded.
+    uncorrected_errors: int | None
+    corrected_errors: int | None
+    remapped_rows: int | None
     repair_pending: bool
     repair_failed: bool
+    link_replays: int | None
+    link_errors: int | None
+    fatal_link_errors: int | None
 
 
 CALL_GROUP = 32

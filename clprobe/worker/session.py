@@ -2,8 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Self
 
 from clprobe.common.problems import Problem
@@ -33,6 +35,9 @@ class Session:
         self._started: list[Worker] = []
         self._idle: list[Worker] = []
         self._leaving: list[Worker] = []
+        self.allowed: Collection[str] = ()  # the ids of problems that are to fail nothing
+        self._observer_locks: defaultdict[Target, threading.Lock] = defaultdict(threading.Lock)
+        self._observer_faults: dict[Target, Fault] = {}
         self._aborted = False
         self._lock = threading.Lock()
         self._cleanup = ExitStack()
@@ -47,6 +52,8 @@ class Session:
     def report(self, *problems: Problem) -> None:
         with self._lock:
             for problem in problems:
+                if problem.id in self.allowed:
+                    problem = replace(problem, severity="warning", allowed=True)
                 if problem not in self.problems:
                     self.problems.append(problem)
 
@@ -66,6 +73,18 @@ class Session:
                         self._idle.remove(worker)
                         return worker
         return self.start(route.target)
+
+    @contextmanager
+    def observer(self, route: Route) -> Iterator[Worker]:
+        """Always the same child, as it collects events. One that has failed is not started again."""
+        with self._observer_locks[route.target]:
+            if earlier := self._observer_faults.get(route.target):
+                raise earlier
+            try:
+                yield self.take(route)
+            except Fault as fault:
+                self._observer_faults[route.target] = fault
+                raise
 
     def start(self, target: Target) -> Worker:
         if self.clock.expired:

@@ -1,25 +1,31 @@
 """NVIDIA's management library as a source of cards' states."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
 
-from clprobe.common.fixes import Fix
-from clprobe.common.problems import Problem
-from clprobe.devices.cards.state import CardState, User
+from clprobe.devices.cards.state import CardState, ComputeMode, Slowdown, User
 from clprobe.devices.connection import DriverConnection
 from clprobe.devices.model import Device
 from clprobe.host import registry, vendors
 from clprobe.worker.client import Route, Target
-from clprobe.worker.faults import Blame, Fault
-from clprobe.worker.replies import NvmlCard
+from clprobe.worker.replies import NvmlCard, NvmlSensors
 from clprobe.worker.session import Session
 
-_TARGET = Target("NVML", is_experiment=True)
+Told = TypeVar("Told", bound=NvmlSensors)
 
+_ROUTE = Route(Target("NVML", is_experiment=True, is_observer=True))
 _IDLE = 0x01  # an idle card slows down by design
-_POWER_CAP = 0x04
-_SLOWDOWNS = {0x08: "a hardware slowdown", 0x20: "heat", 0x40: "heat", 0x80: "the power supply's brake"}
-_EXCLUSIVE_MODES = (1, 3)
-_PROHIBITED_MODE = 2
+# The bare "hardware slowdown", 0x08, is left out: it is also set while the clocks change.
+_SLOWDOWNS: dict[int, Slowdown] = {0x40: "heat", 0x80: "power-brake"}
+_SLOWDOWNS_AT_WORK: dict[int, Slowdown] = {0x20: "heat", 0x04: "power-limit"}
+_WORKING_STATES = range(3)  # GeForce cards compute in P2
+_UNKNOWN_STATE = 32
+_MODES: dict[int | None, ComputeMode] = {
+    1: "exclusive",
+    2: "prohibited",
+    3: "exclusive",
+}
 
 
 def serves(device: Device) -> bool:
@@ -31,57 +37,57 @@ def is_expected() -> bool:
     return any(vendors.of_library(icd.library) == "nvidia" for icd in registry.registrations())
 
 
-def ask(session: Session) -> list[NvmlCard]:
-    """Empty without NVML."""
-    try:
-        return DriverConnection(session, Route(_TARGET)).nvml_cards().value
-    except Fault as fault:
-        if fault.is_death or fault.may_be_the_hosts or fault.blame is Blame.BUG:
-            message = f"the state of NVIDIA's cards is unknown: {fault.told_of('NVML')}"
-            fix = Fix("See whether `nvidia-smi` works. It uses the same library.")
-            session.report(Problem("card-state-unknown", "warning", message, fix))
-        return []
+def connect(session: Session) -> DriverConnection:
+    return DriverConnection(session, _ROUTE)
 
 
-def state_of(device: Device, cards: Sequence[NvmlCard]) -> CardState | None:
-    for card in cards if serves(device) else ():
+def find(device: Device, cards: Sequence[Told]) -> Told | None:
+    for card in cards:
         if card["uuid"] == device.uuid or (device.pci_address and card["pci_address"] == device.pci_address):
-            return _state(card)
+            return card
     return None
 
 
-def _state(card: NvmlCard) -> CardState:
-    users = [User(**process) for process in card["processes"]]
-    mode, bits, cores = card["compute_mode"], card["bus_bits"], card["cores"]
+def of_sensors(card: NvmlSensors) -> CardState:
+    reasons, level = card["clock_reasons"], card["performance_state"]
+    is_idle = None if level in (None, _UNKNOWN_STATE) else level not in _WORKING_STATES
+    known = _SLOWDOWNS if is_idle or reasons & _IDLE else _SLOWDOWNS | _SLOWDOWNS_AT_WORK
     return CardState(
+        is_lost=card["is_lost"],
+        is_idle=is_idle,
+        temperature=card["temperature"],
+        power_w=_watts(card["power_mw"]),
+        clock_mhz=card["clock_mhz"],
+        slowdowns=tuple(sorted({name for bit, name in known.items() if reasons & bit})),
+        xids=tuple(card["xids"]),
+    )
+
+
+def of_card(card: NvmlCard) -> CardState:
+    users = [User(**process) for process in card["processes"]]
+    bits, cores = card["bus_bits"], card["cores"]
+    return replace(
+        of_sensors(card),
         memory=card["memory"],
         free_memory=card["free_memory"],
         users=tuple(sorted(users, key=lambda user: user.memory or 0, reverse=True)),
-        compute_mode="exclusive"
-        if mode in _EXCLUSIVE_MODES
-        else "prohibited"
-        if mode == _PROHIBITED_MODE
-        else "default",
+        compute_mode=_MODES.get(card["compute_mode"], "default"),
         is_partitioned=card["is_partitioned"],
         drives_display=card["drives_display"],
         # Two transfers in each cycle, and the two operations of one multiply-add.
         memory_limit_gb_s=bits / 8 * card["memory_mhz"] * 2 / 1000 if bits and card["memory_mhz"] else None,
         fp32_limit_gflops=cores * card["core_mhz"] * 2 / 1000 if cores and card["core_mhz"] else None,
-        temperature=card["temperature"],
-        slowdowns=_slowdowns(card["clock_reasons"]),
         power_limit_w=_watts(card["power_limit_mw"]),
         default_power_limit_w=_watts(card["default_power_limit_mw"]),
         uncorrected_errors=card["uncorrected_errors"],
+        corrected_errors=card["corrected_errors"],
+        remapped_rows=card["remapped_rows"],
         repair_pending=card["repair_pending"],
         repair_failed=card["repair_failed"],
+        link_replays=card["link_replays"],
+        link_errors=card["link_errors"],
+        fatal_link_errors=card["fatal_link_errors"],
     )
-
-
-def _slowdowns(reasons: int) -> tuple[str, ...]:
-    names = sorted({name for bit, name in _SLOWDOWNS.items() if reasons & bit})
-    if reasons & _POWER_CAP and not reasons & _IDLE:
-        names.append("its power limit")
-    return tuple(names)
 
 
 def _watts(milliwatts: int | None) -> float | None:

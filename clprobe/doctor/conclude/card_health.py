@@ -1,60 +1,54 @@
 """Findings about a card that works, but perhaps not at its best."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
-from clprobe.common.text import counted
-from clprobe.devices.cards.state import CardState
+from clprobe.common.text import format_bytes
+from clprobe.devices.cards.watch import History
 from clprobe.devices.model import Device
+from clprobe.doctor.conclude import card_errors
 from clprobe.measure import bench, hardware_limits
 
+# A card that works hard is held at its power limit by design, so that is no finding.
+_HARMFUL_SLOWDOWNS = {"heat": "heat", "power-brake": "the power supply's brake"}
+_CHECK_THE_COOLING = "Check its cooling and power supply."
 
-def of_all(devices: Sequence[Device], cards: Mapping[Device, CardState]) -> list[Problem]:
-    """The states must be from before our own work began."""
-    return [problem for device in devices for problem in condition(device, cards[device])]
+
+def of_all(cards: Sequence[History]) -> list[Problem]:
+    return [problem for card in cards for problem in (*condition(card), *card_errors.of(card))]
 
 
-def condition(device: Device, card: CardState) -> Iterator[Problem]:
-    """What needs no measuring."""
-    if card.link and card.link.width < card.link.full_width:
-        message = f"has a link of {card.link.width} lanes, where card and slot have {card.link.full_width}"
-        yield _warning(
-            device,
-            "link-narrowed",
-            message,
-            "Reseat the card and its riser, unless the slot shares its lanes.",
+def condition(card: History) -> Iterator[Problem]:
+    device, link, lanes = card.device, card.before.link, card.lanes_under_load
+    if link and lanes and lanes < link.full_width:
+        message = f"has a link of {lanes} lanes, where card and slot have {link.full_width}"
+        fix = (
+            "Reseat the card and its riser, unless the slot shares its lanes or a power setting limits them."
         )
-    if card.users and not card.is_partitioned:
-        message = f"is in use by {', '.join(map(str, card.users))}"
+        yield _warning(device, "link-narrowed", message, fix)
+    if card.before.users and not card.before.is_partitioned:
+        message = f"is in use by {', '.join(map(str, card.before.users))}"
         yield _warning(device, "device-shared", message, "Wait for that process, or stop it.")
-    if card.slowdowns:
-        yield throttling(device, card)
-    errors = []
-    if card.uncorrected_errors:
-        errors.append(counted(card.uncorrected_errors, "uncorrected memory error"))
-    if card.repair_pending:
-        errors.append("bad memory that waits to be retired")
-    if card.repair_failed:
-        errors.append("bad memory that could not be retired")
-    if errors:
-        fix = f"Drain and restart the machine, then run `clprobe selftest --only memory -d {device.id}`."
-        yield _warning(device, "memory-errors", f"has {' and '.join(errors)}", fix)
+    if causes := [words for name, words in _HARMFUL_SLOWDOWNS.items() if name in card.slowdowns]:
+        message = f"is slowed by {' and '.join(causes)}"
+        message += f", at up to {card.peak_temperature} C" if card.peak_temperature else ""
+        yield _warning(device, "throttling", message, _CHECK_THE_COOLING)
 
 
-def throttling(device: Device, card: CardState, lost_share: float = 0) -> Problem:
-    """`lost_share` is the part of its speed that the card lost under load, if that was measured."""
-    message = "is throttled, or shared with other work"
-    if card.slowdowns:
-        message = f"is slowed by {' and '.join(card.slowdowns)}"
-        message += f", at {card.temperature} C" if card.temperature else ""
-    if lost_share:
-        message = f"got {lost_share:.0%} slower under load: it {message}"
-    return _warning(device, "throttling", message, "Check its cooling and power supply.")
+def fading(device: Device, lost_share: float) -> Problem:
+    message = f"got {lost_share:.0%} slower under load: it is throttled, or shared with other work"
+    return _warning(device, "throttling", message, _CHECK_THE_COOLING)
 
 
-def slowness(result: bench.Result, card: CardState, suspects: Sequence[Problem]) -> Iterator[Problem]:
-    """`card` is its state just after the work. `suspects` are the findings of `condition`."""
+def small_coverage(device: Device, covered: int) -> Problem:
+    extent = f"{format_bytes(covered)} of {format_bytes(device.memory or 0)}"
+    message = f"was tested in only {extent}, as other programs hold most of its memory"
+    return _warning(device, "memory-mostly-untested", message, "Run the test again when the card is free.")
+
+
+def slowness(result: bench.Result, card: History, suspects: Sequence[Problem]) -> Iterator[Problem]:
+    """`suspects` are the other findings about the cards."""
     evidence = []
     for name, limit in result.limits.items():
         measure, figure = bench.MEASURES[name], result.figures[name].median
@@ -64,10 +58,11 @@ def slowness(result: bench.Result, card: CardState, suspects: Sequence[Problem])
             )
     if not evidence:
         return
-    if card.slowdowns:
-        evidence.append(f"under load it was slowed by {' and '.join(card.slowdowns)}")
-    if card.power_limit_w and card.power_limit_w < (card.default_power_limit_w or 0):
-        evidence.append(f"its power limit is lowered to {card.power_limit_w:.0f} W")
+    if "power-limit" in card.slowdowns:
+        evidence.append("under load it was slowed by its power limit")
+    state = card.before
+    if state.power_limit_w and state.power_limit_w < (state.default_power_limit_w or 0):
+        evidence.append(f"its power limit is lowered to {state.power_limit_w:.0f} W")
     unknown = Fix("The cause is unknown. Look for other work on the card or the host, and for capped clocks.")
     fix = next((suspect.fix for suspect in suspects if suspect.device == result.device.id), unknown)
     message = f"{result.device.located} is far below what its hardware can do"

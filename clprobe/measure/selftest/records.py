@@ -34,6 +34,7 @@ class Settings:
     duration: float = DEFAULT_DURATION_S
     seed: int = 0
     probes: Sequence[Probe] = ()  # the user's
+    may_skip_busy: bool = False  # then too little free memory is no mistake of the user's
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ class Test:
     impact: Impact | None = None  # of a failure
     known: KnownFault | None = None
     change: Change | None = None
+    period: tuple[float, float] | None = field(
+        default=None, metadata=INTERNAL
+    )  # of a load, by the session's clock
     rule: str = field(default="", metadata=INTERNAL)  # of the specification, which the failure breaks
     family: str = field(default="", metadata=INTERNAL)  # failures of one family are shown once
     listing: str = field(default="", metadata=INTERNAL)  # a few lines of code to show with the failure

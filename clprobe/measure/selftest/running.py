@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clprobe.compiler.probes.twins import EMPTY_KERNEL
 from clprobe.devices import fanout
-from clprobe.devices.cards.sources import States
+from clprobe.devices.cards.watch import Watch
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
@@ -40,7 +40,7 @@ def plan(
     session: Session,
     inventory: Inventory,
     devices: Sequence[Device],
-    cards: States,
+    watch: Watch,
     settings: Settings,
     progress: Progress = lambda doing: None,
 ) -> Plan:
@@ -54,7 +54,7 @@ def plan(
         device = connection.device
         situation = situations[device] = Situation(
             connection=connection,
-            card=cards[device],
+            watch=watch,
             platform_size=sizes[device],
             settings=settings,
             session=session,

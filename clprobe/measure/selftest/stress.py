@@ -1,57 +1,95 @@
-"""The `stress` suite: `bench`'s verified kernels in turn, for as long as was asked."""
+"""The `stress` suite: a burn-in over the memory that `memory` tests, for as long as was asked."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from clprobe.devices.connection import Connection
-from clprobe.measure import bench
-from clprobe.measure.selftest import verdicts
-from clprobe.measure.selftest.records import Progress, Test
+from clprobe.devices.model import Device
+from clprobe.measure.bench import MEASURES
+from clprobe.measure.selftest import coverage, verdicts
+from clprobe.measure.selftest.records import Test
 from clprobe.measure.selftest.suite import Job, Situation, Suite
 from clprobe.worker.faults import Fault
-from clprobe.worker.replies import Slice
+from clprobe.worker.replies import Burn, Load, Slice
 
-LOADS = {"arithmetic": "fp32", "traffic": "memory"}  # test -> bench's measure
-
+LOADS: dict[Load, str] = {"arithmetic": "fp32", "doubles": "fp64", "traffic": "memory"}  # as bench's measure
 _FEWEST_SLICES = 8  # to tell a trend from noise
 _SLOWDOWN = 0.15
 
 
-def _plan(situation: Situation, names: Sequence[str]) -> list[Job]:
-    return [lambda connection: run(connection, names, situation.settings.duration, situation.progress)]
+def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:
+    coverage.refuse_too_much(situation.connection, situation.card, situation.settings)
+    loads = [load for load in LOADS if load in names]
+    if "doubles" in loads and "cl_khr_fp64" not in situation.connection.device.extensions:
+        loads.remove("doubles")
+        yield Test("stress", "doubles", "skipped", "no cl_khr_fp64")
+    if loads:
+        yield lambda connection: _run(connection, loads, situation)
 
 
-def run(connection: Connection, names: Sequence[str], duration: float, progress: Progress) -> list[Test]:
-    measures = [LOADS[name] for name in names]
-    rates: dict[str, list[float]] = {measure: [] for measure in measures}
-    wrong: dict[str, str] = {}
+def _run(connection: Connection, loads: list[Load], situation: Situation) -> list[Test]:
+    device, settings, clock = connection.device, situation.settings, situation.session.clock
+    rates: dict[Load, list[float]] = {load: [] for load in loads}
 
     def keep(done: Slice) -> None:
-        measure = bench.MEASURES[done["measure"]]
-        if done["wrong"]:
-            wrong[done["measure"]] = f"after {done['elapsed_s']:.1f} s, {done['wrong']}"
-        else:
-            rates[done["measure"]].append(done["rate"] * measure.scale)
-            progress(f"stress, {done['elapsed_s']:.0f} of {duration:g} s")
+        rates[done["load"]].append(done["rate"] * MEASURES[LOADS[done["load"]]].scale)
+        card = situation.watch.latest(device)
+        doing = f"stress, {done['elapsed_s']:.0f} of {settings.duration:g} s"
+        doing += f", {card.temperature} C" if card.temperature else ""
+        situation.progress(doing + (f", {card.power_w:.0f} W" if card.power_w else ""))
 
+    connection.vacate()  # the children of earlier suites each hold a context's memory
     try:
-        connection.stress(measures, bench.buffer_size(connection, "memory"), duration, keep)
+        aimed = coverage.aim_now(connection, settings.memory)
+        burnt = connection.burn(
+            loads, aimed.size, aimed.buffer_size, settings.duration, settings.seed, keep
+        ).value
     except Fault as fault:
-        return [verdicts.of_fault(connection, "stress", name, fault) for name in names]
-    tests = []
-    for name, measure in zip(names, measures, strict=True):
-        own, row = rates[measure], bench.MEASURES[measure]
-        if measure in wrong:
-            tests.append(Test("stress", name, "failed", wrong[measure], rates=own, impact="hardware"))
-        elif wrong:
-            tests.append(
-                Test("stress", name, "undecided", "it was stopped by the other load's failure", rates=own)
-            )
+        failure = verdicts.of_fault(connection, "stress", loads[0], fault)
+        return [replace(failure, name=load) for load in loads]
+    period = clock.elapsed - burnt["elapsed_s"], clock.elapsed
+    return [replace(test, period=period) for test in judged(device, aimed, burnt, rates)]
+
+
+def judged(
+    device: Device, aimed: coverage.Aim, burnt: Burn, rates: Mapping[Load, Sequence[float]]
+) -> Iterator[Test]:
+    figures, failure = aimed.figures(burnt["covered"]), _failure(burnt)
+    shortfall = coverage.shortfall(device, aimed, burnt["covered"])
+    for load, own in rates.items():
+        if failure and load == burnt["load"]:
+            yield replace(failure, figures=figures, rates=own)
+        elif failure:
+            yield Test("stress", load, "undecided", "it was stopped by another load's failure", rates=own)
+        elif shortfall:
+            yield Test("stress", load, "undecided", shortfall, figures, own)
         else:
-            median = statistics.median(own)
-            message = f"{median:,.{0 if median > 100 else 3}f} {row.unit} for {duration:g} s"
-            tests.append(Test("stress", name, "passed", message, {row.key: median}, own))
-    return tests
+            measure, median = MEASURES[LOADS[load]], statistics.median(own)
+            message = f"{median:,.{0 if median > 100 else 3}f} {measure.unit}"
+            lasted = {"seconds": burnt["elapsed_s"], "rest_s": burnt["rest_s"]}
+            yield Test("stress", load, "passed", message, {measure.key: median, **figures, **lasted}, own)
+
+
+def _failure(burnt: Burn) -> Test | None:
+    if burnt.get("is_miscompiled"):
+        message = "its multiply-adds give the same values each time, but not the right ones"
+        return Test("stress", burnt["load"], "failed", message, impact="ordinary")
+    wrong = burnt["flaw"]
+    if burnt["bad"]:
+        wrong = coverage.wrong_words(burnt["bad"])
+        wrong += f", which had rested for {burnt['rest_s']:.1f} s" if burnt["rest_s"] else ""
+    message = f"after {burnt['elapsed_s']:.1f} s, {wrong}"
+    return Test("stress", burnt["load"], "failed", message, impact="hardware") if wrong else None
+
+
+def summary(device: Device, tests: Sequence[Test]) -> str:
+    """What all loads share; nothing unless they passed."""
+    figures = next((test.figures for test in tests if "seconds" in test.figures), None)
+    if not figures:
+        return ""
+    extent = coverage.extent(device, int(figures["covered"]))
+    return f"{figures['seconds']:.1f} s over {extent}, with rests of {figures['rest_s']:.1f} s"
 
 
 def slowdown(rates: Sequence[float]) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from clprobe.devices.cards.state import CardState
+from clprobe.devices.cards.watch import Watch
 from clprobe.devices.connection import Connection
 from clprobe.measure.selftest.records import Progress, Settings, Test
 from clprobe.worker.session import Session
@@ -17,11 +18,15 @@ class Situation:
     """What a suite can know of a device before any work starts."""
 
     connection: Connection  # only to read properties: a job gets its own
-    card: CardState
+    watch: Watch
     platform_size: int  # how many devices its platform has
     settings: Settings
     session: Session
     progress: Progress
+
+    @property
+    def card(self) -> CardState:
+        return self.watch.before[self.connection.device]
 
 
 @dataclass(frozen=True, kw_only=True)

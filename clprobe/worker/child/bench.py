@@ -4,7 +4,7 @@ Each measure returns its samples, in bytes or operations a second, or in seconds
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from clprobe.worker.child.channel import step
 from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
-from clprobe.worker.replies import Samples, Slice
+from clprobe.worker.replies import Samples
 
 Words = NDArray[np.uint32]
 
@@ -23,9 +23,6 @@ _STRIDE = 2654435761  # odd, so that every word of the buffer differs
 _SAMPLES = 9
 _SAMPLE_S = 0.008
 _LONGEST_LAUNCH_S = 0.15
-_FEWEST_SLICES = 24
-_LONGEST_SLICE_S = 0.5
-_MOST_QUEUED = 2000
 _CHAINS = 8  # as in bench.cl
 _ROUND = 128  # as in bench.cl
 _MOST_ROUNDS = 2048  # keeps the sum of all lanes exact in a float
@@ -58,25 +55,6 @@ def measure(name: str, size: int, is_cpu: bool) -> Samples:
         return {"samples": launches.rates(_SAMPLES), "width": width}
     except _Wrong as error:
         return {"samples": [], "wrong": str(error)}
-
-
-def stress(names: list[str], size: int, seconds: float, is_cpu: bool) -> Iterator[Slice]:
-    """Keeps the device busy with each measure in turn, and checks its sums after every slice."""
-    loads, name, began = {}, names[0], time.perf_counter()
-    length = min(seconds / _FEWEST_SLICES, _LONGEST_SLICE_S)
-    try:
-        for name in names:
-            loads[name] = _best_width(name, _prepared(name, size, is_cpu))[1]
-        began = time.perf_counter()
-        while True:
-            for name, launches in loads.items():
-                step("run", f"stressing {name}")
-                rate = launches.sustain(length)
-                yield {"measure": name, "elapsed_s": time.perf_counter() - began, "rate": rate, "wrong": ""}
-            if time.perf_counter() - began >= seconds:
-                return
-    except _Wrong as error:
-        yield {"measure": name, "elapsed_s": time.perf_counter() - began, "rate": 0, "wrong": str(error)}
 
 
 def _prepared(name: str, size: int, is_cpu: bool) -> _Bench:
@@ -124,13 +102,6 @@ class _Launches:
         rates = [self._work * launches / self.seconds(launches) for _ in range(samples)]
         self.verify()
         return rates
-
-    def sustain(self, seconds: float) -> float:
-        """The rate over about that time."""
-        launches = max(min(int(seconds / self.seconds()), _MOST_QUEUED), 1)
-        rate = self._work * launches / self.seconds(launches)
-        self.verify()
-        return rate
 
     def verify(self) -> None:
         found = self._device.read(self._out, np.zeros_like(self._expected))

@@ -76,11 +76,10 @@ class Runtime:
         )
         return parse_version(from_driver(text)) or (1, 0)
 
-    def build_own(self, name: str, options: str) -> Program:
-        """Build one of the .cl files beside this module."""
-        return self.build(
-            f"the {name} kernel", Path(__file__).with_name(f"{name}.cl").read_bytes(), options.encode()
-        )
+    def build_own(self, name: str, options: str, prelude: str = "") -> Program:
+        """Build one of the .cl files beside this module, after another one."""
+        parts = (Path(__file__).with_name(f"{part}.cl").read_bytes() for part in (prelude, name) if part)
+        return self.build(f"the {name} kernel", b"".join(parts), options.encode())
 
     def _log(self, program: Program) -> bytes:
         # Not through pyopencl, which raises on a log that is not UTF-8.
@@ -106,11 +105,11 @@ class Runtime:
         return max(self.kernel_info(kernel, "WORK_GROUP_SIZE"), 1)
 
     def build_to_fit(
-        self, name: str, options: Callable[[int], str], group: int, kernels: Sequence[str]
+        self, name: str, options: Callable[[int], str], group: int, kernels: Sequence[str], prelude: str = ""
     ) -> tuple[Program, int]:
         """For kernels that are compiled for one size of work-group. Gives the size that they all accept."""
         while True:
-            program = self.build_own(name, options(group))
+            program = self.build_own(name, options(group), prelude)
             largest = min(self.largest_group(cl.Kernel(program, kernel)) for kernel in kernels)
             if group <= largest:
                 return program, group
@@ -222,6 +221,12 @@ def runtime() -> Runtime:
         device = cl.Device.from_int_ptr(loader.handle(queries.selected).value or 0)
         _runtimes[queries.selected] = Runtime(device)
     return _runtimes[queries.selected]
+
+
+def open_context() -> None:
+    """A driver may take a context's memory only when it is first used."""
+    device = runtime()
+    device.write(device.buffer(4), np.zeros(1, np.uint32))
 
 
 def release() -> None:

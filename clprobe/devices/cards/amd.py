@@ -1,0 +1,125 @@
+"""The amdgpu kernel driver's files as a source of cards' states."""
+
+import re
+from pathlib import Path
+
+from clprobe.devices.cards.state import CardState
+from clprobe.devices.cards.sysfs import Files, Source, whole
+from clprobe.devices.model import Device
+from clprobe.host import pcie, registry
+from clprobe.host.hardware import text_of
+
+_HWMON = "hwmon/hwmon*/"
+_BUSY_PERCENT = 50
+# The APUs in LLVM's list of processors.
+_APU_NAME = re.compile(r"\bgfx(70[035]|801|810|90[29c]|1013|103[3567]|1103|115[0-3])\b")
+_HBM_BITS = 1024
+
+
+def is_apu(device: Device) -> bool:
+    """ROCm before 6.1 does not tell, and HSA_OVERRIDE_GFX_VERSION changes the name."""
+    if _APU_NAME.search(device.name):
+        return True
+    if not device.pci_address:
+        return False
+    folder = pcie.folder_of(registry.system_root(), device.pci_address)
+    has_northbridge = any(text_of(label) == "vddnb" for label in folder.glob(f"{_HWMON}in1_label"))
+    own_memory = text_of(folder / "mem_info_vram_total")
+    return has_northbridge or (own_memory.isdecimal() and 1.5 * int(own_memory) < (device.memory or 0))
+
+
+def _state(device: Device, files: Files) -> CardState:
+    memory, used = files.number("mem_info_vram_total"), files.number("mem_info_vram_used")
+    busy = files.number("gpu_busy_percent")
+    flags = [
+        line.rpartition(":")[2].strip()
+        for text in files.texts("ras/*_bad_pages").values()
+        for line in text.splitlines()
+    ]
+    modes = files.texts("current_compute_partition").values()
+    return CardState(
+        is_idle=None if busy is None else busy < _BUSY_PERCENT,
+        temperature=whole(files.scaled(1e3, f"{_HWMON}temp?_input")),
+        power_w=files.scaled(1e6, f"{_HWMON}power1_average", f"{_HWMON}power1_input"),
+        clock_mhz=whole(files.scaled(1e6, f"{_HWMON}freq1_input")),
+        slowdowns=("heat",) if _is_too_hot(files) else (),
+        memory=memory,
+        free_memory=max(memory - used, 0) if memory and used is not None else None,
+        is_partitioned=any(mode != "SPX" for mode in modes),
+        memory_limit_gb_s=_memory_limit(registry.system_root(), device) if memory else None,
+        power_limit_w=files.scaled(1e6, f"{_HWMON}power1_cap"),
+        default_power_limit_w=files.scaled(1e6, f"{_HWMON}power1_cap_default"),
+        uncorrected_errors=_errors(files, "ue"),
+        corrected_errors=_errors(files, "ce"),
+        remapped_rows=len(flags) if files.texts("ras/*_bad_pages") else None,
+        repair_pending="P" in flags,
+        repair_failed="F" in flags,
+        link_replays=files.number("pcie_replay_count"),
+    )
+
+
+def _is_too_hot(files: Files) -> bool:
+    limits = files.numbers(f"{_HWMON}temp?_crit")
+    return any(
+        0 < limits.get(name.replace("_input", "_crit"), 0) <= temperature
+        for name, temperature in files.numbers(f"{_HWMON}temp?_input").items()
+    )
+
+
+def _errors(files: Files, kind: str) -> int | None:
+    """Of the memory, and of the caches and registers. Newer kernels put "aca_" before the block's name."""
+    texts = files.texts(
+        *(f"ras/{name}" for block in ("umc", "gfx") for name in (f"{block}_err_count", f"aca_{block}"))
+    )
+    counts = re.findall(rf"^{kind}: ([0-9]+)$", "\n".join(texts.values()), re.MULTILINE)
+    return sum(map(int, counts)) if counts else None
+
+
+def _memory_limit(root: Path, device: Device) -> float | None:
+    """From the compute driver's table. It does not name the kind of memory, but the generation does."""
+    place = re.fullmatch(r"(\w+):(\w+):(\w+)\.(\d)", device.pci_address or "")
+    if not place:
+        return None
+    domain, bus, slot, function = (int(part, 16) for part in place.groups())
+    for folder in (root / "sys/class/kfd/kfd/topology/nodes").glob("*"):
+        node, bank = _properties(folder), _properties(folder / "mem_banks/0")
+        if (node.get("domain", 0), node.get("location_id")) == (domain, bus << 8 | slot << 3 | function):
+            bits = bank.get("width", 0)
+            transfers = _transfers_in_a_cycle(node.get("gfx_target_version", 0) // 100, bits)
+            return bits / 8 * bank.get("mem_clk_max", 0) * transfers / 1000 or None
+    return None
+
+
+def _transfers_in_a_cycle(generation: int, bits: int) -> int:
+    """`generation` is 904 for gfx94x. 0 where the kind of memory is not known."""
+    if bits >= _HBM_BITS:
+        return 2 if 800 <= generation <= 900 else 4 if generation in (904, 905) else 0
+    return 4 if generation == 800 else 16 if 1001 <= generation <= 1200 else 0  # GDDR5, GDDR6
+
+
+def _properties(folder: Path) -> dict[str, int]:
+    pairs = re.findall(r"^(\w+) ([0-9]+)$", text_of(folder / "properties"), re.MULTILINE)
+    return {name: int(number) for name, number in pairs}
+
+
+SOURCE = Source(
+    sensors=(
+        "gpu_busy_percent",
+        *(
+            _HWMON + name
+            for name in ("temp?_input", "temp?_crit", "power1_average", "power1_input", "freq1_input")
+        ),
+    ),
+    others=(
+        "mem_info_vram_*",
+        "current_compute_partition",
+        "pcie_replay_count",
+        *(
+            f"ras/{name}"
+            for name in ("umc_err_count", "gfx_err_count", "aca_umc", "aca_gfx", "gpu_vram_bad_pages")
+        ),
+        f"{_HWMON}power1_cap",
+        f"{_HWMON}power1_cap_default",
+    ),
+    state=_state,
+)
