@@ -23,6 +23,11 @@
  *   miscompile=OPTION  is added to every build without -cl-opt-disable
  *   kernel_limit=N     the largest work-group that any kernel claims and accepts
  *   stuck_bit=N        bit 5 of word N of the first large buffer is always set
+ *   bad_word=VALUE     word 1000 of that buffer cannot hold this value
+ *   low_bit            its lowest bit flips after every launch
+ *   decay=MS           its bit 5 is lost once it has not changed for this long
+ *   capacity=N         buffers of a process can take only so many bytes
+ *   unified            claims that its memory is the host's. Otherwise a GPU does not
  *   aliased            all large buffers are the same memory
  *   dropped_launch=N   only this launch does nothing
  *   delay=N            microseconds added to each launch, from launch `delay_from` on
@@ -43,12 +48,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { /* places in the ICD dispatch table */
     PLATFORM_INFO = 1, DEVICE_IDS, DEVICE_INFO, CREATE_CONTEXT, CREATE_QUEUE = 9,
     CREATE_BUFFER = 14, RETAIN_BUFFER = 17, PROFILING_INFO = 45, FROM_GL = 66, ACQUIRE_GL = 72, RELEASE_GL,
-    FROM_SOURCE = 26,
+    FROM_SOURCE = 26, ON_RELEASE = 83,
     FROM_BINARY, BUILD = 30, BUILD_INFO = 33, CREATE_KERNEL, GROUP_INFO = 40, READ_BUFFER = 48,
     WRITE_BUFFER, RUN_KERNEL = 59, MARKER_AFTER = 105, EXTENSION = 107, RETAIN_DEVICE = 94, RELEASE_DEVICE,
     CREATE_QUEUE_2 = 123, FROM_IL = 138, ENTRIES = 149
@@ -243,6 +249,7 @@ static int device_info(Object *self, uint code, size_t room, void *value, size_t
     case 0x1030: GIVE_TEXT(text("extensions", "cl_khr_device_uuid cl_khr_pci_bus_info"));
     case 0x1031: GIVE(void *, &platform);
     case 0x12B9: case 0x12BA: return give((const char *[]){"SPV_one", "SPV_two"}, 2 * sizeof(char *), room, value, size_ret);
+    case 0x1035: GIVE(uint, has("unified") || number("type", 2) != 4);
     case 0x105B: GIVE_TEXT(has("spirv") ? "SPIR-V_1.2" : "");
     case 0x106A: if (has("uuid")) GIVE(Four, {number("uuid", 0) + index, 1, 2, 3}); return -30;
     case 0x4037: if (has("topology")) GIVE(Topology, 1, .place = {number("topology", 0)}); break;
@@ -344,6 +351,29 @@ static int group_info(void *kernel, void *device, uint code, size_t room, void *
     return REAL(int, GROUP_INFO)(kernel, real_device, code, room, value, size_ret);
 }
 
+static void change_word(void *queue, size_t place, uint (*change)(uint))
+{
+    uint word;
+    if (!large_buffer) return;
+    REAL(int, READ_BUFFER)(queue, large_buffer, 1, 4 * place, sizeof word, &word, 0, NULL, NULL);
+    word = change(word);
+    REAL(int, WRITE_BUFFER)(queue, large_buffer, 1, 4 * place, sizeof word, &word, 0, NULL, NULL);
+}
+
+static uint stuck(uint word) { return word | 1 << 5; }
+static uint flipped(uint word) { return word ^ 1; }
+static uint refused(uint word) { return word ^ (word == number("bad_word", 0)); }
+static uint decayed(uint word)
+{
+    static uint last;
+    static long since;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    long ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    if (word != last || !since) last = word, since = ms;
+    return ms - since > number("decay", 0) ? word & ~(1 << 5) : word;
+}
+
 static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, void *items, size_t *group,
                       uint waits, void *list, void *event)
 {
@@ -358,18 +388,16 @@ static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, 
         if (error) return error;
     }
     int launch = launches++;
+    if (has("decay")) change_word(queue, 1000, decayed);
     if (has("delay") && launch >= number("delay_from", 0)) usleep(number("delay", 0));
     if (launch >= number("idle_kernel", launch + 1) || launch == number("dropped_launch", -1))
         return REAL(int, MARKER_AFTER)(queue, waits, list, event);
     int status = REAL(int, RUN_KERNEL)(queue, kernel, dimensions, offset, items, group, waits, list, event);
     if (has("short_events") && event) adopt(*(Object **)event);
-    if (has("stuck_bit") && large_buffer) {
-        uint word;
-        size_t at = 4 * number("stuck_bit", 0);
-        REAL(int, READ_BUFFER)(queue, large_buffer, 1, at, sizeof word, &word, 0, NULL, NULL);
-        word |= 1 << 5;
-        REAL(int, WRITE_BUFFER)(queue, large_buffer, 1, at, sizeof word, &word, 0, NULL, NULL);
-    }
+    if (has("stuck_bit")) change_word(queue, number("stuck_bit", 0), stuck);
+    if (has("bad_word")) change_word(queue, 1000, refused);
+    if (has("low_bit")) change_word(queue, 1000, flipped);
+    if (has("decay")) change_word(queue, 1000, decayed);
     return status;
 }
 
@@ -380,12 +408,17 @@ static int profiling_info(void *event, uint code, size_t room, uint64_t *value, 
     return status;
 }
 
+static size_t allocated;
+static void on_release(void *buffer, void *size) { __sync_fetch_and_sub(&allocated, (size_t)size); }
+
 static void *create_buffer(void *context, uint64_t flags, size_t size, void *host, int *status)
 {
     if ((*status = error_at("buffer_error"))) return NULL;
-    int is_large = size >= 1 << 22 && (has("aliased") || has("stuck_bit"));
+    int is_large = size >= 1 << 22 && (has("aliased") || has("stuck_bit") || has("bad_word") || has("low_bit") || has("decay"));
+    if (has("capacity") && allocated + size > number("capacity", 0)) return *status = -4, NULL;
     if (is_large && large_buffer && has("aliased")) return *status = REAL(int, RETAIN_BUFFER)(large_buffer), large_buffer;
     void *buffer = REAL(void *, CREATE_BUFFER)(context, flags, size, host, status);
+    if (has("capacity")) __sync_fetch_and_add(&allocated, size), REAL(int, ON_RELEASE)(buffer, on_release, size);
     if (is_large && !large_buffer) REAL(int, RETAIN_BUFFER)(large_buffer = buffer);
     return buffer;
 }

@@ -21,6 +21,7 @@ GPU = "type=4"
 SMALL = f"memory={128 << 20}"  # little for bench to read
 FETCHED = {"pocl7": "libpocl.so.2", "intel": "libintelocl.so"}  # by `make drivers`
 NVIDIA = (GPU, "vendor=NVIDIA Corporation", "name=A card", "pci_bus=1")
+CARD_FOLDER = "root/sys/bus/pci/devices/0000:01:00.0"
 
 
 @cache
@@ -142,6 +143,19 @@ class Rig:
             path = self.write(f"{folder}/{name}", f"{value:#06x}\n")
         if driver:
             path.with_name("driver").symlink_to(f"../../../bus/pci/drivers/{driver}")
+
+    def link(self, folder=CARD_FOLDER, width=16, full=16, speed="32.0 GT/s PCIe", now="2.5 GT/s PCIe"):
+        self.files(
+            folder,
+            current_link_width=width,
+            max_link_width=full,
+            max_link_speed=speed,
+            current_link_speed=now,
+        )
+
+    def files(self, folder, **values):
+        for name, value in values.items():
+            self.write(f"{folder}/{name}", f"{value}\n")
 
     def nvml(self, **state):
         """The environment in which NVML tells of one card; fake_nvml.c lists the states."""

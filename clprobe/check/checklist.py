@@ -162,7 +162,7 @@ def _with_its_place(check: Check, devices: Sequence[Device], problems: Sequence[
     device = next((device for device in devices if device.id == check.device), None)
     if check.ok or not device:
         return check
-    if check.measure:
+    if check.measure and check.found is not None:
         for problem in (
             problem for problem in problems if problem.device == device.id and problem.severity == "warning"
         ):

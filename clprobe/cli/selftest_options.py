@@ -21,7 +21,7 @@ def memory_and_duration(command: Any) -> Any:
         multiple=True,
         callback=once,
         metavar="SIZE",
-        help="How much to test, such as 8GiB, or 50% of what is free.",
+        help="How much memory to test, such as 8GiB, or 50% of what is free.",
     )
     duration = click.option(
         "--duration",

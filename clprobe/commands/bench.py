@@ -1,7 +1,8 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from clprobe.commands import choice
+from clprobe.common.problems import Problem
 from clprobe.devices import fanout
 from clprobe.devices.cards.watch import History, Watch
 from clprobe.devices.selection import Selector
@@ -37,7 +38,7 @@ def run(
         replace(result, limits=hardware_limits.of(watch.before[result.device], result.figures))
         for result in measured
     ]
-    suspects = card_health.of_all(cards)
+    suspects = [problem for card in cards for problem in _findings(card)]
     session.report(*suspects)
     for card in cards:
         session.report(*card_health.slowness(results[devices.index(card.device)], card, suspects))
@@ -51,3 +52,10 @@ def run(
     )
     session.report(*explain.failures(session, chosen.inventory, failed, work))
     return Measurements(results, cards)
+
+
+def _findings(card: History) -> Iterator[Problem]:
+    """Memory errors from before the run do not spoil its figures."""
+    for problem in card_health.of_all([card]):
+        is_old = problem.id == "memory-errors" and not card.rise("uncorrected_errors")
+        yield replace(problem, severity="warning") if is_old else problem

@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clprobe.commands import choice
 from clprobe.common.fixes import Fix
@@ -47,13 +47,15 @@ def run(
         plan = running.plan(session, chosen.inventory, devices, watch, settings, progress)
         results = running.run(session, plan, devices)
         cards = watch.finish()
-    session.report(*card_health.of_all(cards))
+    session.report(*(findings := card_health.of_all(cards)))
     if earlier:
         results = list(earlier_tests.compared(earlier, results))
         session.report(*earlier_tests.warnings(results))
     session.report(*selftests.problems(session, chosen.inventory, plan, results))
     for result in results:
         session.report(*_verdict(result))
+    bad_cards = {problem.device for problem in findings if problem.severity == "error"}
+    results = [replace(result, ok=False) if result.device.id in bad_cards else result for result in results]
     return Selftests(settings.seed, results, cards)
 
 

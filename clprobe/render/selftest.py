@@ -47,6 +47,8 @@ def closing(results: Sequence[Result], ok: bool) -> Closing | None:
     words = counted(len(tests), "test")
     if {test.outcome for test in tests} not in ({"passed"}, {"skipped"}):
         words += f": {_counts(tests)}"
+    if not ok and all(test.ok for test in tests):
+        words += ". No test failed, but there is an error above"
     if meaning := selftest_failures.meaning(tests):
         words += f". {meaning}"
     line = Line(SKIPPED if ok and _all_skipped(tests) else verdict(ok), f"  {words}")

@@ -7,7 +7,15 @@ from clprobe.common.problems import Problem
 from clprobe.snapshots.kind import Snapshot
 
 # Warnings which say that a card was slower than it can be, or that a driver's devices are missing.
-_SPOILING = ("below-limit", "device-shared", "throttling", "link-narrowed", "cpu-fallback", "driver-left-out")
+_SPOILING = (
+    "below-limit",
+    "device-shared",
+    "throttling",
+    "link-narrowed",
+    "link-errors",
+    "cpu-fallback",
+    "driver-left-out",
+)
 
 
 def doubts(name: object, snapshot: Snapshot) -> Iterator[Problem]:

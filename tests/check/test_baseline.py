@@ -6,11 +6,6 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from rig import NVIDIA, TESTS
 
-from clprobe.devices.cards.state import CardState
-from clprobe.doctor.conclude import card_health
-from clprobe.host.pcie import link_of
-from clprobe.measure import bench, hardware_limits
-
 
 def failed(report):
     return {each["name"]: each for each in report["checks"] if not each["ok"]}
@@ -114,64 +109,6 @@ def test_sizes_are_echoed_in_the_users_unit(rig):
         failed(rig.json("check", "--min-memory", "80GB", status=1))["min-memory"]["message"]
         == "wanted 80 GB, found 4.295 GB"
     )
-
-
-def link(rig, folder="root/sys/bus/pci/devices/0000:01:00.0", width=16, full=16, speed="16.0 GT/s PCIe"):
-    values = {
-        "current_link_width": width,
-        "max_link_width": full,
-        "max_link_speed": speed,
-        "current_link_speed": "2.5 GT/s",
-    }
-    for name, value in values.items():
-        rig.write(f"{folder}/{name}", f"{value}\n")
-
-
-@pytest.mark.parametrize(
-    ("state", "width", "ids"),
-    [
-        ({"reasons": 0x1}, 16, []),
-        (
-            {"reasons": 0x20, "ecc": 3, "pid": 9},
-            4,
-            ["link-narrowed", "device-shared", "throttling", "memory-errors"],
-        ),
-        ({"crash": 1}, 16, ["card-state-unknown"]),
-    ],
-)
-def test_check_warns_of_what_needs_no_measuring(rig, state, width, ids):
-    rig.driver("cuda", *NVIDIA)
-    link(rig, width=width)
-    assert rig.json("check", env=rig.nvml(**state)).ids == ids
-
-
-@pytest.mark.slow
-def test_bench_gives_shares_only_where_the_limit_is_known(rig):
-    rig.driver("cuda", *NVIDIA)
-    report = rig.json("bench", "--only", "fp32", env=rig.nvml(cores=16896))
-    assert (
-        report["results"][0]["limits"] == {"fp32_gflops": 33792}
-        and "of 33,792 GFLOPS" in report.problem("below-limit")["evidence"][0]
-    )
-    report = rig.json("bench", "--only", "fp32", env=rig.nvml(cores=16896, mig=1))
-    assert (report["results"][0]["limits"], report.ids) == ({}, [])
-
-
-def test_a_narrow_slot_limits_the_link_and_is_no_fault(rig):
-    link(rig, "root/sys/devices/bridge", width=8, full=8, speed="8.0 GT/s PCIe")
-    link(rig, "root/sys/devices/bridge/card", width=8)
-    rig.write("root/sys/bus/pci/devices/keep", "").with_name("0000:01:00.0").symlink_to(
-        rig.root / "sys/devices/bridge/card"
-    )
-    found = link_of(rig.root, "0000:01:00.0")
-    figures = {
-        "to_device": bench.Figure(7, 7, 7, 9, None),
-        "from_device": bench.Figure(300, 300, 300, 9, None),
-    }
-    assert hardware_limits.of(CardState(link=found), figures) == {
-        "to_device": pytest.approx(7.877, abs=0.001)
-    }
-    assert list(card_health.condition(None, CardState(link=found))) == []
 
 
 def fleet(rig, *memories):

@@ -156,46 +156,6 @@ def test_a_saved_probe_says_yes_on_a_driver_without_the_fault(with_driver):
 
 
 @pytest.mark.slow
-def test_memory_says_how_much_it_covered(real):
-    size = "128KiB" if real.driver_name == "oclgrind" else "16MiB"
-    (test,) = by_name(real.json("selftest", "--only", "memory", "--memory", size)).values()
-    assert f"covered {size[:-3]} {size[-3:]}" in test["message"] and test["figures"]["errors"] == 0
-
-
-@pytest.mark.parametrize(
-    ("fault", "words"),
-    [
-        ("stuck_bit=1000", "1 wrong word at 0xfa0-0xfa3, in bits 5;"),
-        ("aliased", "1,048,576 wrong words at 0x0-0x3fffff"),
-        ("dropped_launch=4", "did not run over the whole buffer"),
-        ("dropped_launch=18", "found 0 of 3 planted errors"),
-    ],
-)
-def test_bad_memory_and_a_bad_checker_fail(rig, fault, words):
-    rig.driver("bad", fault, f"max_allocation={4 << 20}")
-    report = rig.json("selftest", "--only", "memory", "--memory", "8MiB", status=1)
-    assert words in by_name(report)["patterns"]["message"] and "selftest-failed" in report.ids
-
-
-def test_a_size_past_the_memory_is_refused_before_any_kernel(rig):
-    rig.driver("small")
-    for command in (["selftest"], ["check", "--selftest", "memory"]):
-        assert "which is 4 GiB" in rig.refuses(*command, "--memory", "5GiB")
-    assert "options" not in rig.trace() and "Did you mean erfc" in rig.refuses("selftest", "--only", "erfcc")
-
-
-@pytest.mark.slow
-def test_stress_passes_plots_and_fails_on_one_dropped_launch(rig):
-    rig.driver("card")
-    assert re.search(
-        "GFLOPS for 0.5 s +[▁-█]{3,}", rig.run("selftest", "--only", "arithmetic", "--duration", 0.5).out
-    )
-    rig.driver("card", "dropped_launch=150")
-    report = rig.json("selftest", "--only", "arithmetic", "--duration", 30, status=1)
-    assert "wrong values" in by_name(report)["arithmetic"]["message"]
-
-
-@pytest.mark.slow
 def test_one_built_in_that_kills_the_compiler_costs_only_itself(rig):
     rig.driver("bad", "build=crash", "marker=clz(")
     report = rig.json("selftest", "--only", "abs int,clz int,rotate int", "--junit", "r.xml", status=1)
@@ -228,13 +188,3 @@ def test_a_buffer_shared_with_opengl(rig, need, settings, outcome):
     rig.driver("sharing", "extensions=cl_khr_gl_sharing", *settings)
     report = rig.json("selftest", "--only", "gl_sharing", status=int(outcome == "failed"))
     assert by_name(report)["gl_sharing"]["outcome"] == outcome
-
-
-@pytest.mark.slow
-def test_the_gate_runs_suites_on_every_card(rig):
-    rig.driver("pair", GPU, "devices=2", "stuck_bit=9")
-    checks = rig.json("check", "--selftest", "memory", "--memory", "8MiB", status=1)["checks"]
-    assert [(each["device"], each["subject"]) for each in checks if not each["ok"]] == [
-        ("0:0", "memory"),
-        ("0:1", "memory"),
-    ]

@@ -23,6 +23,7 @@ _ON_A_SIMULATOR = 128 << 10
 _HOST_RESERVE = 0.8  # the share of the host's free memory that may be asked for
 _BUFFER = 1 << 30
 _HOST_BUFFER = 256 << 20
+_LARGEST_CONTEXT = 1 << 30
 _LARGEST_SHORTFALL = 256 << 20
 _SHORTFALL_SHARE = 1 / 8
 _SHOWN_RANGES = 4
@@ -53,13 +54,19 @@ def refuse_too_much(connection: Connection, card: CardState, settings: Settings)
             raise InputError(f"{message}, which is {format_bytes(limit)}")
 
 
-def aim_now(connection: Connection, asked: Amount | None) -> Aim:
+def aim_now(connection: Connection, settings: Settings) -> Aim:
     """By what is free once our context exists. Raises Fault."""
     card = room.card_with_context(connection)
-    aimed = aim(connection, card, asked)
-    if card.users and aimed.least > _free(connection, card):
-        detail = f"only {format_bytes(_free(connection, card))} is free"
-        raise Fault("busy", connection.device.driver, "context", "allocating memory", detail)
+    aimed, free = aim(connection, card, settings.memory), _free(connection, card)
+    is_taken = _total(connection.device) - free > _LARGEST_CONTEXT and not room.uses_host_memory(connection)
+    if aimed.least > free and is_taken:
+        raise Fault(
+            "busy",
+            connection.device.driver,
+            "context",
+            "allocating memory",
+            f"only {format_bytes(free)} is free",
+        )
     return aimed
 
 

@@ -20,7 +20,7 @@ def _plan(situation: Situation, names: Sequence[str]) -> list[Job]:
 
 def _run(connection: Connection, settings: Settings) -> Test:
     try:
-        aimed = coverage.aim_now(connection, settings.memory)
+        aimed = coverage.aim_now(connection, settings)
         scan = connection.scan_memory(aimed.size, aimed.buffer_size, settings.seed).value
     except Fault as fault:
         return verdicts.of_fault(connection, "memory", NAME, fault)

@@ -41,7 +41,7 @@ def _run(connection: Connection, loads: list[Load], situation: Situation) -> lis
 
     connection.vacate()  # the children of earlier suites each hold a context's memory
     try:
-        aimed = coverage.aim_now(connection, settings.memory)
+        aimed = coverage.aim_now(connection, settings)
         burnt = connection.burn(
             loads, aimed.size, aimed.buffer_size, settings.duration, settings.seed, keep
         ).value

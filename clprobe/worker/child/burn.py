@@ -22,7 +22,8 @@ from clprobe.worker.replies import BadRange, Burn, Load, Slice
 
 # An odd number of turns, so that each load gets both halves. Traffic alone draws the least power.
 _SCHEDULE: tuple[Load, ...] = (
-    "arithmetic", "arithmetic", "doubles", "traffic", "arithmetic", "doubles", "arithmetic",
+    "arithmetic", "arithmetic", "doubles", "traffic", "arithmetic", "doubles", "arithmetic", "doubles",
+    "arithmetic",
 )  # fmt: skip
 _TURN_S = 1.5
 _FEWEST_TURNS = 4  # each half then rests with a pattern and with its complement
