@@ -24,7 +24,7 @@
  *   kernel_limit=N     the largest work-group that any kernel claims and accepts
  *   stuck_bit=N        bit 5 of word N of the first large buffer is always set
  *   bad_word=VALUE     word 1000 of that buffer cannot hold this value
- *   low_bit            its lowest bit flips after every launch
+ *   low_bit            its lowest bit flips whenever it is written
  *   decay=MS           its bit 5 is lost once it has not changed for this long
  *   capacity=N         buffers of a process can take only so many bytes
  *   unified            claims that its memory is the host's. Otherwise a GPU does not
@@ -361,7 +361,7 @@ static void change_word(void *queue, size_t place, uint (*change)(uint))
 }
 
 static uint stuck(uint word) { return word | 1 << 5; }
-static uint flipped(uint word) { return word ^ 1; }
+static uint flipped(uint word) { static uint last; return word == last ? word : (last = word ^ 1); }
 static uint refused(uint word) { return word ^ (word == number("bad_word", 0)); }
 static uint decayed(uint word)
 {

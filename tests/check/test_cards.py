@@ -33,7 +33,7 @@ def states(report):
     ("state", "id", "words"),
     [
         ({"ecc": "0,3"}, "memory-errors", "3 uncorrected memory errors (3 in this run)"),
-        ({"xid": "0,0,79,0"}, "card-xid", "Xid 79 (it fell off the bus)"),
+        ({"xid": "0,79,0"}, "card-xid", "Xid 79 (it fell off the bus)"),
         pytest.param({"ecc": 1}, "memory-errors", "has 1 uncorrected memory error", marks=pytest.mark.slow),
         pytest.param({"remap_failed": 1}, "memory-errors", "could not be retired", marks=pytest.mark.slow),
         pytest.param({"lost": "0,1"}, "card-lost", "at 0000:01:00.0 is lost", marks=pytest.mark.slow),
@@ -50,7 +50,7 @@ def test_what_the_card_counts_fails_the_check(cuda, state, id, words):
 @pytest.mark.parametrize(
     ("state", "ids"),
     [
-        ({"corrected": 500, "rows": 2, "replays": "900,903", "reasons": 0x0C, "xid": "0,0,31,0"}, []),
+        ({"corrected": 500, "rows": 2, "replays": "900,903", "reasons": 0x0C, "xid": "0,31,0"}, []),
         ({"no_ecc": 1, "reasons": 0x21, "level": 8}, []),
         (
             {"corrected": "5,7", "replays": "1,500", "pending": 1},
@@ -77,7 +77,7 @@ def test_a_lost_card_does_not_fail_a_check_of_another_one(cuda):
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["selftest --only memory --memory 1MiB", "bench --only launch"])
 def test_every_load_is_watched(cuda, command):
-    report = cuda.json(*command.split(), env=cuda.nvml(ecc="0,2", celsius="40,40,77,50"), status=1)
+    report = cuda.json(*command.split(), env=cuda.nvml(ecc="0,2", celsius="40,77,50"), status=1)
     (card,) = report["cards"]
     assert (card["before"]["uncorrected_errors"], card["after"]["uncorrected_errors"]) == (0, 2)
     assert card["peak_temperature"] == 77 and report.ids == ["memory-errors"]
@@ -89,7 +89,7 @@ def test_every_load_is_watched(cuda, command):
 @pytest.mark.slow
 def test_events_are_not_lost_when_work_is_tried_again_alone(rig):
     rig.driver("cuda", *NVIDIA, "context_error=-6", "once")
-    assert "card-xid" in rig.json("check", env=rig.nvml(xid="0,0,48,0"), status=1).ids
+    assert "card-xid" in rig.json("check", env=rig.nvml(xid="0,48,0"), status=1).ids
     assert rig.run("check", "-v", env=rig.nvml()).err.count("starting NVML") == 1
 
 

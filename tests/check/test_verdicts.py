@@ -127,7 +127,7 @@ def test_a_minimum_is_exact_and_a_wrong_result_is_not_measured_again(figure, fai
         ({"math": "passed skipped"}, [(True, False)], "1 of 2 tests passed, 1 skipped"),
         ({"math": "passed undecided"}, [(False, False)], "t1 undecided: why1"),
         ({"stress": "undecided failed"}, [(False, False)], "t1 failed: why1"),
-        ({"stress": "passed passed"}, [(True, False)], "why0; why1"),
+        ({"stress": "passed passed"}, [(True, False)], "why0, why1"),
         ({"math": "skipped"}, [(False, False)], "no test ran: why0"),
         ({"math": "skipped", "contexts": "skipped"}, [(False, False)] * 2, "no test ran"),
         ({"math": "skipped", "memory": "passed"}, [(True, True), (True, False)], "no test ran"),

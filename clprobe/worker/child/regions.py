@@ -150,7 +150,10 @@ class Regions:
         found = check()
         if found != [_bad_range(region, (0, len(flips), 0, words - 1, sum(flips.values())))]:
             count = sum(bad["count"] for bad in found)
-            raise Flaw(f"the checking kernel found {count} of {len(flips)} planted errors, or misplaced them")
+            message = f"found {count} wrong words where {len(flips)} were planted"
+            raise Flaw(
+                f"the checking kernel {'misplaced the planted errors' if count == len(flips) else message}"
+            )
 
 
 def _bad_range(region: Region, row: Words | Sequence[int]) -> BadRange:
