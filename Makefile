@@ -13,10 +13,16 @@ test: $(VENV)/has-cpu,test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
 
 test-slow: $(VENV)/has-cpu,test
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup -m slow
 
-# Two more real drivers for the slow tests, which skip what needs them otherwise.
-drivers: .drivers/pocl7 .drivers/intel
+# More drivers and systems for the slow tests, which skip what needs them otherwise.
+drivers: .drivers/pocl7 .drivers/intel .drivers/powershell .drivers/wine/ready .drivers/arm64/ready
+
+.drivers/powershell:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge powershell
+
+.drivers/%/ready: tests/other_systems/set_up_%.sh | $(VENV)/has-cpu,test
+	bash $< $(CURDIR)/.drivers/$* $(BIN)/uv
 
 .drivers/pocl7:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge pocl-cpu=7.1
@@ -29,6 +35,7 @@ lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
 
 bench: $(VENV)/has-cpu

@@ -97,6 +97,8 @@ class Report(dict):
 
 
 class Rig:
+    command = (CLPROBE,)
+
     def __init__(self, folder, library, cache_folder=None):
         self.folder, self.library = folder, library
         self.backend = any_pocl()
@@ -189,7 +191,7 @@ class Rig:
         return Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())
 
     def run(self, *arguments, status=0, under=(), **how):
-        outcome = self.execute(*under, CLPROBE, *arguments, **how)
+        outcome = self.execute(*under, *self.command, *arguments, **how)
         assert "Traceback" not in outcome.err and "internal-error" not in outcome.err, outcome.err
         assert outcome.status == status, outcome
         assert "\x1b" not in outcome.out + outcome.err

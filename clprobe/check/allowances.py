@@ -11,15 +11,16 @@ ALLOWABLE = frozenset(
     """
     baseline-doubtful cache-unusable card-lost card-state-unknown card-xid corrected-errors cpu-fallback
     device-busy device-failed device-node-denied device-node-missing device-shared devices-hidden
-    driver-crashed driver-crashed-at-exit driver-differs driver-duplicate driver-exited
+    driver-crashed driver-crashed-at-exit driver-differs driver-disabled driver-duplicate driver-exited
     driver-exited-at-exit driver-failed driver-hung driver-hung-at-exit driver-no-platform
-    driver-unregistered drivers-conflict drivers-hidden gpu-duplicate gpu-limited gpu-unserved host-trouble
-    icd-empty icd-folder-unread icd-malformed icd-misnamed icd-unreadable intel-legacy layer-broken
-    library-dependency-missing library-is-loader library-missing library-not-icd library-off-path
-    library-shadowed library-unloadable library-wrong-architecture link-errors link-narrowed loader-unusable
-    loaders-disagree memory-errors memory-mostly-untested no-compiler no-driver no-linker
-    nvidia-version-mismatch platform-empty pocl-cache-unusable rusticl-disabled rusticl-missing
-    selftest-untested system-loader-missing throttling variable-harmful variable-needed wrong-result wsl
+    driver-unregistered drivers-conflict drivers-hidden gpu-driver-lacks-opencl gpu-duplicate gpu-limited
+    gpu-unserved host-trouble icd-empty icd-folder-unread icd-malformed icd-misnamed icd-unreadable
+    in-service intel-legacy layer-broken library-dependency-missing library-is-loader library-missing
+    library-not-icd library-off-path library-shadowed library-unloadable library-wrong-architecture
+    link-errors link-narrowed loader-unusable loaders-disagree memory-errors memory-mostly-untested
+    no-compiler no-driver no-linker nvidia-version-mismatch platform-empty pocl-cache-unusable
+    registry-value-wrong rusticl-disabled rusticl-missing selftest-untested system-loader-missing throttling
+    variable-harmful variable-needed wrong-result wsl
     """.split()  # noqa: SIM905
 )
 NEVER_ALLOWED = {

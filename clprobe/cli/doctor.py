@@ -9,6 +9,7 @@ from clprobe.cli.options import Common, device_options
 from clprobe.cli.run import Outcome, emit, run
 from clprobe.common.problems import Problem
 from clprobe.doctor.examination import Report, examine
+from clprobe.host import systems
 from clprobe.render import markdown, streams
 from clprobe.render.doctor import closing, report
 from clprobe.worker.session import Session
@@ -22,7 +23,7 @@ from clprobe.worker.session import Session
 Examples:
   clprobe doctor
   clprobe doctor -- hashcat -I
-  sudo clprobe doctor --pid 1234
+  clprobe doctor --pid 1234
   clprobe doctor --report > report.md""",
 )
 @click.argument("program", nargs=-1, type=click.UNPROCESSED, metavar="[-- PROGRAM [ARGS]]")
@@ -64,10 +65,10 @@ def _examine_program(
 ) -> Outcome[Report]:
     if words and pid:
         raise click.UsageError("--pid and a PROGRAM exclude each other.")
-    if sys.platform != "linux":
-        raise click.UsageError("Watching a program works only on Linux.")
-    from clprobe.doctor import program_examination
-    from clprobe.doctor.collect import watching
+    if sys.platform == "win32" or systems.CURRENT.NAME == "linux":
+        pass
+    else:
+        raise click.UsageError("Watching a program works only on Linux and Windows.")
 
     def in_session(work: Callable[[Session], Any], empty: Any) -> tuple[Any, Sequence[Problem]]:
         with streams.progress(None) as update:
@@ -75,6 +76,6 @@ def _examine_program(
             outcome = run(common, work, empty)
         return outcome.result, outcome.problems
 
-    watched = watching.look_at(pid) if pid else watching.run(words, common.as_json or as_markdown)
     shown = (words[0], "ARGS") if as_markdown and len(words) > 1 else words
-    return Outcome(*program_examination.run(in_session, common.selector, watched, shown))
+    subject = Subject(words, pid, shown, output_to_stderr=common.as_json or as_markdown)
+    return Outcome(*this_system.examine(in_session, common.selector, subject))

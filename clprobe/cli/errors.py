@@ -4,7 +4,7 @@ import errno
 
 import click
 
-from clprobe.common.files import working_folder_exists
+from clprobe.common.files import is_closed_pipe, working_folder_exists
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import InputError, Problem
 from clprobe.doctor import remedies
@@ -17,6 +17,9 @@ from clprobe.worker.shortages import shortage_in
 
 def explain(error: Exception) -> int:
     """Prints the error and returns the exit status."""
+    if isinstance(error, OSError) and is_closed_pipe(error) and not error.filename:
+        streams.abandon_stdout(error)
+        return 0  # only click's own output, such as --help, comes here
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EIO) and not error.filename:
         error = streams.abandon_stdout(error)  # click's own output, such as --help
     if isinstance(error, InputError):

@@ -11,7 +11,7 @@ import click
 from click.core import ParameterSource
 
 from clprobe.cli.command import SharedOption
-from clprobe.common.files import is_stdout, is_stream
+from clprobe.common.files import is_null, is_stdout, is_stream
 from clprobe.common.text import Size, parse_size
 from clprobe.devices.selection import Selector
 from clprobe.host import vendors
@@ -108,7 +108,11 @@ def output_option(help: str) -> Callable[[Any], Any]:
 
 def distinct_outputs(*given: Path | None) -> list[Path]:
     outputs = [path for path in given if path]
-    files = [os.path.realpath(path) for path in outputs if not is_stream(path) and str(path) != os.devnull]
+    files = [
+        os.path.normcase(os.path.realpath(path))
+        for path in outputs
+        if not is_stream(path) and not is_null(path)
+    ]
     if len(set(files)) < len(files):
         raise click.UsageError("Two outputs name the same file.")
     return outputs

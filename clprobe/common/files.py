@@ -1,5 +1,6 @@
 """Reading users' files within the size limit, and writing files atomically."""
 
+import errno
 import os
 import re
 import stat
@@ -72,9 +73,9 @@ def write_atomically(path: Path, data: bytes, make_folder: bool = False) -> None
         if make_folder:
             path.parent.mkdir(parents=True, exist_ok=True)
         _write(path, data)
-    except BrokenPipeError:
-        return
     except OSError as error:
+        if isinstance(error, BrokenPipeError) or (is_stream(path) and is_closed_pipe(error)):
+            return
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
@@ -86,9 +87,19 @@ def _descriptor(path: Path) -> int | None:
         return int(match[1])
     for descriptor in (1, 2):
         with suppress(OSError):
-            if os.path.samestat(os.fstat(descriptor), path.stat()):
+            own = os.fstat(descriptor)
+            if own.st_ino and os.path.samestat(own, path.stat()):  # Windows gives pipes and NUL no number
                 return descriptor
     return None
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Of an error while writing to an open file."""
+    return error.errno == errno.EPIPE or (sys.platform == "win32" and error.errno == errno.EINVAL)
+
+
+def is_null(path: Path) -> bool:
+    return os.path.normcase(path) == os.devnull
 
 
 def is_stream(path: Path) -> bool:
@@ -96,7 +107,7 @@ def is_stream(path: Path) -> bool:
 
 
 def is_stdout(path: Path | None) -> bool:
-    return path is not None and _descriptor(path) == 1 and str(path) != os.devnull
+    return path is not None and _descriptor(path) == 1 and not is_null(path)
 
 
 def refuse_overwriting(output: Path | None, inputs: Iterable[Path]) -> None:

@@ -59,7 +59,30 @@ class RunWithDrivers:
     words: tuple[str, ...]
 
 
-Step = SetVariable | SetToNewFolder | MoveFile | WriteFile | Install | JoinGroup | Run | RunWithDrivers
+@dataclass(frozen=True)
+class SetRegistryValue:
+    key: str
+    name: str
+    number: int | None  # None removes it
+
+
+@dataclass(frozen=True)
+class RemoveAppPackage:
+    name: str
+
+
+Step = (
+    SetVariable
+    | SetToNewFolder
+    | MoveFile
+    | WriteFile
+    | Install
+    | JoinGroup
+    | Run
+    | RunWithDrivers
+    | SetRegistryValue
+    | RemoveAppPackage
+)
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,13 @@ MARKER = "clprobe-main.cl"
 
 # A folder may hold spaces, but " /" starts another path. That also keeps the search linear.
 _IN_PATH = r"""(?:[^:\s"'(=]|[ \t"'(=](?!/))"""
+_SLASH = r"[/\\]"
+_ROOT = rf"(?:/|[A-Za-z]:{_SLASH})"
 _TEMPORARY_NAMES = (
     r"<kernel>",  # NVIDIA
     r"input\.cl",  # Mesa, Oclgrind
-    rf"(?:/{_IN_PATH}*)?/(?:tempfile_\w{{6}}|temp_\w{{6}}|pocl-[\w-]+)\.cl",  # PoCL
-    rf"/{_IN_PATH}*/(?:CompileSource|CompileCLSource|OCL\w+\.cl)",  # AMD
+    rf"(?:{_ROOT}{_IN_PATH}*)?{_SLASH}(?:tempfile_\w{{6}}|temp_\w{{6}}|pocl-[\w-]+)\.cl",  # PoCL
+    rf"{_ROOT}{_IN_PATH}*{_SLASH}(?:CompileSource|CompileCLSource|OCL\w+\.cl)",  # AMD
     r"<program source>|program_source|<source>|<stdin>",  # Apple, Arm and others
     r"(?:^|(?<=from ))\d+(?=:\d+:(?:\d+: |$))",  # Intel numbers its programs
 )
@@ -76,8 +78,14 @@ def rename(log: str, parts: Sequence[Part], folders: Mapping[str, str] | None = 
 
     log = _PLACE.sub(place, "\n".join(map(_without_quoted_place, log.split("\n"))))
     if folders:
-        seen = "|".join(map(re.escape, sorted(folders, key=len, reverse=True)))
-        log = re.sub(rf"{_WORD_START}({seen})/", lambda match: folders[match[1]], log)
+        # On Windows a compiler may write either kind of slash.
+        seen = sorted(folders, key=len, reverse=True)
+        either = "|".join(f"({re.escape(folder).replace('/', _SLASH)})" for folder in seen)
+        log = re.sub(
+            rf"{_WORD_START}(?:{either}){_SLASH}",
+            lambda match: folders[seen[(match.lastindex or 1) - 1]],
+            log,
+        )
     return in_common_form(log.strip("\n")) if log.strip() else ""
 
 

@@ -26,7 +26,7 @@ class Folders:
                 with suppress(OSError):  # where links cannot be made, quotes are the best there is
                     link = Path(self._new_folder(), "include")
                     link.symlink_to(spelled, target_is_directory=True)
-                    spelled = link.as_posix()
+                    spelled = link.as_posix() if os.path.lexists(link) else spelled
             self._spelled[folder] = spelled
         return self._spelled[folder]
 

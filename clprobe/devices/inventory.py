@@ -4,12 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from clprobe.devices import loader_listing
 from clprobe.devices.connection import DriverConnection
-from clprobe.devices.fanout import side_by_side
+from clprobe.devices.fanout import both, side_by_side
 from clprobe.devices.model import DEVICE_BASICS, IDENTIFYING, PLATFORM_BASICS, Device, Platform, devices_of
 from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
-from clprobe.host import caches, registry, vendors
+from clprobe.host import caches, systems, vendors
 from clprobe.host.registry import Registration
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault
@@ -84,19 +85,38 @@ def take_inventory(session: Session, fresh: bool = False, rescue: bool = True) -
     def load_alone(registration: Registration) -> Driver:
         return load_driver(session, registration, target_of(registration, arranged.environment))
 
-    loaded = side_by_side(session, load_alone, registry.registrations())
+    def load_registered() -> list[Driver]:
+        return side_by_side(session, load_alone, systems.CURRENT.registrations(os.environ))
+
+    if systems.CURRENT.MAY_MISS_DRIVERS:
+        loaded, told = both(
+            session, load_registered, lambda: loader_listing.ask(session, arranged.environment)
+        )
+        loaded += side_by_side(
+            session, load_alone, told.others_than([driver.registration for driver in loaded])
+        )
+        if told.platforms > sum(
+            len(driver.platforms) for driver in loaded if not driver.registration.bundled
+        ):
+            loaded += _only_new_platforms(load_alone(loader_listing.THE_REST), loaded)
+    else:
+        loaded = load_registered()
     return Inventory(_numbered(_without_duplicates(loaded)), arranged)
+
+
+def _only_new_platforms(driver: Driver, known: Sequence[Driver]) -> list[Driver]:
+    names = {platform.name for other in known for platform in other.platforms}
+    new = tuple(platform for platform in driver.platforms if platform.name not in names)
+    return [replace(driver, platforms=new, fault=None)] if new else []
 
 
 def target_of(
     registration: Registration, settings: Mapping[str, str | None], is_experiment: bool = False
 ) -> Target:
     """A child that sees this driver alone."""
-    if not registry.SEPARABLE:
+    if registration.place == "loader":
         return Target(registration.name, settings=tuple(settings.items()), is_experiment=is_experiment)
-    # ocl-icd takes a library in the first variable, the Khronos loader only in the second.
-    alone = dict.fromkeys((registry.VENDORS, registry.FILENAMES), registration.library)
-    settings = {**settings, **alone}
+    settings = {**settings, **systems.CURRENT.showing_only([registration.library], None)}
     return Target(
         registration.name, (registration.library,), tuple(settings.items()), is_experiment=is_experiment
     )
@@ -178,9 +198,14 @@ def _without_duplicates(drivers: Sequence[Driver]) -> list[Driver]:
 
 
 def _numbered(drivers: Sequence[Driver]) -> tuple[Driver, ...]:
-    def order(platform: Platform) -> tuple[bool, bool, str]:
+    def order(platform: Platform) -> tuple[bool, bool, bool, str]:
         has_gpu = any("gpu" in device.types for device in platform.devices)
-        return not has_gpu, platform.bundled, os.path.basename(platform.driver)
+        return (
+            not has_gpu,
+            platform.bundled,
+            platform.name == vendors.PACK_PLATFORM,
+            os.path.basename(platform.driver),
+        )
 
     platforms = [platform for driver in drivers for platform in driver.platforms]
     numbered = {}

@@ -81,6 +81,8 @@ class Device:
     ) -> "Device":
         kinds = values.get("CL_DEVICE_TYPE", ())
         types = tuple(kind for kind in TYPES if f"CL_DEVICE_TYPE_{kind.upper()}" in kinds)
+        if values.get("CL_DEVICE_NAME") == vendors.SOFTWARE_ADAPTER:  # it may claim to be a GPU
+            types = ("cpu",)
         return cls(
             id=id,
             type=types[0] if types else "unknown",

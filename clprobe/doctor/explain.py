@@ -11,7 +11,7 @@ from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import remedies
 from clprobe.doctor.conclude import faults
-from clprobe.host import hardware, registry, ulimits, vendors
+from clprobe.host import hardware, registry, systems, ulimits, vendors
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
@@ -73,7 +73,7 @@ def broken_drivers(inventory: Inventory) -> list[Problem]:
 def unused_gpus(device: Device) -> list[Problem]:
     """For a CPU that was taken although nobody asked for one."""
     root = registry.system_root()
-    cards = [gpu.title for gpu in hardware.gpus(root) if not gpu.is_passed_through]
+    cards = [gpu.title for gpu in systems.CURRENT.gpus() if not gpu.is_set_aside]
     cards += [f"{maker.title} GPU" for maker in map(vendors.named, hardware.wsl_vendors(root)) if maker]
     if not cards:
         return []
@@ -83,7 +83,7 @@ def unused_gpus(device: Device) -> list[Problem]:
 
 def lost_cards(inventory: Inventory) -> tuple[list[str], list[Problem]]:
     """The addresses of the cards that have no device and are not someone else's, and warnings of them."""
-    cards = hardware.gpus(registry.system_root())
+    cards = systems.CURRENT.gpus()
     if {card.pci_address for card in cards} <= {device.pci_address for device in inventory.devices}:
         return [], []
     from clprobe.doctor.collect import gathering
@@ -104,9 +104,7 @@ def driver_conflicts(session: Session, inventory: Inventory, working: Sequence[D
 
     troubled = {fault.driver for fault in session.settle()}
     sound = [
-        driver
-        for driver in inventory.drivers
-        if driver.platforms and not driver.is_broken and driver.name not in troubled
+        driver for driver in inventory.drivers if conflicts.takes_part(driver) and driver.name not in troubled
     ]
     clash = conflicts.find_clash(session, sound, working, inventory.caches.environment)
     facts = replace(gathering.of_listing(inventory), clash=clash)
@@ -147,7 +145,11 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
         return Problem(
             "no-device", "error", message, cause.fix, evidence, verified=cause.verified, cause=cause.id
         )
-    if selector.types == ("gpu",) and registry.SEPARABLE and not (facts.host.gpus or facts.gpu_devices()):
+    if (
+        selector.types == ("gpu",)
+        and facts.host.os_name != "macos"
+        and not (facts.host.gpus or facts.gpu_devices())
+    ):
         message += "; most likely cause: there is no GPU on the PCI bus"
     return Problem("no-device", "error", message, last_resort.fix(facts, selector), listed)
 

@@ -58,6 +58,7 @@ class Program:
     changed: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # the variables among the differences
     loader_error: str = field(default="", metadata=INTERNAL)
     is_user_service: bool = field(default=False, metadata=INTERNAL)
+    is_windows_service: bool = field(default=False, metadata=INTERNAL)
     is_another_users: bool = field(default=False, metadata=INTERNAL)
     has_own_loader: bool = field(default=False, metadata=INTERNAL)
     libraries_are_known: bool = field(default=False, metadata=INTERNAL)
@@ -65,7 +66,7 @@ class Program:
     @property
     def uses_pyopencl(self) -> bool:
         """The wheel, which has a loader and may have a runtime of its own."""
-        return "/pyopencl/.libs/" in (self.loader or "")
+        return any(folder in (self.loader or "") for folder in ("/pyopencl/.libs/", "\\pyopencl.libs\\"))
 
     @property
     def has_failed(self) -> bool:

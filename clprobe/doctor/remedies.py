@@ -2,38 +2,41 @@
 
 from typing import TYPE_CHECKING
 
-from clprobe.common.fixes import Fix, Install, MoveFile, Run, SetVariable, do, run
+from clprobe.common.fixes import (
+    Fix,
+    Install,
+    MoveFile,
+    RemoveAppPackage,
+    Run,
+    SetRegistryValue,
+    SetVariable,
+    do,
+    run,
+)
 from clprobe.doctor import packages
 from clprobe.host import registry
 from clprobe.host.registry import Registration
 
 if TYPE_CHECKING:  # a healthy run should not pay for importing it
-    from clprobe.host.machine import Host
+    from clprobe.host.description import Host
 
 RUN_THE_DOCTOR = run("clprobe", "doctor", remark="looks for the cause")
 REPORT_THE_BUG = Fix("This is a bug in clprobe; please report it.")
+INTELS_OWN = (
+    "Install Intel's compute runtime from Intel's own releases, as your distribution has no known package."
+)
+REINSTALL_THE_GRAPHICS_DRIVER = Fix("Install the graphics driver again, from the site of the card's vendor.")
+LEAVE_THE_SERVICE = Fix(
+    "Run it as a user who is logged in, and not as a service. Or update the graphics driver."
+)
 RAISE_THE_DEADLINE = Fix("Raise --deadline.")
 CONDA_BRIDGE = do(Install("conda", ("ocl-icd-system",)))  # lets conda's loader see the system's drivers
-
-# What each vendor's kernel modules call themselves in the kernel's log.
-_KERNEL_WORDS = {
-    "nvidia": ("nvrm", "nvidia"),
-    "amd": ("amdgpu", "kfd"),
-    "intel": ("i915", " xe "),
-    "arm": ("mali", "panfrost"),
-}
 
 
 def install(need: str, host: "Host", otherwise: str, remark: str = "") -> Fix:
     """`otherwise` is the advice where no package is known."""
     names = packages.names(need, host.distribution)
     return do(Install(host.distribution.family, names), remark=remark) if names else Fix(otherwise)
-
-
-def cpu_runtime(host: "Host") -> Fix:
-    return install(
-        "pocl", host, "Install your GPU vendor's OpenCL driver, or PoCL for a CPU device.", "for a CPU device"
-    )
 
 
 def rusticl(host: "Host", mesa_drivers: str, otherwise: str) -> Fix:
@@ -45,15 +48,27 @@ def unregister(host: "Host", registration: Registration, remark: str = "") -> Fi
     source = registration.source
     if registration.is_file:
         return do(MoveFile(source, f"{source}.disabled"), remark=remark)
-    others = host.environment.get(source, "").split(":")
+    if registration.place == "value":
+        return _remove_value(registration, remark)
+    if registration.place == "pack":
+        return do(RemoveAppPackage("Microsoft.D3DMappingLayers"), remark="removes the compatibility pack")
+    if registration.place == "wheel":
+        return run("pip", "uninstall", source)
+    if registration.place:
+        return REINSTALL_THE_GRAPHICS_DRIVER
+    separator = ";" if host.os_name == "windows" else ":"
+    others = host.environment.get(source, "").split(separator)
     if registration.library in others:
         others.remove(registration.library)
     keeps_others = source == registry.FILENAMES and any(others)
-    return do(SetVariable(source, ":".join(others) if keeps_others else None), remark=remark)
+    return do(SetVariable(source, separator.join(others) if keeps_others else None), remark=remark)
 
 
-def read_kernel_log(vendor: str, remark: str) -> Fix:
-    return search_kernel_log(*_KERNEL_WORDS.get(vendor, ("gpu", "drm")), remark=remark)
+def _remove_value(registration: Registration, remark: str) -> Fix:
+    # Windows PowerShell would not pass such a name to a program as it is.
+    if '"' in registration.library or registration.library.endswith("\\"):
+        return Fix(f"In regedit, delete that value from {registration.source}.")
+    return do(SetRegistryValue(registration.source, registration.library, None), remark=remark)
 
 
 def search_kernel_log(*words: str, remark: str) -> Fix:

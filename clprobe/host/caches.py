@@ -1,6 +1,7 @@
 """The drivers' own kernel caches, which PoCL cannot do without and a diagnosis must not trust."""
 
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -60,7 +61,7 @@ def _pocl_folder() -> Path:
 
 
 def _trouble(folder: Path) -> Trouble | None:
-    if not hasattr(os, "statvfs"):
+    if sys.platform == "win32":
         return None
     try:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())

@@ -7,6 +7,9 @@ from pathlib import Path
 from clprobe.host import vendors
 from clprobe.host.registry import files_in
 
+DISABLED = 22  # problem codes
+NEEDS_RESTART = 14
+
 _DISPLAY = 0x03
 _ACCELERATOR = 0x12
 # ATI's ES1000 and Rage XL: plain display chips on server boards.
@@ -34,6 +37,11 @@ class Gpu:
     vendor: str
     pci_id: str
     kernel_driver: str
+    # Only Windows tells these.
+    name: str = ""
+    driver_version: str = ""
+    problem_code: int = 0  # as Device Manager shows it
+    has_opencl_driver: bool | None = None  # whether its own driver names one
 
     @property
     def maker_title(self) -> str:
@@ -43,11 +51,12 @@ class Gpu:
     @property
     def title(self) -> str:
         place = f"{self.pci_id} at {self.pci_address}" if self.pci_address else f"({self.kernel_driver})"
-        return f"{self.maker_title} GPU {place}"
+        return self.name or f"{self.maker_title} GPU {place}"
 
     @property
-    def is_passed_through(self) -> bool:
-        return self.kernel_driver in ("vfio-pci", "pci-stub")
+    def is_set_aside(self) -> bool:
+        """On purpose: passed to a virtual machine, or disabled."""
+        return self.kernel_driver in ("vfio-pci", "pci-stub") or self.problem_code == DISABLED
 
 
 def gpus(root: Path) -> list[Gpu]:

@@ -1,19 +1,17 @@
-"""What the files and the environment of a machine tell, before any driver is loaded."""
+"""What the files and the environment of a Linux machine tell, before any driver is loaded."""
 
 import os
 import re
 import shutil
 import struct
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from clprobe.host import hardware, nodes, registry, system, ulimits, vendors
-from clprobe.host.nodes import ClosedNode
+from clprobe.host.description import Host
 from clprobe.host.registry import Registration
-from clprobe.host.system import Distribution
 
 _LIBRARY_FOLDERS = ("usr/lib", "usr/lib32", "usr/lib64", "usr/lib/*-linux-*")
 # Where vendors and container runtimes put libraries without telling the linker.
@@ -37,34 +35,6 @@ _OTHER_ICD_FOLDERS = (
 _MACHINES = {3: "x86", 8: "MIPS", 21: "POWER", 40: "Arm", 62: "x86-64", 183: "Arm", 243: "RISC-V"}
 
 
-@dataclass(frozen=True)
-class Host:
-    system: system.System
-    tight_ulimits: tuple[str, ...]
-    known_libraries: tuple[str, ...]  # drivers that may be installed
-    distribution: Distribution
-    has_linker: bool
-    conda_folders: tuple[str, ...]
-    setting: Path  # what the loader reads
-    system_folder: Path
-    setting_is_folder: bool
-    misnamed: tuple[Registration, ...]
-    overridden: tuple[Registration, ...]  # in the system's folder, while a variable points elsewhere
-    elsewhere: tuple[Registration, ...]
-    foreign: Mapping[str, str]  # library -> the architecture that it is for
-    gpus: tuple[hardware.Gpu, ...]
-    nodes: tuple[str, ...]
-    closed_nodes: tuple[ClosedNode, ...]
-    nvidia_module: str
-    is_wsl: bool
-    wsl_vendors: tuple[str, ...]  # whose Windows drivers it mounts
-    gpus_without_opencl: tuple[str, ...]  # the kernel drivers of those on the chip that no driver serves
-
-    @property
-    def environment(self) -> Mapping[str, str]:
-        return self.system.variables
-
-
 def inspect(root: Path, unloadable: Iterable[str]) -> Host:
     setting, system_folder = registry.vendors_setting(), root / registry.SYSTEM_FOLDER
     is_folder = os.path.isdir(setting) or not os.environ.get(registry.VENDORS)
@@ -78,6 +48,7 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
         root / "proc/driver/nvidia/version"
     )
     return Host(
+        os_name="linux",
         system=system.describe(root),
         tight_ulimits=tuple(ulimits.tight()),
         known_libraries=_known_libraries(root),

@@ -5,6 +5,7 @@ import re
 import stat
 import sys
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,9 +61,9 @@ def mode_allows(status: os.stat_result, user: int, groups: Collection[int]) -> b
 
 
 def group_name(number: int) -> str:
-    import grp
+    if sys.platform != "win32":
+        import grp
 
-    try:
-        return grp.getgrgid(number).gr_name
-    except KeyError:
-        return str(number)
+        with suppress(KeyError):
+            return grp.getgrgid(number).gr_name
+    return str(number)

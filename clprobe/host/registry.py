@@ -1,12 +1,12 @@
-"""Finds the registered drivers as pyopencl's ICD loader would, without loading any."""
+"""A driver's registration, and finding those in .icd files as pyopencl's loader would on Linux."""
 
 import os
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import Literal
 
 from clprobe.common.files import read_text
 from clprobe.common.problems import InputError
@@ -15,24 +15,28 @@ SYSTEM_FOLDER = "etc/OpenCL/vendors"
 FILENAMES = "OCL_ICD_FILENAMES"
 VENDORS = "OCL_ICD_VENDORS"
 VENDOR_PATH = "OPENCL_VENDOR_PATH"
-SEPARABLE = sys.platform not in ("darwin", "win32")
 
+# Where it is, if that is no file or variable. On Windows: a value under Vendors, an adapter's key,
+# Microsoft's compatibility pack, or a wheel. "unknown": only the loader told of this library.
+# "loader": there is no library to name, and the loader serves in its place.
+Place = Literal["", "value", "adapter", "pack", "wheel", "unknown", "loader"]
 _LONGEST_LINE = 4096
 
 
 @dataclass(frozen=True)
 class Registration:
-    source: str  # an .icd file, or the variable that names the library
+    source: str  # an .icd file, a registry key, or the variable that names the library
     library: str
     bundled: bool = False
-    defect: str = ""  # why loaders skip the file: icd-unreadable, icd-empty or icd-malformed
+    defect: str = ""  # why loaders skip the file: icd-unreadable, icd-empty, icd-malformed or wrong-type
     detail: str = ""
     error_number: int | None = None  # of a file that cannot be read
     has_extra_lines: bool = False  # ocl-icd ignores them; the Khronos loader takes them for the name
+    place: Place = ""
 
     @property
     def is_file(self) -> bool:
-        return self.source not in (FILENAMES, VENDORS, "")
+        return not self.place and self.source not in (FILENAMES, VENDORS, "")
 
     @property
     def name(self) -> str:
@@ -69,8 +73,6 @@ def conda_prefix() -> Path | None:
 
 
 def registrations(variables: Mapping[str, str] = os.environ) -> list[Registration]:
-    if not SEPARABLE:
-        return [Registration("", "the system's OpenCL library")]
     setting, chosen, bundled = vendors_setting(variables), variables.get(VENDORS), bundled_folder()
     extra: list[Registration] = []
     if not chosen or os.path.isdir(setting):

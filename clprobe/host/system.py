@@ -2,7 +2,6 @@
 
 import os
 import platform
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,15 +58,15 @@ def marked_containers(root: Path) -> list[str]:
 def describe(root: Path) -> System:
     containers = marked_containers(root)
     containers += [name for variable, name in _CONTAINER_VARIABLES.items() if os.environ.get(variable)]
+    return named(distribution(root).name or platform.system(), containers[0] if containers else None)
+
+
+def named(name: str, container: str | None = None) -> System:
     return System(
-        os=distribution(root).name or platform.system(),
+        os=name,
         kernel=f"{platform.system()} {platform.release()}",
         architecture=platform.machine(),
-        container=containers[0] if containers else None,
+        container=container,
         python=platform.python_version(),
         variables=variables.in_force(),
     )
-
-
-def needs_sudo() -> bool:
-    return sys.platform != "win32" and os.geteuid() != 0

@@ -15,7 +15,7 @@ _LIMITS = {
 
 def tight() -> list[str]:
     """As the commands that would set them."""
-    commands = []
+    commands: list[str] = []
     if sys.platform != "win32":
         import resource
 

@@ -1,6 +1,7 @@
 """The environment variables that matter to OpenCL. Nothing else of the environment is kept or shown."""
 
 import os
+from collections.abc import Mapping
 
 # Each with the vendor whose devices it filters.
 HIDING = {
@@ -80,3 +81,15 @@ HARMLESS = (
 
 def in_force() -> dict[str, str]:
     return {name: os.environ[name] for name in LISTED if name in os.environ}
+
+
+def differences(theirs: Mapping[str, str] | None, ours: Mapping[str, str]) -> dict[str, str]:
+    """By name, each with the difference in words."""
+
+    def shown(environment: Mapping[str, str], name: str) -> str:
+        return repr(environment[name]) if name in environment else "not set"
+
+    if theirs is None:
+        return {}
+    changed = (name for name in LISTED if theirs.get(name) != ours.get(name))
+    return {name: f"{name} is {shown(theirs, name)}; here it is {shown(ours, name)}" for name in changed}

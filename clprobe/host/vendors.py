@@ -1,5 +1,6 @@
 """What clprobe knows about GPU vendors."""
 
+import ntpath
 import re
 from dataclasses import dataclass
 
@@ -23,6 +24,8 @@ VENDORS = (
     Vendor("qualcomm", "Qualcomm", 0x5143, r"qualcomm"),
     Vendor("broadcom", "Broadcom", 0x14E4, r"broadcom"),
 )
+PACK_PLATFORM = "OpenCLOn12"  # of Microsoft's compatibility pack, which offers every card a second time
+SOFTWARE_ADAPTER = "Microsoft Basic Render Driver"
 ON_CHIP = ("arm", "qualcomm", "apple", "broadcom")
 
 
@@ -63,12 +66,28 @@ LIBRARIES = (
 )
 
 
+WINDOWS_LIBRARIES = (
+    *(Library(name, "", "nvidia") for name in ("nvopencl64.dll", "nvopencl.dll")),
+    Library("amdocl64.dll", "", "amd"),
+    Library("igdrcl64.dll", "", "intel"),
+)
+
+
 def library_stem(path: str) -> str:
+    if path.lower().endswith(".dll"):
+        return ntpath.basename(path).lower()
     return path.rpartition("/")[2].partition(".so")[0]
 
 
 def known_library(path: str) -> Library | None:
-    return next((library for library in LIBRARIES if library_stem(library.name) == library_stem(path)), None)
+    return next(
+        (
+            library
+            for library in (*LIBRARIES, *WINDOWS_LIBRARIES)
+            if library_stem(library.name) == library_stem(path)
+        ),
+        None,
+    )
 
 
 def of_library(path: str) -> str:

@@ -1,6 +1,7 @@
 """`doctor`'s report."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from clprobe import __version__
@@ -8,6 +9,7 @@ from clprobe.common.problems import Problem
 from clprobe.common.text import counted
 from clprobe.doctor.examination import DriverState, Report
 from clprobe.doctor.facts import Loader
+from clprobe.host.hardware import Gpu
 from clprobe.host.system import System
 from clprobe.render import program
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Style, Table, verdict
@@ -31,6 +33,7 @@ def report(examination: Report, problems: Sequence[Problem]) -> Iterator[Block]:
         "System": system_rows(examination.system),
         "Loaders": loader_rows(examination),
         "Drivers": list(map(driver_row, examination.drivers)),
+        **({"Cards": list(map(card_row, examination.gpus))} if examination.gpus else {}),
         "Devices": devices,
     }
     if examination.program:
@@ -74,6 +77,12 @@ def system_rows(system: System | None) -> list[list[Cell]]:
     ]
 
 
+def card_row(gpu: Gpu) -> list[Cell]:
+    driver = f"{gpu.kernel_driver or 'no driver'} {gpu.driver_version}".strip()
+    problem = f", problem code {gpu.problem_code}" if gpu.problem_code else ""
+    return [Line(gpu.title, Span(f"  {driver}{problem}", "quiet"))]
+
+
 def loader_rows(examination: Report) -> list[list[Cell]]:
     loaders = {"clprobe": examination.loader, "system": examination.system_loader}
     rows: list[list[Cell]] = [[name, _loader(loader)] for name, loader in loaders.items() if loader]
@@ -86,7 +95,7 @@ def loader_rows(examination: Report) -> list[list[Cell]]:
 def _loader(loader: Loader) -> Cell:
     if not loader.path and loader.error:
         return Span("none", "warn")
-    origin = "pyopencl's own" if f"{os.sep}pyopencl{os.sep}" in loader.path else loader.path
+    origin = "pyopencl's own" if re.search(r"[/\\]pyopencl(\.libs)?[/\\]", loader.path) else loader.path
     return Line(f"{loader.name or 'unnamed loader'} {loader.version}".strip(), Span(f"  {origin}", "quiet"))
 
 

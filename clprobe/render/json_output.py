@@ -10,7 +10,7 @@ from typing import Any
 from clprobe import SCHEMA, __version__
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem, has_error
-from clprobe.render import shell
+from clprobe.render import shells
 
 
 def fields_of(record: Any) -> dict[str, Any]:
@@ -38,4 +38,4 @@ def dump(command: str, problems: Sequence[Problem], fields: Mapping[str, object]
 
 
 def _plain_data(record: Any) -> object:
-    return shell.one_line(record) if isinstance(record, Fix) else fields_of(record)
+    return shells.one_line(record) if isinstance(record, Fix) else fields_of(record)

@@ -26,9 +26,7 @@ def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
                 [[*doctor.driver_row(driver), ", ".join(driver.versions)] for driver in examination.drivers]
             )
         ],
-        "Cards": [
-            Line(f"{gpu.title}, kernel module {gpu.kernel_driver or 'none'}") for gpu in examination.gpus
-        ],
+        "Cards": [Table(list(map(doctor.card_row, examination.gpus)))],
         "Devices": [Table(list(_devices(examination)))],
         "Variables": [Line(f"{name}={value}") for name, value in variables.items()],
         **({"Program": [Table(list(program.rows(watched)))]} if watched else {}),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from clprobe.common.problems import Problem
-from clprobe.render import shell
+from clprobe.render import shells
 from clprobe.render.document import Block, Command, Line, Span
 
 
@@ -26,6 +26,6 @@ def problem(reported: Problem, with_fix: bool = True) -> Iterator[Block]:
     if reported.fix and with_fix:
         label = Span("  fix (tried): " if reported.verified else "  fix: ", "title")
         if reported.fix.steps:
-            yield Command(Line(label), shell.commands(reported.fix), reported.fix.prose)
+            yield Command(Line(label), shells.commands(reported.fix), shells.CURRENT.remark(reported.fix))
         else:
             yield Line(label, reported.fix.prose)

@@ -36,7 +36,12 @@ def rows(program: Program) -> Iterator[list[Cell]]:
         ]
         yield from _listed("platforms", platforms)
     if program.user:
-        yield ["user", Line(program.user, Span(f"  groups {', '.join(program.groups)}", "quiet"))]
+        yield [
+            "user",
+            Line(
+                program.user, Span(f"  groups {', '.join(program.groups)}" if program.groups else "", "quiet")
+            ),
+        ]
     if program.nodes is not None:
         yield ["GPU files", ", ".join(map(_node, program.nodes)) or "none"]
     if program.variables is not None:

@@ -1,12 +1,12 @@
 """Writes to stdout and stderr: styled on a terminal, plain in a pipe, and quietly if the pipe has closed."""
 
-import errno
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TextIO
 
+from clprobe.common.files import is_closed_pipe
 from clprobe.common.problems import InputError
 from clprobe.render.document import Block, plain
 
@@ -47,7 +47,7 @@ def _guarded(stream: TextIO) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if stream is sys.stdout and error.errno != errno.EPIPE:
+        if stream is sys.stdout and not is_closed_pipe(error):
             raise abandon_stdout(error) from None
         _abandon(stream)
 

@@ -13,6 +13,7 @@ from rich.measure import Measurement
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from clprobe.render import shells
 from clprobe.render.document import Block, Command, Line, Span, Table, lines_of
 
 _STYLES = {
@@ -76,14 +77,14 @@ def _wrapped(
 
 
 def _command(command: Command, width: int) -> Iterator[Text]:
-    """Backslashes and comment signs keep it pasteable."""
+    """Continuation marks and comment signs keep it pasteable."""
     label = _text(command.label)
     whole = label + str(command)[len(label) :]
     if whole.cell_len <= width:
         yield whole
         return
     *continued, last = _wrapped(label + command.code, width - 2, _HANG, _SHELL_WORD, start=len(label))
-    yield from (line + " \\" for line in continued)
+    yield from (line + f" {shells.CURRENT.CONTINUATION}" for line in continued)
     yield last
     if command.comment:
         for line in _wrapped(Text(command.comment), width - _HANG - 2, 0):

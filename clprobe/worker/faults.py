@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Literal
 
 from clprobe.worker.shortages import Shortage
-from clprobe.worker.status import NO_MEMORY
+from clprobe.worker.status import DEVICE_NOT_AVAILABLE, NO_MEMORY
 
 Kind = Literal[
     "rejected", "failed", "crashed", "exited", "hung", "killed", "starved", "busy", "deadline", "bug"
@@ -67,7 +67,9 @@ class Fault(Exception):
     def is_reasoned_verdict(self) -> bool:
         """A driver in trouble refuses programs too, but then it has no error to show."""
         words = f"{self.log}\n{self.printed}"
-        return self.kind == "rejected" and re.search("error|invalid", words, re.IGNORECASE) is not None
+        # With that status, Apple's "Compile Server Error" may be about its compiler and not the program.
+        sign = r":\d+: error: " if self.status == DEVICE_NOT_AVAILABLE else "error|invalid"
+        return self.kind == "rejected" and re.search(sign, words, re.IGNORECASE) is not None
 
     @property
     def may_be_the_hosts(self) -> bool:
@@ -101,6 +103,20 @@ class Fault(Exception):
         return self.told_of(f"driver {self.driver}")
 
 
+# On Windows, an exception that ends a process is its exit status.
+_FIRST_EXCEPTION = 0x80000000
+_EXCEPTIONS = {
+    0xC0000005: "access violation",
+    0xC000001D: "illegal instruction",
+    0xC00000FD: "stack overflow",
+    0xC0000135: "a DLL was not found",
+    0xC0000139: "a DLL lacks a function",
+    0xC0000374: "heap corruption",
+    0xC0000409: "abort",
+    0xE06D7363: "uncaught C++ exception",
+}
+
+
 def signal_name(number: int) -> str:
     return {member.value: member.name for member in signal.Signals}.get(number, f"signal {number}")
 
@@ -114,6 +130,6 @@ def describe_end(status: int | None) -> tuple[Kind, str]:
             return "hung", "an endless loop"
         # These come from outside: the kernel's out-of-memory killer, or a ulimit.
         return "killed" if name in ("SIGKILL", "SIGXCPU", "SIGXFSZ") else "crashed", name
-    if status >= 0xC0000000:  # how Windows reports an unhandled exception
-        return "crashed", f"exception {status:#x}"
+    if status >= _FIRST_EXCEPTION:
+        return "crashed", _EXCEPTIONS.get(status, f"exception {status:#x}")
     return "exited", f"status {status}"

@@ -20,6 +20,15 @@ _GRACE_S = 0.5
 _PACKAGE_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _BOOT = "import sys; sys.path += sys.argv[1:]; from clprobe.worker.child.main import serve; serve()"
 
+if sys.platform == "win32":
+    from clprobe.worker.windows_job import Job
+
+    # A virtual environment's python.exe only starts the real one, which could then be outside the job.
+    _PYTHON: str = getattr(sys, "_base_executable", sys.executable)
+    _CREATION_FLAGS = subprocess.CREATE_NO_WINDOW  # Ctrl-C then reaches only us
+else:
+    _PYTHON, _CREATION_FLAGS = sys.executable, 0
+
 
 class Child:
     """Threads read the pipes, since Windows cannot poll them."""
@@ -36,19 +45,22 @@ class Child:
         try:
             # -S skips site's start-up cost, so the child is handed our import path.
             self._process = subprocess.Popen(
-                [sys.executable, "-S", "-P", "-c", _BOOT, *sys.path, _PACKAGE_ROOT],
+                [_PYTHON, "-S", "-P", "-c", _BOOT, *sys.path, _PACKAGE_ROOT],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=environment,
                 cwd=None if working_folder_exists() else os.sep,  # compilers fail in a deleted one
                 start_new_session=True,
+                creationflags=_CREATION_FLAGS,
                 pass_fds=inherited[:1],
             )
         except OSError:
             for descriptor in inherited:
                 os.close(descriptor)
             raise
+        if sys.platform == "win32":
+            self._job = Job(self._process.pid)
         self._lifeline = _arm(self._process.pid, *inherited) if inherited else None
         self._readers = [
             threading.Thread(target=job, daemon=True) for job in (self._read_replies, self._read_output)
@@ -88,6 +100,7 @@ class Child:
     def _kill_group(self) -> None:
         with suppress(ProcessLookupError, PermissionError):
             if sys.platform == "win32":
+                self._job.kill()
                 self._process.kill()
             else:
                 os.killpg(self._process.pid, signal.SIGKILL)

@@ -17,7 +17,7 @@ from clprobe.doctor.conclude.program_fixes import for_program
 from clprobe.doctor.program import Listed, Node, Program
 from clprobe.host import machine, processes
 from clprobe.host.processes import Process
-from clprobe.render.shell import one_line
+from clprobe.render.shells import one_line
 
 USER = Process(
     pid=1,

@@ -16,7 +16,7 @@ from clprobe.host.caches import Caches
 from clprobe.host.hardware import Gpu
 from clprobe.host.registry import Registration
 from clprobe.host.system import Distribution
-from clprobe.render.shell import one_line
+from clprobe.render.shells import one_line
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault
 

@@ -1,5 +1,6 @@
 """NVIDIA's management library as a source of cards' states."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -7,7 +8,7 @@ from typing import TypeVar
 from clprobe.devices.cards.state import CardState, ComputeMode, Slowdown, User
 from clprobe.devices.connection import DriverConnection
 from clprobe.devices.model import Device
-from clprobe.host import registry, vendors
+from clprobe.host import systems, vendors
 from clprobe.worker.client import Route, Target
 from clprobe.worker.replies import NvmlCard, NvmlSensors
 from clprobe.worker.session import Session
@@ -34,7 +35,9 @@ def serves(device: Device) -> bool:
 
 def is_expected() -> bool:
     """Whether NVIDIA's driver is registered, which is known before any device is."""
-    return any(vendors.of_library(icd.library) == "nvidia" for icd in registry.registrations())
+    return any(
+        vendors.of_library(icd.library) == "nvidia" for icd in systems.CURRENT.registrations(os.environ)
+    )
 
 
 def connect(session: Session) -> DriverConnection:

@@ -3,17 +3,25 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
-from pathlib import Path
 
 from clprobe.devices.connection import Connection, DriverConnection
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
 from clprobe.doctor.facts import Clash
-from clprobe.host import registry
+from clprobe.host import systems
 from clprobe.measure import vecadd
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.session import Session
+
+
+def takes_part(driver: Driver) -> bool:
+    """No other program loads the runtime that a wheel brings on Windows."""
+    return (
+        bool(driver.platforms)
+        and not driver.is_broken
+        and driver.registration.place not in ("wheel", "loader")
+    )
 
 
 def find_clash(
@@ -39,11 +47,8 @@ def find_clash(
 
 
 def _target(session: Session, drivers: Sequence[Driver], environment: Mapping[str, str]) -> Target:
-    folder = Path(session.scratch_folder())
     libraries = tuple(driver.registration.library for driver in drivers)
-    for place, library in enumerate(libraries):
-        (folder / f"{place}.icd").write_text(library, errors="surrogateescape")
-    settings = {**environment, registry.VENDORS: str(folder), registry.FILENAMES: None}
+    settings = {**environment, **systems.CURRENT.showing_only(libraries, session.scratch_folder)}
     return Target("all drivers", libraries, tuple(settings.items()), is_experiment=True, shares_child=True)
 
 

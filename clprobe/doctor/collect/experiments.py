@@ -27,12 +27,14 @@ class Patient:
     failed: tuple[Device, ...] = ()
     mesa_drivers: str = ""  # what RUSTICL_ENABLE would have to name; empty if this is not rusticl
     environment: Mapping[str, str] = field(default_factory=dict)
+    is_on_linux: bool = True
 
 
 @dataclass(frozen=True)
 class Experiment:
     finding: str  # the problem's id, if it helps
     changes: Callable[[Patient], Iterator[Fix]]  # the smallest first; none if it does not apply
+    is_for_any_system: bool = False
 
 
 def setting(values: Mapping[str, str | None]) -> Fix:
@@ -110,8 +112,8 @@ EXPERIMENTS = (
     Experiment("layer-broken", _without_entries("OPENCL_LAYERS")),
     Experiment("library-shadowed", _without_entries("LD_PRELOAD", ": ")),
     Experiment("library-shadowed", _without_entries("LD_LIBRARY_PATH")),
-    Experiment("devices-hidden", _unhidden),
-    Experiment("variable-harmful", _without(*variables.OVERRIDING)),
+    Experiment("devices-hidden", _unhidden, is_for_any_system=True),
+    Experiment("variable-harmful", _without(*variables.OVERRIDING), is_for_any_system=True),
     Experiment("rusticl-disabled", _rusticl_enabled),
     Experiment("variable-needed", _with("amd", ROC_ENABLE_PRE_VEGA="1")),
     Experiment("variable-needed", _with("amd", HSA_ENABLE_SDMA="0")),

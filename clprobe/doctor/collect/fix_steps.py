@@ -1,11 +1,12 @@
 """Applies a fix's steps to the surroundings of one child, and to nothing else."""
 
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from clprobe.common.fixes import Fix, MoveFile, SetToNewFolder, SetVariable, WriteFile
-from clprobe.host import registry
+from clprobe.common.fixes import Fix, MoveFile, SetRegistryValue, SetToNewFolder, SetVariable, WriteFile
+from clprobe.host import registry, systems
 from clprobe.host.registry import Registration
 from clprobe.worker.session import Session
 
@@ -37,12 +38,17 @@ def registrations_after(session: Session, fix: Fix) -> list[Registration]:
         for step in steps:
             _change_file(step, folder, copy)
         variables[registry.VENDORS] = str(copy)
-    return registry.registrations(variables)
+    added = [
+        Registration(step.key, step.name, place="value")
+        for step in fix.steps
+        if isinstance(step, SetRegistryValue) and step.number == 0
+    ]
+    return [*systems.CURRENT.registrations(variables), *added]
 
 
 def _refuse_if_read_only(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
-    if os.statvfs(nearest).f_flag & os.ST_RDONLY:
+    if sys.platform != "win32" and os.statvfs(nearest).f_flag & os.ST_RDONLY:
         raise OSError(f"{nearest} is on a read-only file system")
 
 

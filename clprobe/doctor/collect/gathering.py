@@ -13,7 +13,7 @@ from clprobe.doctor.collect.experiments import Patient
 from clprobe.doctor.collect.studies import Subject, study
 from clprobe.doctor.facts import SYSTEM_LOADER, Clash, DeviceFailure, Facts
 from clprobe.doctor.work import VECTOR_ADD, Work
-from clprobe.host import machine, registry
+from clprobe.host import registry, systems
 from clprobe.measure import vecadd
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.session import Session
@@ -24,7 +24,7 @@ def of_listing(inventory: Inventory, failures: Sequence[DeviceFailure] = ()) -> 
     unloadable = [
         driver.registration.library for driver in inventory.drivers if driver.defect == "unloadable"
     ]
-    return Facts(machine.inspect(registry.system_root(), unloadable), inventory, tuple(failures))
+    return Facts(systems.CURRENT.inspect(unloadable), inventory, tuple(failures))
 
 
 def examine(
@@ -32,7 +32,7 @@ def examine(
 ) -> tuple[Facts, list[vecadd.Result]]:
     """All that `doctor` looks at."""
     listed, environment = of_listing(inventory), inventory.caches.environment
-    loading = [driver for driver in inventory.drivers if driver.platforms and not driver.is_broken]
+    loading = [driver for driver in inventory.drivers if conflicts.takes_part(driver)]
 
     without_images: list[Device] = []
 
@@ -71,7 +71,7 @@ def examine(
 
 
 def _with_loaders(session: Session, facts: Facts) -> Facts:
-    system = loaders.describe(session, SYSTEM_LOADER) if registry.SEPARABLE else None
+    system = loaders.describe(session, SYSTEM_LOADER) if SYSTEM_LOADER else None
     if system and not system.error and not any(driver.fault for driver in facts.inventory.drivers):
         system = loaders.with_platforms(session, system, facts.inventory.caches.environment)
     return replace(facts, loader=loaders.describe(session, None), system_loader=system)
@@ -142,4 +142,5 @@ def _patient(facts: Facts, driver: Driver) -> Patient:
         failed=tuple(device for device in driver.devices if device not in facts.working(driver)),
         mesa_drivers=facts.mesa_drivers() if driver.is_rusticl else "",
         environment=facts.host.environment,
+        is_on_linux=facts.host.os_name == "linux",
     )

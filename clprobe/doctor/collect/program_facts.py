@@ -5,9 +5,12 @@ import os
 import pwd
 import re
 import signal
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+assert sys.platform != "win32"
 
 from clprobe.doctor.collect.watching import Seen, Watched
 from clprobe.doctor.program import Loading, Node, Program, ProgramDriver
@@ -151,10 +154,8 @@ def _state(seen: Seen, library: str) -> Loading:
 def _with_process(program: Program, process: Process, ourselves: Process, root: Path) -> Program:
     user = user_name(process.user)
     theirs, ours = process.variables, ourselves.variables or {}
-    changed = [name for name in variables.LISTED if theirs is not None and theirs.get(name) != ours.get(name)]
-    differences = [
-        f"{name} is {_shown(theirs or {}, name)}; here it is {_shown(ours, name)}" for name in changed
-    ]
+    changed = variables.differences(theirs, ours)
+    differences = list(changed.values())
     groups, our_groups = ({each.group, *each.groups} for each in (process, ourselves))
     if process.user != ourselves.user:
         differences.append(f"it runs as {user}")
@@ -181,10 +182,6 @@ def _with_process(program: Program, process: Process, ourselves: Process, root: 
         is_user_service=process.is_user_service,
         is_another_users=process.user != ourselves.user,
     )
-
-
-def _shown(environment: Mapping[str, str], name: str) -> str:
-    return repr(environment[name]) if name in environment else "not set"
 
 
 def gpu_nodes(root: Path, process: Process) -> Iterator[Node]:

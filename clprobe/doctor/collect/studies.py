@@ -74,9 +74,10 @@ def study(subject: Subject, root: Path) -> Study:
     # The control changes nothing that matters to a driver, and shows what the linker does.
     trace: Path | None = None
     with suppress(OSError):
-        trace = Path(subject.session.scratch_folder(), "linker")
+        trace = Path(subject.session.scratch_folder(), "linker") if patient.is_on_linux else None
     control = experiments.setting(linker_trace.tracing(trace)) if trace else NO_FIX
-    planned = [(row.finding, fix) for row in EXPERIMENTS for fix in row.changes(patient)]
+    rows = [row for row in EXPERIMENTS if row.is_for_any_system or patient.is_on_linux]
+    planned = [(row.finding, fix) for row in rows for fix in row.changes(patient)]
     runs = [partial(subject.run, control, False), *(partial(_run_with, subject, fix) for _, fix in planned)]
     unchanged, *gains = _side_by_side(subject, runs)
     attempts = [Attempt(finding, fix, gain) for (finding, fix), gain in zip(planned, gains, strict=True)]

@@ -16,6 +16,8 @@ from typing import Any, NamedTuple, TypeVar
 from clprobe.host import variables
 from clprobe.host.processes import Process
 
+assert sys.platform != "win32"
+
 Result = TypeVar("Result")
 
 # All that a process of another user gets of our own environment, beside the listed variables.

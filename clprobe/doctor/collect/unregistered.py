@@ -10,14 +10,12 @@ from clprobe.doctor.collect.experiments import Patient
 from clprobe.doctor.conclude.hidden_drivers import proposed_fixes
 from clprobe.doctor.facts import RUNS, Facts
 from clprobe.doctor.work import VECTOR_ADD
-from clprobe.host import registry, vendors
+from clprobe.host import vendors
 from clprobe.host.registry import Registration
 from clprobe.worker.session import Session
 
 
 def with_libraries(session: Session, facts: Facts) -> Facts:
-    if not registry.SEPARABLE:
-        return facts
     settings = facts.inventory.caches.environment
 
     def load(icd: Registration) -> Driver:
@@ -35,8 +33,13 @@ def with_libraries(session: Session, facts: Facts) -> Facts:
 
 def _candidates(facts: Facts) -> list[Registration]:
     host, registered = facts.host, [driver.registration for driver in facts.inventory.drivers]
-    named = [icd for icd in (*host.misnamed, *host.overridden, *host.elsewhere) if icd.library]
-    stems = {vendors.library_stem(icd.library) for icd in (*named, *registered)}
+    named = [
+        icd for icd in (*host.misnamed, *host.disabled, *host.overridden, *host.elsewhere) if icd.library
+    ]
+    # After an update, Windows may still have an old copy's name, whose file is gone.
+    stems = {
+        vendors.library_stem(icd.library) for icd in (*named, *registered) if icd.library not in host.lacking
+    }
     named += [
         Registration("", library)
         for library in host.known_libraries

@@ -19,6 +19,8 @@ from clprobe.host import processes
 from clprobe.host.processes import Glimpse, Process
 from clprobe.host.registry import files_in
 
+assert sys.platform != "win32"
+
 # A linker that cannot open its trace writes it to the program's stdout. Nearly every sandbox and user
 # can write to this folder, and none could write to a folder of our own.
 _SHARED_MEMORY = Path("/dev/shm")

@@ -24,6 +24,7 @@ DEVICE_FAILURE_RULES: tuple[Rule, ...] = (
     environment.cures,
     environment.other_processes,
     gpus.wsl,
+    gpus.in_a_service,
     gpus.nvidia_versions,
     device_nodes.closed,
     hidden_drivers.diverted,
@@ -41,6 +42,7 @@ DEVICE_FAILURE_RULES: tuple[Rule, ...] = (
 RULES: tuple[Rule, ...] = (
     *DEVICE_FAILURE_RULES,
     gpu_drivers.rusticl_missing,
+    gpus.without_opencl,
     gpus.unserved,
     registrations.nothing_registered,
     platforms.clash,

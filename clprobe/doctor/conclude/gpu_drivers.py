@@ -9,6 +9,7 @@ from clprobe.devices.model import Device
 from clprobe.doctor import packages, remedies
 from clprobe.doctor.facts import Facts, mesa_drivers_of
 from clprobe.host.caches import POCL_PLATFORM
+from clprobe.host.vendors import PACK_PLATFORM
 
 # By the start of the PCI device id. Intel's runtime dropped Gen8 to Gen11 after its release 24.35.
 _INTEL_GEN8_TO_11 = (
@@ -32,14 +33,15 @@ _INTEL_OLDER = ("00", "01", "04", "0a", "0c", "0d", "0f", "2a", "2e")
 
 
 # From the best to the worst. A vendor's own driver comes before all of them.
-_OTHERS_PLATFORMS = ("rusticl", POCL_PLATFORM, "Intel Gen OCL Driver", "Clover")
+_OTHERS_PLATFORMS = ("rusticl", POCL_PLATFORM, "Intel Gen OCL Driver", "Clover", PACK_PLATFORM)
 
 
 def intel_generation(facts: Facts) -> Iterator[Problem]:
     loaded = facts.loaded_drivers("intel")
-    for card in facts.unserved("intel") if not facts.gpu_devices("intel") else ():
+    is_linux = facts.host.os_name == "linux"
+    for card in facts.unserved("intel") if is_linux and not facts.gpu_devices("intel") else ():
         model = card.pci_id.partition(":")[2]
-        if card.is_passed_through or any("legacy" in driver.path for driver in loaded):
+        if card.is_set_aside or any("legacy" in driver.path for driver in loaded):
             continue
         if model.startswith(_INTEL_GEN8_TO_11):
             message = (
@@ -114,7 +116,7 @@ def limited(facts: Facts) -> Iterator[Problem]:
 
 def better_driver(facts: Facts, device: Device) -> Fix:
     host, vendor = facts.host, device.gpu_vendor
-    if not _rank(device):
+    if not _rank(device) or device.platform == PACK_PLATFORM:
         return NO_FIX
     if vendor == "nvidia":
         return Fix("Use NVIDIA's own driver.")

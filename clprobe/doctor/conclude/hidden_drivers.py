@@ -9,10 +9,10 @@ from pathlib import Path
 from clprobe.common.fixes import Fix, MoveFile, SetVariable, Step, WriteFile, do
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
-from clprobe.doctor import remedies
+from clprobe.doctor import advice, remedies
 from clprobe.doctor.facts import Facts
 from clprobe.host import registry, vendors
-from clprobe.host.machine import Host
+from clprobe.host.description import Host
 from clprobe.host.registry import Registration
 
 
@@ -80,7 +80,15 @@ def _unregistered(facts: Facts, driver: Driver) -> Problem | None:
         or (vendor and facts.unserved(vendor))
         or (driver.devices and not has_installed and not facts.unserved())
     )
-    if icd in host.misnamed:
+    if icd in host.disabled:
+        if vendor and not is_needed:  # left by an older version of a driver that works
+            return None
+        name, message = (
+            "driver-disabled",
+            f"{icd.library} is switched off in {icd.source}, as its value is not 0",
+        )
+        fix = advice.on(host).register(icd.library)
+    elif icd in host.misnamed:
         name, message = "icd-misnamed", f"{icd.source} is ignored, as its name does not end in .icd"
         message += f"; it also has {icd.detail}" if icd.defect else ""
         fix = _rename(facts, icd)
@@ -90,8 +98,9 @@ def _unregistered(facts: Facts, driver: Driver) -> Problem | None:
         if not has_installed and "/run/opengl-driver/" in icd.source:  # NixOS, whose /etc is not to be edited
             fix = do(SetVariable(registry.VENDORS, os.path.dirname(icd.source) + "/"))
     elif is_needed and (known := vendors.known_library(icd.library)):
-        name, message = "driver-unregistered", f"{icd.library} is installed, but no .icd file registers it"
-        fix = _register(facts, icd.library, known.icd)
+        registrar = "no .icd file" if known.icd else "nothing"
+        name, message = "driver-unregistered", f"{icd.library} is installed, but {registrar} registers it"
+        fix = _register(facts, icd.library, known.icd) if known.icd else advice.on(host).register(icd.library)
     else:
         return None
     severity: Severity = "error" if brings_gpu else "warning"

@@ -2,7 +2,7 @@
 
 from clprobe.common.fixes import Fix
 from clprobe.devices.selection import Selector
-from clprobe.doctor import remedies
+from clprobe.doctor import advice
 from clprobe.doctor.conclude import places
 from clprobe.doctor.facts import Facts
 
@@ -17,7 +17,7 @@ def fix(facts: Facts, selector: Selector) -> Fix:
         return Fix(
             "Choose one of the devices that there are, or install the driver of the one that you want."
         )
-    return Fix("Install your GPU vendor's OpenCL driver.")
+    return advice.on(facts.host).any_driver()
 
 
 def cpu_runtime(facts: Facts, selector: Selector) -> Fix | None:
@@ -33,5 +33,5 @@ def cpu_runtime(facts: Facts, selector: Selector) -> Fix | None:
     return (
         places.driver_for(container, "")
         if container and places.is_sealed(container)
-        else remedies.cpu_runtime(facts.host)
+        else advice.on(facts.host).cpu_runtime()
     )

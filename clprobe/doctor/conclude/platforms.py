@@ -11,12 +11,14 @@ from clprobe.common.fixes import (
     run,
 )
 from clprobe.common.problems import Problem, Severity
-from clprobe.doctor import remedies
-from clprobe.doctor.conclude import faults, gpus
+from clprobe.doctor import advice, remedies
+from clprobe.doctor.conclude import faults
 from clprobe.doctor.facts import SYSTEM_LOADER, Facts
 from clprobe.doctor.remedies import unregister
 from clprobe.host import registry
 from clprobe.host.caches import POCL_CACHE
+
+_SPARED = {"adapter": -1, "pack": 1}
 
 
 def pocl_cache(facts: Facts) -> Iterator[Problem]:
@@ -43,7 +45,7 @@ def empty_platforms(facts: Facts) -> Iterator[Problem]:
             if driver.is_rusticl:
                 yield from _rusticl(facts)
             elif not driver.is_mesa:  # Clover comes with Mesa everywhere, and serves only a few old cards
-                fix = gpus.kernel_side(facts, driver.vendor) if driver.vendor else NO_FIX
+                fix = advice.on(facts.host).kernel_side(facts, driver.vendor) if driver.vendor else NO_FIX
                 if not facts.unserved(driver.vendor) and not driver.is_pocl:
                     fix = Fix("Ignore this if the machine has no hardware for that driver.")
                 message = f"the platform {platform.title} has no devices"
@@ -93,7 +95,10 @@ def failed_devices(facts: Facts) -> Iterator[Problem]:
 
 def clash(facts: Facts) -> Iterator[Problem]:
     if conflict := facts.clash:
-        registrations = [driver.registration for driver in conflict.drivers]
+        # The last is the one to remove: a card's own driver is never that.
+        registrations = sorted(
+            (driver.registration for driver in conflict.drivers), key=lambda icd: _SPARED.get(icd.place, 0)
+        )
         names = " and ".join(icd.name for icd in registrations)
         message = (
             f"{names} work alone, but not in one process, which is how programs load them: {conflict.reason}"
@@ -122,8 +127,9 @@ def loaders(facts: Facts) -> Iterator[Problem]:
     ours = {platform.name for platform in facts.inventory.platforms if not platform.bundled}
     if not system:
         return
+    is_explained = any(driver.registration.defect == "wrong-type" for driver in facts.inventory.drivers)
     if not system.path and ours:
-        fix = remedies.install("loader", host, "Install your system's OpenCL ICD loader.")
+        fix = advice.on(host).loader()
         message = f"the system has no {SYSTEM_LOADER}, so C programs cannot use OpenCL"
         yield Problem("system-loader-missing", "warning", message, fix, (system.error or "",))
     elif system.path and system.error:
@@ -134,17 +140,20 @@ def loaders(facts: Facts) -> Iterator[Problem]:
             message,
             Fix("Run `clinfo -l` to see it happen, and check that loader's drivers."),
         )
-    elif system.platforms is not None and set(system.platforms) != ours:
+    elif system.platforms is not None and set(system.platforms) != ours and not is_explained:
         sides = (
-            ("pyopencl's loader", ours - set(system.platforms)),
+            ("clprobe" if host.os_name == "windows" else "pyopencl's loader", ours - set(system.platforms)),
             (system.path, set(system.platforms) - ours),
         )
         evidence = tuple(f"only {who} sees: {', '.join(sorted(names))}" for who, names in sides if names)
-        fix = Fix(f"Register each driver with an .icd file in {host.system_folder}.")
+        fix = advice.on(host).loaders_disagree()
         if system.path.startswith(host.conda_folders):
             fix = remedies.CONDA_BRIDGE
         if host.environment.get(registry.FILENAMES):
-            evidence += (f"{registry.FILENAMES} is set, and older loaders ignore it",)
+            who = "loaders ignore it for an administrator" if host.is_elevated else "older loaders ignore it"
+            evidence += (f"{registry.FILENAMES} is set, and {who}",)
+            if host.os_name == "windows":
+                fix = advice.on(host).register(host.environment[registry.FILENAMES].split(";")[0])
         message = "the system's loader, which C programs use, sees other platforms than pyopencl's"
         unseen = ours - set(system.platforms)
         names = tuple(platform.driver for platform in facts.inventory.platforms if platform.name in unseen)

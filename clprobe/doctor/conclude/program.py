@@ -1,18 +1,17 @@
 """Findings about the user's own program."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from clprobe.common.fixes import Fix, JoinGroup, RunWithDrivers, SetVariable, do, run
 from clprobe.common.problems import Problem, Severity, has_error
-from clprobe.doctor import remedies
+from clprobe.doctor import advice, remedies
 from clprobe.doctor.conclude import places, program_fixes
 from clprobe.doctor.facts import PLAIN_LOADER, SYSTEM_LOADER, Loader
 from clprobe.doctor.program import Listed, Node, Program, ProgramDriver
-from clprobe.host import registry, variables
-from clprobe.host.machine import Host
+from clprobe.host import registry, variables, vendors
+from clprobe.host.description import Host
 from clprobe.host.vendors import library_stem
 
 # Findings of a driver that takes a whole process down.
@@ -56,6 +55,7 @@ def diagnose(facts: Comparison) -> list[Problem]:
         _hidden_nodes,
         _closed_nodes,
         _first_platform,
+        _in_a_service,
         _skipped_drivers,
     )
     own = [problem for rule in rules for problem in rule(facts)]
@@ -84,7 +84,7 @@ def _is_news(facts: Comparison, problem: Problem, own: Sequence[Problem]) -> boo
 def _loader(facts: Comparison) -> Iterator[Problem]:
     program, system = facts.program, facts.system_loader
     if program.missing_loaders:
-        fix = remedies.install("loader", facts.host, "Install your system's OpenCL ICD loader.")
+        fix = advice.on(facts.host).loader()
         message = f"{program.name} looked for {' and '.join(program.missing_loaders)}, and found no loader"
         has_system_loader = bool(system and system.path)
         if program.sandbox and has_system_loader:
@@ -99,15 +99,13 @@ def _loader(facts: Comparison) -> Iterator[Problem]:
         yield Problem("program-loader-missing", "error", message, fix)
     elif program.loader_error and program.has_failed:
         message = f"the loader that {program.name} found is too old for it: {program.loader_error}"
-        fix = Fix("Give it a later OpenCL loader. `ldd` on the program shows which file it gets now.")
-        if "LD_LIBRARY_PATH" in (program.variables or {}):
-            fix = Fix(
-                "Take the folder with the old libOpenCL.so.1 out of its LD_LIBRARY_PATH, or update that file."
-            )
+        fix = advice.on(facts.host).later_loader(program)
         yield Problem("program-loader-old", "error", message, fix)
     elif not program.libraries_are_known and program.variables is None:
-        fix = Fix(
-            "Run clprobe with sudo." if program.is_another_users else "Run `clprobe doctor` where it runs."
+        fix = (
+            advice.on(facts.host).more_rights
+            if program.is_another_users
+            else Fix("Run `clprobe doctor` where it runs.")
         )
         yield Problem("program-unseen", "error", f"clprobe could see too little of {program.name}", fix)
     elif not program.loader and not _in_state(program, "loaded") and not program.has_failed:
@@ -155,8 +153,7 @@ def _system_loader_instead(facts: Comparison) -> Fix:
         return remedies.CONDA_BRIDGE
     if not system or facts.program.uses_pyopencl:
         return Fix("Update the package that brings this loader.")
-    remark = "puts the system's loader in its place, and keeps the old file with a ~"
-    return run("ln", "-sfb", "--", system.path, os.path.normpath(loader), remark=remark)
+    return advice.on(facts.host).system_loader_instead(loader, system.path)
 
 
 def _lost_drivers(facts: Comparison) -> Iterator[Problem]:
@@ -226,6 +223,17 @@ def _first_platform(facts: Comparison) -> Iterator[Problem]:
         yield Problem("program-first-platform", "warning", message, fix)
 
 
+def _in_a_service(facts: Comparison) -> Iterator[Problem]:
+    """The loader unloads a driver that offers nothing."""
+    program = facts.program
+    lost = [
+        driver.library for driver in _in_state(program, "not-loaded") if vendors.of_library(driver.library)
+    ]
+    if program.is_windows_service and program.loader and lost:
+        message = f"{program.name} runs as a service, and does not have {', '.join(lost)}"
+        yield Problem("in-service", "warning", message, remedies.LEAVE_THE_SERVICE)
+
+
 def _skipped_drivers(facts: Comparison) -> Iterator[Problem]:
     program = facts.program
     is_explained = program.ending == "crashed" or program.has_own_loader or not program.loader
@@ -234,7 +242,7 @@ def _skipped_drivers(facts: Comparison) -> Iterator[Problem]:
     skipped = [
         driver
         for driver in _in_state(program, "not-loaded")
-        if driver.source not in (registry.FILENAMES, *troubled)
+        if driver.source != registry.FILENAMES and troubled.isdisjoint({driver.source, driver.library})
     ]
     if program.variables is None and program.loader and skipped and skipped == list(program.drivers):
         message = f"{program.name} loaded no driver, and ended before its variables could be read"
@@ -244,7 +252,7 @@ def _skipped_drivers(facts: Comparison) -> Iterator[Problem]:
         yield Problem("program-lacks-drivers", "error", message, fix)
     elif skipped and not is_explained:
         message = f"{program.name} did not load {', '.join(driver.library for driver in skipped)}"
-        fix = Fix("If it did ask for platforms, look for OCL_ICD_VENDORS in its launcher and its settings.")
+        fix = Fix(f"If it did ask for platforms, look for {advice.on(facts.host).why_drivers_are_skipped}.")
         yield Problem("program-skips-drivers", "warning", message, fix)
 
 
@@ -257,9 +265,11 @@ def _failure(facts: Comparison, findings: Sequence[Problem]) -> Iterator[Problem
         return
     message = program.end
     if guilty:
-        names = " and ".join(driver.source or driver.library for driver in guilty)
+        names = " and ".join(
+            driver.source if driver.source in deadly else driver.library for driver in guilty
+        )
         message += f"; it loaded {names}, which fails without the program too"
-        fix = _without(program, guilty) or Fix("See the finding about that driver.")
+        fix = _without(facts, guilty) or Fix("See the finding about that driver.")
     elif has_error(findings):
         fix = Fix("Mend the other errors first.")
     else:
@@ -267,20 +277,21 @@ def _failure(facts: Comparison, findings: Sequence[Problem]) -> Iterator[Problem
         fix = Fix(
             "Read the program's own messages. `clprobe selftest` and `clprobe build` test the driver further."
         )
-        if program.ending == "crashed" and len(tried) > 1 and (without := _without(program, tried[-1:])):
+        if program.ending == "crashed" and len(tried) > 1 and (without := _without(facts, tried[-1:])):
             fix = replace(
                 without, prose=f"shows whether {tried[-1].library} is to blame; then try the others"
             )
     yield Problem("program-failed", "error", message, fix)
 
 
-def _without(program: Program, drivers: Sequence[ProgramDriver]) -> Fix | None:
+def _without(facts: Comparison, drivers: Sequence[ProgramDriver]) -> Fix | None:
     """None where its launcher would undo that, or no driver would be left."""
+    program = facts.program
     others = [
         driver.library for driver in program.drivers if driver not in drivers and driver.state != "failed"
     ]
     is_ours_to_set = not program.sandbox and not {registry.VENDORS, registry.FILENAMES} & set(program.changed)
-    if not (others and program.command and is_ours_to_set):
+    if not (others and program.command and is_ours_to_set and advice.on(facts.host).can_hide_drivers):
         return None
     return do(
         RunWithDrivers(tuple(dict.fromkeys(others)), program.command), remark="runs it without that driver"

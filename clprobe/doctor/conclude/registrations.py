@@ -17,12 +17,12 @@ from clprobe.common.fixes import (
 )
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
-from clprobe.doctor import remedies
-from clprobe.doctor.conclude import faults, gpus
+from clprobe.doctor import advice
+from clprobe.doctor.conclude import faults
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.remedies import unregister
 from clprobe.host import registry, vendors
-from clprobe.host.machine import Host
+from clprobe.host.description import Host
 
 
 def broken_drivers(facts: Facts) -> Iterator[Problem]:
@@ -58,9 +58,14 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
         case "icd-malformed":
             message = f"{source} has {registration.detail}, so loaders ignore the driver, with no message"
             return Problem("icd-malformed", "error", message, do(WriteFile(source, library)))
+        case "wrong-type":
+            message = f"loaders skip the value {library or '(Default)'} in {source}, "
+            message += f"as it must be a REG_DWORD of 0, and is {registration.detail}"
+            fix = advice.on(host).register(library) if library.lower().endswith(".dll") else remove
+            return Problem("registry-value-wrong", "error", message, fix)
         case "unloadable":
             problem = _unloadable(host, driver, remove)
-            is_certain = problem.id == "library-wrong-architecture"
+            is_certain = problem.id == "library-wrong-architecture" or library in host.lacking
             # The library path may be to blame, which only the experiments rule out.
             fix = problem.fix if is_certain or facts.study_of(driver.name) else NO_FIX
             return replace(problem, fix=fix, is_symptom=not is_certain)
@@ -78,7 +83,7 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
         message += ", and no GPU for it is on the PCI bus"
         fix = Fix("Ignore this if the machine has no such GPU.")  # as with a shared system image
         return Problem("driver-no-platform", "warning", message, fix, is_symptom=True)
-    fix = gpus.kernel_side(facts, vendor) if vendor else NO_FIX
+    fix = advice.on(facts.host).kernel_side(facts, vendor) if vendor else NO_FIX
     return Problem("driver-no-platform", "error", message, fix, is_symptom=True)
 
 
@@ -93,18 +98,18 @@ def _unloadable(host: Host, driver: Driver, remove: Fix) -> Problem:
             "library-wrong-architecture",
             "error",
             message,
-            replace(remove, prose="or install this machine's build"),
+            _or(remove, "or install this machine's build"),
         )
-    if driver.registration.is_file:  # a variable may name anything, and no package set it
-        remove = replace(remove, prose="or reinstall that driver")
-    missing = re.match(r"(.*): cannot open shared object file: No such file", error)
-    if missing and missing[1] != library:
-        words = ("ldd", library) if "/" in library else ("ldconfig", "-p")
-        fix = run(*words, remark="then install what provides it")
+    if driver.registration.is_file or driver.registration.place == "value":  # no package sets a variable
+        remove = _or(remove, "or reinstall that driver")
+    told = re.match(r"(.*): cannot open shared object file: No such file", error)
+    missing = told[1] if told else host.lacking.get(library)
+    if missing and missing != library:
+        fix = advice.on(host).missing_dependency(library, missing)
         return Problem(
             "library-dependency-missing",
             "error",
-            f"{names}, which needs the missing {missing[1]}",
+            f"{names}, which needs the missing {missing}",
             fix,
             (error,),
         )
@@ -114,11 +119,17 @@ def _unloadable(host: Host, driver: Driver, remove: Fix) -> Problem:
     return Problem("library-unloadable", "error", f"{names}, which cannot be loaded: {error}", remove)
 
 
+def _or(fix: Fix, alternative: str) -> Fix:
+    """A fix with a remark or without steps has said it all."""
+    return replace(fix, prose=fix.prose or alternative)
+
+
 def duplicates(facts: Facts) -> Iterator[Problem]:
     for driver in facts.inventory.drivers:
         if first := driver.duplicate_of:
             again = driver.registration
-            message = f"one driver is registered twice, in {first.source} and {again.source}"
+            sources = " and ".join(dict.fromkeys([first.source, again.source]))
+            message = f"one driver is registered twice, in {sources}"
             fix = unregister(facts.host, first if again.bundled else again)
             yield Problem(
                 "driver-duplicate", "warning", message, fix, (f"both load {driver.path or again.library}",)
@@ -143,10 +154,11 @@ def nothing_registered(facts: Facts) -> Iterator[Problem]:
     host, drivers = facts.host, facts.inventory.drivers
     if all(driver.registration.bundled for driver in drivers):
         message = f"no OpenCL driver is registered in {host.setting}"
+        message += " or by a graphics driver" if host.os_name == "windows" else ""
         if drivers:
             message += ": other programs will find no device"
         severity: Severity = "warning" if drivers else "error"
-        cards = [card for card in facts.unserved() if not card.is_passed_through]
+        cards = [card for card in facts.unserved() if not card.is_set_aside]
         if cards:  # the fix is that of the GPU
             yield Problem("no-driver", severity, message, vendor=cards[0].vendor, is_symptom=True)
         elif any(driver.devices for driver in facts.unregistered):
@@ -157,5 +169,5 @@ def nothing_registered(facts: Facts) -> Iterator[Problem]:
                 Fix("Register the driver that is installed, as shown in the other finding."),
             )
         else:
-            fix = remedies.cpu_runtime(host)
+            fix = advice.on(host).cpu_runtime()
             yield Problem("no-driver", severity, message, fix)

@@ -23,5 +23,7 @@ def of(facts: Facts) -> Iterator[str]:
         limits = [gpu_drivers.limits_of(facts, device) for device in devices]
         if all(limits) and not gpu_drivers.better_driver(facts, devices[0]):
             yield f"{devices[0].title} has {limits[0]}, so programs such as darktable refuse it."
+    if facts.host.is_service:
+        yield "This runs as a service. A program that a user starts may get other devices."
     for kernel_driver in facts.host.gpus_without_opencl if not with_a_gpu else ():
         yield f"There is a GPU on the chip ({kernel_driver}), for which clprobe knows of no OpenCL driver."

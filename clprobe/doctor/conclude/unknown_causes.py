@@ -10,7 +10,7 @@ from clprobe.common.fixes import (
 )
 from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Driver
-from clprobe.doctor import remedies
+from clprobe.doctor import advice, remedies
 from clprobe.doctor.facts import Facts, Study
 
 
@@ -39,7 +39,7 @@ def _what_was_tried(study: Study) -> str:
 
 def _next_step(facts: Facts, driver: Driver, symptom: Problem, is_lasting: bool) -> Fix:
     if symptom.device and driver.vendor and facts.working(driver):
-        return remedies.read_kernel_log(
+        return advice.on(facts.host).system_log(
             driver.vendor, "its driver serves other cards, so this card may be faulty"
         )
     if symptom.device:
@@ -53,6 +53,6 @@ def _next_step(facts: Facts, driver: Driver, symptom: Problem, is_lasting: bool)
         # It takes down every program that loads OpenCL, and nothing around it is to blame.
         if not driver.vendor or not facts.unserved(driver.vendor):
             return remedies.unregister(facts.host, driver.registration, "or update that driver")
-    elif not driver.vendor:
+    elif not driver.vendor and driver.registration.place != "loader":
         return run("clprobe", "devices", "--verbose", remark="shows what the driver prints")
-    return remedies.read_kernel_log(driver.vendor, "the kernel's log may show the cause")
+    return advice.on(facts.host).system_log(driver.vendor, "the kernel's log may show the cause")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -47,7 +48,7 @@ def run(what: str, source: bytes, options: bytes, given: CallsRun, is_cpu: bool,
 @contextmanager
 def _limited_processor_time() -> Iterator[None]:
     """Ends an endless loop, and this process, long before the timeout. A busy machine cannot set it off."""
-    if not hasattr(signal, "setitimer"):
+    if sys.platform == "win32":
         yield
         return
     signal.setitimer(signal.ITIMER_VIRTUAL, _PROCESSOR_SECONDS)

@@ -52,6 +52,8 @@ def refusal(status: int, call: str) -> Refused:
         kind = "busy"
     elif status in _SHORTAGES:
         kind = "starved"
+    elif (call, status) == ("clBuildProgram", codes.DEVICE_NOT_AVAILABLE):
+        kind = "rejected"  # as Apple's compiler refuses a program
     elif status in _REJECTIONS or (call.startswith("clCreateKernel") and status != codes.OUT_OF_RESOURCES):
         kind = "rejected"
     return Refused(f"{call}: {codes.status_name(status)}", kind, call, status)

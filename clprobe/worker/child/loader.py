@@ -7,15 +7,19 @@ import os
 import sys
 from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint64, c_void_p
 
-from clprobe.worker.child.channel import Refused, check, libc, step
+from clprobe.worker.child import libraries
+from clprobe.worker.child.channel import Refused, check, step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from clprobe.worker.replies import Loaded, LoaderFacts
 
 _ALL_TYPES = c_uint64(0xFFFFFFFF)
 _NONE_FOUND = (-1, -1001)  # CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR
 _MOST_HANDLES = 4096
+_ICD2_TAG = int.from_bytes(b"OPENCL31")
 _LOADER_VERSION = 2  # CL_ICDL_VERSION
 _LOADER_NAME = 3  # CL_ICDL_NAME
 
@@ -31,8 +35,8 @@ _opened: list[tuple[int | None, str]] = []
 _devices: dict[int, list[int]] = {}
 
 
-def configure(libraries: tuple[str, ...], loader_path: str | None) -> None:
-    _State.libraries, _State.loader_path = libraries, loader_path
+def configure(drivers: tuple[str, ...], loader_path: str | None) -> None:
+    _State.libraries, _State.loader_path = drivers, loader_path
 
 
 def api() -> ctypes.CDLL:
@@ -75,17 +79,43 @@ def platforms() -> list[int]:
         library = api()
         for name in _State.libraries:
             step("load", "loading its library" if len(_State.libraries) == 1 else f"loading {name}")
-            _opened.append(_dlopen(name))
+            _opened.append(libraries.load(name))
         step("list", "listing its platforms")
-        _State.platforms = _handles("clGetPlatformIDs", library)
+        if sys.platform == "win32" and _State.libraries:
+            _State.platforms = [platform for opened, _ in _opened for platform in _own_platforms(opened)]
+        else:
+            _State.platforms = _handles("clGetPlatformIDs", library.clGetPlatformIDs)
     return _State.platforms
+
+
+def _own_platforms(library: int | None) -> list[int]:
+    """Windows's loader cannot be shown one driver, so the driver is asked. Its other calls only pass on."""
+    entry = libraries.symbol(library, b"clGetExtensionFunctionAddress") if library else None
+    if not (address := _extension(entry, b"clIcdGetPlatformIDsKHR")):
+        return []
+    listed = _handles(
+        "clIcdGetPlatformIDsKHR", ctypes.CFUNCTYPE(ctypes.c_int, c_uint, c_void_p, c_void_p)(address)
+    )
+    for platform in listed:
+        table = c_void_p.from_address(platform).value or 0
+        tag, second_entry = (c_void_p * 2).from_address(table)
+        # Under cl_khr_icd 2 the loader follows a pointer that it has set itself.
+        if (
+            tag == _ICD2_TAG
+            and second_entry
+            and (setter := _extension(entry, b"clIcdSetPlatformDispatchDataKHR"))
+        ):
+            ctypes.CFUNCTYPE(ctypes.c_int, c_void_p, c_void_p)(setter)(platform, table)
+        elif tag == _ICD2_TAG:  # it has no table for older loaders, so the loader must start after all
+            _handles("clGetPlatformIDs", api().clGetPlatformIDs)
+    return listed
 
 
 def devices(platform: int) -> list[int]:
     if platform not in _devices:
         owner = handle((platform,))
         step("list", "listing its devices")
-        _devices[platform] = _handles("clGetDeviceIDs", api(), owner, _ALL_TYPES)
+        _devices[platform] = _handles("clGetDeviceIDs", api().clGetDeviceIDs, owner, _ALL_TYPES)
     return _devices[platform]
 
 
@@ -95,9 +125,9 @@ def handle(address: tuple[int, ...]) -> c_void_p:
     return c_void_p(handles[address[-1]])
 
 
-def _handles(call: str, library: ctypes.CDLL, *leading: object) -> list[int]:
-    function, count = getattr(library, call), c_uint(0)
-    status = function(*leading, 0, None, byref(count))
+def _handles(call: str, function: Callable[..., int], *leading: object) -> list[int]:
+    count = c_uint(0)
+    status = function(*leading, c_uint(0), None, byref(count))
     if status in _NONE_FOUND or not (status or count.value):
         return []
     check(status, call)
@@ -114,21 +144,29 @@ def load() -> Loaded:
     """Load the driver, and tell what a loader keeps quiet about: why it would be skipped."""
     count = len(platforms())
     opened, error = _opened[0] if _opened else (None, "")
-    entry = _symbol(opened, b"clGetExtensionFunctionAddress") if opened else None
-    facts: Loaded = {"platforms": count, "path": _file_of(entry) if entry else "", "defect": "", "detail": ""}
+    entry = libraries.symbol(opened, b"clGetExtensionFunctionAddress") if opened else None
+    facts: Loaded = {
+        "platforms": count,
+        "path": libraries.file_of(entry) if entry else "",
+        "defect": "",
+        "detail": "",
+    }
     if count or not _opened:
         return facts
     if not opened:
         return {**facts, "defect": "unloadable", "detail": error}
-    if _symbol(opened, b"clIcdGetPlatformIDsKHR") or _extension(entry, b"clIcdGetPlatformIDsKHR"):
+    if libraries.symbol(opened, b"clIcdGetPlatformIDsKHR") or _extension(entry, b"clIcdGetPlatformIDsKHR"):
         return facts
-    is_loader = entry and _symbol(opened, b"clGetPlatformIDs")
+    is_loader = entry and libraries.symbol(opened, b"clGetPlatformIDs")
     return {**facts, "defect": "loader" if is_loader else "no-icd"}
 
 
 def describe() -> LoaderFacts:
     """The loader's file, and its name and version where it tells them."""
     entry = ctypes.cast(api().clGetExtensionFunctionAddress, c_void_p).value
+    path = libraries.file_of(entry) if entry else ""
+    if sys.platform == "win32":  # there the question would start every driver
+        return {"path": path, "name": "ICD loader", "version": "", "has_plain_name": None}
     address = _extension(entry, b"clGetICDLoaderInfoOCLICD")
 
     def ask(code: int) -> str:
@@ -137,8 +175,7 @@ def describe() -> LoaderFacts:
         answered = address and signature(address)(code, len(text), text, None) == 0
         return os.fsdecode(text.value) if answered else ""
 
-    path = _file_of(entry) if entry and sys.platform != "win32" else ""
-    has_plain_name = bool(_dlopen("libOpenCL.so")[0]) if _State.loader_path else None
+    has_plain_name = bool(libraries.load("libOpenCL.so")[0]) if _State.loader_path else None
     return {
         "path": path,
         "name": ask(_LOADER_NAME),
@@ -147,25 +184,5 @@ def describe() -> LoaderFacts:
     }
 
 
-def _dlopen(name: str) -> tuple[int | None, str]:
-    # Lazily, as loaders do: ctypes.CDLL would refuse a library with an unused undefined symbol.
-    dlopen, dlerror = libc.dlopen, libc.dlerror
-    dlopen.restype, dlerror.restype = c_void_p, c_char_p
-    opened = dlopen(os.fsencode(name), os.RTLD_LAZY)
-    return opened, "" if opened else os.fsdecode(dlerror() or b"")
-
-
-def _symbol(library: int, name: bytes) -> int | None:
-    libc.dlsym.restype = c_void_p
-    address: int | None = libc.dlsym(c_void_p(library), name)
-    return address
-
-
 def _extension(entry: int | None, name: bytes) -> int | None:
     return ctypes.CFUNCTYPE(c_void_p, c_char_p)(entry)(name) if entry else None
-
-
-def _file_of(address: int) -> str:
-    info = (c_char_p * 4)()  # Dl_info, whose first member is the file name
-    is_known = libc.dladdr(c_void_p(address), info)
-    return os.path.realpath(os.fsdecode(info[0])) if is_known and info[0] else ""

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 def serve() -> None:
     gc.set_threshold(50_000)  # importing pyopencl makes many objects and no garbage
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        _switch_off_dialogs()
+    else:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -40,6 +42,17 @@ def serve() -> None:
     if used := sys.modules.get(f"{__package__}.runtime"):
         used.release()
     channel.libc.exit(0)
+
+
+def _switch_off_dialogs() -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.SetErrorMode(
+            msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX | msvcrt.SEM_NOOPENFILEERRORBOX
+        )
+        channel.libc._set_error_mode(1)  # a failed assert() goes to stderr
+        channel.libc._set_abort_behavior(0, 1)  # abort() shows no message
 
 
 def _run(operation: str, arguments: tuple[object, ...], named: dict[str, object]) -> tuple[str, object]:
@@ -66,6 +79,11 @@ def _blame(error: Exception) -> tuple[str, str, str, int]:
         error = channel.refusal(error.code, error.routine)
     if isinstance(error, channel.Refused):
         return error.kind, str(error), error.call, error.status
+    if sys.platform == "win32" and isinstance(error, OSError):  # ctypes turns a crash into this
+        if str(error).startswith("exception: "):
+            return "crashed", str(error).removeprefix("exception: "), "", 0
+        if (error.winerror or 0) < 0:
+            return "crashed", f"exception {error.winerror & 0xFFFFFFFF:#x}", "", 0
     is_hosts = isinstance(error, MemoryError | OSError | ImportError)
     return "starved" if is_hosts else "bug", f"{type(error).__name__}: {error}", "", 0
 

@@ -2,11 +2,9 @@
 
 import os
 import shlex
-from typing import assert_never
 
 from clprobe.common import fixes
 from clprobe.common.fixes import Fix, Step
-from clprobe.host.system import needs_sudo
 
 _INSTALLERS = {
     "debian": "apt install",
@@ -16,16 +14,15 @@ _INSTALLERS = {
 }
 
 
-def one_line(fix: Fix) -> str:
-    """As the JSON has it."""
-    return "  # ".join(filter(None, [commands(fix), fix.prose]))
+CONTINUATION = "\\"
 
 
-def commands(fix: Fix) -> str:
-    return "; ".join(_command(step, "sudo " if needs_sudo() else "") for step in fix.steps)
+def remark(fix: Fix) -> str:
+    return fix.prose
 
 
-def _command(step: Step, sudo: str) -> str:
+def command(step: Step, is_administrator: bool) -> str:
+    sudo = "" if is_administrator else "sudo "
     match step:
         case fixes.SetVariable(name, value):
             return f"unset {name}" if value is None else f"export {name}={shlex.quote(value)}"
@@ -52,4 +49,4 @@ def _command(step: Step, sudo: str) -> str:
         case fixes.Run(words, as_root, wanted):
             command = f"{sudo if as_root else ''}{shlex.join(words)}"
             return f"{command} | grep -iE {shlex.quote('|'.join(wanted))}" if wanted else command
-    assert_never(step)
+    raise ValueError(f"sh has no command for {step}")

@@ -1,0 +1,44 @@
+"""What differs between operating systems: one module for each, behind one interface."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from clprobe.host.hardware import Gpu
+from clprobe.host.registry import Registration
+
+if TYPE_CHECKING:  # a healthy run should not pay for importing it
+    from clprobe.host.description import Host
+
+
+class OperatingSystem(Protocol):
+    NAME: str
+    SHELL: str  # for which fixes are written: sh or powershell
+    LOADER: str  # what other programs open; empty where that is also pyopencl's
+    MAY_MISS_DRIVERS: bool  # the loader looks in places that clprobe cannot
+
+    def registrations(self, variables: Mapping[str, str]) -> list[Registration]:
+        """The drivers that the loader finds under these variables. None is loaded."""
+
+    def showing_only(
+        self, libraries: Sequence[str], new_folder: Callable[[], str] | None
+    ) -> dict[str, str | None]:
+        """The variables for a child that is to see only these drivers. One driver needs no folder."""
+
+    def gpus(self) -> list[Gpu]:
+        """Whether or not an OpenCL driver serves them."""
+
+    def inspect(self, unloadable: Iterable[str]) -> "Host": ...
+
+    def is_administrator(self) -> bool: ...
+
+
+if sys.platform == "win32":
+    from clprobe.host.systems import windows
+
+    CURRENT: OperatingSystem = windows
+else:
+    from clprobe.host.systems import linux, macos
+
+    CURRENT: OperatingSystem = macos if os.uname().sysname == "Darwin" else linux

@@ -1,0 +1,45 @@
+"""macOS: Apple's framework is the loader and the only driver."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from clprobe.host.hardware import Gpu
+from clprobe.host.registry import Registration
+
+if TYPE_CHECKING:
+    from clprobe.host.description import Host
+
+assert sys.platform != "win32"
+
+NAME = "macos"
+SHELL = "sh"
+LOADER = ""
+MAY_MISS_DRIVERS = False
+
+
+def registrations(variables: Mapping[str, str]) -> list[Registration]:
+    return [Registration("", "the system's OpenCL library", place="loader")]
+
+
+def showing_only(libraries: Sequence[str], new_folder: Callable[[], str] | None) -> dict[str, str | None]:
+    return {}
+
+
+def gpus() -> list[Gpu]:
+    return []
+
+
+def inspect(unloadable: Iterable[str]) -> "Host":
+    import platform
+
+    from clprobe.host import system, ulimits
+    from clprobe.host.description import Host
+
+    described = system.named(f"macOS {platform.mac_ver()[0]}".strip())
+    return Host(os_name=NAME, system=described, tight_ulimits=tuple(ulimits.tight()))
+
+
+def is_administrator() -> bool:
+    return os.geteuid() == 0

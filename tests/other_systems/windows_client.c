@@ -1,0 +1,16 @@
+/* A user's program. It lists the platforms, and with "sleep" prints its process id and waits. */
+#include <stdio.h>
+#include <windows.h>
+
+int clGetPlatformIDs(unsigned room, void **found, unsigned *count);
+
+int main(int words, char **word)
+{
+    unsigned count = 0;
+    if (words > 1 && !strcmp(word[1], "sleep")) {
+        if (words > 2) clGetPlatformIDs(0, NULL, &count);
+        printf("%lu\n", GetCurrentProcessId()), fflush(stdout), Sleep(120000);
+    }
+    clGetPlatformIDs(0, NULL, &count);
+    return !count;
+}
