@@ -9,6 +9,7 @@
  *                      ACTION: crash, hang, spin, exit, chatter, flood, fork, daemon, raise, full_disk, kill
  *   says=TEXT          printed before each ACTION
  *   skip=N             ACTIONs and errors at `kernel` spare the first N launches of a process
+ *   first_build_works  build_error spares the first build of all processes
  *   once               an ACTION or error strikes only the first time in any process
  *   flaky=N            the faults strike in N of 100 processes, by a sequence that is the same in every test
  *   AT_error=CODE      enumerate, context, build, kernel, buffer, binary and read return this
@@ -22,6 +23,7 @@
  *   spirv              takes any SPIR-V module for a kernel called from_spirv; as OpenCL 1.2, only by the KHR function
  *   miscompile=OPTION  is added to every build without -cl-opt-disable
  *   kernel_limit=N     the largest work-group that any kernel claims and accepts
+ *   barrier_limit=N    likewise, for the kernels of sources that hold a barrier
  *   stuck_bit=N        bit 5 of word N of the first large buffer is always set
  *   bad_word=VALUE     word 1000 of that buffer cannot hold this value
  *   low_bit            its lowest bit flips whenever it is written
@@ -66,6 +68,7 @@ static char settings[1 << 16] = "\n";
 static void *table[ENTRIES], **real;
 static Object platform = {table}, devices[64];
 static void *real_device, *large_buffer;
+static long kernel_limit;
 static int marked, fractions_seen, in_use, backwards, is_lucky;
 
 #define REAL(type, place) ((type(*)())real[place])
@@ -294,6 +297,7 @@ static void *create_queue_2(void *context, void *device, void *properties, int *
 
 static void *from_source(void *context, uint count, const char **sources, size_t *sizes, int *status)
 {
+    kernel_limit = number(strstr(sources[0], "barrier(") && has("barrier_limit") ? "barrier_limit" : "kernel_limit", 0);
     marked = !has("marker") || strstr(sources[0], text("marker", 0));
     return adopt(REAL(void *, FROM_SOURCE)(context, count, sources, sizes, status));
 }
@@ -322,6 +326,7 @@ static int build(void *program, uint count, void *list, const char *options, voi
     if (has("no_compiler")) return -3;
     if (marked) misbehave("build");
     int error = marked ? error_at("build_error") : 0;
+    if (has("first_build_works") && beside_trace("built", O_EXCL) >= 0) error = 0;
     if (error) return error;
     if (marked && has("lying_build")) return 0;
     char changed[8192];
@@ -347,7 +352,7 @@ static void *create_kernel(Object *program, const char *name, int *status)
 
 static int group_info(void *kernel, void *device, uint code, size_t room, void *value, size_t *size_ret)
 {
-    if (code == 0x11B0 && has("kernel_limit")) GIVE(size_t, number("kernel_limit", 0));
+    if (code == 0x11B0 && kernel_limit) GIVE(size_t, kernel_limit);
     return REAL(int, GROUP_INFO)(kernel, real_device, code, room, value, size_ret);
 }
 
@@ -381,7 +386,7 @@ static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, 
     static int tries;
     size_t size = 1;
     for (uint i = 0; group && i < dimensions; i++) size *= group[i];
-    if (size > (size_t)number("kernel_limit", size)) return -54;
+    if (kernel_limit && size > (size_t)kernel_limit) return -54;
     if (marked && tries++ >= number("skip", 0)) {
         misbehave("kernel");
         int error = error_at("kernel_error");

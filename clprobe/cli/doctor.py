@@ -65,10 +65,14 @@ def _examine_program(
 ) -> Outcome[Report]:
     if words and pid:
         raise click.UsageError("--pid and a PROGRAM exclude each other.")
-    if sys.platform == "win32" or systems.CURRENT.NAME == "linux":
-        pass
-    else:
+    if systems.CURRENT.NAME == "macos":
         raise click.UsageError("Watching a program works only on Linux and Windows.")
+    from clprobe.doctor.programs.shared import Subject
+
+    if sys.platform == "win32":
+        from clprobe.doctor.programs import windows as this_system
+    else:
+        from clprobe.doctor.programs import linux as this_system
 
     def in_session(work: Callable[[Session], Any], empty: Any) -> tuple[Any, Sequence[Problem]]:
         with streams.progress(None) as update:

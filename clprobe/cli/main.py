@@ -115,7 +115,8 @@ def main() -> None:
     gc.set_threshold(50_000)  # imports make many objects and no garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace", newline="\n")
+            encoding = "utf-8" if sys.platform == "win32" else None  # as in files that clprobe writes
+            stream.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
     _prepare_signals()
     try:
         sys.exit(clprobe.main(prog_name="clprobe", standalone_mode=False))

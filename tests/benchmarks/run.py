@@ -199,9 +199,8 @@ def health(device, platform):
         target="under 4 s",
     )
     peak = baseline["results"][0]
-    scan, arithmetic, traffic = ask("selftest", "--only", "memory,stress", "--duration", "4")["results"][0][
-        "tests"
-    ]
+    burnt = ask("selftest", "--only", "memory,stress", "--duration", "14")
+    scan, card = burnt["results"][0]["tests"][0], burnt["cards"][0]
     row(
         "`selftest`: memory covered",
         scan["figures"]["covered"] / 2**30,
@@ -209,12 +208,11 @@ def health(device, platform):
         "all",
         device["memory"] / 2**30,
     )
-    for name, ours, key, unit in (
-        ("memory passes", scan["figures"]["bandwidth_gb_s"], "memory_gb_s", "GB/s"),
-        ("stress, traffic", traffic["figures"]["memory_gb_s"], "memory_gb_s", "GB/s"),
-        ("stress, arithmetic", arithmetic["figures"]["fp32_gflops"], "fp32_gflops", "GFLOPS"),
-    ):
-        row(f"`selftest`: {name}", ours, unit, "`bench`", peak[key], "at least 0.9")
+    rate = scan["figures"]["bandwidth_gb_s"]
+    row("`selftest`: memory passes", rate, "GB/s", "`bench`", peak["memory_gb_s"], "at least 0.9")
+    if limit := card["before"]["power_limit_w"]:
+        watts = statistics.median(reading["power_w"] for reading in card["readings"])
+        row("`selftest`: power under stress", watts, "W", "its limit", limit, "at least 0.95")
 
 
 def all_devices(device, platform):

@@ -17,4 +17,11 @@ rm -r "$root/apt"
 version=$(basename "$(readlink "$root/usr/bin/python3")")
 "$uv" pip install --quiet --python-platform aarch64-manylinux_2_28 --python-version "${version#python}" \
     --link-mode copy --target "$root/packages" --requirements pyproject.toml
+
+# The machine may not know how to start arm64 programs, so each that is started gets a script.
+mkdir "$root/scripts"
+for program in python3 ld; do
+    printf '#!/bin/sh\nexec qemu-aarch64 -L "%s" -0 "$0" "%s" "$@"\n' "$root" "$root/usr/bin/$program" >"$root/scripts/$program"
+    chmod +x "$root/scripts/$program"
+done
 touch "$root/ready"

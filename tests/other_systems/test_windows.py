@@ -1,4 +1,4 @@
-"""Windows's CPython, Khronos's loader and Intel's CPU runtime under Wine. Cards and their keys are made up."""
+"""Windows's CPython, Khronos's loader and Intel's CPU runtime under Wine. The cards are made up."""
 
 import fcntl
 import json
@@ -113,11 +113,13 @@ def test_each_bad_driver_is_named_and_the_healthy_one_goes_on(windows):
 def test_no_process_outlives_a_clprobe_that_is_killed(windows):
     windows.register(windows.dll("stuck.dll", "platforms=spawn"))
     script = """
-import psutil, subprocess, sys, time
-main = subprocess.Popen([sys._base_executable, "-m", "clprobe", "devices"], env={**__import__("os").environ, "PYTHONPATH": sys.path[-1]})
-while not any(process.info["name"] == "client.exe" for process in psutil.process_iter(["name"])) and main.poll() is None:
+import os, subprocess, sys, time
+os.environ["PYTHONPATH"] = sys.path[-1]  # the venv's own python.exe would end all of them for us
+main = subprocess.Popen([sys._base_executable, "-m", "clprobe", "devices"], stdin=subprocess.PIPE)
+while not os.path.exists("sleeping") and main.poll() is None:
     time.sleep(0.2)
-print(main.poll()), main.kill()"""
+print(main.poll())
+main.kill()"""
     assert windows.execute("wine", PYTHON, "-c", script).out.strip() == "None" and not windows.survivors()
 
 
@@ -314,7 +316,8 @@ def test_build_with_nul_a_closed_pipe_and_windows_paths(windows):
     assert out.startswith("Device 0:0") and "\0" not in out
     log = windows.json("build", r"my dir\bad.cl", status=1)["files"][0]
     assert (log["diagnostics"][0]["file"], log["diagnostics"][0]["line"]) == (r"my dir\part.h", 2), log
-    script = "import subprocess as s, sys; p = s.Popen([sys.executable, '-m', 'clprobe', *sys.argv[1:]], stdout=s.PIPE)"
+    script = "import subprocess as s, sys"
+    script += "; p = s.Popen([sys.executable, '-m', 'clprobe', *sys.argv[1:]], stdout=s.PIPE)"
     script += "; p.stdout.close(); sys.exit(p.wait())"
     for words in (["devices"], ["--help"], ["autoconf", "--probe", "opencl", "-o", "-"]):
         outcome = windows.execute("wine", PYTHON, "-c", script, *words)

@@ -1,4 +1,4 @@
-/* A user's program. It lists the platforms, and with "sleep" prints its process id and waits. */
+/* A user's program. It lists the platforms, and with "sleep" makes the file "sleeping", prints its id and waits. */
 #include <stdio.h>
 #include <windows.h>
 
@@ -9,6 +9,7 @@ int main(int words, char **word)
     unsigned count = 0;
     if (words > 1 && !strcmp(word[1], "sleep")) {
         if (words > 2) clGetPlatformIDs(0, NULL, &count);
+        fclose(fopen("sleeping", "w"));
         printf("%lu\n", GetCurrentProcessId()), fflush(stdout), Sleep(120000);
     }
     clGetPlatformIDs(0, NULL, &count);

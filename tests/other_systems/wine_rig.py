@@ -119,12 +119,14 @@ class WineRig(Rig):
                 "changes.reg",
                 "\r\n".join(["Windows Registry Editor Version 5.00", *changes, ""]).encode("utf-16"),
             )
-            assert super().execute("wine", "reg", "import", "changes.reg").status == 0
+            outcome = super().execute("wine", "reg", "import", "changes.reg")
+            assert outcome.status == 0, outcome
 
     def paste(self, problem):
         """Into Linux's PowerShell, as Windows's does not start under Wine 8. It gets drive C: and reg."""
         self.write("bin/reg", '#!/bin/sh\nexec wine reg "$@"\n').chmod(0o755)
-        script = f"$ErrorActionPreference = 'Stop'; New-PSDrive C FileSystem '{DRIVE}'\n{problem['fix']}\nexit $LASTEXITCODE"
+        start = f"$ErrorActionPreference = 'Stop'; New-PSDrive C FileSystem '{DRIVE}'"
+        script = f"{start}\n{problem['fix']}\nexit $LASTEXITCODE"
         self.write("fix.ps1", script)
         env = {
             "PATH": f"{self.folder / 'bin'}:{self.env['PATH']}",

@@ -56,7 +56,7 @@ class LinuxAdvice(Advice):
             return Fix(newer) if has_mesa else remedies.rusticl(host, mesa_drivers, newer)
         if maker.key == "nvidia" and host.system.container:
             return Fix(
-                "Start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility, which mounts the driver."
+                "Start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility, to mount the driver."
             )
         otherwise = remedies.INTELS_OWN if maker.key == "intel" else f"Install {maker.title}'s OpenCL driver."
         return remedies.install(maker.key, host, otherwise)
