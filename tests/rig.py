@@ -47,6 +47,13 @@ def any_pocl():
     return real_library("pocl") or real_library("bundled")
 
 
+def copy_package(folder):
+    """For a Python that cannot run pip here."""
+    shutil.rmtree(folder / "clprobe", ignore_errors=True)
+    for source, target in (("clprobe", "clprobe"), ("probes", "clprobe/probes")):
+        shutil.copytree(PROJECT / source, folder / target, ignore=shutil.ignore_patterns("__pycache__"))
+
+
 def compile_c(output, *arguments):
     subprocess.run(["cc", "-std=gnu11", "-O1", "-o", output, *arguments], check=True)
     return output

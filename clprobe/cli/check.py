@@ -178,7 +178,7 @@ def command(
     brief: bool,
     deadline: float | None,
 ) -> int:
-    """Run the vector add on every matching device, and test the requirements given."""
+    """Run the vector add on every matching device, read its error counters, and test the requirements."""
     if brief and common.as_json:
         raise click.UsageError("--brief and --json exclude each other.")
     outputs = distinct_outputs(junit, prometheus)

@@ -34,7 +34,9 @@ class Command(FlushEpilog):
                 heading = (
                     "General" if "--help" in parameter.opts else getattr(parameter, "heading", "Options")
                 )
-                sections.setdefault(heading, []).append(record)
+                # click adds the range of a number, as in [1<=x<=2147483647].
+                words = re.sub(r"\s+\[[^]]*x[<>]=[^]]*\]$", "", record[1])
+                sections.setdefault(heading, []).append((record[0], words))
         for heading, records in sections.items():
             if records:
                 with formatter.section(heading):

@@ -21,7 +21,7 @@ _JOBS = {
     "Find out what is wrong": {
         "doctor": "Say why a device is missing or broken, and try fixes.",
         "vecadd": "Check that a device adds two vectors correctly.",
-        "selftest": "Test the memory, built-ins, language and images.",
+        "selftest": "Test the memory and the compiler, or burn a card in.",
     },
     "Write kernels": {
         "build": "Compile kernel files, and describe their kernels.",
@@ -94,9 +94,9 @@ class _LazyGroup(FlushEpilog, click.Group):
     epilog="""\b
 Examples:
   clprobe devices
+  clprobe doctor
   clprobe vecadd --type gpu
   clprobe autoconf > flags.txt
-  clprobe doctor
 
 Exit status: 0 healthy, 1 a negative verdict, 2 wrong usage or an unreadable input.
 

@@ -74,7 +74,7 @@ def command(
 ) -> int:
     """Test a device's memory, built-in functions, language constructs, images and random kernels.
 
-    All suites but stress run by default.
+    All suites but stress, the burn-in, run by default.
     """
     earlier = earlier_tests.read(baseline) if baseline else None
     if earlier and seed not in (None, earlier.seed):

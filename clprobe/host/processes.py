@@ -78,8 +78,10 @@ def read(pid: int) -> Process | None:
 def as_glimpsed(process: Process, seen: Glimpse) -> Process:
     listed = None
     if seen.environment is not None:
+        # Khronos's loader cuts OCL_ICD_FILENAMES up in place, which leaves pieces without a name.
+        text = re.sub(r"\0(?=[^\0=]+\0)", ":", os.fsdecode(seen.environment))
         # Of two with one name, the first counts.
-        pairs = (entry.partition("=") for entry in reversed(os.fsdecode(seen.environment).split("\0")))
+        pairs = (entry.partition("=") for entry in reversed(text.split("\0")))
         listed = dict(sorted({name: value for name, _, value in pairs if name in variables.LISTED}.items()))
     # Without its file, only the short name is shown: a title that a process gives itself may hold arguments.
     name = seen.file.removesuffix(" (deleted)") or _text(process.pid, "comm").strip()

@@ -131,3 +131,16 @@ def test_a_trace_tells_what_ran_and_what_it_asked_for():
     history = linker_trace.history("".join(f"  7:\t{line}\n" for line in lines))
     assert history.programs == ("/bin/sh", "./my app") and history.loaded == ("/lib/libc.so.6",)
     assert history.requests[1] == ("libOpenCL.so.1", "./my app")
+
+
+@pytest.mark.parametrize(
+    ("environment", "value"),
+    [
+        (b"OCL_ICD_FILENAMES=a.so\0b.so\0/c/d.so\0HOME=/\0", "a.so:b.so:/c/d.so"),
+        (b"OCL_ICD_FILENAMES=a.so:b.so\0HOME=/\0", "a.so:b.so"),
+        (b"OCL_ICD_FILENAMES=a.so\0\0\0OCL_ICD_FILENAMES=b.so\0", "a.so"),
+    ],
+)
+def test_a_list_that_the_loader_has_cut_up_is_read_whole(environment, value):
+    process = processes.as_glimpsed(USER, processes.Glimpse(environment, "app", "m", "/app"))
+    assert process.variables == {"OCL_ICD_FILENAMES": value}

@@ -1,10 +1,7 @@
 """The four main commands on Debian's arm64 Python and PoCL, under qemu-user."""
 
-import subprocess
-import sys
-
 import pytest
-from rig import PROJECT
+from rig import PROJECT, copy_package
 
 ROOT = PROJECT / ".drivers/arm64"
 
@@ -13,8 +10,7 @@ ROOT = PROJECT / ".drivers/arm64"
 def test_the_main_commands(rig, need, tool):
     need((ROOT / "ready").exists(), "`make drivers`")
     tool("qemu-aarch64")
-    install = "install", "--quiet", "--no-deps", "--target", rig.folder / "installed", PROJECT
-    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    copy_package(rig.folder / "installed")
     rig.command = ROOT / "scripts/python3", "-m", "clprobe"
     rig.register("pocl", ROOT / "usr/lib/aarch64-linux-gnu/libpocl.so.2")
     rig.env |= {

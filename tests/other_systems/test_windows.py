@@ -4,10 +4,9 @@ import fcntl
 import json
 import re
 import subprocess
-import sys
 
 import pytest
-from rig import PROJECT
+from rig import copy_package
 from wine_rig import (
     COMPILER,
     DRIVE,
@@ -36,18 +35,7 @@ def built(tmp_path_factory, need, tool):
     with (PREFIX / "ready").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # there is one registry
         build(folder)
-        packages = DRIVE / "venv/Lib/site-packages"
-        install = (
-            "install",
-            "--quiet",
-            "--no-deps",
-            "--no-compile",
-            "--upgrade",
-            "--target",
-            packages,
-            PROJECT,
-        )
-        subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+        copy_package(DRIVE / "venv/Lib/site-packages")
         quiet = {
             "env": ENVIRONMENT,
             "stdin": subprocess.DEVNULL,
