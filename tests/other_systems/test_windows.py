@@ -285,7 +285,7 @@ def test_a_running_process(windows):
     windows.register(INTEL)
     windows.save_registry()
     with subprocess.Popen(
-        ["wine", CLIENT, "sleep", "loaded"], env=ENVIRONMENT, stdout=subprocess.PIPE
+        ["wine", CLIENT, "sleep", "loaded"], env=ENVIRONMENT, cwd=windows.folder, stdout=subprocess.PIPE
     ) as client:
         try:
             report = doctor(windows, "--pid", int(client.stdout.readline()))

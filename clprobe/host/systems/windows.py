@@ -48,13 +48,21 @@ def registrations(variables: Mapping[str, str]) -> list[Registration]:
     # Equal cards share one DLL, and drivers often enter it under Vendors as well.
     found = [*own.values(), *(icd for icd in _of_vendors() if icd.library.lower() not in own)]
     found += [Registration(registry.FILENAMES, library) for library in named if library]
-    bundled = os.path.join(sysconfig.get_path("data"), "Library", "bin", "intelocl64.dll")
-    is_wanted = variables.get("CLPROBE_BUNDLED") != "0" and bundled.lower() not in {
-        icd.library.lower() for icd in found
-    }
-    if is_wanted and os.path.isfile(bundled):
-        found.append(Registration("intel-opencl-rt", bundled, bundled=True, place="wheel"))
+    registered = {icd.library.lower() for icd in found}
+    if variables.get("CLPROBE_BUNDLED") != "0":
+        found += [icd for icd in _of_the_wheel()[:1] if icd.library.lower() not in registered]
     return found
+
+
+def _of_the_wheel() -> list[Registration]:
+    """The `cpu` extra brings Intel's runtime, which registers nothing."""
+    folders = sysconfig.get_path("data"), sysconfig.get_path("data", "nt_user")
+    libraries = (os.path.join(folder, "Library", "bin", "intelocl64.dll") for folder in folders)
+    return [
+        Registration("intel-opencl-rt", path, bundled=True, place="wheel")
+        for path in libraries
+        if os.path.isfile(path)
+    ]
 
 
 def _values(key: str, root: int = winreg.HKEY_LOCAL_MACHINE) -> Values:
