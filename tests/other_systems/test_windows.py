@@ -75,6 +75,18 @@ def test_the_cpu_extra_works_with_no_driver(windows):
     assert report.ids == ["no-driver"] and "other programs" in report["problems"][0]["message"]
 
 
+def test_the_cpu_extra_is_found_after_an_install_for_one_user(windows):
+    for_user = {
+        "CLPROBE_BUNDLED": None,
+        "PYTHONUSERBASE": r"C:\venv",
+        "PYTHONPATH": r"C:\venv\Lib\site-packages",
+    }
+    outcome = windows.execute(
+        "wine", r"C:\python\python.exe", "-m", "clprobe", "devices", "--json", env=for_user
+    )
+    assert platforms(json.loads(outcome.out)) == ["Intel(R) OpenCL"]
+
+
 def test_each_bad_driver_is_named_and_the_healthy_one_goes_on(windows):
     faults = {
         "platforms=crash": ("driver-crashed", "access violation"),
