@@ -78,7 +78,7 @@ def system_rows(system: System | None) -> list[list[Cell]]:
 
 
 def card_row(gpu: Gpu) -> list[Cell]:
-    driver = f"{gpu.kernel_driver or 'no driver'} {gpu.driver_version}".strip()
+    driver = f"kernel driver {gpu.kernel_driver or 'none'} {gpu.driver_version}".strip()
     problem = f", problem code {gpu.problem_code}" if gpu.problem_code else ""
     return [Line(gpu.title, Span(f"  {driver}{problem}", "quiet"))]
 

@@ -204,6 +204,6 @@ def test_the_report_names_nobody_and_keeps_its_fences(rig):
         assert private not in text
     assert (
         "````text\nFAILED  0:0 ```<b>@all" in text
-        and "kernel module nvidia" in text
+        and "0000:01:00.0  kernel driver nvidia" in text
         and "driver 580.1" in text
     )

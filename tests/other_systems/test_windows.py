@@ -156,7 +156,7 @@ def test_a_healthy_card_is_shown_with_its_driver_and_not_accused(windows):
     windows.adapter(OpenCLDriverName=library)
     out = windows.run("doctor", "--timeout", 60).out
     assert (
-        re.search(r"Cards\n +GeForce RTX 3060 +nvlddmkm 32.0.15.6094\n", out)
+        re.search(r"Cards\n +GeForce RTX 3060 +kernel driver nvlddmkm 32.0.15.6094\n", out)
         and "0 errors, 0 warnings" in out
     )
     assert "System32\\OpenCL.dll".lower() in out.lower()
