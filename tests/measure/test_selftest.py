@@ -30,7 +30,8 @@ def test_real_drivers_fail_what_the_table_says_and_nothing_else(real):
     rows = [row for driver in known_faults.drivers() if driver.runs(device) for row in driver.faults]
     examples = {pattern: matching(failures(report), pattern) for row in rows for pattern in row.tests}
     # The other rows depend on the seed or on the processor.
-    certain = [row for row in rows if not row.fault.startswith(("Some kernels", "With AVX-512"))]
+    uncertain = "Some kernels", "With AVX-512", "On some processors"
+    certain = [row for row in rows if not row.fault.startswith(uncertain)]
     assert [row.fault for row in certain if not any(map(examples.get, row.tests))] == []
     assert real.driver_name != "pocl7" or examples["random_barriers *"]
     # Each is confirmed by a kernel of its own, which is a probe.
