@@ -44,6 +44,9 @@ def built(tmp_path_factory, need, tool):
         }
         subprocess.run(["wineserver", "--persistent"], **quiet)
         subprocess.run(["wine", "wineboot"], **quiet)  # or Wine's own services would keep a test's pipes open
+        # When its desktop first starts, Wine removes the display adapters that it does not know.
+        start_desktop = "import ctypes; ctypes.windll.user32.GetDesktopWindow()"
+        subprocess.run(["wine", PYTHON, "-c", start_desktop], **quiet)
         yield folder
         subprocess.run(["wineserver", "--kill"], **quiet)
 
