@@ -48,21 +48,17 @@ def registrations(variables: Mapping[str, str]) -> list[Registration]:
     # Equal cards share one DLL, and drivers often enter it under Vendors as well.
     found = [*own.values(), *(icd for icd in _of_vendors() if icd.library.lower() not in own)]
     found += [Registration(registry.FILENAMES, library) for library in named if library]
-    registered = {icd.library.lower() for icd in found}
-    if variables.get("CLPROBE_BUNDLED") != "0":
-        found += [icd for icd in _of_the_wheel()[:1] if icd.library.lower() not in registered]
+    bundled = _bundled_library() if variables.get("CLPROBE_BUNDLED") != "0" else None
+    if bundled and bundled.lower() not in {icd.library.lower() for icd in found}:
+        found.append(Registration("intel-opencl-rt", bundled, bundled=True, place="wheel"))
     return found
 
 
-def _of_the_wheel() -> list[Registration]:
+def _bundled_library() -> str | None:
     """The `cpu` extra brings Intel's runtime, which registers nothing."""
     folders = sysconfig.get_path("data"), sysconfig.get_path("data", "nt_user")
     libraries = (os.path.join(folder, "Library", "bin", "intelocl64.dll") for folder in folders)
-    return [
-        Registration("intel-opencl-rt", path, bundled=True, place="wheel")
-        for path in libraries
-        if os.path.isfile(path)
-    ]
+    return next(filter(os.path.isfile, libraries), None)
 
 
 def _values(key: str, root: int = winreg.HKEY_LOCAL_MACHINE) -> Values:
