@@ -54,6 +54,10 @@ class Gpu:
         return self.name or f"{self.maker_title} GPU {place}"
 
     @property
+    def driver_title(self) -> str:
+        return f"kernel driver {self.kernel_driver or 'none'} {self.driver_version}".strip()
+
+    @property
     def is_set_aside(self) -> bool:
         """On purpose: passed to a virtual machine, or disabled."""
         return self.kernel_driver in ("vfio-pci", "pci-stub") or self.problem_code == DISABLED

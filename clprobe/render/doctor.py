@@ -78,9 +78,8 @@ def system_rows(system: System | None) -> list[list[Cell]]:
 
 
 def card_row(gpu: Gpu) -> list[Cell]:
-    driver = f"kernel driver {gpu.kernel_driver or 'none'} {gpu.driver_version}".strip()
     problem = f", problem code {gpu.problem_code}" if gpu.problem_code else ""
-    return [Line(gpu.title, Span(f"  {driver}{problem}", "quiet"))]
+    return [Line(gpu.title, Span(f"  {gpu.driver_title}{problem}", "quiet"))]
 
 
 def loader_rows(examination: Report) -> list[list[Cell]]:

@@ -82,11 +82,7 @@ def unserved(facts: Facts) -> Iterator[Problem]:
         has_failed = any(failure.device in facts.gpu_devices(maker.key) for failure in facts.failures)
         lacking = "working OpenCL device" if has_failed else "OpenCL device"
         message = f"no {lacking} for the {', '.join(card.title for card in cards)}"
-        evidence = tuple(
-            f"{card.pci_address}: kernel driver {card.kernel_driver or 'none'} {card.driver_version}".strip()
-            for card in cards
-            if card.pci_address
-        )
+        evidence = tuple(f"{card.pci_address}: {card.driver_title}" for card in cards if card.pci_address)
         if all(card.is_set_aside for card in cards):
             fix = Fix("It is reserved for a virtual machine.")
             if cards[0].problem_code:
