@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
-from rig import REAL_DRIVERS, Rig, any_pocl, build_library, real_library
+from rig import REAL_DRIVERS, TESTS, Rig, any_pocl, build_library, compile_c, real_library
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -33,6 +33,11 @@ def shared(tmp_path_factory, need, tool):
     folder = tmp_path_factory.mktemp("shared")
     run_folder = folder.parent.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
     return build_library(folder), run_folder / "pocl-cache"
+
+
+@pytest.fixture(scope="session")
+def client(shared):
+    return compile_c(shared[0].with_name("client"), TESTS / "client.c", "-ldl")
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ import pytest
 TESTS = Path(__file__).resolve().parent
 PROJECT = TESTS.parent
 CLPROBE = shutil.which("clprobe", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+LOADER = "libOpenCL.so.1"
 GPU = "type=4"
 SMALL = f"memory={128 << 20}"  # little for bench to read
 FETCHED = {"pocl7": "libpocl.so.2", "intel": "libintelocl.so"}  # by `make drivers`
@@ -132,6 +133,9 @@ class Rig:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
+
+    def read(self, name):
+        return (self.folder / name).read_text()
 
     def register(self, name, library):
         return self.write(self.vendors / f"{name}.icd", f"{library}\n")

@@ -1,6 +1,6 @@
 """The whole examination, and the records that `doctor` shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clprobe.common.fixes import (
     Fix,
@@ -70,7 +70,8 @@ def examine(session: Session, selector: Selector) -> Report:
         facts.system_loader,
         states,
         facts.host.gpus,
-        tuple(trials),
+        # A report may cross to another process, so it holds only plain records, and no Fault.
+        tuple(replace(trial, failure=str(trial.failure)) for trial in trials),
         tuple(remarks.of(facts)),
     )
 

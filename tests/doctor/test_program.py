@@ -11,15 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from rig import CLPROBE, NVIDIA, PROJECT, TESTS, Report, Rig, compile_c, real_library
+from rig import CLPROBE, LOADER, NVIDIA, PROJECT, Report, Rig, compile_c, real_library
 
-LOADER = "libOpenCL.so.1"
 NOBODY = 65534
-
-
-@pytest.fixture(scope="session")
-def client(shared):
-    return compile_c(shared[0].with_name("client"), TESTS / "client.c", "-ldl")
 
 
 def launcher(rig, *lines):
