@@ -25,9 +25,11 @@ def read(path: Path, selector: Selector, probes: Catalogue) -> Baseline:
     kind = KINDS[snapshot["command"]]
     tests = None
     if kind.has_tests:
-        from clprobe.snapshots import earlier_tests  # other baselines should not pay for the tests' tables
+        from clprobe.selftest.baseline import (
+            of_snapshot,  # other baselines should not pay for the tests' tables
+        )
 
-        tests = earlier_tests.of_snapshot(path, snapshot)
+        tests = of_snapshot(path, snapshot)
     elif errors := kind.errors(snapshot):
         raise InputError(
             f"the baseline {path} is of a run that failed: {errors[0]}", "Take it on a good machine."

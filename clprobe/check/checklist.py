@@ -68,7 +68,7 @@ def _of_work(
 
     if needs.selftest:
         from clprobe.check import selftests  # plain `check` should not pay for their tables
-        from clprobe.measure.selftest import running
+        from clprobe.selftest import running
 
         plan = running.plan(session, inventory, devices, watch, needs.selftest)
     turns = fanout.by_hardware if speed.is_asked_for(needs) else fanout.all_at_once

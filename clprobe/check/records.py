@@ -9,11 +9,11 @@ from clprobe.common.problems import INTERNAL, Problem
 from clprobe.common.text import Size, Version
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device, platform_key
-from clprobe.measure.selftest.records import Settings
+from clprobe.selftest.records import Settings
 from clprobe.snapshots.matching import Model
 
 if TYPE_CHECKING:  # plain `check` should not pay for the self-tests' tables
-    from clprobe.snapshots.earlier_tests import EarlierTests
+    from clprobe.selftest.baseline import EarlierTests
 
 
 @dataclass(frozen=True, kw_only=True)

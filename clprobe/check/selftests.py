@@ -9,11 +9,11 @@ from clprobe.common.text import counted
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor import selftests
-from clprobe.measure.selftest import running, stress
-from clprobe.measure.selftest.records import Result, urgency
-from clprobe.measure.selftest.suites import SUITES
-from clprobe.snapshots import earlier_tests
-from clprobe.snapshots.earlier_tests import EarlierTests
+from clprobe.selftest import baseline, running
+from clprobe.selftest.baseline import EarlierTests
+from clprobe.selftest.hardware import stress
+from clprobe.selftest.records import Result, urgency
+from clprobe.selftest.suites import SUITES
 from clprobe.worker.session import Session
 
 
@@ -26,8 +26,8 @@ def run(
 ) -> list[Check]:
     results = running.run(session, plan, devices)
     if earlier:
-        results = list(earlier_tests.compared(earlier, results))
-        session.report(*earlier_tests.warnings(results))
+        results = list(baseline.compared(earlier, results))
+        session.report(*baseline.warnings(results))
     session.report(*(problems := selftests.problems(session, inventory, plan, results)))
     causes = {problem.device: problem.id for problem in problems if problem.severity == "error"}
     return [check for result in results for check in checks(result, causes.get(result.device.id, ""))]

@@ -29,13 +29,13 @@ from clprobe.common.files import refuse_overwriting, write_atomically
 from clprobe.common.problems import InputError, suggestion
 from clprobe.common.text import Size, Version
 from clprobe.compiler.probes import catalogue
-from clprobe.measure.selftest.records import Amount, Settings
 from clprobe.render import cards, metrics
 from clprobe.render import check as render
 from clprobe.render.document import Line
+from clprobe.selftest.records import Amount, Settings
 
 if TYPE_CHECKING:
-    from clprobe.snapshots.earlier_tests import EarlierTests
+    from clprobe.selftest.baseline import EarlierTests
 
 
 def _version(text: str) -> Version:

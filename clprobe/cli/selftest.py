@@ -18,11 +18,11 @@ from clprobe.cli.run import Outcome, emit, run
 from clprobe.commands import selftest
 from clprobe.common.files import refuse_overwriting, to_bytes, write_atomically
 from clprobe.compiler.probes import catalogue as probe_catalogue
-from clprobe.measure.selftest.records import Amount, Settings
-from clprobe.measure.selftest.suites import SUITES
 from clprobe.render import cards, saved_probes, streams
 from clprobe.render import selftest as render
-from clprobe.snapshots import earlier_tests
+from clprobe.selftest.baseline import read as read_baseline
+from clprobe.selftest.records import Amount, Settings
+from clprobe.selftest.suites import SUITES
 
 
 @click.command(
@@ -76,7 +76,7 @@ def command(
 
     All suites but stress, the burn-in, run by default.
     """
-    earlier = earlier_tests.read(baseline) if baseline else None
+    earlier = read_baseline(baseline) if baseline else None
     if earlier and seed not in (None, earlier.seed):
         raise click.UsageError(f"--seed {seed} contradicts the baseline, whose seed is {earlier.seed}.")
     seed = earlier.seed if earlier else seed or 0

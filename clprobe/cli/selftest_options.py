@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from clprobe.cli.options import once, percentage, positive, size
-from clprobe.measure.selftest.records import DEFAULT_DURATION_S, Amount, Settings
+from clprobe.selftest.records import DEFAULT_DURATION_S, Amount, Settings
 
 
 def _amount(text: str) -> Amount:
@@ -36,7 +36,7 @@ def settings(
     words: Sequence[str], given: Settings, duration: float | None, skipped: Sequence[str] = ()
 ) -> Settings:
     """Completes `given` with the tests that the words choose."""
-    from clprobe.measure.selftest import suites  # plain `check` should not pay for the tables
+    from clprobe.selftest import suites  # plain `check` should not pay for the tables
 
     def choose(words: Sequence[str]) -> dict[str, list[str]]:
         try:

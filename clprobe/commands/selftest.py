@@ -10,10 +10,9 @@ from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import selftests
 from clprobe.doctor.conclude import card_health
-from clprobe.measure.selftest import running
-from clprobe.measure.selftest.records import Progress, Result, Settings
-from clprobe.snapshots import earlier_tests
-from clprobe.snapshots.earlier_tests import EarlierTests
+from clprobe.selftest import baseline, running
+from clprobe.selftest.baseline import EarlierTests
+from clprobe.selftest.records import Progress, Result, Settings
 from clprobe.worker.session import Session
 
 _BAD_HARDWARE = Fix("Do not use this device. Undo any overclocking and check its cooling; else replace it.")
@@ -49,8 +48,8 @@ def run(
         cards = watch.finish()
     session.report(*(findings := card_health.of_all(cards)))
     if earlier:
-        results = list(earlier_tests.compared(earlier, results))
-        session.report(*earlier_tests.warnings(results))
+        results = list(baseline.compared(earlier, results))
+        session.report(*baseline.warnings(results))
     session.report(*selftests.problems(session, chosen.inventory, plan, results))
     for result in results:
         session.report(*_verdict(result))

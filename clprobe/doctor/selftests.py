@@ -8,9 +8,10 @@ from clprobe.devices.model import Device
 from clprobe.doctor import explain
 from clprobe.doctor.conclude import card_health
 from clprobe.doctor.work import VECTOR_ADD, Work
-from clprobe.measure.selftest import coverage, running, stress
-from clprobe.measure.selftest.records import Result, Test
-from clprobe.measure.selftest.suites import SUITES
+from clprobe.selftest import running
+from clprobe.selftest.hardware import coverage, stress
+from clprobe.selftest.records import Result, Test
+from clprobe.selftest.suites import SUITES
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from clprobe import __version__
 from clprobe.common.text import visible
 from clprobe.devices.model import Device
-from clprobe.measure.selftest.records import Result, Test
+from clprobe.selftest.records import Result, Test
 
 
 def files(results: Sequence[Result], folder: Path) -> Iterator[tuple[Path, str]]:

@@ -7,13 +7,13 @@ from clprobe.common.problems import Problem
 from clprobe.common.text import counted
 from clprobe.devices.cards.watch import History
 from clprobe.devices.model import Device
-from clprobe.measure.selftest import stress
-from clprobe.measure.selftest.records import Result, Test
-from clprobe.measure.selftest.suites import SUITES
 from clprobe.render import cards, selftest_failures
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
 from clprobe.render.document import SKIPPED, Block, Cell, Closing, Line, Span, Table, verdict
+from clprobe.selftest.hardware import stress
+from clprobe.selftest.records import Result, Test
+from clprobe.selftest.suites import SUITES
 
 _STATES: dict[str, junit_xml.State] = {
     "passed": "passed",

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from clprobe.measure.selftest.records import Change, Impact, Test, urgency
 from clprobe.render.document import Block, Line, Span
+from clprobe.selftest.records import Change, Impact, Test, urgency
 
 KNOWN = "a known fault of this driver version, not of your machine"
 

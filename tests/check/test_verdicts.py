@@ -8,7 +8,7 @@ from records import GIB, connection, device
 from clprobe.check import baseline, requirements, selftests, speed
 from clprobe.check.records import Expectation, Requirements
 from clprobe.common.text import Size
-from clprobe.measure.selftest import records as selftest
+from clprobe.selftest import records as selftest
 from clprobe.snapshots.matching import Model
 
 EXPECTED = Expectation(

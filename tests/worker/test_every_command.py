@@ -1,4 +1,4 @@
-"""Every command and mode, against each kind of fault: the documented status, valid JSON, no internal error."""
+"""Every command and mode, against each kind of fault: the documented status and valid JSON."""
 
 import subprocess
 

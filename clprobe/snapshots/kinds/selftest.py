@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from clprobe.snapshots.kind import Entries, Kind, Recorded, Snapshot
 from clprobe.snapshots.matching import Slots
 
+HARDWARE_SUITES = ("memory", "stress")
 _TESTS = [{"suite": str, "name": str, "outcome": str}]
 
 
@@ -34,13 +35,11 @@ def _devices(snapshot: Snapshot) -> Iterator[Recorded]:
 
 def _errors(snapshot: Snapshot) -> list[str]:
     """A driver's faults are outcomes to compare. Bad hardware is bad even if every node has it."""
-    from clprobe.measure.selftest.suites import SUITES  # other snapshots should not pay for its tables
-
     errors = [problem for problem in snapshot["problems"] if problem["severity"] == "error"]
     messages = [problem["message"] for problem in errors if problem["id"] != "selftest-failed"]
     for recorded in _devices(snapshot):
         for (suite, name), outcome in recorded.tests.items():
-            if outcome == "failed" and suite in SUITES and SUITES[suite].judges == "hardware":
+            if outcome == "failed" and suite in HARDWARE_SUITES:
                 messages.append(f"{recorded.place} failed {suite}: {name}")
     return messages if snapshot["results"] or messages else ["it ran no test"]
 

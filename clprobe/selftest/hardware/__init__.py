@@ -1,0 +1,1 @@
+"""The `memory` and `stress` suites, which judge the card and not its driver."""

@@ -1,0 +1,1 @@
+"""The `language` suite. Each probe file here is a test."""

@@ -1,0 +1,1 @@
+"""The `math` and `integers` suites: built-in functions, held to exact references."""

@@ -1,0 +1,249 @@
+"""The `math` suite: allows of each float built-in what the specification allows."""
+
+import math
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from itertools import product
+from typing import Any
+
+from clprobe.selftest.math import arguments, batches
+from clprobe.selftest.math.builtins import BUILTINS, ROUNDED, Builtin
+from clprobe.selftest.math.calls import Call, Case, Miss, Traits
+from clprobe.selftest.math.scalars import DOUBLE, FLOAT, HALF, INT, Real, Scalar
+from clprobe.selftest.records import Impact
+
+WIDTHS = (1, 3, 4, 8, 16)
+
+_ORDINARY_SIZES = (2.0**-20, 2.0**24)
+_ZERO_SIGN_IS_FREE_IF_EMBEDDED = ("add", "subtract", "multiply", "fma")
+_MPMATH_LOCK = threading.Lock()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bounded(Call):
+    builtin: Builtin
+    real: Real
+
+    def cases(self, traits: Traits, seed: int) -> list[Case]:
+        names = tuple(self.arguments)
+        if self.width > 1:
+            return arguments.for_vectors(self.builtin, self.real, names, seed)
+        return arguments.for_scalars(self.builtin, self.real, names, seed, traits.is_simulator)
+
+    def judge(self, cases: Sequence[Case], results: Sequence[Any], traits: Traits) -> Miss | None:
+        traits = traits.for_halves if self.real is HALF else traits
+        excesses = [self._excess(case, result, traits) for case, result in zip(cases, results, strict=True)]
+        wrong = [place for place, excess in enumerate(excesses) if excess]
+        if not wrong:
+            return None
+
+        def importance(place: int) -> tuple[bool, float]:
+            return self._impact(cases[place], excesses[place]) == "ordinary", -_strangeness(cases[place])
+
+        worst = max(wrong, key=importance)
+        case, result = cases[worst], results[worst]
+        allowed, condition = self._allowed(case, result, traits)
+        is_a_zeros_sign = not self.builtin.gives_int and result == 0 == self._reference(case)
+        if is_a_zeros_sign:
+            allowed += "; the conformance suite accepts a zero of either sign"
+        is_an_edge = is_a_zeros_sign or math.isinf(_strangeness(case))
+        rule = "OpenCL C: Edge Case Behavior" if is_an_edge else "OpenCL C: Relative Error as ULPs"
+        if self.builtin.gives_int or not self.builtin.ulp:
+            rule = "OpenCL C: Built-in Functions"
+        return Miss(worst, len(wrong), allowed, condition, self._impact(case, excesses[worst]), rule)
+
+    def _impact(self, case: Case, excess: float) -> Impact:
+        """Ordinary code is hit where usual arguments give a usual result with half of its digits wrong."""
+        least, most = _ORDINARY_SIZES
+        wanted = self._reference(case) or 0
+        is_usual = all(value == 0 or least <= abs(value) <= most for value in (*case, wanted))
+        if wanted == 0 and self.builtin.ulp > ROUNDED:  # mostly a result that is too small for any type
+            is_usual = is_usual and 0 in case
+        return (
+            "ordinary" if is_usual and excess > 2 ** (self.real.digits / 2) + self.builtin.ulp else "corner"
+        )
+
+    def bound(self, traits: Traits) -> float:
+        builtin = self.builtin
+        if self.real is DOUBLE:
+            return builtin.double_ulp or builtin.ulp
+        if self.real is HALF and builtin.ulp > ROUNDED:  # the widest that a version of cl_khr_fp16 allows
+            return (4 if builtin.ulp >= 16 else 2) + (1 if traits.is_embedded else 0)
+        if traits.is_embedded and builtin.ulp > ROUNDED and builtin.name not in ("degrees", "radians"):
+            return 3 if builtin.name in ("divide", "reciprocal") else max(builtin.ulp, 4)
+        return 1 if builtin.ulp == ROUNDED and not traits.rounds_to_nearest else builtin.ulp
+
+    def _excess(self, case: Case, result: Any, traits: Traits) -> float:
+        """0 for a result that is allowed; else the more, the further it is off."""
+        wanted, real = self._reference(case), self.real
+        error = self._error(case, wanted, result, traits)
+        if not error or real is DOUBLE:
+            return error
+        if traits.is_embedded and (self.builtin.only_in_span and not self.builtin.name.startswith("half_")):
+            return 0  # the geometric functions have no bound there
+        if not traits.has_infinities and not all(abs(value) <= real.largest for value in (*case, wanted)):
+            return 0
+        if traits.flushes_denormals:
+            for flushed in _flushed(case, real):
+                wanted = self._reference(flushed)
+                is_tiny = (
+                    wanted is not None
+                    and not self.builtin.gives_int
+                    and abs(wanted) < real.least_normal * (1 + self.bound(traits) * real.ulp(1))
+                )
+                skips_denormals = self.builtin.name == "nextafter" and abs(result) == real.least_normal
+                if (is_tiny and (result == 0 or skips_denormals)) or not self._error(
+                    flushed, wanted, result, traits
+                ):
+                    return 0
+        return error
+
+    def _error(self, case: Case, wanted: Any, result: Any, traits: Traits) -> float:
+        builtin, real, bound = self.builtin, self.real, self.bound(traits)
+        if wanted is None or builtin.gives_int:
+            return 0 if wanted in (None, result) else math.inf
+        if bound <= ROUNDED and isinstance(wanted, Fraction):
+            wanted = real.rounded(wanted)
+        if isinstance(wanted, float) and (not math.isfinite(wanted) or wanted == result):
+            is_same = wanted == result or (math.isnan(wanted) and math.isnan(result))
+            is_free = builtin.any_zero or (
+                traits.is_embedded and real is not DOUBLE and builtin.name in _ZERO_SIGN_IS_FREE_IF_EMBEDDED
+            )
+            has_signed_zero = wanted == 0 and not is_free and (bound <= ROUNDED or case[0] == 0)
+            if is_same and has_signed_zero:
+                return float(math.copysign(1, wanted) != math.copysign(1, result))
+            return 0 if is_same else math.inf
+        if math.isnan(result):
+            return math.inf
+        ulps = self._ulps(wanted, result)
+        if builtin.absolute:
+            return 0 if abs(result - wanted) <= builtin.absolute(*case) else ulps
+        return 0 if bound > ROUNDED and ulps <= bound else max(ulps, ROUNDED)
+
+    def _ulps(self, wanted: Any, result: float) -> float:
+        real = self.real
+        if math.isinf(result):  # it counts as the number after the largest
+            if (result > 0) != (wanted > 0):
+                return math.inf
+            last_step = Fraction(real.ulp(real.largest))
+            short_by = Fraction(real.largest) + last_step - abs(Fraction(wanted))
+            return float(short_by / last_step) if short_by > 0 else 0
+        largest = real.largest if isinstance(wanted, float) else int(real.largest)  # quick to compare
+        if abs(wanted) / 2 > largest:
+            return math.inf
+        spacing = real.ulp(float(min(abs(wanted), largest)))
+        if isinstance(wanted, float):
+            return abs(result - wanted) / spacing
+        return float(min(abs(Fraction(result) - wanted) / Fraction(spacing), 10**300))
+
+    def _reference(self, case: Case) -> Any:
+        builtin = self.builtin
+        try:
+            value = builtin.reference(self.real, *case) if builtin.takes_type else builtin.reference(*case)
+        except ValueError:
+            return math.nan
+        except OverflowError:
+            return math.inf
+        if builtin.is_relation and value is not None:
+            return (-1 if self.width > 1 else 1) if value else 0
+        is_inexact = self.real is DOUBLE and (builtin.double_ulp or builtin.ulp) > ROUNDED
+        if is_inexact and all(number and math.isfinite(number) for number in (value, *case)):
+            return _precisely(builtin, case)
+        return value
+
+    def _allowed(self, case: Case, result: Any, traits: Traits) -> tuple[str, str]:
+        wanted, real, bound = self._reference(case), self.real, self.bound(traits)
+        if self.builtin.gives_int:
+            return str(wanted), f"{{r}} == {wanted}"
+        if isinstance(wanted, float) and math.isnan(wanted):
+            return "NaN", "isnan({r}) != 0"
+        nearest = real.rounded(wanted) if isinstance(wanted, Fraction) else real.nearest(wanted)
+        if nearest == result == 0:
+            has_sign = "signbit({r})" if math.copysign(1, nearest) < 0 else "!signbit({r})"
+            return real.shown(nearest), f"{{r}} == 0 && {has_sign}"
+        if math.isinf(nearest) or (bound <= ROUNDED and not self.builtin.absolute):
+            return real.shown(nearest), f"{{r}} == {real.literal(nearest)}"
+        if self.builtin.absolute:
+            slack, words = self.builtin.absolute(*case), f"give or take {self.builtin.absolute(*case):.3g}"
+        else:
+            slack = bound * real.ulp(float(abs(wanted)))
+            ulps = math.inf if math.isnan(result) else self._ulps(wanted, result)
+            words = f"within {bound:g} ulp" + (f", not {ulps:,.3g}" if ulps < 1e3 else "")
+        low, high = (
+            real.rounded(Fraction(wanted) + sign * Fraction(slack), mode)
+            for sign, mode in ((-1, "rtp"), (1, "rtn"))
+        )
+        return (
+            f"{real.shown(nearest)} {words}",
+            f"{{r}} >= {real.literal(low)} && {{r}} <= {real.literal(high)}",
+        )
+
+
+def _strangeness(case: Case) -> float:
+    """How far the arguments are from 1, in powers of two."""
+    return sum(abs(math.log2(abs(value))) if value and math.isfinite(value) else math.inf for value in case)
+
+
+@cache
+def _mpmath() -> Any:
+    import mpmath
+
+    mpmath.mp.prec = 90
+    return mpmath.mp
+
+
+@cache  # the widths of one built-in share their arguments
+def _precisely(builtin: Builtin, case: Case) -> Fraction:
+    with _MPMATH_LOCK:  # its functions change the shared precision while they work
+        context = _mpmath()
+        values = map(context.mpf, case)
+        value = (
+            builtin.precise(context, *values) if builtin.precise else getattr(context, builtin.name)(*values)
+        )
+    mantissa, exponent = abs(value).man_exp
+    return (-1 if value < 0 else 1) * int(mantissa) * Fraction(2) ** max(int(exponent), -3000)
+
+
+def _flushed(case: Case, real: Real) -> Iterator[Case]:
+    """Each denormal argument may be taken as it is, or as a zero of either sign."""
+    return product(
+        *((value, 0.0, -0.0) if 0 < abs(value) < real.least_normal else (value,) for value in case)
+    )
+
+
+@cache
+def calls() -> list[Call]:
+    return [
+        _call(builtin, real, width)
+        for real, builtin, width in product((FLOAT, DOUBLE, HALF), BUILTINS, WIDTHS)
+        if (real is FLOAT or not builtin.only_float)
+        and not (builtin.is_geometric and (width > 1 or real is HALF))
+    ]
+
+
+def _call(builtin: Builtin, real: Real, width: int) -> Bounded:
+    suffix, integer = str(width) if width > 1 else "", real.same_size_integer
+    expression = re.sub(r"\bT(?=\d)", real.name, builtin.expression or f"{builtin.name}(x)")
+    expression = expression.replace("_I(", f"_{integer.name}{suffix}(").replace(
+        "_U(", f"_u{integer.name}{suffix}("
+    )
+    words = set(re.findall(r"\w+", expression))
+    result: Scalar = INT if builtin.gives_int else real
+    return Bounded(
+        name=f"{builtin.name} {real.name}{suffix}",
+        family=builtin.name,
+        expression=expression,
+        arguments={name: INT if name == "k" else real for name in "xyzk" if name in words},
+        result=integer if builtin.is_relation and width > 1 else result,
+        width=width,
+        locals=f"{real.name}{suffix} t;" if "t" in words else f"int{suffix} n;" if "n" in words else "",
+        builtin=builtin,
+        real=real,
+    )
+
+
+SUITE = batches.suite_of("math", calls, per_program=20)

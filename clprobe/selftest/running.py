@@ -1,0 +1,139 @@
+"""Plans the chosen suites for each device, and runs them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+from clprobe.compiler.probes.twins import EMPTY_KERNEL
+from clprobe.devices import fanout
+from clprobe.devices.cards.watch import Watch
+from clprobe.devices.connection import Connection
+from clprobe.devices.inventory import Inventory
+from clprobe.devices.model import Device
+from clprobe.selftest import known_faults
+from clprobe.selftest.records import Progress, Result, Settings, Test, undecided
+from clprobe.selftest.suite import Job, Situation, Suite
+from clprobe.selftest.suites import SUITES
+from clprobe.worker.faults import Fault
+from clprobe.worker.session import Session
+
+_MOST_LANES = 12
+_MEMORY_PER_LANE = 1 << 30
+_JOBS_PER_LANE = 3  # a further child costs about as much to start
+
+
+class Task(NamedTuple):
+    suite: Suite
+    job: Job
+
+
+class Plan(NamedTuple):
+    situations: Mapping[Device, Situation]
+    tasks: Mapping[Device, Sequence[Task]]
+    skipped: Mapping[Device, Sequence[Test]]
+    settings: Settings
+    progress: Progress
+
+
+def plan(
+    session: Session,
+    inventory: Inventory,
+    devices: Sequence[Device],
+    watch: Watch,
+    settings: Settings,
+    progress: Progress = lambda doing: None,
+) -> Plan:
+    """Refuses what a device cannot do, such as too large a size, before any work starts."""
+    sizes = {device: len(platform.devices) for platform in inventory.platforms for device in platform.devices}
+
+    situations: dict[Device, Situation] = {}
+    skipped: dict[Device, list[Test]] = {}
+
+    def tasks_of(connection: Connection) -> list[Task]:
+        device = connection.device
+        situation = situations[device] = Situation(
+            connection=connection,
+            watch=watch,
+            platform_size=sizes[device],
+            settings=settings,
+            session=session,
+            progress=progress,
+        )
+        chosen = [(SUITES[name], tests) for name, tests in settings.names.items()]
+        parts = [(suite, part) for suite, tests in chosen for part in suite.plan(situation, tests)]
+        skipped[device] = [part for _, part in parts if isinstance(part, Test)]
+        return [Task(suite, part) for suite, part in parts if not isinstance(part, Test)]
+
+    tasks = fanout.on_devices(session, tasks_of, devices, fanout.by_driver)
+    return Plan(situations, dict(zip(devices, tasks, strict=True)), skipped, settings, progress)
+
+
+def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Result]:
+    unusable: dict[Device, Fault] = {}
+
+    def first(connection: Connection) -> list[Test]:
+        tasks = planned.tasks[connection.device]
+        if tasks and (fault := _cannot_build(connection)):
+            unusable[connection.device] = fault
+            return []
+        tasks = [task for task in tasks if task.suite.runs != "last"]
+        return _run_tasks(session, connection, tasks, fanout.cores() // len(devices), planned.progress)
+
+    def last(connection: Connection) -> list[Test]:
+        tasks = [task for task in planned.tasks[connection.device] if task.suite.runs == "last"]
+        return (
+            []
+            if connection.device in unusable
+            else _run_tasks(session, connection, tasks, 1, planned.progress)
+        )
+
+    early = fanout.on_devices(session, first, devices, fanout.by_hardware)
+    session.settle()  # a device may admit only one process
+    late = fanout.on_devices(session, last, devices, fanout.one_by_one)
+    order = [(suite, name) for suite, names in planned.settings.names.items() for name in names]
+    results = []
+    for device, early_tests, late_tests in zip(devices, early, late, strict=True):
+        done = {test.key: test for test in (*planned.skipped[device], *early_tests, *late_tests)}
+        tests = [
+            known_faults.marked(done[key], device) if key in done else undecided(*key, unusable[device])
+            for key in order
+        ]
+        results.append(Result(device, all(test.ok for test in tests), tests))
+    return results
+
+
+def _cannot_build(connection: Connection) -> Fault | None:
+    """A compiler that builds nothing is one fault, and not one for each test."""
+    try:
+        connection.build("a trivial kernel", EMPTY_KERNEL.encode(), "")
+    except Fault as fault:
+        return fault
+    return None
+
+
+def passes_again(planned: Plan, device: Device, test: Test, connection: Connection) -> bool:
+    """Runs one of the device's tests on another connection."""
+    situation = replace(planned.situations[device], connection=connection)
+    jobs = [part for part in SUITES[test.suite].plan(situation, [test.name]) if not isinstance(part, Test)]
+    return bool(jobs) and all(again.outcome == "passed" for job in jobs for again in job(connection))
+
+
+def _run_tasks(
+    session: Session, connection: Connection, tasks: Sequence[Task], cores: int, progress: Progress
+) -> list[Test]:
+    # Each child needs memory for its context, and must not make a small card refuse another's launch.
+    if connection.device.is_real_gpu:
+        cores = min(cores, (connection.device.memory or 0) // _MEMORY_PER_LANE)
+
+    def do(place: int) -> Sequence[Test]:
+        progress(f"{tasks[place].suite.name}, step {place + 1} of {len(tasks)}")
+        return tasks[place].job(connection)
+
+    tests: list[Test] = []
+    for runs, group in groupby(range(len(tasks)), lambda place: tasks[place].suite.runs):
+        places = list(group)
+        lanes = min(cores, _MOST_LANES, len(places) // _JOBS_PER_LANE) if runs == "side-by-side" else 1
+        for done in fanout.side_by_side(session, do, places, max(lanes, 1)):
+            tests += done
+    return tests

@@ -1,0 +1,68 @@
+"""The table of suites, and choosing among their tests."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from clprobe.common.problems import suggestion
+from clprobe.selftest import contexts, probe_tests
+from clprobe.selftest.generated import suite as generated
+from clprobe.selftest.hardware import memory, stress
+from clprobe.selftest.images import suite as images
+from clprobe.selftest.language import suite as language
+from clprobe.selftest.math import accuracy, integers
+from clprobe.selftest.records import Settings, TestKey
+
+# In the order in which they run and are shown.
+SUITES = {
+    suite.name: suite
+    for suite in (
+        memory.SUITE,
+        accuracy.SUITE,
+        integers.SUITE,
+        language.SUITE,
+        generated.SUITE,
+        images.SUITE,
+        probe_tests.SUITE,
+        contexts.SUITE,
+        stress.SUITE,
+    )
+}
+DEFAULT = tuple(name for name, suite in SUITES.items() if suite.is_default)
+
+
+def choose(words: Sequence[str], skipped: Sequence[str], settings: Settings) -> dict[str, list[str]]:
+    """A word is a suite, a test, or the first word of tests, and `*` stands for any text.
+
+    Raises ValueError for one that names nothing, and where nothing is left.
+    """
+    wanted, unwanted = ([" ".join(word.casefold().split()) for word in own] for own in (words, skipped))
+    # Listing a suite's tests takes time, which `--only memory` should not pay.
+    is_plain = all(word in SUITES for word in (*wanted, *unwanted))
+    names = {name: suite.tests(settings) for name, suite in SUITES.items() if not is_plain or name in wanted}
+    kept = {key for word in wanted for key in _named(word, names)}
+    kept -= {key for word in unwanted for key in _named(word, names)}
+    if not kept:
+        raise ValueError("no test is left to run")
+    chosen = {suite: [name for name in own if (suite, name) in kept] for suite, own in names.items()}
+    return {suite: own for suite, own in chosen.items() if own}
+
+
+def _named(word: str, names: Mapping[str, Sequence[str]]) -> list[TestKey]:
+    if word in SUITES:
+        return [(word, name) for name in names.get(word, ())]
+    matches = re.compile(".*".join(map(re.escape, re.split(r"\*+", word)))).fullmatch
+    keys = [
+        (suite, name)
+        for suite, own in names.items()
+        for name in own
+        if matches(suite) or matches(name) or matches(name.partition(" ")[0])
+    ]
+    if not keys:
+        known = {
+            *SUITES,
+            *(text for own in names.values() for name in own for text in (name, name.partition(" ")[0])),
+        }
+        raise ValueError(
+            f"no suite or test is called {word!r}. {suggestion(word, known)}Suites: {', '.join(SUITES)}"
+        )
+    return keys

@@ -1,0 +1,40 @@
+"""What a fault during a test says about that test."""
+
+from clprobe.compiler import buildlog
+from clprobe.compiler.probes import trial
+from clprobe.devices.connection import Connection
+from clprobe.selftest.records import Test, undecided
+from clprobe.selftest.suite import Job
+from clprobe.worker.faults import Fault
+from clprobe.worker.replies import Exercise
+
+
+def is_the_tests_own(connection: Connection, fault: Fault) -> bool:
+    """It is if the driver is to blame, and a trivial kernel works right after it."""
+    return fault.is_conclusive and trial.control(connection).supported
+
+
+def in_words(fault: Fault) -> str:
+    cause = buildlog.first_error(buildlog.rename(fault.log, [buildlog.Part("kernel")]))
+    return (
+        f"it does not build: {cause or fault.detail}"
+        if fault.kind == "rejected"
+        else fault.told_of("the driver")
+    )
+
+
+def of_fault(connection: Connection, suite: str, name: str, fault: Fault) -> Test:
+    if is_the_tests_own(connection, fault):
+        return Test(suite, name, "failed", in_words(fault), impact="ordinary", fault=fault)
+    return undecided(suite, name, fault)
+
+
+def exercise_job(suite: str, name: Exercise) -> Job:
+    def run(connection: Connection) -> list[Test]:
+        try:
+            outcome, message = connection.exercise(name).value
+        except Fault as fault:
+            return [of_fault(connection, suite, name, fault)]
+        return [Test(suite, name, outcome, message, impact="ordinary" if outcome == "failed" else None)]
+
+    return run

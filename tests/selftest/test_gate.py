@@ -1,0 +1,154 @@
+"""`selftest --baseline`, and the other commands that read its snapshots."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+from records import device
+from rig import NVIDIA, TESTS
+
+from clprobe.render import selftest_failures
+from clprobe.selftest import records
+from clprobe.selftest.baseline import change as change_since
+from clprobe.snapshots.matching import Likeness, renamings
+
+pytestmark = pytest.mark.usefixtures("quick_backend")
+FEW = "--only", "clz int,rotate int,hadd int"
+BAD_CLZ, BAD_HADD = "miscompile=-Dclz=popcount", "miscompile=-Dhadd=rhadd"
+
+
+def changes(report):
+    return {test["name"]: test["change"] for test in report["results"][0]["tests"] if test["change"]}
+
+
+def baseline(rig, *arguments, status=0, name="before.json"):
+    return rig.write(name, json.dumps(rig.json("selftest", *arguments, status=status)))
+
+
+@pytest.mark.parametrize(
+    ("suite", "before", "now", "change", "ok"),
+    [
+        ("math", "passed", "passed", None, True),
+        ("math", "passed", "failed", "new", False),
+        ("math", "passed", "skipped", "lost", False),
+        ("math", "failed", "passed", "fixed", True),
+        ("math", "failed", "failed", "known", True),
+        ("math", "failed", "skipped", None, True),
+        ("math", "failed", "undecided", None, False),
+        ("math", None, "failed", "untested", True),
+        ("math", "skipped", "failed", "untested", True),
+        ("math", "undecided", "failed", "untested", True),
+        ("memory", "failed", "failed", "new", False),
+        ("memory", None, "failed", "new", False),
+        ("stress", "failed", "failed", "new", False),
+    ],
+)
+def test_what_the_gate_accepts(suite, before, now, change, ok):
+    test = records.Test(suite, "t", now)
+    assert change_since(test, before) == change
+    assert records.Test(suite, "t", now, change=change).ok == ok
+
+
+@pytest.mark.parametrize(
+    ("impacts", "known", "words"),
+    [
+        (["corner", "hardware"], False, "do not use this device"),
+        (["corner", "ordinary"], False, "gets ordinary code wrong."),
+        (["corner"], False, "Only corner cases are wrong."),
+        (["ordinary"], True, "a known fault of this driver version, not of your machine"),
+    ],
+)
+def test_the_last_sentence_says_what_the_failures_mean(impacts, known, words):
+    row = records.KnownFault("driver", ["t"], "fault", "rule") if known else None
+    tests = [records.Test("math", "t", "failed", impact=impact, known=row) for impact in impacts]
+    assert words in selftest_failures.meaning(tests)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "differences", "is_same"),
+    [
+        ("pthread-skylake-avx512-Xeon 8", "cpu-skylake-avx512-Xeon 8", {}, True),
+        ("pthread-AMD EPYC", "cpu-znver3-AMD EPYC", {}, True),
+        ("llvmpipe (LLVM 15.0.6, 256 bits)", "llvmpipe (LLVM 21.1.0, 256 bits)", {}, True),
+        ("GeForce GTX 1060", "NVIDIA GeForce GTX 1060", {}, True),
+        ("Ellesmere", "gfx803", {"driver_version": "2"}, True),
+        ("Ellesmere", "gfx803", {}, False),
+        ("RTX 3080", "RTX 3060", {"driver_version": "2", "compute_units": 28}, False),
+        ("A100 40GB", "A100 80GB", {"driver_version": "2", "memory": 16 << 30}, False),
+        ("pthread-Xeon", "cpu-Xeon", {"platform": "another"}, False),
+    ],
+)
+def test_a_renamed_device_is_recognised_and_another_card_is_not(old, new, differences, is_same):
+    before, after = Likeness.of(vars(device(name=old))), Likeness.of(vars(device(name=new)) | differences)
+    assert renamings([before], [after]) == ({after.model: before.model} if is_same else {})
+
+
+def test_only_what_is_new_fails(rig):
+    rig.driver("card", BAD_CLZ)
+    before = baseline(rig, *FEW, "--seed", 5, status=1)
+    report = rig.json("selftest", *FEW, "--baseline", before, "--junit", "r.xml")
+    assert (changes(report), report["seed"], report.ids) == ({"clz int": "known"}, 5, [])
+    assert not ElementTree.parse(rig.folder / "r.xml").findall(".//failure")
+    rig.driver("card", BAD_HADD)
+    outcome = rig.run("selftest", *FEW, "--baseline", before, status=1)
+    assert "New: ordinary code goes wrong\n    hadd int" in outcome.out
+    assert "Fixed since the baseline\n    clz int" in outcome.out and "worse than the baseline" in outcome.err
+
+
+def test_a_baseline_of_release_1_1_accepts_its_failures_and_warns_of_tests_that_it_lacks(healthy):
+    report = healthy.json(
+        "selftest", "--only", "sign float*,exp float", "--baseline", TESTS / "fixtures/v1/selftest.json"
+    )
+    found = changes(report)
+    assert report["seed"] == 3 and found.pop("sign float") == "known" and set(found.values()) == {"untested"}
+    assert report.problem("selftest-untested")["severity"] == "warning"
+
+
+@pytest.mark.slow
+def test_bad_memory_is_never_accepted(rig):
+    rig.driver("card", "stuck_bit=9")
+    memory = "--only", "memory", "--memory", "4MiB"
+    before = baseline(rig, *memory, status=1)
+    assert "do not use this device" in rig.run("selftest", *memory, "--baseline", before, status=1).out
+    assert "failed memory: patterns" in rig.run("diff", before, before, status=1).err
+
+
+@pytest.mark.slow
+def test_baselines_and_junit_names_survive_a_new_name(rig):
+    def junit_names():
+        return [case.get("name") for case in ElementTree.parse(rig.folder / "r.xml").iter("testcase")]
+
+    rig.driver("pocl", "name=pthread-haswell-A processor", BAD_CLZ)
+    before = baseline(rig, *FEW, "--junit", "r.xml", status=1)
+    names, info = junit_names(), rig.write("info.json", json.dumps(rig.json("info")))
+    rig.driver("pocl", "name=cpu-haswell-A processor", "driver_version=2", BAD_CLZ)
+    after = baseline(rig, *FEW, "--baseline", before, "--junit", "r.xml", name="after.json")
+    assert junit_names() == names and len(names) == 3
+    assert rig.json("check", "--baseline", info, "--baseline", before).ids == ["driver-differs"]
+    assert "No differences" in rig.run("diff", before, after).out
+
+
+@pytest.mark.slow
+def test_check_and_diff_read_the_same_snapshots(rig):
+    rig.driver("cuda", *NVIDIA, BAD_CLZ)
+    before = baseline(rig, *FEW, status=1)
+    assert "no failure is new since the baseline" in rig.run("check", "--baseline", before).out
+    rig.driver("cuda", *NVIDIA, BAD_HADD)
+    (failed,) = (
+        each for each in rig.json("check", "--baseline", before, status=1)["checks"] if not each["ok"]
+    )
+    assert "hadd int failed" in failed["message"]
+    out = rig.run("diff", before, baseline(rig, *FEW, status=1, name="after.json"), status=1).out
+    assert "integer: hadd int" in out and "integer: clz int" in out and "rotate" not in out
+
+
+def test_a_baseline_that_cannot_gate_is_refused(healthy):
+    old = TESTS / "fixtures/v1/selftest.json"
+    assert "whose seed is 3" in healthy.refuses("selftest", "--baseline", old, "--seed", 4)
+    assert "has no self-tests" in healthy.refuses("selftest", "--baseline", TESTS / "fixtures/v1/info.json")
+    other = healthy.write(
+        "other.json", old.read_text().replace('"platform": "Oclgrind"', '"platform": "Other"')
+    )
+    assert "has no device like" in healthy.refuses("selftest", "--baseline", other)
+    edited = healthy.write("edited.json", old.read_text().replace('"passed"', '"Passed"'))
+    assert "unknown outcome 'Passed'" in healthy.refuses("selftest", "--baseline", edited)
