@@ -9,7 +9,7 @@ from clprobe.common.text import counted
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor import selftests
-from clprobe.selftest import baseline, running
+from clprobe.selftest import running
 from clprobe.selftest.baseline import EarlierTests
 from clprobe.selftest.hardware import stress
 from clprobe.selftest.records import Result, urgency
@@ -24,11 +24,7 @@ def run(
     devices: Sequence[Device],
     earlier: EarlierTests | None,
 ) -> list[Check]:
-    results = running.run(session, plan, devices)
-    if earlier:
-        results = list(baseline.compared(earlier, results))
-        session.report(*baseline.warnings(results))
-    session.report(*(problems := selftests.problems(session, inventory, plan, results)))
+    results, problems = selftests.run(session, inventory, plan, devices, earlier)
     causes = {problem.device: problem.id for problem in problems if problem.severity == "error"}
     return [check for result in results for check in checks(result, causes.get(result.device.id, ""))]
 

@@ -10,7 +10,7 @@ from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import selftests
 from clprobe.doctor.conclude import card_health
-from clprobe.selftest import baseline, running
+from clprobe.selftest import running
 from clprobe.selftest.baseline import EarlierTests
 from clprobe.selftest.records import Progress, Result, Settings
 from clprobe.worker.session import Session
@@ -44,13 +44,9 @@ def run(
         session.report(*_not_in_baseline(earlier, devices))
     with Watch(session, devices) as watch:
         plan = running.plan(session, chosen.inventory, devices, watch, settings, progress)
-        results = running.run(session, plan, devices)
+        results, _ = selftests.run(session, chosen.inventory, plan, devices, earlier)
         cards = watch.finish()
     session.report(*(findings := card_health.of_all(cards)))
-    if earlier:
-        results = list(baseline.compared(earlier, results))
-        session.report(*baseline.warnings(results))
-    session.report(*selftests.problems(session, chosen.inventory, plan, results))
     for result in results:
         session.report(*_verdict(result))
     bad_cards = {problem.device for problem in findings if problem.severity == "error"}

@@ -1,4 +1,4 @@
-"""Explains what happened during the self-tests, for `selftest` and for `check`."""
+"""Runs the self-tests and explains what happened, for `selftest` and for `check`."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +8,7 @@ from clprobe.devices.model import Device
 from clprobe.doctor import explain
 from clprobe.doctor.conclude import card_health
 from clprobe.doctor.work import VECTOR_ADD, Work
-from clprobe.selftest import running
+from clprobe.selftest import baseline, running
 from clprobe.selftest.hardware import coverage, stress
 from clprobe.selftest.records import Result, Test
 from clprobe.selftest.suites import SUITES
@@ -16,7 +16,23 @@ from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
 
-def problems(
+def run(
+    session: Session,
+    inventory: Inventory,
+    plan: running.Plan,
+    devices: Sequence[Device],
+    earlier: baseline.EarlierTests | None,
+) -> tuple[list[Result], list[Problem]]:
+    """The results, held to the baseline if there is one. The problems are reported too."""
+    results = running.run(session, plan, devices)
+    if earlier:
+        results = list(baseline.compared(earlier, results))
+    problems = [*baseline.warnings(results), *_problems(session, inventory, plan, results)]
+    session.report(*problems)
+    return results, problems
+
+
+def _problems(
     session: Session, inventory: Inventory, plan: running.Plan, results: Sequence[Result]
 ) -> list[Problem]:
     """Slowdowns, small coverage, and the faults that left tests undecided."""

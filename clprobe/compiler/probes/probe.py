@@ -1,6 +1,9 @@
 """The probe file format: OpenCL C under an optional TOML header. See docs/probes.md."""
 
+import json
 import re
+import struct
+import textwrap
 import tomllib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -124,6 +127,23 @@ def parse(path: Path, source: str) -> Probe:
         prints=header.get("prints", ""),
         twin=_twin(header["twin"], source[body_start:]) if "twin" in header else None,
     )
+
+
+def file_text(code: str, **header: object) -> str:
+    """A probe file with these keys, but for the empty ones. Bytes are written as words in hex."""
+    lines = []
+    for key, value in header.items():
+        text = json.dumps(value) if not isinstance(value, bytes) else _hex_words(value)
+        if value and isinstance(value, str):
+            lines.append(f"{key} = {text}")
+        elif value:  # only a list may go on in the next line
+            lines += textwrap.wrap(f"{key} = {text}", 100, subsequent_indent="    ")
+    return "\n".join(["/* clprobe", *lines, "*/", code])
+
+
+def _hex_words(data: bytes) -> str:
+    words = struct.iter_unpack("=I", data + bytes(-len(data) % 4))
+    return f"[{', '.join(f'0x{word:08X}' for (word,) in words)}]"
 
 
 def _looks_like_a_header(comment: str) -> bool:

@@ -1,7 +1,6 @@
 """Runs the generated kernels, and shrinks those that fail."""
 
 import hashlib
-import textwrap
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from random import Random
 
+from clprobe.compiler.probes import probe
 from clprobe.devices.connection import Connection
 from clprobe.selftest import verdicts
 from clprobe.selftest.generated import expressions, random_kernels, statements, types
@@ -201,14 +201,14 @@ def _constructs(kernel: Kernel) -> list[str]:
 
 
 def _probe_file(kernel: Kernel) -> str:
-    header = [
-        'description = "A generated kernel gives the right answer"',
-        f"work_items = {kernel.size}",
-        f"work_groups = {kernel.groups}",
-        *textwrap.wrap(f"input = {kernel.input_words}", 100, subsequent_indent="    "),
-        *textwrap.wrap(f"expect = {kernel.answer()}", 100, subsequent_indent="    "),
-    ]
-    return "\n".join(["/* clprobe", *header, "*/", kernel.source])
+    return probe.file_text(
+        kernel.source,
+        description="A generated kernel gives the right answer",
+        work_items=kernel.size,
+        work_groups=kernel.groups,
+        input=kernel.input_words,
+        expect=kernel.answer(),
+    )
 
 
 SUITE = Suite(

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from functools import partial
 
+from clprobe.compiler.probes import probe
 from clprobe.selftest.images.formats import Codes, Format, every_format
 from clprobe.selftest.images.records import HEAD, IMAGE_2D, NEAREST, ImageTest, Wrong, listed
 from clprobe.worker.replies import Image, ImageRun
@@ -117,18 +118,14 @@ def _judge_written(format: Format, pixels: bytes) -> Wrong | None:
 
 
 def _reproducer(format: Format, codes: Codes, low: list[float], high: list[float]) -> str:
-    pixel = format.pack(codes)
-    words = ", ".join(f"0x{word:08X}" for (word,) in struct.iter_unpack("=I", pixel + bytes(-len(pixel) % 4)))
     kind = _TYPES[format.suffix][0]
     least, most = (
         f"({kind}4)({', '.join(f'{float(value)!r}f' if kind == 'float' else str(value) for value in bound)})"
         for bound in (low, high)
     )
-    header = [
-        f'description = "{format.order} {format.data_type} is read as the specification says"',
-        f'image_format = "{format.order} {format.data_type}"',
-        f"input = [{words}]",
-        "expect = [1]",
-    ]
     kernel = _reading(format, "", "(int2)(0, 0)", f"out[0] = all(pixel >= {least} && pixel <= {most});")
-    return "\n".join(["/* clprobe", *header, "*/", kernel])
+    name = f"{format.order} {format.data_type}"
+    description = f"{name} is read as the specification says"
+    return probe.file_text(
+        kernel, description=description, image_format=name, input=format.pack(codes), expect=[1]
+    )

@@ -1,14 +1,12 @@
 """A test of one expression on many arguments, and the OpenCL C that runs it."""
 
-import json
-import struct
-import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from clprobe.common.text import Version
+from clprobe.compiler.probes import probe
 from clprobe.devices.connection import Connection
 from clprobe.selftest.math.scalars import Scalar
 from clprobe.selftest.records import Impact
@@ -186,39 +184,33 @@ def batch(calls: Sequence[tuple[Call, Sequence[Case]]]) -> Batch:
 def reproducer(call: Call, cases: Sequence[Case], miss: Miss, options: str) -> str:
     """A probe that says yes where the call gives what is allowed."""
     first = miss.place - miss.place % call.width
-    words, offsets = _as_words(call, cases[first : first + call.width])
+    inputs, offsets = _probe_input(call, cases[first : first + call.width])
     lane = f"r.s{miss.place % call.width:x}" if call.width > 1 else "r"
     lines = [*call.declarations(offsets, "0"), f"out[0] = {miss.condition.format(r=lane)};"]
-    return _probe_file(call, "gives what the specification allows", words, lines, options)
+    return _probe_file(call, "gives what the specification allows", inputs, lines, options)
 
 
 def reproducer_of_a_fault(call: Call, cases: Sequence[Case], options: str) -> str:
     """A probe that says yes where the call can be built and run on all these cases."""
-    words, offsets = _as_words(call, cases)
+    inputs, offsets = _probe_input(call, cases)
     body = [*call.declarations(offsets, "i"), f"volatile {call.type_name(call.result)} kept = r;"]
     loop = f"for (int i = 0; i < {len(cases) // call.width}; i++) {{"
     lines = [loop, *(f"    {line}" for line in body), "}", "out[0] = 1;"]
-    return _probe_file(call, "can be built and run", words, lines, options)
+    return _probe_file(call, "can be built and run", inputs, lines, options)
 
 
-def _as_words(call: Call, cases: Sequence[Case]) -> tuple[list[str], range]:
-    """The input of a probe, and where each argument starts in it."""
+def _probe_input(call: Call, cases: Sequence[Case]) -> tuple[bytes, range]:
+    """With the offset at which each argument starts."""
     columns = zip(call.arguments.values(), zip(*cases, strict=True), strict=True)
     packed = [scalar.pack(column) for scalar, column in columns]
     stride = max(len(_padded(data, 4)) for data in packed)
-    data = b"".join(_padded(data, stride) for data in packed)
-    return [f"0x{word:08X}" for (word,) in struct.iter_unpack("=I", data)], range(0, len(data), stride)
+    return b"".join(_padded(data, stride) for data in packed), range(0, stride * len(packed), stride)
 
 
-def _probe_file(call: Call, claim: str, words: Sequence[str], lines: Sequence[str], options: str) -> str:
-    header = [
-        f'description = "{call.name} {claim}"',
-        *textwrap.wrap(f"input = [{', '.join(words)}]", 100, subsequent_indent="    "),
-        "expect = [1]",
-        *([f"needs = {json.dumps([options])}"] if options else []),
-    ]
-    body = [f"    {line}" for line in lines]
-    return "\n".join(["/* clprobe", *header, "*/", f"{_pragmas([call])}{_KERNEL})", "{", *body, "}\n"])
+def _probe_file(call: Call, claim: str, inputs: bytes, lines: Sequence[str], options: str) -> str:
+    code = "\n".join([f"{_pragmas([call])}{_KERNEL})", "{", *(f"    {line}" for line in lines), "}\n"])
+    needs = [options] if options else []
+    return probe.file_text(code, description=f"{call.name} {claim}", input=inputs, expect=[1], needs=needs)
 
 
 def _pragmas(calls: Iterable[Call]) -> str:
