@@ -9,7 +9,7 @@ from clprobe.cli.options import Common, device_options
 from clprobe.cli.run import Outcome, emit, run
 from clprobe.common.problems import Problem
 from clprobe.doctor.examination import Report, examine
-from clprobe.host import systems
+from clprobe.host.operating_system import OS
 from clprobe.render import markdown, streams
 from clprobe.render.doctor import closing, report
 from clprobe.worker.session import Session
@@ -65,7 +65,7 @@ def _examine_program(
 ) -> Outcome[Report]:
     if words and pid:
         raise click.UsageError("--pid and a PROGRAM exclude each other.")
-    if systems.CURRENT.NAME == "macos":
+    if OS.NAME == "macos":
         raise click.UsageError("Watching a program works only on Linux and Windows.")
     from clprobe.doctor.programs.shared import Subject
 

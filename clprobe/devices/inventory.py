@@ -10,8 +10,9 @@ from clprobe.devices.fanout import both, side_by_side
 from clprobe.devices.model import DEVICE_BASICS, IDENTIFYING, PLATFORM_BASICS, Device, Platform, devices_of
 from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
-from clprobe.host import caches, systems, vendors
-from clprobe.host.registry import Registration
+from clprobe.host import caches, vendors
+from clprobe.host.operating_system import OS
+from clprobe.host.records import Registration
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
@@ -86,9 +87,9 @@ def take_inventory(session: Session, fresh: bool = False, rescue: bool = True) -
         return load_driver(session, registration, target_of(registration, arranged.environment))
 
     def load_registered() -> list[Driver]:
-        return side_by_side(session, load_alone, systems.CURRENT.registrations(os.environ))
+        return side_by_side(session, load_alone, OS.registrations(os.environ))
 
-    if systems.CURRENT.MAY_MISS_DRIVERS:
+    if OS.MAY_MISS_DRIVERS:
         loaded, told = both(
             session, load_registered, lambda: loader_listing.ask(session, arranged.environment)
         )
@@ -116,7 +117,7 @@ def target_of(
     """A child that sees this driver alone."""
     if registration.place == "loader":
         return Target(registration.name, settings=tuple(settings.items()), is_experiment=is_experiment)
-    settings = {**settings, **systems.CURRENT.showing_only([registration.library], None)}
+    settings = {**settings, **OS.showing_only([registration.library], None)}
     return Target(
         registration.name, (registration.library,), tuple(settings.items()), is_experiment=is_experiment
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from clprobe.devices.connection import DriverConnection
-from clprobe.host.registry import Registration
+from clprobe.host.records import Registration
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session

@@ -15,8 +15,7 @@ from clprobe.doctor.conclude import last_resort, remarks
 from clprobe.doctor.conclude.diagnosis import diagnose
 from clprobe.doctor.facts import Loader
 from clprobe.doctor.program import Program
-from clprobe.host.hardware import Gpu
-from clprobe.host.system import System
+from clprobe.host.records import Gpu, System
 from clprobe.measure import vecadd
 from clprobe.worker.session import Session
 

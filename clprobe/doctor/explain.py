@@ -11,7 +11,10 @@ from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import remedies
 from clprobe.doctor.conclude import faults
-from clprobe.host import hardware, registry, systems, ulimits, vendors
+from clprobe.host import ulimits, vendors
+from clprobe.host.files import system_root
+from clprobe.host.linux import hardware
+from clprobe.host.operating_system import OS
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
@@ -72,8 +75,8 @@ def broken_drivers(inventory: Inventory) -> list[Problem]:
 
 def unused_gpus(device: Device) -> list[Problem]:
     """For a CPU that was taken although nobody asked for one."""
-    root = registry.system_root()
-    cards = [gpu.title for gpu in systems.CURRENT.gpus() if not gpu.is_set_aside]
+    root = system_root()
+    cards = [gpu.title for gpu in OS.gpus() if not gpu.is_set_aside]
     cards += [f"{maker.title} GPU" for maker in map(vendors.named, hardware.wsl_vendors(root)) if maker]
     if not cards:
         return []
@@ -83,7 +86,7 @@ def unused_gpus(device: Device) -> list[Problem]:
 
 def lost_cards(inventory: Inventory) -> tuple[list[str], list[Problem]]:
     """The addresses of the cards that have no device and are not someone else's, and warnings of them."""
-    cards = systems.CURRENT.gpus()
+    cards = OS.gpus()
     if {card.pci_address for card in cards} <= {device.pci_address for device in inventory.devices}:
         return [], []
     from clprobe.doctor.collect import gathering

@@ -12,12 +12,12 @@ from clprobe.devices import physical
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
-from clprobe.host import systems, vendors
-from clprobe.host.description import Host
-from clprobe.host.hardware import Gpu
+from clprobe.host import vendors
+from clprobe.host.operating_system import OS
+from clprobe.host.records import Gpu, Host
 from clprobe.worker.faults import Fault
 
-SYSTEM_LOADER = systems.CURRENT.LOADER
+SYSTEM_LOADER = OS.LOADER
 PLAIN_LOADER = "libOpenCL.so"  # a link for linkers, which some programs open
 # A fault that strikes at random spares 6 runs with a useless fix, and none of 6 without,
 # at most once in 4,096 studies.

@@ -1,6 +1,6 @@
 """What distributions call the packages that fixes install."""
 
-from clprobe.host.system import Distribution
+from clprobe.host.records import Distribution
 
 # Only names that were confirmed. NVIDIA's depend on the driver's version and repository.
 _BY_FAMILY = {

@@ -14,11 +14,11 @@ from clprobe.common.fixes import (
     run,
 )
 from clprobe.doctor import packages
-from clprobe.host import registry
-from clprobe.host.registry import Registration
+from clprobe.host.records import Registration
+from clprobe.host.variables import FILENAMES
 
 if TYPE_CHECKING:  # a healthy run should not pay for importing it
-    from clprobe.host.description import Host
+    from clprobe.host.records import Host
 
 RUN_THE_DOCTOR = run("clprobe", "doctor", remark="looks for the cause")
 REPORT_THE_BUG = Fix("This is a bug in clprobe; please report it.")
@@ -60,7 +60,7 @@ def unregister(host: "Host", registration: Registration, remark: str = "") -> Fi
     others = host.environment.get(source, "").split(separator)
     if registration.library in others:
         others.remove(registration.library)
-    keeps_others = source == registry.FILENAMES and any(others)
+    keeps_others = source == FILENAMES and any(others)
     return do(SetVariable(source, separator.join(others) if keeps_others else None), remark=remark)
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from clprobe.host.hardware import text_of
+from clprobe.host.files import text_of
 
 # Behind sudo or doas, the person is another user than the process.
 _USER_VARIABLES = ("USER", "LOGNAME", "LNAME", "USERNAME", "SUDO_USER", "DOAS_USER")

@@ -3,6 +3,10 @@
 import os
 from collections.abc import Mapping
 
+FILENAMES = "OCL_ICD_FILENAMES"
+VENDORS = "OCL_ICD_VENDORS"
+VENDOR_PATH = "OPENCL_VENDOR_PATH"
+
 # Each with the vendor whose devices it filters.
 HIDING = {
     "CUDA_VISIBLE_DEVICES": "nvidia",

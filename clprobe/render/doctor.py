@@ -9,8 +9,7 @@ from clprobe.common.problems import Problem
 from clprobe.common.text import counted
 from clprobe.doctor.examination import DriverState, Report
 from clprobe.doctor.facts import Loader
-from clprobe.host.hardware import Gpu
-from clprobe.host.system import System
+from clprobe.host.records import Gpu, System
 from clprobe.render import program
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Style, Table, verdict
 from clprobe.render.problems import problem

@@ -9,7 +9,8 @@ from clprobe import __version__
 from clprobe.common.problems import Problem
 from clprobe.common.text import format_bytes
 from clprobe.doctor.examination import Report
-from clprobe.host import identity, registry
+from clprobe.host import identity
+from clprobe.host.files import system_root
 from clprobe.host.variables import in_force
 from clprobe.render import doctor, privacy, program
 from clprobe.render.document import Block, Cell, Line, Table, plain, verdict
@@ -33,7 +34,7 @@ def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
         "Remarks": [Line(remark) for remark in examination.remarks],
         "Findings": [*doctor.findings(findings), Line(), doctor.closing(findings).piped or Line()],
     }
-    names = identity.read(registry.system_root())
+    names = identity.read(system_root())
     environments = [variables, *([watched.variables or {}, in_force()] if watched else [])]
     if watched and watched.user:
         names = replace(names, users=names.users | {watched.user})

@@ -21,7 +21,7 @@ _PACKAGE_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(
 _BOOT = "import sys; sys.path += sys.argv[1:]; from clprobe.worker.child.main import serve; serve()"
 
 if sys.platform == "win32":
-    from clprobe.worker.windows_job import Job
+    from clprobe.host.windows.job import Job
 
     # A virtual environment's python.exe only starts the real one, which could then be outside the job.
     _PYTHON: str = getattr(sys, "_base_executable", sys.executable)

@@ -15,7 +15,8 @@ from clprobe.devices.cards.state import CardState
 from clprobe.devices.cards.sysfs import Files
 from clprobe.devices.cards.watch import History
 from clprobe.doctor.conclude import card_health
-from clprobe.host.pcie import Link, link_of
+from clprobe.host.linux.pcie import link_of
+from clprobe.host.records import Link
 from clprobe.measure import bench, hardware_limits
 
 ADDRESS = "0000:01:00.0"

@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clprobe.common.fixes import JoinGroup, SetVariable, do
-from clprobe.doctor.collect import linker_trace, surroundings
 from clprobe.doctor.conclude import program as rules
 from clprobe.doctor.conclude.program_fixes import for_program
 from clprobe.doctor.program import Listed, Node, Program
-from clprobe.host import machine, processes
-from clprobe.host.processes import Process
+from clprobe.host.files import below
+from clprobe.host.linux import imitation, inspection, linker_trace, processes
+from clprobe.host.linux.processes import Process
 from clprobe.render.shells import one_line
 
 USER = Process(
@@ -56,14 +56,14 @@ ENABLE = do(SetVariable("RUSTICL_ENABLE", "radeonsi"))
     ],
 )
 def test_which_variables_are_taken_from_a_process(differences, variable, taken):
-    place = surroundings.of(replace(USER, variables={variable: "x"}, **differences), USER)
+    place = imitation.of(replace(USER, variables={variable: "x"}, **differences), USER)
     assert (place and variable in place.variables) == taken
 
 
-@pytest.mark.parametrize("sent", [os.system, Path("x"), surroundings.run_in])
+@pytest.mark.parametrize("sent", [os.system, Path("x"), imitation.run_in])
 def test_the_helper_can_send_only_records(sent):
     with pytest.raises(pickle.UnpicklingError):
-        surroundings._RecordReader(io.BytesIO(pickle.dumps(sent))).load()
+        imitation._RecordReader(io.BytesIO(pickle.dumps(sent))).load()
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_the_helper_can_send_only_records(sent):
 )
 def test_platforms_beside_the_shells(tmp_path, own, shell, findings):
     facts = rules.Comparison(
-        program=replace(PROGRAM, platforms=own), host=machine.inspect(tmp_path, []), shell_platforms=shell
+        program=replace(PROGRAM, platforms=own), host=inspection.inspect(tmp_path, []), shell_platforms=shell
     )
     assert {problem.id: problem.severity for problem in rules.diagnose(facts)} == findings
 
@@ -116,7 +116,7 @@ def test_no_path_leads_out_of_a_sandbox(tmp_path_factory, parts):
     root = tmp_path_factory.mktemp("root")
     for name, target in {"up": "../..", "absolute": "/etc", "loop": "loop"}.items():
         (root / name).symlink_to(target)
-    place = processes.below(root, Path("/", *parts))
+    place = below(root, Path("/", *parts))
     assert Path(os.path.realpath(place)).is_relative_to(root) or not os.path.exists(place)
 
 

@@ -8,14 +8,11 @@ import pytest
 from clprobe.common.fixes import SetVariable, do
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device, Platform
-from clprobe.doctor.collect import linker_trace
 from clprobe.doctor.conclude import diagnosis
 from clprobe.doctor.facts import Attempt, DeviceFailure, Facts, Study
-from clprobe.host import machine
 from clprobe.host.caches import Caches
-from clprobe.host.hardware import Gpu
-from clprobe.host.registry import Registration
-from clprobe.host.system import Distribution
+from clprobe.host.linux import inspection, linker_trace
+from clprobe.host.records import Distribution, Gpu, Registration
 from clprobe.render.shells import one_line
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault
@@ -50,7 +47,7 @@ def driver(library, platform="", vendor="", **registration):
 
 @pytest.fixture
 def diagnose(tmp_path):
-    bare = machine.inspect(tmp_path, [])
+    bare = inspection.inspect(tmp_path, [])
 
     def diagnose(*drivers, cards=(), nodes=(), env=None, container=None, limits=(), release="", **more):
         system = replace(bare.system, variables=env or {}, container=container)

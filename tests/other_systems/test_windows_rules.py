@@ -18,18 +18,16 @@ from clprobe.doctor.conclude import diagnosis
 from clprobe.doctor.conclude import program as program_rules
 from clprobe.doctor.facts import Facts, Study
 from clprobe.doctor.program import Program, ProgramDriver
-from clprobe.host import system
+from clprobe.host import records
 from clprobe.host.caches import Caches
-from clprobe.host.description import Host
-from clprobe.host.hardware import Gpu
-from clprobe.host.registry import Registration
+from clprobe.host.records import Gpu, Host, Registration
 from clprobe.render import shells
 from clprobe.worker.faults import describe_end
 
 CARD = Gpu("0000:01:00.0", "amd", "1002:73df", "amdwddmg", "Radeon", "31.0", has_opencl_driver=True)
 LIBRARY = r"C:\Windows\System32\DriverStore\u1\amdocl64.dll"
 SILENT = Driver(Registration("Radeon", LIBRARY, place="adapter"), LIBRARY)
-WINDOWS = Host(os_name="windows", system=replace(system.named("Windows"), variables={}))
+WINDOWS = Host(os_name="windows", system=replace(records.describe_system("Windows"), variables={}))
 
 
 def findings(card, drivers, **host):

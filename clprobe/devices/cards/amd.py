@@ -6,8 +6,8 @@ from pathlib import Path
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.cards.sysfs import Files, Source, whole
 from clprobe.devices.model import Device
-from clprobe.host import pcie, registry
-from clprobe.host.hardware import text_of
+from clprobe.host.files import system_root, text_of
+from clprobe.host.linux import pcie
 
 _HWMON = "hwmon/hwmon*/"
 _BUSY_PERCENT = 50
@@ -22,7 +22,7 @@ def is_apu(device: Device) -> bool:
         return True
     if not device.pci_address:
         return False
-    folder = pcie.folder_of(registry.system_root(), device.pci_address)
+    folder = pcie.folder_of(system_root(), device.pci_address)
     has_northbridge = any(text_of(label) == "vddnb" for label in folder.glob(f"{_HWMON}in1_label"))
     own_memory = text_of(folder / "mem_info_vram_total")
     return has_northbridge or (own_memory.isdecimal() and 1.5 * int(own_memory) < (device.memory or 0))
@@ -46,7 +46,7 @@ def _state(device: Device, files: Files) -> CardState:
         memory=memory,
         free_memory=max(memory - used, 0) if memory and used is not None else None,
         is_partitioned=any(mode != "SPX" for mode in modes),
-        memory_limit_gb_s=_memory_limit(registry.system_root(), device) if memory else None,
+        memory_limit_gb_s=_memory_limit(system_root(), device) if memory else None,
         power_limit_w=files.scaled(1e6, f"{_HWMON}power1_cap"),
         default_power_limit_w=files.scaled(1e6, f"{_HWMON}power1_cap_default"),
         uncorrected_errors=_errors(files, "ue"),

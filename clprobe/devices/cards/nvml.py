@@ -8,7 +8,8 @@ from typing import TypeVar
 from clprobe.devices.cards.state import CardState, ComputeMode, Slowdown, User
 from clprobe.devices.connection import DriverConnection
 from clprobe.devices.model import Device
-from clprobe.host import systems, vendors
+from clprobe.host import vendors
+from clprobe.host.operating_system import OS
 from clprobe.worker.client import Route, Target
 from clprobe.worker.replies import NvmlCard, NvmlSensors
 from clprobe.worker.session import Session
@@ -35,9 +36,7 @@ def serves(device: Device) -> bool:
 
 def is_expected() -> bool:
     """Whether NVIDIA's driver is registered, which is known before any device is."""
-    return any(
-        vendors.of_library(icd.library) == "nvidia" for icd in systems.CURRENT.registrations(os.environ)
-    )
+    return any(vendors.of_library(icd.library) == "nvidia" for icd in OS.registrations(os.environ))
 
 
 def connect(session: Session) -> DriverConnection:

@@ -14,7 +14,8 @@ from clprobe.devices.cards.sysfs import Files
 from clprobe.devices.connection import DriverConnection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
-from clprobe.host import hardware, pcie, registry
+from clprobe.host.files import system_root
+from clprobe.host.linux import hardware, pcie
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
@@ -83,7 +84,7 @@ def _from_sysfs(session: Session, devices: Sequence[Device], only_sensors: bool)
 
 
 def _folder(device: Device) -> str:
-    folder = device.pci_address and pcie.folder_of(registry.system_root(), device.pci_address)
+    folder = device.pci_address and pcie.folder_of(system_root(), device.pci_address)
     return str(folder) if folder and folder.is_dir() else ""
 
 
@@ -102,7 +103,7 @@ def _warning_of_faults(session: Session, cards: str, source: str, fix: Fix) -> I
 
 
 def _with_its_place(device: Device, state: CardState) -> CardState:
-    root, address = registry.system_root(), device.pci_address
+    root, address = system_root(), device.pci_address
     if is_integrated(device):  # what it tells of its memory and its link is of neither
         return replace(state, is_integrated=True, memory=None, free_memory=None, memory_limit_gb_s=None)
     corrected, fatal = pcie.errors_of(root, address)

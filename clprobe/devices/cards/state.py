@@ -5,7 +5,7 @@ from typing import Literal
 
 from clprobe.common.problems import INTERNAL
 from clprobe.common.text import format_bytes
-from clprobe.host.pcie import Link
+from clprobe.host.records import Link
 
 ComputeMode = Literal["default", "exclusive", "prohibited"]
 Slowdown = Literal["heat", "power-brake", "power-limit"]

@@ -4,7 +4,7 @@ from clprobe.doctor.advice.interface import Advice
 from clprobe.doctor.advice.linux import LinuxAdvice
 from clprobe.doctor.advice.macos import MacAdvice
 from clprobe.doctor.advice.windows import WindowsAdvice
-from clprobe.host.description import Host
+from clprobe.host.records import Host
 
 _BY_SYSTEM = {"linux": LinuxAdvice, "windows": WindowsAdvice, "macos": MacAdvice}
 

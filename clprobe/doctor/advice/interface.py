@@ -3,8 +3,7 @@
 from clprobe.common.fixes import NO_FIX, Fix
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.program import Program
-from clprobe.host.description import Host
-from clprobe.host.hardware import Gpu
+from clprobe.host.records import Gpu, Host
 from clprobe.host.vendors import Vendor
 
 

@@ -9,7 +9,7 @@ from clprobe.doctor.conclude import places
 from clprobe.doctor.facts import Facts, mesa_drivers_of
 from clprobe.doctor.program import Program
 from clprobe.host import vendors
-from clprobe.host.hardware import Gpu
+from clprobe.host.records import Gpu
 
 # What each vendor's kernel modules call themselves in the kernel's log.
 _KERNEL_WORDS = {

@@ -6,7 +6,7 @@ from clprobe.common.fixes import NO_FIX, Fix, MoveFile, SetRegistryValue, do, ru
 from clprobe.doctor.advice.interface import Advice
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.program import Program
-from clprobe.host.hardware import NEEDS_RESTART, Gpu
+from clprobe.host.records import NEEDS_RESTART, Gpu
 from clprobe.host.vendors import Vendor
 
 _BASIC_DRIVERS = ("", "basicdisplay")

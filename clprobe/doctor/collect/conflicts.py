@@ -8,7 +8,7 @@ from clprobe.devices.connection import Connection, DriverConnection
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
 from clprobe.doctor.facts import Clash
-from clprobe.host import systems
+from clprobe.host.operating_system import OS
 from clprobe.measure import vecadd
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Blame, Fault
@@ -48,7 +48,7 @@ def find_clash(
 
 def _target(session: Session, drivers: Sequence[Driver], environment: Mapping[str, str]) -> Target:
     libraries = tuple(driver.registration.library for driver in drivers)
-    settings = {**environment, **systems.CURRENT.showing_only(libraries, session.scratch_folder)}
+    settings = {**environment, **OS.showing_only(libraries, session.scratch_folder)}
     return Target("all drivers", libraries, tuple(settings.items()), is_experiment=True, shares_child=True)
 
 

@@ -14,7 +14,8 @@ from clprobe.common.fixes import (
 )
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
-from clprobe.host import machine, variables
+from clprobe.host import variables
+from clprobe.host.linux import inspection
 
 _MOST_ENTRIES = 8  # of a list such as LD_LIBRARY_PATH, to leave out one at a time
 
@@ -130,5 +131,5 @@ EXPERIMENTS = (
 def with_their_folders(patient: Patient, libraries: Sequence[str], root: Path) -> Iterator[Fix]:
     path = patient.environment.get("LD_LIBRARY_PATH", "")
     beside = os.path.dirname(patient.driver.registration.library)
-    for folder in machine.folders_holding(libraries, root, [beside] if beside else []):
+    for folder in inspection.folders_holding(libraries, root, [beside] if beside else []):
         yield do(SetVariable("LD_LIBRARY_PATH", f"{path}:{folder}" if path else folder))

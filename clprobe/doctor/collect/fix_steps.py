@@ -6,8 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from clprobe.common.fixes import Fix, MoveFile, SetRegistryValue, SetToNewFolder, SetVariable, WriteFile
-from clprobe.host import registry, systems
-from clprobe.host.registry import Registration
+from clprobe.host import icd_files
+from clprobe.host.files import files_in
+from clprobe.host.operating_system import OS
+from clprobe.host.records import Registration
+from clprobe.host.variables import VENDORS
 from clprobe.worker.session import Session
 
 Settings = Mapping[str, str | None]  # changes to our own variables; None removes one
@@ -28,22 +31,22 @@ def registrations_after(session: Session, fix: Fix) -> list[Registration]:
     """What the loader would find. Files are changed in a copy of its folder. Raises OSError as above."""
     changed = {**os.environ, **settings_after(session, fix, {})}
     variables = {name: value for name, value in changed.items() if value is not None}
-    folder = registry.vendors_setting(variables)
+    folder = icd_files.vendors_setting(variables)
     steps = [step for step in fix.steps if isinstance(step, MoveFile | WriteFile)]
     if steps:
         _refuse_if_read_only(folder)
         copy = Path(session.scratch_folder())
-        for path in registry.files_in(folder):
+        for path in files_in(folder):
             (copy / path.name).symlink_to(path.absolute())
         for step in steps:
             _change_file(step, folder, copy)
-        variables[registry.VENDORS] = str(copy)
+        variables[VENDORS] = str(copy)
     added = [
         Registration(step.key, step.name, place="value")
         for step in fix.steps
         if isinstance(step, SetRegistryValue) and step.number == 0
     ]
-    return [*systems.CURRENT.registrations(variables), *added]
+    return [*OS.registrations(variables), *added]
 
 
 def _refuse_if_read_only(folder: Path) -> None:

@@ -13,7 +13,8 @@ from clprobe.doctor.collect.experiments import Patient
 from clprobe.doctor.collect.studies import Subject, study
 from clprobe.doctor.facts import SYSTEM_LOADER, Clash, DeviceFailure, Facts
 from clprobe.doctor.work import VECTOR_ADD, Work
-from clprobe.host import registry, systems
+from clprobe.host.files import system_root
+from clprobe.host.operating_system import OS
 from clprobe.measure import vecadd
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.session import Session
@@ -24,7 +25,7 @@ def of_listing(inventory: Inventory, failures: Sequence[DeviceFailure] = ()) -> 
     unloadable = [
         driver.registration.library for driver in inventory.drivers if driver.defect == "unloadable"
     ]
-    return Facts(systems.CURRENT.inspect(unloadable), inventory, tuple(failures))
+    return Facts(OS.inspect(unloadable), inventory, tuple(failures))
 
 
 def examine(
@@ -94,7 +95,7 @@ def with_studies(
         for driver in drivers
         if _is_worth_a_study(facts, driver, waits_for_hangs)
     ]
-    studies = fanout.side_by_side(session, lambda subject: study(subject, registry.system_root()), subjects)
+    studies = fanout.side_by_side(session, lambda subject: study(subject, system_root()), subjects)
     return facts if session.clock.expired else replace(facts, studies=tuple(studies))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from clprobe.devices.connection import DriverConnection
 from clprobe.doctor.facts import SYSTEM_LOADER, Loader
 from clprobe.doctor.program import Listed
-from clprobe.host import registry
+from clprobe.host.variables import FILENAMES, VENDORS
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
@@ -18,7 +18,7 @@ _SORTING = "OCL_ICD_PLATFORM_SORT"
 
 def describe(session: Session, loader: str | None) -> Loader:
     # Even this question makes a loader start its drivers and layers, so it is shown none.
-    settings = ((registry.VENDORS, os.devnull), (registry.FILENAMES, None), ("OPENCL_LAYERS", None))
+    settings = ((VENDORS, os.devnull), (FILENAMES, None), ("OPENCL_LAYERS", None))
     target = Target(loader or "pyopencl's loader", settings=settings, loader=loader, is_experiment=True)
     try:
         return Loader(**DriverConnection(session, Route(target)).describe_loader().value)

@@ -12,10 +12,13 @@ from pathlib import Path
 
 assert sys.platform != "win32"
 
-from clprobe.doctor.collect.watching import Seen, Watched
 from clprobe.doctor.program import Loading, Node, Program, ProgramDriver
-from clprobe.host import nodes, processes, registry, system, variables, vendors
-from clprobe.host.processes import Process
+from clprobe.host import icd_files, variables, vendors
+from clprobe.host.files import below, files_in, system_root
+from clprobe.host.linux import distribution, nodes, processes
+from clprobe.host.linux.processes import Process
+from clprobe.host.linux.watching import Seen, Watched
+from clprobe.host.variables import FILENAMES, VENDORS
 from clprobe.host.vendors import library_stem
 from clprobe.worker.faults import signal_name
 
@@ -110,16 +113,16 @@ def _with_ending(program: Program, watched: Watched, is_launched: bool) -> Progr
 
 def registrations(root: Path, environment: Mapping[str, str]) -> list[tuple[str, str]]:
     """The source and library of each driver that a loader finds below this root."""
-    setting, chosen = registry.vendors_setting(environment), environment.get(registry.VENDORS, "")
-    place = processes.below(root, setting.absolute())
-    files = [setting / path.name for path in registry.files_in(place)] if os.path.isdir(place) else [setting]
+    setting, chosen = icd_files.vendors_setting(environment), environment.get(VENDORS, "")
+    place = below(root, setting.absolute())
+    files = [setting / path.name for path in files_in(place)] if os.path.isdir(place) else [setting]
     found = [
-        (str(path), registry.read_icd(processes.below(root, path.absolute())).library)
+        (str(path), icd_files.read_icd(below(root, path.absolute())).library)
         for path in files
         if path.suffix == ".icd"
     ]
-    found += [(registry.VENDORS, chosen)] if not found and not os.path.isdir(place) else []
-    found += [(registry.FILENAMES, name) for name in environment.get(registry.FILENAMES, "").split(":")]
+    found += [(VENDORS, chosen)] if not found and not os.path.isdir(place) else []
+    found += [(FILENAMES, name) for name in environment.get(FILENAMES, "").split(":")]
     # Another user may link an .icd file to one that only we can read.
     return [(source, library) for source, library in found if ".so" in library]
 
@@ -166,7 +169,9 @@ def _with_process(program: Program, process: Process, ourselves: Process, root: 
     sandbox = None
     if process.mounts not in ("", ourselves.mounts):
         marks = [
-            kind for kind in system.marked_containers(root) if kind not in system.marked_containers(Path("/"))
+            kind
+            for kind in distribution.marked_containers(root)
+            if kind not in distribution.marked_containers(Path("/"))
         ]
         sandbox = marks[0] if marks else "unknown"
         differences.append("it has a view of the files of its own")
@@ -185,13 +190,13 @@ def _with_process(program: Program, process: Process, ourselves: Process, root: 
 
 
 def gpu_nodes(root: Path, process: Process) -> Iterator[Node]:
-    top = processes.below(root, registry.system_root().absolute())
+    top = below(root, system_root().absolute())
     for path in nodes.of_gpus(top):
         try:
             status, has_list = path.stat(), "system.posix_acl_access" in os.listxattr(path)
         except OSError:
             continue
-        if nodes.vendor_of(registry.system_root(), path.name) is not None:
+        if nodes.vendor_of(system_root(), path.name) is not None:
             is_allowed = process.user == 0 or nodes.mode_allows(
                 status, process.user, (process.group, *process.groups)
             )

@@ -13,12 +13,13 @@ from clprobe.devices import fanout
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import load_driver, target_of
 from clprobe.devices.model import Device
-from clprobe.doctor.collect import experiments, fix_steps, linker_trace
+from clprobe.doctor.collect import experiments, fix_steps
 from clprobe.doctor.collect.experiments import EXPERIMENTS, Patient
 from clprobe.doctor.collect.fix_steps import Settings
 from clprobe.doctor.facts import RUNS, Attempt, Study
 from clprobe.doctor.work import Work
 from clprobe.host import caches
+from clprobe.host.linux import linker_trace
 from clprobe.worker.session import Session
 
 _LANES = 4  # for repetitions; each needs a context on the device

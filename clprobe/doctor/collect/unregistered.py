@@ -11,7 +11,7 @@ from clprobe.doctor.conclude.hidden_drivers import proposed_fixes
 from clprobe.doctor.facts import RUNS, Facts
 from clprobe.doctor.work import VECTOR_ADD
 from clprobe.host import vendors
-from clprobe.host.registry import Registration
+from clprobe.host.records import Registration
 from clprobe.worker.session import Session
 
 

@@ -12,7 +12,7 @@ from clprobe.common.fixes import (
 from clprobe.common.problems import Problem
 from clprobe.doctor import remedies
 from clprobe.doctor.facts import Facts
-from clprobe.host.nodes import ClosedNode
+from clprobe.host.records import ClosedNode
 
 
 def closed(facts: Facts) -> Iterator[Problem]:

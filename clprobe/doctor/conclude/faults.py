@@ -17,7 +17,7 @@ from clprobe.worker.shortages import Shortage
 from clprobe.worker.status import NO_MEMORY
 
 if TYPE_CHECKING:  # a healthy run should not pay for importing it
-    from clprobe.host.description import Host
+    from clprobe.host.records import Host
 
 _ANOTHER_PROCESS = Fix(
     "Look for another process that has filled the device's memory or holds it in exclusive mode."

@@ -11,9 +11,9 @@ from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
 from clprobe.doctor import advice, remedies
 from clprobe.doctor.facts import Facts
-from clprobe.host import registry, vendors
-from clprobe.host.description import Host
-from clprobe.host.registry import Registration
+from clprobe.host import vendors
+from clprobe.host.records import Host, Registration
+from clprobe.host.variables import VENDOR_PATH, VENDORS
 
 
 def proposed_fixes(facts: Facts) -> Iterator[tuple[Fix, Driver]]:
@@ -45,14 +45,14 @@ def diverted(facts: Facts) -> Iterator[Problem]:
 
 
 def _diverting_variable(host: Host) -> str:
-    return next((name for name in (registry.VENDORS, registry.VENDOR_PATH) if host.environment.get(name)), "")
+    return next((name for name in (VENDORS, VENDOR_PATH) if host.environment.get(name)), "")
 
 
 def _end_diversion(host: Host) -> Fix:
     """With the first variable gone, the loader would follow the second."""
-    names = [registry.VENDORS] if host.environment.get(registry.VENDORS) else []
-    if Path(host.environment.get(registry.VENDOR_PATH) or host.system_folder) != host.system_folder:
-        names.append(registry.VENDOR_PATH)
+    names = [VENDORS] if host.environment.get(VENDORS) else []
+    if Path(host.environment.get(VENDOR_PATH) or host.system_folder) != host.system_folder:
+        names.append(VENDOR_PATH)
     return do(*(SetVariable(name, None) for name in names)) if names else remedies.CONDA_BRIDGE
 
 
@@ -96,7 +96,7 @@ def _unregistered(facts: Facts, driver: Driver) -> Problem | None:
         name, message = "icd-folder-unread", f"{icd.source} is in a folder that this loader does not read"
         fix = _register(facts, icd.library, Path(icd.source).name)
         if not has_installed and "/run/opengl-driver/" in icd.source:  # NixOS, whose /etc is not to be edited
-            fix = do(SetVariable(registry.VENDORS, os.path.dirname(icd.source) + "/"))
+            fix = do(SetVariable(VENDORS, os.path.dirname(icd.source) + "/"))
     elif is_needed and (known := vendors.known_library(icd.library)):
         registrar = "no .icd file" if known.icd else "nothing"
         name, message = "driver-unregistered", f"{icd.library} is installed, but {registrar} registers it"

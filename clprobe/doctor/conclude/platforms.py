@@ -15,8 +15,8 @@ from clprobe.doctor import advice, remedies
 from clprobe.doctor.conclude import faults
 from clprobe.doctor.facts import SYSTEM_LOADER, Facts
 from clprobe.doctor.remedies import unregister
-from clprobe.host import registry
 from clprobe.host.caches import POCL_CACHE
+from clprobe.host.variables import FILENAMES
 
 _SPARED = {"adapter": -1, "pack": 1}
 
@@ -149,11 +149,11 @@ def loaders(facts: Facts) -> Iterator[Problem]:
         fix = advice.on(host).loaders_disagree()
         if system.path.startswith(host.conda_folders):
             fix = remedies.CONDA_BRIDGE
-        if host.environment.get(registry.FILENAMES):
+        if host.environment.get(FILENAMES):
             who = "loaders ignore it for an administrator" if host.is_elevated else "older loaders ignore it"
-            evidence += (f"{registry.FILENAMES} is set, and {who}",)
+            evidence += (f"{FILENAMES} is set, and {who}",)
             if host.os_name == "windows":
-                fix = advice.on(host).register(host.environment[registry.FILENAMES].split(";")[0])
+                fix = advice.on(host).register(host.environment[FILENAMES].split(";")[0])
         message = "the system's loader, which C programs use, sees other platforms than pyopencl's"
         unseen = ours - set(system.platforms)
         names = tuple(platform.driver for platform in facts.inventory.platforms if platform.name in unseen)

@@ -10,8 +10,9 @@ from clprobe.doctor import advice, remedies
 from clprobe.doctor.conclude import places, program_fixes
 from clprobe.doctor.facts import PLAIN_LOADER, SYSTEM_LOADER, Loader
 from clprobe.doctor.program import Listed, Node, Program, ProgramDriver
-from clprobe.host import registry, variables, vendors
-from clprobe.host.description import Host
+from clprobe.host import variables, vendors
+from clprobe.host.records import Host
+from clprobe.host.variables import FILENAMES, VENDORS
 from clprobe.host.vendors import library_stem
 
 # Findings of a driver that takes a whole process down.
@@ -242,7 +243,7 @@ def _skipped_drivers(facts: Comparison) -> Iterator[Problem]:
     skipped = [
         driver
         for driver in _in_state(program, "not-loaded")
-        if driver.source != registry.FILENAMES and troubled.isdisjoint({driver.source, driver.library})
+        if driver.source != FILENAMES and troubled.isdisjoint({driver.source, driver.library})
     ]
     if program.variables is None and program.loader and skipped and skipped == list(program.drivers):
         message = f"{program.name} loaded no driver, and ended before its variables could be read"
@@ -290,7 +291,7 @@ def _without(facts: Comparison, drivers: Sequence[ProgramDriver]) -> Fix | None:
     others = [
         driver.library for driver in program.drivers if driver not in drivers and driver.state != "failed"
     ]
-    is_ours_to_set = not program.sandbox and not {registry.VENDORS, registry.FILENAMES} & set(program.changed)
+    is_ours_to_set = not program.sandbox and not {VENDORS, FILENAMES} & set(program.changed)
     if not (others and program.command and is_ours_to_set and advice.on(facts.host).can_hide_drivers):
         return None
     return do(

@@ -21,8 +21,9 @@ from clprobe.doctor import advice
 from clprobe.doctor.conclude import faults
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.remedies import unregister
-from clprobe.host import registry, vendors
-from clprobe.host.description import Host
+from clprobe.host import vendors
+from clprobe.host.records import Host
+from clprobe.host.variables import VENDORS
 
 
 def broken_drivers(facts: Facts) -> Iterator[Problem]:
@@ -42,7 +43,7 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
             denied = registration.error_number == errno.EACCES
             fix = run("chmod", "a+r", source, as_root=True) if denied else remove
             if registration.error_number == errno.ENOENT and host.setting == Path(source):
-                fix = do(SetVariable(registry.VENDORS, None))
+                fix = do(SetVariable(VENDORS, None))
             return Problem("icd-unreadable", "error", f"{source} cannot be read: {registration.detail}", fix)
         case "icd-empty":
             known = next(

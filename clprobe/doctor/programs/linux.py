@@ -11,8 +11,7 @@ assert sys.platform != "win32"
 from clprobe.common.problems import InputError, Problem
 from clprobe.devices.selection import Selector
 from clprobe.doctor import examination
-from clprobe.doctor.collect import program_facts, surroundings, watching
-from clprobe.doctor.collect.surroundings import Surroundings
+from clprobe.doctor.collect import program_facts
 from clprobe.doctor.conclude import program as rules
 from clprobe.doctor.conclude.program import Comparison
 from clprobe.doctor.examination import Report
@@ -20,7 +19,9 @@ from clprobe.doctor.facts import SYSTEM_LOADER
 from clprobe.doctor.program import Program
 from clprobe.doctor.programs import shared
 from clprobe.doctor.programs.shared import Findings, InSession, Subject
-from clprobe.host import machine, processes, registry
+from clprobe.host.files import system_root
+from clprobe.host.linux import imitation, inspection, processes, watching
+from clprobe.host.linux.imitation import Surroundings
 
 
 def examine(in_session: InSession, selector: Selector, subject: Subject) -> tuple[Report, list[Problem]]:
@@ -35,7 +36,7 @@ def examine(in_session: InSession, selector: Selector, subject: Subject) -> tupl
     seen = program_facts.main_process(watched)
     process = program_facts.process_of(watched, seen, ourselves)
     program = program_facts.describe(watched, seen, process, ourselves, subject.shown)
-    place = surroundings.of(process, ourselves) if process else None
+    place = imitation.of(process, ourselves) if process else None
     if place and not place.is_exact and not _has_our_drivers(program, place):
         place = None
 
@@ -53,7 +54,7 @@ def examine(in_session: InSession, selector: Selector, subject: Subject) -> tupl
         found, problems = in_session(work, Findings(Report()))
         return Findings(found.report, problems, found.platforms, found.retries)
 
-    findings = surroundings.run_in(place, partial(examine_there, place)) if place else None
+    findings = imitation.run_in(place, partial(examine_there, place)) if place else None
     shell = None
     if findings is None:
         place, findings = (
@@ -69,7 +70,7 @@ def examine(in_session: InSession, selector: Selector, subject: Subject) -> tupl
     )
     comparison = Comparison(
         program=program,
-        host=machine.inspect(registry.system_root(), ()),
+        host=inspection.inspect(system_root(), ()),
         problems=tuple(findings.problems),
         system_loader=system,
         shell_platforms=shell,

@@ -12,17 +12,17 @@ assert sys.platform == "win32"
 
 from clprobe.common.problems import Problem
 from clprobe.devices.selection import Selector
-from clprobe.doctor.collect import windows_watching as watching
-from clprobe.doctor.collect.windows_watching import Seen, Watched
 from clprobe.doctor.conclude import program as rules
 from clprobe.doctor.examination import Report
 from clprobe.doctor.facts import SYSTEM_LOADER
 from clprobe.doctor.program import Loading, Program, ProgramDriver
 from clprobe.doctor.programs import shared
 from clprobe.doctor.programs.shared import Findings, InSession, Subject
-from clprobe.host import systems, variables
-from clprobe.host.systems import windows_files
+from clprobe.host import variables
+from clprobe.host.operating_system import OS
 from clprobe.host.vendors import library_stem
+from clprobe.host.windows import dlls, watching
+from clprobe.host.windows.watching import Seen, Watched
 from clprobe.worker.faults import describe_end
 
 _DLL_NOT_FOUND = 0xC0000135
@@ -38,7 +38,7 @@ def examine(in_session: InSession, selector: Selector, subject: Subject) -> tupl
     ours = variables.in_force()
     program = _described(watched, subject.shown, ours)
     # A library that another process names is never loaded with more rights than that process may have.
-    is_exact = bool(subject.words) or not (program.is_another_users or systems.CURRENT.is_administrator())
+    is_exact = bool(subject.words) or not (program.is_another_users or OS.is_administrator())
     theirs = ours if program.variables is None else program.variables
     taken = {name: theirs.get(name) for name in (variables.LISTED if is_exact else variables.HARMLESS)}
 
@@ -58,7 +58,7 @@ def examine(in_session: InSession, selector: Selector, subject: Subject) -> tupl
     program = replace(program, platforms=findings.platforms, unseen=(*program.unseen, *unseen))
     comparison = rules.Comparison(
         program=program,
-        host=systems.CURRENT.inspect(()),
+        host=OS.inspect(()),
         problems=tuple(problems),
         system_loader=system,
         shell_platforms=shell,
@@ -125,7 +125,7 @@ def _described(watched: Watched, command: Sequence[str], ours: Mapping[str, str]
 
 def _drivers(seen: Seen, ours: Mapping[str, str]) -> Iterator[ProgramDriver]:
     loaded = {os.path.normcase(path) for path in seen.libraries or ()}
-    for icd in systems.CURRENT.registrations(
+    for icd in OS.registrations(
         {**(ours if seen.variables is None else seen.variables), "CLPROBE_BUNDLED": "0"}
     ):
         names = {os.path.normcase(os.path.realpath(icd.library))}
@@ -144,15 +144,12 @@ def _with_ending(program: Program, watched: Watched) -> Program:
         return replace(program, ending="interrupted")
     if status is None:
         return program
-    if (
-        status == _DLL_NOT_FOUND
-        and (missing := windows_files.missing_file(program.name)).lower() == "opencl.dll"
-    ):
+    if status == _DLL_NOT_FOUND and (missing := dlls.missing_file(program.name)).lower() == "opencl.dll":
         program = replace(program, missing_loaders=(missing,))
     if (
         status == _FUNCTION_NOT_FOUND
         and program.loader
-        and windows_files.lacks_a_function(program.loader, program.name)
+        and dlls.lacks_a_function(program.loader, program.name)
     ):
         program = replace(program, loader_error="it lacks a function that the program needs")
     kind, words = describe_end(status)

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from clprobe.common.fixes import Fix, Step
-from clprobe.host import systems
+from clprobe.host.operating_system import OS
 from clprobe.render.shells import powershell, sh
 
 
@@ -15,7 +15,7 @@ class Shell(Protocol):
     def remark(self, fix: Fix) -> str: ...
 
 
-CURRENT: Shell = powershell if systems.CURRENT.SHELL == "powershell" else sh
+CURRENT: Shell = powershell if OS.SHELL == "powershell" else sh
 
 
 def one_line(fix: Fix, shell: Shell = CURRENT) -> str:
@@ -24,4 +24,4 @@ def one_line(fix: Fix, shell: Shell = CURRENT) -> str:
 
 
 def commands(fix: Fix, shell: Shell = CURRENT) -> str:
-    return "; ".join(shell.command(step, systems.CURRENT.is_administrator()) for step in fix.steps)
+    return "; ".join(shell.command(step, OS.is_administrator()) for step in fix.steps)

@@ -6,22 +6,11 @@ import stat
 import sys
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
-from clprobe.host import hardware, vendors
-
-
-@dataclass(frozen=True)
-class ClosedNode:
-    """A GPU's device file that this user cannot open."""
-
-    path: str
-    vendor: str
-    mode: str
-    group: str
-    group_may_open: bool
-    mode_allows: bool  # then a container or job scheduler withholds it
+from clprobe.host import vendors
+from clprobe.host.files import text_of
+from clprobe.host.records import ClosedNode
 
 
 def of_gpus(root: Path) -> list[Path]:
@@ -50,7 +39,7 @@ def vendor_of(root: Path, name: str) -> str | None:
     """None for a file that no OpenCL driver uses, as NVIDIA's render nodes."""
     if not name.startswith("renderD"):
         return {"kfd": "amd", "mal": "arm"}.get(name[:3], "nvidia")
-    pci_id = hardware.text_of(root / "sys/class/drm" / name / "device/vendor")
+    pci_id = text_of(root / "sys/class/drm" / name / "device/vendor")
     vendor = next((maker.key for maker in vendors.VENDORS if f"{maker.pci_id:#06x}" == pci_id), "")
     return None if vendor == "nvidia" else vendor
 

@@ -1,13 +1,10 @@
-"""The operating system: what it is called, and whose package names apply."""
+"""The distribution and the container: what they are called, and whose package names apply."""
 
 import os
 import platform
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from clprobe.host import variables
+from clprobe.host.records import Distribution, System, describe_system
 
 _FAMILIES = {"debian": "debian", "ubuntu": "debian", "fedora": "fedora", "arch": "arch"}
 _ENTERPRISE = {"rhel", "centos", "amzn"}  # they call themselves like Fedora, but lack its packages
@@ -18,22 +15,6 @@ _CONTAINER_FILES = {
     ".flatpak-info": "flatpak",
 }
 _CONTAINER_VARIABLES = {"KUBERNETES_SERVICE_HOST": "kubernetes", "SNAP": "snap", "container": "container"}
-
-
-@dataclass(frozen=True)
-class System:
-    os: str
-    kernel: str
-    architecture: str
-    container: str | None
-    python: str
-    variables: Mapping[str, str]
-
-
-class Distribution(NamedTuple):
-    name: str
-    family: str  # debian, fedora, arch, conda or nothing
-    release: str = ""  # the code name of the Debian or Ubuntu that it is built on
 
 
 def distribution(root: Path) -> Distribution:
@@ -58,15 +39,6 @@ def marked_containers(root: Path) -> list[str]:
 def describe(root: Path) -> System:
     containers = marked_containers(root)
     containers += [name for variable, name in _CONTAINER_VARIABLES.items() if os.environ.get(variable)]
-    return named(distribution(root).name or platform.system(), containers[0] if containers else None)
-
-
-def named(name: str, container: str | None = None) -> System:
-    return System(
-        os=name,
-        kernel=f"{platform.system()} {platform.release()}",
-        architecture=platform.machine(),
-        container=container,
-        python=platform.python_version(),
-        variables=variables.in_force(),
+    return describe_system(
+        distribution(root).name or platform.system(), containers[0] if containers else None
     )

@@ -4,12 +4,10 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 from clprobe.host import variables
-
-_MOST_LINKS = 40
+from clprobe.host.files import link_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +37,11 @@ class Glimpse(NamedTuple):
 def glimpse(pid: int) -> Glimpse | None:
     """None for a process that has ended, or is between two programs."""
     folder = f"/proc/{pid}"
-    environment, mounts, file = _bytes(f"{folder}/environ"), _link(f"{folder}/ns/mnt"), _link(f"{folder}/exe")
+    environment, mounts, file = (
+        _bytes(f"{folder}/environ"),
+        link_of(f"{folder}/ns/mnt"),
+        link_of(f"{folder}/exe"),
+    )
     words = _bytes(f"{folder}/cmdline")  # last, so that all of the above is of a living process
     return Glimpse(environment, os.fsdecode(words.partition(b"\0")[0]), mounts, file) if words else None
 
@@ -56,7 +58,7 @@ def status_of(pid: int) -> dict[str, str]:
 def read(pid: int) -> Process | None:
     """None for one that has ended."""
     status, groups = status_of(pid), _text(pid, "cgroup")
-    namespaces = (_link(f"/proc/{pid}/ns/{kind}") for kind in ("user", "net", "pid", "ipc"))
+    namespaces = (link_of(f"/proc/{pid}/ns/{kind}") for kind in ("user", "net", "pid", "ipc"))
     restraints = (*namespaces, _identity(f"/proc/{pid}/root"), _text(pid, "attr/current"))
     now = glimpse(pid)
     if not status or not now:
@@ -100,13 +102,6 @@ def _text(pid: int | str, name: str) -> str:
     return os.fsdecode(_bytes(f"/proc/{pid}/{name}") or b"")
 
 
-def _link(path: Path | str) -> str:
-    try:
-        return os.readlink(path)
-    except OSError:
-        return ""
-
-
 def _identity(path: str) -> str:
     try:
         status = os.stat(path)
@@ -124,26 +119,6 @@ def libraries(pid: int) -> tuple[str, ...] | None:
 
 def newest_pid() -> int:
     return int(_text(".", "loadavg").rpartition(" ")[2] or 0)
-
-
-def below(root: Path, path: Path) -> Path:
-    """Where a process with this root finds a path. Its links must not lead to our own files."""
-    done: list[str] = []
-    ahead, links = list(path.parts), 0
-    while ahead:
-        part = ahead.pop(0)
-        if part.startswith("/"):
-            done = []
-        elif part == "..":
-            done = done[:-1]
-        elif target := _link(root.joinpath(*done, part)):
-            links += 1
-            if links > _MOST_LINKS:
-                return Path(os.devnull, "loop")  # nothing can be there
-            ahead[:0] = Path(target).parts
-        else:
-            done.append(part)
-    return root.joinpath(*done)
 
 
 def hold_root(pid: int) -> list[int]:

@@ -5,11 +5,10 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from clprobe.host.hardware import Gpu
-from clprobe.host.registry import Registration
+from clprobe.host.records import Gpu, Registration
 
 if TYPE_CHECKING:  # a healthy run should not pay for importing it
-    from clprobe.host.description import Host
+    from clprobe.host.records import Host
 
 
 class OperatingSystem(Protocol):
@@ -35,10 +34,10 @@ class OperatingSystem(Protocol):
 
 
 if sys.platform == "win32":
-    from clprobe.host.systems import windows
-
-    CURRENT: OperatingSystem = windows
+    from clprobe.host.windows import system
+elif os.uname().sysname == "Darwin":
+    from clprobe.host import macos as system
 else:
-    from clprobe.host.systems import linux, macos
+    from clprobe.host.linux import system  # type: ignore[no-redef]
 
-    CURRENT: OperatingSystem = macos if os.uname().sysname == "Darwin" else linux
+OS: OperatingSystem = system

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from clprobe.host import variables
-from clprobe.host.processes import Process
+from clprobe.host.linux.processes import Process
 
 assert sys.platform != "win32"
 

@@ -15,15 +15,15 @@ from typing import TYPE_CHECKING, Any
 
 assert sys.platform == "win32"
 
-from clprobe.host import registry, vendors
-from clprobe.host.hardware import NEEDS_RESTART, Gpu
-from clprobe.host.registry import Registration
+from clprobe.host import vendors
+from clprobe.host.records import NEEDS_RESTART, Gpu, Registration
 
 if TYPE_CHECKING:
-    from clprobe.host.description import Host
+    from clprobe.host.records import Host
 
 
-from clprobe.host.systems import windows_devices
+from clprobe.host.variables import FILENAMES
+from clprobe.host.windows import devices
 
 NAME = "windows"
 SHELL = "powershell"
@@ -43,11 +43,11 @@ Values = dict[str, tuple[Any, int]]  # by name: the data and its type
 
 
 def registrations(variables: Mapping[str, str]) -> list[Registration]:
-    named = variables.get(registry.FILENAMES, "").split(os.pathsep)
+    named = variables.get(FILENAMES, "").split(os.pathsep)
     own = {icd.library.lower(): icd for icd in (*_of_adapters(), *_of_the_pack())}
     # Equal cards share one DLL, and drivers often enter it under Vendors as well.
     found = [*own.values(), *(icd for icd in _of_vendors() if icd.library.lower() not in own)]
-    found += [Registration(registry.FILENAMES, library) for library in named if library]
+    found += [Registration(FILENAMES, library) for library in named if library]
     bundled = _bundled_library() if variables.get("CLPROBE_BUNDLED") != "0" else None
     if bundled and bundled.lower() not in {icd.library.lower() for icd in found}:
         found.append(Registration("intel-opencl-rt", bundled, bundled=True, place="wheel"))
@@ -78,12 +78,12 @@ def _text(values: Values, name: str) -> str:
 
 
 @cache
-def _adapters() -> list[windows_devices.PresentDevice]:
-    return list(windows_devices.of_class(windows_devices.DISPLAY_ADAPTERS))
+def _adapters() -> list[devices.PresentDevice]:
+    return list(devices.of_class(devices.DISPLAY_ADAPTERS))
 
 
 def _of_adapters() -> Iterator[Registration]:
-    for device in (*_adapters(), *windows_devices.of_class(windows_devices.SOFTWARE_COMPONENTS)):
+    for device in (*_adapters(), *devices.of_class(devices.SOFTWARE_COMPONENTS)):
         library = device.driver_key and _text(_values(device.driver_key), _DRIVER_VALUE)
         if library and device.problem_code != NEEDS_RESTART:
             yield Registration(device.name or "a display adapter", library, place="adapter")
@@ -169,15 +169,15 @@ def _beside_graphics_drivers() -> Iterator[str]:
 def inspect(unloadable: Iterable[str]) -> "Host":
     import platform
 
-    from clprobe.host import system
-    from clprobe.host.description import Host
-    from clprobe.host.systems import windows_files
+    from clprobe.host import records
+    from clprobe.host.records import Host
+    from clprobe.host.windows import dlls
 
     libraries = list(unloadable)
     values = _values(_VENDORS).items()
     return Host(
         os_name=NAME,
-        system=system.named(f"Windows {platform.version()}"),
+        system=records.describe_system(f"Windows {platform.version()}"),
         is_service=is_service(os.getpid()),
         is_elevated=is_administrator(),
         setting=Path(rf"HKLM\{_VENDORS}"),
@@ -185,8 +185,8 @@ def inspect(unloadable: Iterable[str]) -> "Host":
         disabled=tuple(
             _in_vendors(name) for name, (data, kind) in values if kind == winreg.REG_DWORD and data
         ),
-        foreign={name: found for name in libraries if (found := windows_files.foreign_architecture(name))},
-        lacking={name: found for name in libraries if (found := windows_files.missing_file(name))},
+        foreign={name: found for name in libraries if (found := dlls.foreign_architecture(name))},
+        lacking={name: found for name in libraries if (found := dlls.missing_file(name))},
         gpus=tuple(gpus()),
     )
 

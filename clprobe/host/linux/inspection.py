@@ -9,9 +9,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from clprobe.host import hardware, nodes, registry, system, ulimits, vendors
-from clprobe.host.description import Host
-from clprobe.host.registry import Registration
+from clprobe.host import icd_files, ulimits, vendors
+from clprobe.host.files import files_in, text_of
+from clprobe.host.linux import distribution, hardware, nodes
+from clprobe.host.records import Host, Registration
+from clprobe.host.variables import VENDORS
 
 _LIBRARY_FOLDERS = ("usr/lib", "usr/lib32", "usr/lib64", "usr/lib/*-linux-*")
 # Where vendors and container runtimes put libraries without telling the linker.
@@ -36,31 +38,29 @@ _MACHINES = {3: "x86", 8: "MIPS", 21: "POWER", 40: "Arm", 62: "x86-64", 183: "Ar
 
 
 def inspect(root: Path, unloadable: Iterable[str]) -> Host:
-    setting, system_folder = registry.vendors_setting(), root / registry.SYSTEM_FOLDER
-    is_folder = os.path.isdir(setting) or not os.environ.get(registry.VENDORS)
+    setting, system_folder = icd_files.vendors_setting(), root / icd_files.SYSTEM_FOLDER
+    is_folder = os.path.isdir(setting) or not os.environ.get(VENDORS)
     prefixes = {root / "usr/local", Path(sys.prefix), Path(os.environ.get("CONDA_PREFIX") or sys.prefix)}
-    others = {os.path.realpath(prefix / registry.SYSTEM_FOLDER) for prefix in prefixes}
+    others = {os.path.realpath(prefix / icd_files.SYSTEM_FOLDER) for prefix in prefixes}
     others |= {os.path.realpath(root / folder) for folder in _OTHER_ICD_FOLDERS}
     others -= {os.path.realpath(setting), os.path.realpath(system_folder)}
     diverted = os.path.realpath(setting) != os.path.realpath(system_folder)
     node_files = nodes.of_gpus(root)
-    module = hardware.text_of(root / "sys/module/nvidia/version") or hardware.text_of(
-        root / "proc/driver/nvidia/version"
-    )
+    module = text_of(root / "sys/module/nvidia/version") or text_of(root / "proc/driver/nvidia/version")
     return Host(
         os_name="linux",
-        system=system.describe(root),
+        system=distribution.describe(root),
         tight_ulimits=tuple(ulimits.tight()),
         known_libraries=_known_libraries(root),
-        distribution=system.distribution(root),
+        distribution=distribution.distribution(root),
         has_linker=shutil.which("ld") is not None,
         conda_folders=tuple(str(prefix) for prefix in prefixes if os.path.isdir(prefix / "conda-meta")),
         setting=setting,
         system_folder=system_folder,
         setting_is_folder=is_folder,
         misnamed=_misnamed(setting),
-        overridden=tuple(registry.read_folder(system_folder)) if diverted else (),
-        elsewhere=tuple(icd for folder in sorted(others) for icd in registry.read_folder(Path(folder))),
+        overridden=tuple(icd_files.read_folder(system_folder)) if diverted else (),
+        elsewhere=tuple(icd for folder in sorted(others) for icd in icd_files.read_folder(Path(folder))),
         foreign={
             name: architecture for name in unloadable if (architecture := _foreign_architecture(root, name))
         },
@@ -68,8 +68,7 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
         nodes=tuple(path.name for path in node_files),
         closed_nodes=tuple(closed for path in node_files if (closed := nodes.closed(root, path))),
         nvidia_module=next(iter(re.findall(r"\b\d{3,}\.\d+(?:\.\d+)?\b", module)), ""),
-        is_wsl="microsoft" in hardware.text_of(root / "proc/version").lower()
-        or os.path.exists(root / "dev/dxg"),
+        is_wsl="microsoft" in text_of(root / "proc/version").lower() or os.path.exists(root / "dev/dxg"),
         wsl_vendors=hardware.wsl_vendors(root),
         gpus_without_opencl=hardware.without_opencl(root),
     )
@@ -78,12 +77,8 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
 def _misnamed(folder: Path) -> tuple[Registration, ...]:
     # Files renamed to switch a driver off, and package managers' leftovers, are no mistakes.
     deliberate = re.compile(r"(~|\.(bak|old|orig|off|disabled?|dpkg-\w+|rpm\w+|pac\w+))$", re.IGNORECASE)
-    strays = [
-        path
-        for path in registry.files_in(folder)
-        if path.suffix != ".icd" and not deliberate.search(path.name)
-    ]
-    read = (registry.read_icd(path) for path in strays if os.path.isfile(path))
+    strays = [path for path in files_in(folder) if path.suffix != ".icd" and not deliberate.search(path.name)]
+    read = (icd_files.read_icd(path) for path in strays if os.path.isfile(path))
     return tuple(icd for icd in read if re.search(r"\.so(\.[\d.]+)?$", icd.library))
 
 

@@ -1,14 +1,11 @@
 """The GPUs that Linux lists, whether or not an OpenCL driver serves them."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from clprobe.host import vendors
-from clprobe.host.registry import files_in
-
-DISABLED = 22  # problem codes
-NEEDS_RESTART = 14
+from clprobe.host.files import files_in, text_of
+from clprobe.host.records import Gpu
 
 _DISPLAY = 0x03
 _ACCELERATOR = 0x12
@@ -29,38 +26,6 @@ _ON_CHIP_FILES = {
     "sys/class/misc/mali0": "mali",
     "dev/kgsl-3d0": "kgsl",
 }
-
-
-@dataclass(frozen=True)
-class Gpu:
-    pci_address: str  # empty, as is the id, for one that is not on the PCI bus
-    vendor: str
-    pci_id: str
-    kernel_driver: str
-    # Only Windows tells these.
-    name: str = ""
-    driver_version: str = ""
-    problem_code: int = 0  # as Device Manager shows it
-    has_opencl_driver: bool | None = None  # whether its own driver names one
-
-    @property
-    def maker_title(self) -> str:
-        maker = vendors.named(self.vendor)
-        return maker.title if maker else self.vendor
-
-    @property
-    def title(self) -> str:
-        place = f"{self.pci_id} at {self.pci_address}" if self.pci_address else f"({self.kernel_driver})"
-        return self.name or f"{self.maker_title} GPU {place}"
-
-    @property
-    def driver_title(self) -> str:
-        return f"kernel driver {self.kernel_driver or 'none'} {self.driver_version}".strip()
-
-    @property
-    def is_set_aside(self) -> bool:
-        """On purpose: passed to a virtual machine, or disabled."""
-        return self.kernel_driver in ("vfio-pci", "pci-stub") or self.problem_code == DISABLED
 
 
 def gpus(root: Path) -> list[Gpu]:
@@ -133,11 +98,3 @@ def wsl_vendors(root: Path) -> tuple[str, ...]:
 def drives_display(root: Path, address: str | None) -> bool:
     connectors = (root / "sys/bus/pci/devices" / address).glob("drm/card*/card*-*/enabled") if address else ()
     return any(text_of(connector) == "enabled" for connector in connectors)
-
-
-def text_of(path: Path) -> str:
-    """Of a file in /sys or /proc; empty if it cannot be read."""
-    try:
-        return path.read_text(errors="replace").strip()
-    except OSError:
-        return ""

@@ -13,11 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from clprobe.common.problems import InputError
-from clprobe.doctor.collect import linker_trace
-from clprobe.doctor.collect.linker_trace import History
-from clprobe.host import processes
-from clprobe.host.processes import Glimpse, Process
-from clprobe.host.registry import files_in
+from clprobe.host.files import below, files_in
+from clprobe.host.linux import linker_trace, processes
+from clprobe.host.linux.linker_trace import History
+from clprobe.host.linux.processes import Glimpse, Process
 
 assert sys.platform != "win32"
 
@@ -192,7 +191,7 @@ class _Watch:
         """Reads and removes them, but for those of the `spared` processes."""
         roots = {seen.root_folder for seen in self.seen.values() if seen.root}
         by_own_pid = {seen.own_pid: seen for seen in self.seen.values()}
-        for folder in (self._trace.parent, *(processes.below(root, self._trace.parent) for root in roots)):
+        for folder in (self._trace.parent, *(below(root, self._trace.parent) for root in roots)):
             for pid, path in sorted(self._traces_in(folder).items()):
                 if pid not in spared:
                     seen = by_own_pid.get(pid) or self.seen.setdefault(pid, Seen(pid, pid))

@@ -2,50 +2,20 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Literal
 
 from clprobe.common.files import read_text
 from clprobe.common.problems import InputError
+from clprobe.host.files import files_in, system_root
+from clprobe.host.records import Registration
+from clprobe.host.variables import FILENAMES, VENDOR_PATH, VENDORS
 
 SYSTEM_FOLDER = "etc/OpenCL/vendors"
-FILENAMES = "OCL_ICD_FILENAMES"
-VENDORS = "OCL_ICD_VENDORS"
-VENDOR_PATH = "OPENCL_VENDOR_PATH"
 
-# Where it is, if that is no file or variable. On Windows: a value under Vendors, an adapter's key,
-# Microsoft's compatibility pack, or a wheel. "unknown": only the loader told of this library.
-# "loader": there is no library to name, and the loader serves in its place.
-Place = Literal["", "value", "adapter", "pack", "wheel", "unknown", "loader"]
 _LONGEST_LINE = 4096
-
-
-@dataclass(frozen=True)
-class Registration:
-    source: str  # an .icd file, a registry key, or the variable that names the library
-    library: str
-    bundled: bool = False
-    defect: str = ""  # why loaders skip the file: icd-unreadable, icd-empty, icd-malformed or wrong-type
-    detail: str = ""
-    error_number: int | None = None  # of a file that cannot be read
-    has_extra_lines: bool = False  # ocl-icd ignores them; the Khronos loader takes them for the name
-    place: Place = ""
-
-    @property
-    def is_file(self) -> bool:
-        return not self.place and self.source not in (FILENAMES, VENDORS, "")
-
-    @property
-    def name(self) -> str:
-        return self.source if self.is_file else self.library
-
-
-def system_root() -> Path:
-    """Where /etc, /sys, /proc and /dev are read."""
-    return Path(os.environ.get("CLPROBE_SYSROOT") or "/")
 
 
 def vendors_setting(variables: Mapping[str, str] = os.environ) -> Path:
@@ -86,13 +56,6 @@ def registrations(variables: Mapping[str, str] = os.environ) -> list[Registratio
         listed = [_registered(VENDORS, chosen)]
     named = [_registered(FILENAMES, name) for name in variables.get(FILENAMES, "").split(":") if name]
     return listed + named + extra
-
-
-def files_in(folder: Path) -> list[Path]:
-    try:
-        return sorted(folder.iterdir())
-    except OSError:
-        return []
 
 
 def read_folder(folder: Path) -> list[Registration]:

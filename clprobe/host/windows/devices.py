@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ctypes import byref, wintypes
 from typing import NamedTuple
 
-from clprobe.host.hardware import NEEDS_RESTART
+from clprobe.host.records import NEEDS_RESTART
 
 assert sys.platform == "win32"
 

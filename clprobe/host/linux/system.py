@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clprobe.host import hardware, registry
-from clprobe.host.hardware import Gpu
-from clprobe.host.registry import Registration
+from clprobe.host import icd_files
+from clprobe.host.files import system_root
+from clprobe.host.linux import hardware
+from clprobe.host.records import Gpu, Registration
+from clprobe.host.variables import FILENAMES, VENDORS
 
 if TYPE_CHECKING:
-    from clprobe.host.description import Host
+    from clprobe.host.records import Host
 
 assert sys.platform != "win32"
 
@@ -22,27 +24,27 @@ MAY_MISS_DRIVERS = False
 
 
 def registrations(variables: Mapping[str, str]) -> list[Registration]:
-    return registry.registrations(variables)
+    return icd_files.registrations(variables)
 
 
 def showing_only(libraries: Sequence[str], new_folder: Callable[[], str] | None) -> dict[str, str | None]:
     if not new_folder:
         # ocl-icd takes a library in the first variable, the Khronos loader only in the second.
-        return dict.fromkeys((registry.VENDORS, registry.FILENAMES), libraries[0])
+        return dict.fromkeys((VENDORS, FILENAMES), libraries[0])
     folder = Path(new_folder())
     for place, library in enumerate(libraries):
         (folder / f"{place}.icd").write_text(library, errors="surrogateescape")
-    return {registry.VENDORS: str(folder), registry.FILENAMES: None}
+    return {VENDORS: str(folder), FILENAMES: None}
 
 
 def gpus() -> list[Gpu]:
-    return hardware.gpus(registry.system_root())
+    return hardware.gpus(system_root())
 
 
 def inspect(unloadable: Iterable[str]) -> "Host":
-    from clprobe.host import machine
+    from clprobe.host.linux import inspection
 
-    return machine.inspect(registry.system_root(), unloadable)
+    return inspection.inspect(system_root(), unloadable)
 
 
 def is_administrator() -> bool:

@@ -1,25 +1,11 @@
 """A card's PCI Express link, as /sys tells it."""
 
 import re
-from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
 
-from clprobe.host.hardware import text_of
-
-
-@dataclass(frozen=True)
-class Link:
-    width: int  # now. An idle link may drop lanes and speed by design
-    full_width: int  # the most that the card and every bridge above it can do
-    gigatransfers: float  # likewise
-    is_at_full_speed: bool = False
-
-    @property
-    def gb_s(self) -> float:
-        """In one direction, at the full width."""
-        payload = 8 / 10 if self.gigatransfers <= 5 else 128 / 130
-        return self.gigatransfers * payload * self.full_width / 8
+from clprobe.host.files import text_of
+from clprobe.host.records import Link
 
 
 def folder_of(root: Path, address: str) -> Path:

@@ -5,11 +5,10 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from clprobe.host.hardware import Gpu
-from clprobe.host.registry import Registration
+from clprobe.host.records import Gpu, Registration
 
 if TYPE_CHECKING:
-    from clprobe.host.description import Host
+    from clprobe.host.records import Host
 
 assert sys.platform != "win32"
 
@@ -34,10 +33,10 @@ def gpus() -> list[Gpu]:
 def inspect(unloadable: Iterable[str]) -> "Host":
     import platform
 
-    from clprobe.host import system, ulimits
-    from clprobe.host.description import Host
+    from clprobe.host import records, ulimits
+    from clprobe.host.records import Host
 
-    described = system.named(f"macOS {platform.mac_ver()[0]}".strip())
+    described = records.describe_system(f"macOS {platform.mac_ver()[0]}".strip())
     return Host(os_name=NAME, system=described, tight_ulimits=tuple(ulimits.tight()))
 
 

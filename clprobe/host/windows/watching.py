@@ -18,7 +18,7 @@ import psutil
 
 from clprobe.common.problems import InputError
 from clprobe.host import variables
-from clprobe.host.systems.windows import is_service
+from clprobe.host.windows.system import is_service
 
 _DEBUG_PROCESS = 0x1  # and those that it starts
 _EXCEPTION, _PROCESS_STARTED, _PROCESS_ENDED, _DLL_LOADED = 1, 3, 5, 6

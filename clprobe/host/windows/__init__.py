@@ -1,0 +1,1 @@
+"""All that is particular to Windows. `system` is its side of the interface."""
