@@ -15,7 +15,7 @@ from clprobe.devices.selection import Selector
 from clprobe.snapshots import reading, trust
 from clprobe.snapshots.kind import Recorded, Snapshot
 from clprobe.snapshots.kinds import KINDS
-from clprobe.snapshots.matching import Likeness, Model, renamings
+from clprobe.snapshots.matching import DeviceKey, Model, renamings
 from clprobe.worker.client import Route, Target
 
 
@@ -65,10 +65,10 @@ def on_platforms(baseline: Baseline, selector: Selector, listed: Sequence[Platfo
 
 def with_new_names(baseline: Baseline, devices: Sequence[Device]) -> Baseline:
     """A driver update may have renamed a device."""
-    recorded = [Likeness(expectation.model, expectation.facts) for expectation in baseline.expectations]
+    recorded = [DeviceKey(expectation.model, expectation.facts) for expectation in baseline.expectations]
     renamed = {
         old: new
-        for new, old in renamings(recorded, [Likeness.of(vars(device)) for device in devices]).items()
+        for new, old in renamings(recorded, [DeviceKey.of(vars(device)) for device in devices]).items()
     }
     return replace(
         baseline,

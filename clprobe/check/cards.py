@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from clprobe.check.records import Check
 from clprobe.common.problems import Problem
 from clprobe.devices.cards import sources
-from clprobe.devices.cards.watch import History
+from clprobe.devices.cards.watch import CardHistory
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
-from clprobe.doctor.conclude import card_errors
+from clprobe.doctor.rules import card_errors
 from clprobe.worker.session import Session
 
 
-def of_card(card: History) -> Iterator[Check]:
+def of_card(card: CardHistory) -> Iterator[Check]:
     """None for a card that counts no memory errors, or that could not be read after the work."""
     errors = [problem for problem in card_errors.of(card) if problem.severity == "error"]
     yield from map(_failed, errors)
@@ -46,7 +46,7 @@ def _failed(problem: Problem) -> Check:
     )
 
 
-def _peaks(card: History) -> str:
+def _peaks(card: CardHistory) -> str:
     peaks = [f"{card.peak_temperature} C"] if card.peak_temperature else []
     peaks += [f"{card.peak_power_w:.0f} W"] if card.peak_power_w else []
     return f"; at most {' and '.join(peaks)}" if peaks else ""

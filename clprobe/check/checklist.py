@@ -11,13 +11,13 @@ from clprobe.common.problems import Problem
 from clprobe.common.text import counted
 from clprobe.devices import fanout, physical, selection
 from clprobe.devices.cards.state import CardState
-from clprobe.devices.cards.watch import History, Watch
+from clprobe.devices.cards.watch import CardHistory, Watch
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
-from clprobe.doctor.conclude import card_health
+from clprobe.doctor.rules import card_health
 from clprobe.doctor.work import VECTOR_ADD
 from clprobe.measure import vecadd
 from clprobe.worker.faults import Fault
@@ -33,7 +33,7 @@ class _Examined(NamedTuple):
 
 def run(
     session: Session, inventory: Inventory, selector: Selector, devices: Sequence[Device], needs: Requirements
-) -> tuple[list[Check], list[History]]:
+) -> tuple[list[Check], list[CardHistory]]:
     with Watch(session, devices) as watch:
         checks, all_work = _of_work(session, inventory, selector, devices, watch, needs)
         histories = watch.finish()

@@ -67,12 +67,12 @@ def _examine_program(
         raise click.UsageError("--pid and a PROGRAM exclude each other.")
     if OS.NAME == "macos":
         raise click.UsageError("Watching a program works only on Linux and Windows.")
-    from clprobe.doctor.programs.shared import Subject
+    from clprobe.doctor.program.examination import Subject
 
     if sys.platform == "win32":
-        from clprobe.doctor.programs import windows as this_system
+        from clprobe.doctor.program import windows as this_system
     else:
-        from clprobe.doctor.programs import linux as this_system
+        from clprobe.doctor.program import linux as this_system
 
     def in_session(work: Callable[[Session], Any], empty: Any) -> tuple[Any, Sequence[Problem]]:
         with streams.progress(None) as update:

@@ -7,8 +7,8 @@ import click
 from clprobe.common.files import is_closed_pipe, working_folder_exists
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import InputError, Problem
-from clprobe.doctor import remedies
-from clprobe.doctor.conclude import faults
+from clprobe.doctor.fixes import remedies
+from clprobe.doctor.rules import faults
 from clprobe.host import ulimits
 from clprobe.render import streams
 from clprobe.render.problems import problem

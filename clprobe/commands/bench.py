@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from clprobe.commands import choice
 from clprobe.common.problems import Problem
 from clprobe.devices import fanout
-from clprobe.devices.cards.watch import History, Watch
+from clprobe.devices.cards.watch import CardHistory, Watch
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
-from clprobe.doctor.conclude import card_health
+from clprobe.doctor.rules import card_health
 from clprobe.doctor.work import Work
 from clprobe.measure import bench, hardware_limits
 from clprobe.worker.session import Session
@@ -16,7 +16,7 @@ from clprobe.worker.session import Session
 @dataclass(frozen=True)
 class Measurements:
     results: Sequence[bench.Result] = ()
-    cards: Sequence[History] = ()
+    cards: Sequence[CardHistory] = ()
 
 
 def run(
@@ -54,7 +54,7 @@ def run(
     return Measurements(results, cards)
 
 
-def _findings(card: History) -> Iterator[Problem]:
+def _findings(card: CardHistory) -> Iterator[Problem]:
     """Memory errors from before the run do not spoil its figures."""
     for problem in card_health.of_all([card]):
         is_old = problem.id == "memory-errors" and not card.rise("uncorrected_errors")

@@ -13,7 +13,7 @@ from clprobe.compiler.probes.trial import Answer
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
-from clprobe.doctor.conclude import faults
+from clprobe.doctor.rules import faults
 from clprobe.doctor.work import Work
 from clprobe.host import ulimits
 from clprobe.worker.session import Session

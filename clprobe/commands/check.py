@@ -7,7 +7,7 @@ from clprobe.commands import choice
 from clprobe.common.problems import INTERNAL, Problem
 from clprobe.common.text import counted
 from clprobe.compiler.folders import Folders
-from clprobe.devices.cards.watch import History
+from clprobe.devices.cards.watch import CardHistory
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
@@ -18,7 +18,7 @@ from clprobe.worker.session import Session
 class Verdict:
     checks: Sequence[Check] = ()
     devices: Sequence[Device] = ()
-    cards: Sequence[History] = ()
+    cards: Sequence[CardHistory] = ()
     seconds: float = field(default=0, metadata=INTERNAL)
 
 

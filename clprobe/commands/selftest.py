@@ -5,11 +5,11 @@ from clprobe.commands import choice
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import counted
-from clprobe.devices.cards.watch import History, Watch
+from clprobe.devices.cards.watch import CardHistory, Watch
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import selftests
-from clprobe.doctor.conclude import card_health
+from clprobe.doctor.rules import card_health
 from clprobe.selftest import running
 from clprobe.selftest.baseline import EarlierTests
 from clprobe.selftest.records import Progress, Result, Settings
@@ -27,7 +27,7 @@ _WORSE_DRIVER = Fix("Go back to the earlier driver, or take a new baseline to ac
 class Selftests:
     seed: int
     results: Sequence[Result] = ()
-    cards: Sequence[History] = ()
+    cards: Sequence[CardHistory] = ()
 
 
 def run(

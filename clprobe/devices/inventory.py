@@ -115,7 +115,7 @@ def target_of(
     registration: Registration, settings: Mapping[str, str | None], is_experiment: bool = False
 ) -> Target:
     """A child that sees this driver alone."""
-    if registration.place == "loader":
+    if registration.kind == "loader":
         return Target(registration.name, settings=tuple(settings.items()), is_experiment=is_experiment)
     settings = {**settings, **OS.showing_only([registration.library], None)}
     return Target(

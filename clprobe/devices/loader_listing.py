@@ -11,7 +11,7 @@ from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
 # For a loader that has more platforms, and does not tell whose.
-THE_REST = Registration("", "the loader's other drivers", place="loader")
+THE_REST = Registration("", "the loader's other drivers", kind="loader")
 
 # Khronos's loader says this before it loads each, so it has said it even if that one crashes.
 _ATTEMPT = re.compile(r"attempting to add vendor (.+)\.\.\.\s*$", re.MULTILINE)
@@ -25,7 +25,7 @@ class Listing(NamedTuple):
         names = {registration.library.casefold() for registration in known}
         # It prints other letters in a code page of its own.
         new = (name for name in self.libraries if name.casefold() not in names and _is_plain(name))
-        return [Registration("the loader", library, place="unknown") for library in dict.fromkeys(new)]
+        return [Registration("the loader", library, kind="unknown") for library in dict.fromkeys(new)]
 
 
 def ask(session: Session, settings: Mapping[str, str]) -> Listing:

@@ -10,11 +10,12 @@ from clprobe.devices import selection
 from clprobe.devices.inventory import Driver, take_inventory
 from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
-from clprobe.doctor.collect import gathering
-from clprobe.doctor.conclude import last_resort, remarks
-from clprobe.doctor.conclude.diagnosis import diagnose
+from clprobe.doctor.collect import gathering, unregistered
 from clprobe.doctor.facts import Loader
-from clprobe.doctor.program import Program
+from clprobe.doctor.fixes import last_resort
+from clprobe.doctor.program.records import Program
+from clprobe.doctor.rules import hidden_drivers, remarks
+from clprobe.doctor.rules.diagnosis import diagnose
 from clprobe.host.records import Gpu, System
 from clprobe.measure import vecadd
 from clprobe.worker.session import Session
@@ -51,6 +52,7 @@ def examine(session: Session, selector: Selector) -> Report:
     inventory = take_inventory(session, fresh=True, rescue=False)
     devices = devices_of(selection.select(inventory.platforms, selector))
     facts, trials = gathering.examine(session, inventory, devices)
+    facts = unregistered.with_tried_fixes(session, facts, hidden_drivers.proposed_fixes(facts))
     findings = diagnose(facts)
     if not any(result.ok for result in trials):
         message = f"no device {f'matching {selector} ' if selector.narrows else ''}can run a kernel"

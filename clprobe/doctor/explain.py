@@ -9,8 +9,8 @@ from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
-from clprobe.doctor import remedies
-from clprobe.doctor.conclude import faults
+from clprobe.doctor.fixes import remedies
+from clprobe.doctor.rules import faults
 from clprobe.host import ulimits, vendors
 from clprobe.host.files import system_root
 from clprobe.host.linux import hardware
@@ -39,12 +39,12 @@ def failures(
     if not failed:
         return []
     from clprobe.doctor.collect import gathering
-    from clprobe.doctor.conclude import diagnosis
     from clprobe.doctor.facts import DeviceFailure
+    from clprobe.doctor.rules import diagnosis
 
     facts = gathering.of_listing(inventory, [DeviceFailure(*failure) for failure in failed])
     names = {device.driver for device, _ in failed}
-    facts = gathering.with_studies(
+    facts = gathering.with_experiments(
         session, facts, [driver for driver in inventory.drivers if driver.name in names], work
     )
     problems = []
@@ -65,7 +65,7 @@ def broken_drivers(inventory: Inventory) -> list[Problem]:
     if not inventory.caches.pocl_trouble and not any(driver.is_broken for driver in inventory.drivers):
         return []
     from clprobe.doctor.collect import gathering
-    from clprobe.doctor.conclude import diagnosis, platforms, registrations
+    from clprobe.doctor.rules import diagnosis, platforms, registrations
 
     problems = diagnosis.diagnose(
         gathering.of_listing(inventory), (platforms.pocl_cache, registrations.broken_drivers)
@@ -90,7 +90,7 @@ def lost_cards(inventory: Inventory) -> tuple[list[str], list[Problem]]:
     if {card.pci_address for card in cards} <= {device.pci_address for device in inventory.devices}:
         return [], []
     from clprobe.doctor.collect import gathering
-    from clprobe.doctor.conclude import gpus
+    from clprobe.doctor.rules import gpus
 
     facts = gathering.of_listing(inventory)
     lost = [problem for problem in gpus.unserved(facts) if problem.severity == "error"]
@@ -103,7 +103,7 @@ def lost_cards(inventory: Inventory) -> tuple[list[str], list[Problem]]:
 def driver_conflicts(session: Session, inventory: Inventory, working: Sequence[Device]) -> list[Problem]:
     """Loads the drivers together, as programs do."""
     from clprobe.doctor.collect import conflicts, gathering
-    from clprobe.doctor.conclude import platforms
+    from clprobe.doctor.rules import platforms
 
     troubled = {fault.driver for fault in session.settle()}
     sound = [
@@ -121,12 +121,13 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
             "no-device", "error", "the deadline passed before a device was found", remedies.RAISE_THE_DEADLINE
         )
     from clprobe.doctor.collect import gathering, unregistered
-    from clprobe.doctor.conclude import diagnosis, last_resort
+    from clprobe.doctor.fixes import last_resort
+    from clprobe.doctor.rules import diagnosis, hidden_drivers
     from clprobe.doctor.work import VECTOR_ADD
 
     facts = unregistered.with_libraries(session, gathering.of_listing(inventory))
-    facts = unregistered.with_tried_fixes(session, facts)
-    facts = gathering.with_studies(session, facts, inventory.drivers, VECTOR_ADD)
+    facts = unregistered.with_tried_fixes(session, facts, hidden_drivers.proposed_fixes(facts))
+    facts = gathering.with_experiments(session, facts, inventory.drivers, VECTOR_ADD)
     suspects = sorted(
         diagnosis.diagnose(facts), key=lambda problem: problem.severity != "error" and not problem.verified
     )
@@ -148,11 +149,7 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
         return Problem(
             "no-device", "error", message, cause.fix, evidence, verified=cause.verified, cause=cause.id
         )
-    if (
-        selector.types == ("gpu",)
-        and facts.host.os_name != "macos"
-        and not (facts.host.gpus or facts.gpu_devices())
-    ):
+    if selector.types == ("gpu",) and facts.host.lists_gpus and not (facts.host.gpus or facts.gpu_devices()):
         message += "; most likely cause: there is no GPU on the PCI bus"
     return Problem("no-device", "error", message, last_resort.fix(facts, selector), listed)
 

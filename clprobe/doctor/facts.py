@@ -20,7 +20,7 @@ from clprobe.worker.faults import Fault
 SYSTEM_LOADER = OS.LOADER
 PLAIN_LOADER = "libOpenCL.so"  # a link for linkers, which some programs open
 # A fault that strikes at random spares 6 runs with a useless fix, and none of 6 without,
-# at most once in 4,096 studies.
+# at most once in 4,096 tries.
 RUNS = 6
 
 # Kernel driver -> the name that RUSTICL_ENABLE wants for its cards.
@@ -50,20 +50,20 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Study:
+class DriverExperiments:
     """All that was tried with one driver."""
 
     driver: str
     work: str = ""  # what had to pass, in words
     attempts: tuple[Attempt, ...] = ()  # the first run with each change
-    cure: Attempt | None = None  # the work passed in all RUNS with it, and in none without
+    proven: Attempt | None = None  # the work passed in all RUNS with it, and in none without
     works_unchanged: bool = False
     missing_libraries: tuple[str, ...] | None = None  # None: not known
 
     @property
     def is_intermittent(self) -> bool:
         """The work passed at least once, and no change can take the credit."""
-        return not self.cure and (self.works_unchanged or any(attempt.gained for attempt in self.attempts))
+        return not self.proven and (self.works_unchanged or any(attempt.gained for attempt in self.attempts))
 
 
 @dataclass(frozen=True)
@@ -97,15 +97,15 @@ class Facts:
     unregistered: tuple[Driver, ...] = ()  # libraries that no loader reads, as they behaved when tried
     # The fixes after which the loader would find one of them that runs a kernel, each with that one's path.
     working_fixes: frozenset[tuple[Fix, str]] = frozenset()
-    studies: tuple[Study, ...] = ()
+    experiments: tuple[DriverExperiments, ...] = ()
     cards: Mapping[Device, CardState] = field(default_factory=dict)  # of the devices that failed
     loader: Loader = field(default_factory=Loader)
     system_loader: Loader | None = None
     clash: Clash | None = None
     without_images: tuple[Device, ...] = ()  # GPUs that ran a kernel
 
-    def study_of(self, driver: str) -> Study | None:
-        return next((study for study in self.studies if study.driver == driver), None)
+    def experiments_on(self, driver: str) -> DriverExperiments | None:
+        return next((tried for tried in self.experiments if tried.driver == driver), None)
 
     def working(self, driver: Driver) -> list[Device]:
         """Its devices that have not failed."""

@@ -19,7 +19,7 @@ MAY_MISS_DRIVERS = False
 
 
 def registrations(variables: Mapping[str, str]) -> list[Registration]:
-    return [Registration("", "the system's OpenCL library", place="loader")]
+    return [Registration("", "the system's OpenCL library", kind="loader")]
 
 
 def showing_only(libraries: Sequence[str], new_folder: Callable[[], str] | None) -> dict[str, str | None]:
@@ -37,7 +37,7 @@ def inspect(unloadable: Iterable[str]) -> "Host":
     from clprobe.host.records import Host
 
     described = records.describe_system(f"macOS {platform.mac_ver()[0]}".strip())
-    return Host(os_name=NAME, system=described, tight_ulimits=tuple(ulimits.tight()))
+    return Host(os_name="macos", lists_gpus=False, system=described, tight_ulimits=tuple(ulimits.tight()))
 
 
 def is_administrator() -> bool:

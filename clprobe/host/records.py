@@ -11,7 +11,7 @@ from clprobe.host import variables, vendors
 # Where it is, if that is no file or variable. On Windows: a value under Vendors, an adapter's key,
 # Microsoft's compatibility pack, or a wheel. "unknown": only the loader told of this library.
 # "loader": there is no library to name, and the loader serves in its place.
-Place = Literal["", "value", "adapter", "pack", "wheel", "unknown", "loader"]
+RegistrationKind = Literal["", "value", "adapter", "pack", "wheel", "unknown", "loader"]
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,11 @@ class Registration:
     detail: str = ""
     error_number: int | None = None  # of a file that cannot be read
     has_extra_lines: bool = False  # ocl-icd ignores them; the Khronos loader takes them for the name
-    place: Place = ""
+    kind: RegistrationKind = ""
 
     @property
     def is_file(self) -> bool:
-        return not self.place and self.source not in (variables.FILENAMES, variables.VENDORS, "")
+        return not self.kind and self.source not in (variables.FILENAMES, variables.VENDORS, "")
 
     @property
     def name(self) -> str:
@@ -125,10 +125,11 @@ def describe_system(name: str, container: str | None = None) -> System:
 
 @dataclass(frozen=True, kw_only=True)
 class Host:
-    os_name: str  # as in `systems`
+    os_name: str  # chooses the advice
     system: System
     distribution: Distribution = field(default_factory=lambda: Distribution("", ""))
     tight_ulimits: tuple[str, ...] = ()
+    uses_ld_so: bool = False  # then LD_PRELOAD, the linker's trace and their like apply
     has_linker: bool = True
     conda_folders: tuple[str, ...] = ()
     is_service: bool = False  # on Windows, where services have a session of their own
@@ -147,6 +148,7 @@ class Host:
     lacking: Mapping[str, str] = field(default_factory=dict)
 
     gpus: tuple[Gpu, ...] = ()
+    lists_gpus: bool = True  # else there may be some all the same
     nodes: tuple[str, ...] = ()
     closed_nodes: tuple[ClosedNode, ...] = ()
     nvidia_module: str = ""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import mean, median
 
-from clprobe.devices.cards.watch import History
+from clprobe.devices.cards.watch import CardHistory
 from clprobe.render.document import Cell, Line, Span
 from clprobe.render.json_output import fields_of
 
@@ -13,14 +13,14 @@ _PLOT_WIDTH = 40
 _MOST_READINGS = 600  # in the JSON, however long the run
 
 
-def as_data(cards: Sequence[History]) -> list[dict[str, object]]:
+def as_data(cards: Sequence[CardHistory]) -> list[dict[str, object]]:
     return [
         {**fields_of(card), "readings": card.readings[:: math.ceil(len(card.readings) / _MOST_READINGS)]}
         for card in cards
     ]
 
 
-def over_time(card: History, period: tuple[float, float]) -> Iterator[list[Cell]]:
+def over_time(card: CardHistory, period: tuple[float, float]) -> Iterator[list[Cell]]:
     readings = [reading for reading in card.readings if period[0] <= reading.elapsed_s <= period[1]]
     if temperatures := [reading.temperature for reading in readings if reading.temperature]:
         yield plotted("temperature", f"{min(temperatures)} to {max(temperatures)} C", temperatures)

@@ -7,7 +7,7 @@ from clprobe.commands.check import Verdict
 from clprobe.common.problems import Problem, has_error
 from clprobe.common.text import visible
 from clprobe.devices.cards.state import COUNTERS
-from clprobe.devices.cards.watch import History
+from clprobe.devices.cards.watch import CardHistory
 from clprobe.measure.bench import MEASURES
 
 # Prometheus wants base units.
@@ -21,7 +21,7 @@ _FIGURES = {
 }
 _DEVICE_LABELS = ("device", "model", "pci_address")
 _NO_DEVICE = ("", "", "")
-_OF_CARDS: dict[str, tuple[str, Callable[[History], float | None]]] = {
+_OF_CARDS: dict[str, tuple[str, Callable[[CardHistory], float | None]]] = {
     **{name: (f"Each {noun} so far.", attrgetter(f"after.{name}")) for name, noun in COUNTERS.items()},
     "peak_temperature_celsius": ("The highest during the run.", attrgetter("peak_temperature")),
     "peak_power_watts": ("The highest during the run.", attrgetter("peak_power_w")),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from clprobe.doctor.program import Node, Program
+from clprobe.doctor.program.records import Node, Program
 from clprobe.render.document import Cell, Line, Span, Style
 
 _STYLES: dict[str, Style] = {"loaded": "good", "failed": "bad"}

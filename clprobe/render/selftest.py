@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
-from clprobe.devices.cards.watch import History
+from clprobe.devices.cards.watch import CardHistory
 from clprobe.devices.model import Device
 from clprobe.render import cards, selftest_failures
 from clprobe.render import junit as junit_xml
@@ -27,7 +27,7 @@ def catalogue(names: Mapping[str, Sequence[str]]) -> Iterator[Block]:
     yield Table([[Span(suite, "id"), name] for suite, own in names.items() for name in own])
 
 
-def report(result: Result, histories: Sequence[History]) -> Iterator[Block]:
+def report(result: Result, histories: Sequence[CardHistory]) -> Iterator[Block]:
     yield heading(result.device)
     for suite in dict.fromkeys(test.suite for test in result.tests):
         tests = [test for test in result.tests if test.suite == suite]
@@ -59,7 +59,7 @@ def _all_skipped(tests: Sequence[Test]) -> bool:
     return all(test.outcome == "skipped" and test.ok for test in tests)
 
 
-def _plots(device: Device, tests: Sequence[Test], histories: Sequence[History]) -> Iterator[list[Cell]]:
+def _plots(device: Device, tests: Sequence[Test], histories: Sequence[CardHistory]) -> Iterator[list[Cell]]:
     for test in tests:
         if test.outcome == "passed" and test.rates:
             yield cards.plotted(test.name, test.message, test.rates)

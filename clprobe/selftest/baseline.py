@@ -14,7 +14,7 @@ from clprobe.selftest.suites import SUITES
 from clprobe.snapshots import reading
 from clprobe.snapshots.kind import Recorded, Snapshot
 from clprobe.snapshots.kinds import KINDS
-from clprobe.snapshots.matching import Likeness, renamings
+from clprobe.snapshots.matching import DeviceKey, renamings
 
 _RAN = ("passed", "failed")
 _HINT = "Write it with `clprobe selftest --json`."
@@ -34,9 +34,9 @@ class EarlierTests:
 
     def of(self, device: Device, among: Sequence[Device]) -> Recorded | None:
         """The card at the same place, or else the first of that model."""
-        present = [Likeness.of(vars(other)) for other in among]
-        model = Likeness.of(vars(device)).model
-        model = renamings([recorded.likeness for recorded in self.devices], present).get(model, model)
+        present = [DeviceKey.of(vars(other)) for other in among]
+        model = DeviceKey.of(vars(device)).model
+        model = renamings([recorded.key for recorded in self.devices], present).get(model, model)
         equals = [recorded for recorded in self.devices if recorded.model == model]
         here = [recorded for recorded in equals if recorded.place == (device.pci_address or device.id)]
         return next(iter(here or equals), None)

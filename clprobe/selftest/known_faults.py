@@ -12,7 +12,7 @@ from clprobe.devices.model import Device
 from clprobe.selftest.records import KnownFault, Test
 
 
-class Driver(NamedTuple):
+class KnownDriver(NamedTuple):
     name: str
     # Regular expressions for the start of the platform's name, the driver's version and the device's name.
     platform: str
@@ -30,10 +30,10 @@ class Driver(NamedTuple):
 
 
 @cache
-def drivers() -> list[Driver]:
+def drivers() -> list[KnownDriver]:
     table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     return [
-        Driver(
+        KnownDriver(
             name,
             own["platform"],
             own["version"],

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from clprobe.snapshots.matching import Likeness, Model, Slots
+from clprobe.snapshots.matching import DeviceKey, Model, Slots
 
 Snapshot = Mapping[str, Any]
 Key = tuple[str, ...]  # a path such as ("NVIDIA CUDA", "device 0", "CL_DRIVER_VERSION")
@@ -34,11 +34,11 @@ class Recorded:
 
     @property
     def model(self) -> Model:
-        return self.likeness.model
+        return self.key.model
 
     @property
-    def likeness(self) -> Likeness:
-        return Likeness.of(self.device)
+    def key(self) -> DeviceKey:
+        return DeviceKey.of(self.device)
 
     @property
     def place(self) -> str:

@@ -28,18 +28,18 @@ class Model(NamedTuple):
         return f"{self.platform}/{self.name}"
 
 
-class Likeness(NamedTuple):
+class DeviceKey(NamedTuple):
     """All by which a device can be recognised after a driver update."""
 
     model: Model
     facts: Mapping[str, Any]  # the device as the JSON has it
 
     @classmethod
-    def of(cls, facts: Mapping[str, Any]) -> "Likeness":
+    def of(cls, facts: Mapping[str, Any]) -> "DeviceKey":
         return cls(Model(platform_key(facts["platform"], facts.get("bundled")), facts["name"]), facts)
 
 
-def renamings(before: Sequence[Likeness], after: Sequence[Likeness]) -> dict[Model, Model]:
+def renamings(before: Sequence[DeviceKey], after: Sequence[DeviceKey]) -> dict[Model, Model]:
     """The old model for each new one that has only changed its name."""
     old_models, new_models = ({device.model for device in devices} for devices in (before, after))
     gone = {device.model: device for device in before if device.model not in new_models}
@@ -50,7 +50,7 @@ def renamings(before: Sequence[Likeness], after: Sequence[Likeness]) -> dict[Mod
     return renamed
 
 
-def _is_renamed(old: Likeness, new: Likeness) -> bool:
+def _is_renamed(old: DeviceKey, new: DeviceKey) -> bool:
     if old.model.platform != new.model.platform:
         return False
     if _DRIVERS_WORDS.sub("", old.model.name).strip() == _DRIVERS_WORDS.sub("", new.model.name).strip():
@@ -70,10 +70,10 @@ class Slots:
 
     def __init__(self) -> None:
         self._first_names: dict[str, list[str]] = defaultdict(list)
-        self._seen: dict[Model, Likeness] = {}
+        self._seen: dict[Model, DeviceKey] = {}
         self._first_models: dict[Model, Model] = {}
 
-    def first_models(self, devices: Sequence[Likeness]) -> list[Model]:
+    def first_models(self, devices: Sequence[DeviceKey]) -> list[Model]:
         """Each device's model, under the name that it had in the first snapshot with it."""
         if any(device.model not in self._first_models for device in devices):
             renamed = renamings(list(self._seen.values()), devices)

@@ -46,7 +46,7 @@ class Gap:
 
 
 def cards_of(devices: Sequence[Recorded], slots: Slots) -> list[Card]:
-    models = slots.first_models([recorded.likeness for recorded in devices])
+    models = slots.first_models([recorded.key for recorded in devices])
     return [
         Card(str(model), recorded.place, recorded.figures)
         for model, recorded in zip(models, devices, strict=True)

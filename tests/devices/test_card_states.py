@@ -13,8 +13,8 @@ from clprobe.devices.cards import amd, intel, sources
 from clprobe.devices.cards.integration import is_integrated
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.cards.sysfs import Files
-from clprobe.devices.cards.watch import History
-from clprobe.doctor.conclude import card_health
+from clprobe.devices.cards.watch import CardHistory
+from clprobe.doctor.rules import card_health
 from clprobe.host.linux.pcie import link_of
 from clprobe.host.records import Link
 from clprobe.measure import bench, hardware_limits
@@ -176,7 +176,7 @@ def test_the_link_above_a_cards_switch_counts(rig, vendor, own):
 
 
 def history(*states, seconds=1):
-    card = History(device(), CardState(**states[0]), CardState(**states[0]))
+    card = CardHistory(device(), CardState(**states[0]), CardState(**states[0]))
     for place, told in enumerate(states):
         card.add(place * seconds, CardState(**told))
     return card

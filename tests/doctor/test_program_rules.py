@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clprobe.common.fixes import JoinGroup, SetVariable, do
-from clprobe.doctor.conclude import program as rules
-from clprobe.doctor.conclude.program_fixes import for_program
-from clprobe.doctor.program import Listed, Node, Program
+from clprobe.doctor.program import rules
+from clprobe.doctor.program.fixes import for_program
+from clprobe.doctor.program.records import Listed, Node, Program
 from clprobe.host.files import below
 from clprobe.host.linux import imitation, inspection, linker_trace, processes
 from clprobe.host.linux.processes import Process

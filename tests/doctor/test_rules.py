@@ -8,8 +8,8 @@ import pytest
 from clprobe.common.fixes import SetVariable, do
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device, Platform
-from clprobe.doctor.conclude import diagnosis
-from clprobe.doctor.facts import Attempt, DeviceFailure, Facts, Study
+from clprobe.doctor.facts import Attempt, DeviceFailure, DriverExperiments, Facts
+from clprobe.doctor.rules import diagnosis
 from clprobe.host.caches import Caches
 from clprobe.host.linux import inspection, linker_trace
 from clprobe.host.records import Distribution, Gpu, Registration
@@ -120,7 +120,10 @@ def test_intel_generations(diagnose, model, advice):
 def test_what_is_installed_and_loads_is_not_to_be_installed(diagnose):
     rocm = driver("libamdocl64.so", "AMD")
     found = diagnose(
-        rocm, cards=(AMD_CARD,), nodes=("kfd",), studies=(Study(rocm.name, missing_libraries=()),)
+        rocm,
+        cards=(AMD_CARD,),
+        nodes=("kfd",),
+        experiments=(DriverExperiments(rocm.name, missing_libraries=()),),
     )
     assert (
         "dmesg" in found["gpu-unserved"].fix and "a missing library" in found["platform-empty"].evidence[-1]
@@ -140,16 +143,16 @@ def test_a_device_that_cannot_run_a_kernel_does_not_serve_its_card(diagnose):
         "clBuildProgram",
         log="fatal error: no libclc",
     )
-    cure = Study(
+    tried = DriverExperiments(
         rusticl.name,
-        cure=Attempt("rusticl-disabled", do(SetVariable("RUSTICL_ENABLE", "radeonsi")), "RX 6700"),
+        proven=Attempt("rusticl-disabled", do(SetVariable("RUSTICL_ENABLE", "radeonsi")), "RX 6700"),
     )
     found = diagnose(
         clover,
         rusticl,
         cards=(AMD_CARD,),
         failures=(DeviceFailure(clover.devices[0], fault),),
-        studies=(cure,),
+        experiments=(tried,),
     )
     assert (found["gpu-unserved"].fix, found["gpu-unserved"].verified) == (
         "export RUSTICL_ENABLE=radeonsi",

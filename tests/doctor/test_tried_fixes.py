@@ -6,7 +6,7 @@ import pytest
 from rig import GPU
 
 from clprobe.common.fixes import NO_FIX
-from clprobe.doctor.collect import studies
+from clprobe.doctor.collect import experimenter
 from clprobe.doctor.collect.experiments import setting
 
 pytestmark = pytest.mark.usefixtures("quick_backend")
@@ -39,7 +39,7 @@ def test_one_run_against_it_refutes_a_cure(with_fix, without, is_cure):
     subject = SimpleNamespace(
         session=None, lanes=1, run=lambda fix, with_empty_caches: next(outcomes[fix != NO_FIX]).strip("-")
     )
-    assert studies._is_no_luck(subject, setting({"A": None})) == is_cure
+    assert experimenter._is_no_luck(subject, setting({"A": None})) == is_cure
 
 
 @pytest.mark.parametrize(

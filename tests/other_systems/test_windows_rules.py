@@ -14,10 +14,10 @@ from wine_rig import POWERSHELL
 from clprobe.common.fixes import SetRegistryValue, SetVariable, do
 from clprobe.compiler import buildlog
 from clprobe.devices.inventory import Driver, Inventory
-from clprobe.doctor.conclude import diagnosis
-from clprobe.doctor.conclude import program as program_rules
-from clprobe.doctor.facts import Facts, Study
-from clprobe.doctor.program import Program, ProgramDriver
+from clprobe.doctor.facts import DriverExperiments, Facts
+from clprobe.doctor.program import rules as program_rules
+from clprobe.doctor.program.records import Program, ProgramDriver
+from clprobe.doctor.rules import diagnosis
 from clprobe.host import records
 from clprobe.host.caches import Caches
 from clprobe.host.records import Gpu, Host, Registration
@@ -26,7 +26,7 @@ from clprobe.worker.faults import describe_end
 
 CARD = Gpu("0000:01:00.0", "amd", "1002:73df", "amdwddmg", "Radeon", "31.0", has_opencl_driver=True)
 LIBRARY = r"C:\Windows\System32\DriverStore\u1\amdocl64.dll"
-SILENT = Driver(Registration("Radeon", LIBRARY, place="adapter"), LIBRARY)
+SILENT = Driver(Registration("Radeon", LIBRARY, kind="adapter"), LIBRARY)
 WINDOWS = Host(os_name="windows", system=replace(records.describe_system("Windows"), variables={}))
 
 
@@ -34,7 +34,7 @@ def findings(card, drivers, **host):
     facts = Facts(
         replace(WINDOWS, gpus=(card,), **host),
         Inventory(drivers, Caches({}, Path(), None)),
-        studies=(Study(LIBRARY),),
+        experiments=(DriverExperiments(LIBRARY),),
     )
     return {problem.id: problem for problem in diagnosis.diagnose(facts)}
 

@@ -10,7 +10,7 @@ from rig import NVIDIA, TESTS
 from clprobe.render import selftest_failures
 from clprobe.selftest import records
 from clprobe.selftest.baseline import change as change_since
-from clprobe.snapshots.matching import Likeness, renamings
+from clprobe.snapshots.matching import DeviceKey, renamings
 
 pytestmark = pytest.mark.usefixtures("quick_backend")
 FEW = "--only", "clz int,rotate int,hadd int"
@@ -79,7 +79,7 @@ def test_the_last_sentence_says_what_the_failures_mean(impacts, known, words):
     ],
 )
 def test_a_renamed_device_is_recognised_and_another_card_is_not(old, new, differences, is_same):
-    before, after = Likeness.of(vars(device(name=old))), Likeness.of(vars(device(name=new)) | differences)
+    before, after = DeviceKey.of(vars(device(name=old))), DeviceKey.of(vars(device(name=new)) | differences)
     assert renamings([before], [after]) == ({after.model: before.model} if is_same else {})
 
 

@@ -9,7 +9,7 @@ import pytest
 from rig import CLPROBE, GPU
 
 from clprobe.devices.connection import DriverConnection
-from clprobe.doctor.conclude import faults
+from clprobe.doctor.rules import faults
 from clprobe.worker.client import Route, Target
 from clprobe.worker.clock import Clock
 from clprobe.worker.faults import Fault

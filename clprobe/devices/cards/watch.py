@@ -24,7 +24,7 @@ class Reading:
 
 
 @dataclass
-class History:
+class CardHistory:
     """Of one card."""
 
     device: Device
@@ -66,7 +66,9 @@ class Watch:
         self._cards = [
             device for device in devices if self.before[device] != CardState() and device.is_real_gpu
         ]
-        self._histories = {card: History(card, self.before[card], self.before[card]) for card in self._cards}
+        self._histories = {
+            card: CardHistory(card, self.before[card], self.before[card]) for card in self._cards
+        }
         self._on_the_bus = set(filter(sources.is_on_the_bus, self._cards))
         self._keep(self.before)
         self._stopped = threading.Event()
@@ -84,7 +86,7 @@ class Watch:
     def latest(self, device: Device) -> CardState:
         return self._histories[device].after if device in self._histories else CardState()
 
-    def finish(self) -> list[History]:
+    def finish(self) -> list[CardHistory]:
         """Of the cards of which anything is known."""
         self._stopped.set()
         if self._thread.is_alive():

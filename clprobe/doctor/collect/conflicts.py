@@ -20,7 +20,7 @@ def takes_part(driver: Driver) -> bool:
     return (
         bool(driver.platforms)
         and not driver.is_broken
-        and driver.registration.place not in ("wheel", "loader")
+        and driver.registration.kind not in ("wheel", "loader")
     )
 
 

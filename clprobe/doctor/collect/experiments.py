@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from clprobe.common.fixes import (
     Fix,
@@ -15,27 +14,28 @@ from clprobe.common.fixes import (
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
 from clprobe.host import variables
+from clprobe.host.files import system_root
 from clprobe.host.linux import inspection
 
 _MOST_ENTRIES = 8  # of a list such as LD_LIBRARY_PATH, to leave out one at a time
 
 
 @dataclass(frozen=True)
-class Patient:
+class FailingDriver:
     driver: Driver
     vendors: frozenset[str] = frozenset()  # whose cards it may be for
     healthy: tuple[Device, ...] = ()  # those of its devices that have not failed
     failed: tuple[Device, ...] = ()
     mesa_drivers: str = ""  # what RUSTICL_ENABLE would have to name; empty if this is not rusticl
     environment: Mapping[str, str] = field(default_factory=dict)
-    is_on_linux: bool = True
+    uses_ld_so: bool = True
 
 
 @dataclass(frozen=True)
 class Experiment:
     finding: str  # the problem's id, if it helps
-    changes: Callable[[Patient], Iterator[Fix]]  # the smallest first; none if it does not apply
-    is_for_any_system: bool = False
+    changes: Callable[[FailingDriver], Iterator[Fix]]  # the smallest first; none if it does not apply
+    needs_ld_so: bool = True
 
 
 def setting(values: Mapping[str, str | None]) -> Fix:
@@ -46,16 +46,16 @@ def _unset(*names: str) -> Fix:
     return setting(dict.fromkeys(names))
 
 
-def _without(*names: str) -> Callable[[Patient], Iterator[Fix]]:
-    def changes(patient: Patient) -> Iterator[Fix]:
-        yield from (_unset(name) for name in names if name in patient.environment)
+def _without(*names: str) -> Callable[[FailingDriver], Iterator[Fix]]:
+    def changes(failing: FailingDriver) -> Iterator[Fix]:
+        yield from (_unset(name) for name in names if name in failing.environment)
 
     return changes
 
 
-def _without_entries(name: str, separators: str = ":") -> Callable[[Patient], Iterator[Fix]]:
-    def changes(patient: Patient) -> Iterator[Fix]:
-        entries = [entry for entry in re.split(f"[{separators}]", patient.environment.get(name, "")) if entry]
+def _without_entries(name: str, separators: str = ":") -> Callable[[FailingDriver], Iterator[Fix]]:
+    def changes(failing: FailingDriver) -> Iterator[Fix]:
+        entries = [entry for entry in re.split(f"[{separators}]", failing.environment.get(name, "")) if entry]
         distinct = list(dict.fromkeys(entries))
         for left_out in distinct[:_MOST_ENTRIES] if len(distinct) > 1 else ():
             yield do(SetVariable(name, ":".join(entry for entry in entries if entry != left_out)))
@@ -65,46 +65,46 @@ def _without_entries(name: str, separators: str = ":") -> Callable[[Patient], It
     return changes
 
 
-def _with(vendor: str, **change: str) -> Callable[[Patient], Iterator[Fix]]:
-    def changes(patient: Patient) -> Iterator[Fix]:
-        if vendor in patient.vendors and not change.items() <= patient.environment.items():
+def _with(vendor: str, **change: str) -> Callable[[FailingDriver], Iterator[Fix]]:
+    def changes(failing: FailingDriver) -> Iterator[Fix]:
+        if vendor in failing.vendors and not change.items() <= failing.environment.items():
             yield setting(change)
 
     return changes
 
 
-def _hiding_variables(patient: Patient) -> list[str]:
+def _hiding_variables(failing: FailingDriver) -> list[str]:
     # Where some devices show, the rest may be another job's, and must not be touched.
-    if patient.driver.devices:
+    if failing.driver.devices:
         return []
-    names = (name for name, vendor in variables.HIDING.items() if not vendor or vendor in patient.vendors)
-    return [name for name in names if name in patient.environment]
+    names = (name for name, vendor in variables.HIDING.items() if not vendor or vendor in failing.vendors)
+    return [name for name in names if name in failing.environment]
 
 
-def _unhidden(patient: Patient) -> Iterator[Fix]:
-    return map(_unset, _hiding_variables(patient))
+def _unhidden(failing: FailingDriver) -> Iterator[Fix]:
+    return map(_unset, _hiding_variables(failing))
 
 
-def _rusticl_enabled(patient: Patient) -> Iterator[Fix]:
-    if patient.mesa_drivers and patient.environment.get("RUSTICL_ENABLE") != patient.mesa_drivers:
-        yield do(SetVariable("RUSTICL_ENABLE", patient.mesa_drivers))
+def _rusticl_enabled(failing: FailingDriver) -> Iterator[Fix]:
+    if failing.mesa_drivers and failing.environment.get("RUSTICL_ENABLE") != failing.mesa_drivers:
+        yield do(SetVariable("RUSTICL_ENABLE", failing.mesa_drivers))
 
 
-def _new_folder(name: str, *vendors: str) -> Callable[[Patient], Iterator[Fix]]:
-    def changes(patient: Patient) -> Iterator[Fix]:
-        is_concerned = not vendors or not patient.vendors.isdisjoint(vendors) or name in patient.environment
-        if is_concerned and not patient.driver.defect and not patient.mesa_drivers:
+def _new_folder(name: str, *vendors: str) -> Callable[[FailingDriver], Iterator[Fix]]:
+    def changes(failing: FailingDriver) -> Iterator[Fix]:
+        is_concerned = not vendors or not failing.vendors.isdisjoint(vendors) or name in failing.environment
+        if is_concerned and not failing.driver.defect and not failing.mesa_drivers:
             yield do(SetToNewFolder(name))
 
     return changes
 
 
-def _clean_surroundings(patient: Patient) -> Iterator[Fix]:
+def _without_all_suspects(failing: FailingDriver) -> Iterator[Fix]:
     """For two causes at once."""
     names = [
-        name for name in ("OPENCL_LAYERS", "LD_PRELOAD", "LD_LIBRARY_PATH") if patient.environment.get(name)
+        name for name in ("OPENCL_LAYERS", "LD_PRELOAD", "LD_LIBRARY_PATH") if failing.environment.get(name)
     ]
-    names += _hiding_variables(patient)
+    names += _hiding_variables(failing)
     if len(names) > 1:
         yield _unset(*names)
 
@@ -113,8 +113,8 @@ EXPERIMENTS = (
     Experiment("layer-broken", _without_entries("OPENCL_LAYERS")),
     Experiment("library-shadowed", _without_entries("LD_PRELOAD", ": ")),
     Experiment("library-shadowed", _without_entries("LD_LIBRARY_PATH")),
-    Experiment("devices-hidden", _unhidden, is_for_any_system=True),
-    Experiment("variable-harmful", _without(*variables.OVERRIDING), is_for_any_system=True),
+    Experiment("devices-hidden", _unhidden, needs_ld_so=False),
+    Experiment("variable-harmful", _without(*variables.OVERRIDING), needs_ld_so=False),
     Experiment("rusticl-disabled", _rusticl_enabled),
     Experiment("variable-needed", _with("amd", ROC_ENABLE_PRE_VEGA="1")),
     Experiment("variable-needed", _with("amd", HSA_ENABLE_SDMA="0")),
@@ -124,12 +124,12 @@ EXPERIMENTS = (
     Experiment("cache-unusable", _new_folder("CUDA_CACHE_PATH", "nvidia")),
     Experiment("cache-unusable", _new_folder("XDG_CACHE_HOME", "amd", "intel")),
     Experiment("variable-harmful", _without("TMPDIR")),
-    Experiment("variable-harmful", _clean_surroundings),
+    Experiment("variable-harmful", _without_all_suspects),
 )
 
 
-def with_their_folders(patient: Patient, libraries: Sequence[str], root: Path) -> Iterator[Fix]:
-    path = patient.environment.get("LD_LIBRARY_PATH", "")
-    beside = os.path.dirname(patient.driver.registration.library)
-    for folder in inspection.folders_holding(libraries, root, [beside] if beside else []):
+def with_their_folders(failing: FailingDriver, libraries: Sequence[str]) -> Iterator[Fix]:
+    path = failing.environment.get("LD_LIBRARY_PATH", "")
+    beside = os.path.dirname(failing.driver.registration.library)
+    for folder in inspection.folders_holding(libraries, system_root(), [beside] if beside else []):
         yield do(SetVariable("LD_LIBRARY_PATH", f"{path}:{folder}" if path else folder))

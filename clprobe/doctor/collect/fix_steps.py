@@ -42,7 +42,7 @@ def registrations_after(session: Session, fix: Fix) -> list[Registration]:
             _change_file(step, folder, copy)
         variables[VENDORS] = str(copy)
     added = [
-        Registration(step.key, step.name, place="value")
+        Registration(step.key, step.name, kind="value")
         for step in fix.steps
         if isinstance(step, SetRegistryValue) and step.number == 0
     ]

@@ -9,11 +9,10 @@ from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor.collect import conflicts, loaders, unregistered
-from clprobe.doctor.collect.experiments import Patient
-from clprobe.doctor.collect.studies import Subject, study
+from clprobe.doctor.collect.experimenter import Experimenter
+from clprobe.doctor.collect.experiments import FailingDriver
 from clprobe.doctor.facts import SYSTEM_LOADER, Clash, DeviceFailure, Facts
 from clprobe.doctor.work import VECTOR_ADD, Work
-from clprobe.host.files import system_root
 from clprobe.host.operating_system import OS
 from clprobe.measure import vecadd
 from clprobe.worker.faults import Blame, Fault
@@ -67,8 +66,7 @@ def examine(
     facts = replace(
         facts, failures=failures, system_loader=system, clash=clash, without_images=tuple(without_images)
     )
-    facts = unregistered.with_tried_fixes(session, facts)
-    return with_studies(session, facts, inventory.drivers, VECTOR_ADD, waits_for_hangs=True), trials
+    return with_experiments(session, facts, inventory.drivers, VECTOR_ADD, waits_for_hangs=True), trials
 
 
 def _with_loaders(session: Session, facts: Facts) -> Facts:
@@ -78,7 +76,7 @@ def _with_loaders(session: Session, facts: Facts) -> Facts:
     return replace(facts, loader=loaders.describe(session, None), system_loader=system)
 
 
-def with_studies(
+def with_experiments(
     session: Session,
     facts: Facts,
     drivers: Sequence[Driver],
@@ -90,16 +88,16 @@ def with_studies(
     facts = replace(facts, cards=sources.read(session, [failure.device for failure in facts.failures]))
     if not work:
         return facts
-    subjects = [
-        Subject(session, _patient(facts, driver), work, facts.inventory.caches.environment)
+    experimenters = [
+        Experimenter(session, _failing_driver(facts, driver), work, facts.inventory.caches.environment)
         for driver in drivers
-        if _is_worth_a_study(facts, driver, waits_for_hangs)
+        if _needs_experiments(facts, driver, waits_for_hangs)
     ]
-    studies = fanout.side_by_side(session, lambda subject: study(subject, system_root()), subjects)
-    return facts if session.clock.expired else replace(facts, studies=tuple(studies))
+    tried = fanout.side_by_side(session, Experimenter.try_everything, experimenters)
+    return facts if session.clock.expired else replace(facts, experiments=tuple(tried))
 
 
-def _is_worth_a_study(facts: Facts, driver: Driver, waits_for_hangs: bool) -> bool:
+def _needs_experiments(facts: Facts, driver: Driver, waits_for_hangs: bool) -> bool:
     if driver.duplicate_of or driver.registration.defect or driver.defect in ("loader", "no-icd"):
         return False
     failures = [failure for failure in facts.failures if failure.device in driver.devices]
@@ -132,16 +130,16 @@ def _is_busy(cause: Fault | str) -> bool:
     return isinstance(cause, Fault) and cause.blame is Blame.HOST
 
 
-def _patient(facts: Facts, driver: Driver) -> Patient:
+def _failing_driver(facts: Facts, driver: Driver) -> FailingDriver:
     makers = {driver.vendor}
     if not driver.vendor and not driver.devices:
         makers |= {card.vendor for card in facts.unserved()}
-    return Patient(
+    return FailingDriver(
         driver=driver,
         vendors=frozenset(() if driver.is_mesa else makers),
         healthy=() if driver.fault else tuple(facts.working(driver)),
         failed=tuple(device for device in driver.devices if device not in facts.working(driver)),
         mesa_drivers=facts.mesa_drivers() if driver.is_rusticl else "",
         environment=facts.host.environment,
-        is_on_linux=facts.host.os_name == "linux",
+        uses_ld_so=facts.host.uses_ld_so,
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from clprobe.devices.connection import DriverConnection
 from clprobe.doctor.facts import SYSTEM_LOADER, Loader
-from clprobe.doctor.program import Listed
+from clprobe.doctor.program.records import Listed
 from clprobe.host.variables import FILENAMES, VENDORS
 from clprobe.worker.client import Route, Target
 from clprobe.worker.faults import Fault

@@ -1,13 +1,13 @@
 """Loads the drivers that the loader never hears of, and tries the fixes that would tell it of them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from clprobe.common.fixes import NO_FIX, Fix
 from clprobe.devices import fanout
 from clprobe.devices.inventory import Driver, load_driver, target_of
-from clprobe.doctor.collect import fix_steps, studies
-from clprobe.doctor.collect.experiments import Patient
-from clprobe.doctor.conclude.hidden_drivers import proposed_fixes
+from clprobe.doctor.collect import experimenter, fix_steps
+from clprobe.doctor.collect.experiments import FailingDriver
 from clprobe.doctor.facts import RUNS, Facts
 from clprobe.doctor.work import VECTOR_ADD
 from clprobe.host import vendors
@@ -48,9 +48,12 @@ def _candidates(facts: Facts) -> list[Registration]:
     return [icd for icd in named if icd.library not in {known.library for known in registered}]
 
 
-def with_tried_fixes(session: Session, facts: Facts) -> Facts:
-    proposed = [(fix, driver) for fix, driver in proposed_fixes(facts) if driver.devices]
-    working = [(fix, driver.path) for fix, driver in proposed if _works(session, facts, fix, driver)]
+def with_tried_fixes(session: Session, facts: Facts, proposed: Iterable[tuple[Fix, Driver]]) -> Facts:
+    working = [
+        (fix, driver.path)
+        for fix, driver in proposed
+        if driver.devices and _works(session, facts, fix, driver)
+    ]
     return replace(facts, working_fixes=frozenset(working))
 
 
@@ -65,5 +68,7 @@ def _works(session: Session, facts: Facts, fix: Fix, driver: Driver) -> bool:
     )
     if not icd:
         return False
-    subject = studies.Subject(session, Patient(Driver(icd)), VECTOR_ADD, facts.inventory.caches.environment)
-    return studies.all_hold(subject, [lambda: bool(subject.run(NO_FIX, with_empty_caches=False))] * RUNS)
+    runner = experimenter.Experimenter(
+        session, FailingDriver(Driver(icd)), VECTOR_ADD, facts.inventory.caches.environment
+    )
+    return runner.all_hold([lambda: bool(runner.run(NO_FIX, with_empty_caches=False))] * RUNS)

@@ -49,6 +49,7 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
     module = text_of(root / "sys/module/nvidia/version") or text_of(root / "proc/driver/nvidia/version")
     return Host(
         os_name="linux",
+        uses_ld_so=True,
         system=distribution.describe(root),
         tight_ulimits=tuple(ulimits.tight()),
         known_libraries=_known_libraries(root),

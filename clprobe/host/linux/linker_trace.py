@@ -17,7 +17,7 @@ _EVENT = re.compile(
 _NOT_A_DRIVER = re.compile(r"/numpy[./]")
 
 
-class History(NamedTuple):
+class LinkerTrace(NamedTuple):
     requests: tuple[tuple[str, str], ...]  # a library's name, and the file that asked for it
     loaded: tuple[str, ...]  # paths
     programs: tuple[str, ...]  # what the process has run, one after the other, each as it was called
@@ -25,7 +25,7 @@ class History(NamedTuple):
     opencl_error: str  # the linker's words where a loader lacks a function or a version
 
 
-def history(text: str) -> History:
+def history(text: str) -> LinkerTrace:
     events = filter(None, map(_EVENT.search, text.split("\n")))
     requests = tuple((event["asked"], event["by"]) for event in events if event["asked"])
     # A program that lacks a library never gets control, but it has asked.
@@ -37,7 +37,7 @@ def history(text: str) -> History:
     error = re.search(
         r"undefined symbol: cl\w+, version OPENCL_[\d.]+|version `OPENCL_[\d.]+' not found", text
     )
-    return History(requests, loaded, programs, found, error[0] if error else "")
+    return LinkerTrace(requests, loaded, programs, found, error[0] if error else "")
 
 
 def tracing(trace: Path) -> dict[str, str | None]:

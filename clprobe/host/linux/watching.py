@@ -15,7 +15,7 @@ from pathlib import Path
 from clprobe.common.problems import InputError
 from clprobe.host.files import below, files_in
 from clprobe.host.linux import linker_trace, processes
-from clprobe.host.linux.linker_trace import History
+from clprobe.host.linux.linker_trace import LinkerTrace
 from clprobe.host.linux.processes import Glimpse, Process
 
 assert sys.platform != "win32"
@@ -40,7 +40,7 @@ class Seen:
     own_pid: int  # as it knows itself, in a namespace
     glimpse: Glimpse | None = None  # the last
     process: Process | None = None  # which takes longer to read, and so may be from before that
-    history: History | None = None
+    history: LinkerTrace | None = None
     libraries: tuple[str, ...] | None = None  # from /proc
     root: list[int] = field(default_factory=list)  # held open where it has a view of its own
 
@@ -202,7 +202,7 @@ class _Watch:
         return {int(path.suffix[1:]): path for path in own if path.suffix[1:].isdecimal()}
 
 
-def _take(path: Path) -> History | None:
+def _take(path: Path) -> LinkerTrace | None:
     """Anyone can put a link or a pipe in that folder."""
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:

@@ -50,7 +50,7 @@ def registrations(variables: Mapping[str, str]) -> list[Registration]:
     found += [Registration(FILENAMES, library) for library in named if library]
     bundled = _bundled_library() if variables.get("CLPROBE_BUNDLED") != "0" else None
     if bundled and bundled.lower() not in {icd.library.lower() for icd in found}:
-        found.append(Registration("intel-opencl-rt", bundled, bundled=True, place="wheel"))
+        found.append(Registration("intel-opencl-rt", bundled, bundled=True, kind="wheel"))
     return found
 
 
@@ -86,7 +86,7 @@ def _of_adapters() -> Iterator[Registration]:
     for device in (*_adapters(), *devices.of_class(devices.SOFTWARE_COMPONENTS)):
         library = device.driver_key and _text(_values(device.driver_key), _DRIVER_VALUE)
         if library and device.problem_code != NEEDS_RESTART:
-            yield Registration(device.name or "a display adapter", library, place="adapter")
+            yield Registration(device.name or "a display adapter", library, kind="adapter")
 
 
 def _of_the_pack() -> Iterator[Registration]:
@@ -103,11 +103,11 @@ def _of_the_pack() -> Iterator[Registration]:
                 if os.path.isfile(library):
                     versions[tuple(map(int, re.findall(r"\d+", match[1])))] = library
     if versions:
-        yield Registration("Microsoft's compatibility pack", versions[max(versions)], place="pack")
+        yield Registration("Microsoft's compatibility pack", versions[max(versions)], kind="pack")
 
 
 def _in_vendors(library: str) -> Registration:
-    return Registration(rf"HKLM\{_VENDORS}", library, place="value")
+    return Registration(rf"HKLM\{_VENDORS}", library, kind="value")
 
 
 def _of_vendors() -> Iterator[Registration]:
@@ -176,7 +176,7 @@ def inspect(unloadable: Iterable[str]) -> "Host":
     libraries = list(unloadable)
     values = _values(_VENDORS).items()
     return Host(
-        os_name=NAME,
+        os_name="windows",
         system=records.describe_system(f"Windows {platform.version()}"),
         is_service=is_service(os.getpid()),
         is_elevated=is_administrator(),

@@ -11,7 +11,7 @@ _FIGURES = {measure.key: float | int | None for measure in MEASURES.values()}
 
 
 def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
-    counts = Counter(map(str, slots.first_models([recorded.likeness for recorded in _devices(snapshot)])))
+    counts = Counter(map(str, slots.first_models([recorded.key for recorded in _devices(snapshot)])))
     yield ("devices",), ", ".join(f"{count}x {model}" for model, count in sorted(counts.items()))
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from clprobe.common.fixes import Fix, MoveFile, SetVariable, Step, WriteFile, do
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
-from clprobe.doctor import advice, remedies
 from clprobe.doctor.facts import Facts
+from clprobe.doctor.fixes import advice, remedies
 from clprobe.host import vendors
 from clprobe.host.records import Host, Registration
 from clprobe.host.variables import VENDOR_PATH, VENDORS

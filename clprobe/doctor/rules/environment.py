@@ -32,37 +32,39 @@ _CAUSES = {
 _NEARLY_FULL = 0.05  # the share of a card's memory that is still free
 
 
-def cures(facts: Facts) -> Iterator[Problem]:
+def proven_fixes(facts: Facts) -> Iterator[Problem]:
     """One finding for each change that made the failed work pass."""
     by_fix: dict[Fix, list[tuple[Driver, Attempt, str]]] = {}
     for driver in facts.inventory.drivers:
-        if (study := facts.study_of(driver.name)) and study.cure:
-            by_fix.setdefault(study.cure.fix, []).append((driver, study.cure, study.work))
+        if (experiments := facts.experiments_on(driver.name)) and experiments.proven:
+            by_fix.setdefault(experiments.proven.fix, []).append(
+                (driver, experiments.proven, experiments.work)
+            )
     caches, environment = facts.inventory.caches, facts.host.environment
-    for fix, cured in by_fix.items():
-        driver, cure, _ = cured[0]
-        message = _CAUSES[cure.finding].format(
-            drivers=" and ".join(driver.name for driver, *_ in cured),
-            names=" and ".join(cure.variables),
-            settings=" with ".join(f"{name}={environment.get(name)!r}" for name in cure.variables),
+    for fix, fixed in by_fix.items():
+        driver, proven, _ = fixed[0]
+        message = _CAUSES[proven.finding].format(
+            drivers=" and ".join(driver.name for driver, *_ in fixed),
+            names=" and ".join(proven.variables),
+            settings=" with ".join(f"{name}={environment.get(name)!r}" for name in proven.variables),
             pocl_folder=f"{caches.pocl_folder} ({caches.pocl_trouble.reason})"
             if caches.pocl_trouble
             else caches.pocl_folder,
         )
         yield Problem(
-            cure.finding,
+            proven.finding,
             "error"
-            if cure.finding == "pocl-cache-unusable" and not driver.registration.bundled
+            if proven.finding == "pocl-cache-unusable" and not driver.registration.bundled
             else "warning",
             message,
             fix,
             tuple(
                 f"{attempt.gained} passed {work} in {RUNS} of {RUNS} runs with this fix, and in none without"
-                for _, attempt, work in cured
+                for _, attempt, work in fixed
             ),
             verified=True,
             vendor=_vendor_served(facts, driver),
-            drivers=tuple(driver.name for driver, *_ in cured),
+            drivers=tuple(driver.name for driver, *_ in fixed),
         )
 
 
@@ -74,15 +76,20 @@ def _vendor_served(facts: Facts, driver: Driver) -> str:
 
 def missing_libraries(facts: Facts) -> Iterator[Problem]:
     for driver in facts.inventory.drivers:
-        study = facts.study_of(driver.name)
+        experiments = facts.experiments_on(driver.name)
         # Healthy drivers look for libraries too, so one that is missing counts only beside a failure.
         has_failed = driver.fault or len(facts.working(driver)) < len(driver.devices)
         lacks_cards = not driver.devices and driver.vendor and facts.unserved(driver.vendor)
-        if not study or not study.missing_libraries or study.cure or study.is_intermittent:
+        if (
+            not experiments
+            or not experiments.missing_libraries
+            or experiments.proven
+            or experiments.is_intermittent
+        ):
             continue
         if driver.defect or not (has_failed or lacks_cards):
             continue
-        names = ", ".join(study.missing_libraries)
+        names = ", ".join(experiments.missing_libraries)
         fix = f"Install the package that provides {names}."
         if "libnvidia" in names or "libcuda" in names:
             fix = f"Install the part of NVIDIA's driver that holds {names}, in the driver's own version."
@@ -108,7 +115,9 @@ def hiding_variables(facts: Facts) -> Iterator[Problem]:
             continue
         # Slurm sets every vendor's variable on every node.
         hides_all = value.strip() in ("", "-1", "NoDevFiles")
-        was_tried = any(name in attempt.variables for study in facts.studies for attempt in study.attempts)
+        was_tried = any(
+            name in attempt.variables for experiments in facts.experiments for attempt in experiments.attempts
+        )
         if _is_missing_a_device(facts, vendor) and (hides_all or not was_tried):
             effect = "hides every" if hides_all else "may hide an"
             message = f"{name}={value!r} {effect} {maker.title} GPU"

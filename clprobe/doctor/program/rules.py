@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from clprobe.common.fixes import Fix, JoinGroup, RunWithDrivers, SetVariable, do, run
 from clprobe.common.problems import Problem, Severity, has_error
-from clprobe.doctor import advice, remedies
-from clprobe.doctor.conclude import places, program_fixes
 from clprobe.doctor.facts import PLAIN_LOADER, SYSTEM_LOADER, Loader
-from clprobe.doctor.program import Listed, Node, Program, ProgramDriver
+from clprobe.doctor.fixes import advice, remedies, sandboxes
+from clprobe.doctor.program import fixes
+from clprobe.doctor.program.records import Listed, Node, Program, ProgramDriver
 from clprobe.host import variables, vendors
 from clprobe.host.records import Host
 from clprobe.host.variables import FILENAMES, VENDORS
@@ -61,9 +61,7 @@ def diagnose(facts: Comparison) -> list[Problem]:
     )
     own = [problem for rule in rules for problem in rule(facts)]
     findings = [*own, *(problem for problem in facts.problems if _is_news(facts, problem, own))]
-    findings = [
-        replace(problem, fix=program_fixes.for_program(facts.program, problem.fix)) for problem in findings
-    ]
+    findings = [replace(problem, fix=fixes.for_program(facts.program, problem.fix)) for problem in findings]
     return [*_failure(facts, findings), *findings]
 
 
@@ -179,7 +177,7 @@ def _lost_drivers(facts: Comparison) -> Iterator[Problem]:
         fix = do(*(SetVariable(name, facts.host.environment.get(name)) for name in changed))
         message += f"; the most likely cause is {' or '.join(changed)}"
     else:
-        fix = places.driver_for(program.sandbox or "", max(lost, key=lambda driver: driver.has_gpu).vendor)
+        fix = sandboxes.driver_for(program.sandbox or "", max(lost, key=lambda driver: driver.has_gpu).vendor)
         message += "; its sandbox has files of its own" if program.sandbox else ""
     yield Problem("program-lacks-drivers", "error" if is_serious else "warning", message, fix)
 
@@ -195,7 +193,7 @@ def _hidden_nodes(facts: Comparison) -> Iterator[Problem]:
         if program.sandbox == "flatpak":
             fix = Fix("Run `flatpak override --user --device=all` with the program's Flatpak name.")
         elif program.service:
-            fix = program_fixes.in_the_unit(program, "PrivateDevices=no")
+            fix = fixes.in_the_unit(program, "PrivateDevices=no")
         message = f"the sandbox of {program.name} lacks {', '.join(hidden)}"
         yield Problem("program-lacks-nodes", "warning" if own else "error", message, fix)
 

@@ -3,11 +3,10 @@
 import os
 
 from clprobe.common.fixes import NO_FIX, Fix, run
-from clprobe.doctor import remedies
-from clprobe.doctor.advice.interface import Advice
-from clprobe.doctor.conclude import places
 from clprobe.doctor.facts import Facts, mesa_drivers_of
-from clprobe.doctor.program import Program
+from clprobe.doctor.fixes import remedies, sandboxes
+from clprobe.doctor.fixes.general import Advice
+from clprobe.doctor.program.records import Program
 from clprobe.host import vendors
 from clprobe.host.records import Gpu
 
@@ -30,8 +29,8 @@ class LinuxAdvice(Advice):
 
     def gpu_driver(self, facts: Facts, maker: vendors.Vendor, cards: list[Gpu]) -> Fix:
         host = facts.host
-        if host.system.container and places.is_sealed(host.system.container):
-            return places.driver_for(host.system.container, maker.key)
+        if host.system.container and sandboxes.is_sealed(host.system.container):
+            return sandboxes.driver_for(host.system.container, maker.key)
         if fix := self.kernel_side(facts, maker.key):
             return fix
         if facts.loaded_drivers(maker.key) and facts.gpu_devices(maker.key):

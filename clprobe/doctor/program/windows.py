@@ -12,12 +12,11 @@ assert sys.platform == "win32"
 
 from clprobe.common.problems import Problem
 from clprobe.devices.selection import Selector
-from clprobe.doctor.conclude import program as rules
 from clprobe.doctor.examination import Report
 from clprobe.doctor.facts import SYSTEM_LOADER
-from clprobe.doctor.program import Loading, Program, ProgramDriver
-from clprobe.doctor.programs import shared
-from clprobe.doctor.programs.shared import Findings, InSession, Subject
+from clprobe.doctor.program import examination, rules
+from clprobe.doctor.program.examination import Findings, InSession, Subject
+from clprobe.doctor.program.records import Loading, Program, ProgramDriver
 from clprobe.host import variables
 from clprobe.host.operating_system import OS
 from clprobe.host.vendors import library_stem
@@ -44,14 +43,14 @@ def examine(in_session: InSession, selector: Selector, subject: Subject) -> tupl
 
     with _variables({**taken, "CLPROBE_BUNDLED": "0"}):
         work = partial(
-            shared.examine_and_list, selector=selector, program=program, shell=ours, is_exact=is_exact
+            examination.examine_and_list, selector=selector, program=program, shell=ours, is_exact=is_exact
         )
         findings, problems = in_session(work, Findings(Report()))
     system = findings.report.system_loader
-    program = shared.with_loader(program, system.path if system else "")
+    program = examination.with_loader(program, system.path if system else "")
     shell = None
     if program.differences:
-        shell, _ = in_session(partial(shared.listing_through, loader=SYSTEM_LOADER, settings={}), None)
+        shell, _ = in_session(partial(examination.listing_through, loader=SYSTEM_LOADER, settings={}), None)
     unseen = (
         [] if is_exact else ["the effect of its loader and its user: only its harmless variables were tried"]
     )

@@ -2,9 +2,8 @@
 
 from clprobe.common.fixes import Fix
 from clprobe.devices.selection import Selector
-from clprobe.doctor import advice
-from clprobe.doctor.conclude import places
 from clprobe.doctor.facts import Facts
+from clprobe.doctor.fixes import advice, sandboxes
 
 
 def fix(facts: Facts, selector: Selector) -> Fix:
@@ -31,7 +30,7 @@ def cpu_runtime(facts: Facts, selector: Selector) -> Fix | None:
         return None
     container = facts.host.system.container
     return (
-        places.driver_for(container, "")
-        if container and places.is_sealed(container)
+        sandboxes.driver_for(container, "")
+        if container and sandboxes.is_sealed(container)
         else advice.on(facts.host).cpu_runtime()
     )

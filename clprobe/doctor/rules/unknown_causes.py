@@ -10,28 +10,28 @@ from clprobe.common.fixes import (
 )
 from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Driver
-from clprobe.doctor import advice, remedies
-from clprobe.doctor.facts import Facts, Study
+from clprobe.doctor.facts import DriverExperiments, Facts
+from clprobe.doctor.fixes import advice, remedies
 
 
 def explained(facts: Facts, symptom: Problem) -> Problem:
     """A symptom that has a fix of its own keeps it."""
     driver = next((driver for driver in facts.inventory.drivers if driver.name in symptom.drivers), None)
-    study = facts.study_of(driver.name) if driver else None
-    if not driver or not study or symptom.id.startswith("library-"):  # those name their cause
+    experiments = facts.experiments_on(driver.name) if driver else None
+    if not driver or not experiments or symptom.id.startswith("library-"):  # those name their cause
         return replace(symptom, fix=symptom.fix or remedies.RUN_THE_DOCTOR)
     return replace(
         symptom,
-        evidence=(*symptom.evidence, _what_was_tried(study)),
-        fix=symptom.fix or _next_step(facts, driver, symptom, is_lasting=not study.is_intermittent),
+        evidence=(*symptom.evidence, _what_was_tried(experiments)),
+        fix=symptom.fix or _next_step(facts, driver, symptom, is_lasting=not experiments.is_intermittent),
     )
 
 
-def _what_was_tried(study: Study) -> str:
-    if study.is_intermittent:
-        return f"{study.work} passed in some further runs, so the fault is intermittent"
-    ruled_out = list(dict.fromkeys(name for attempt in study.attempts for name in attempt.variables))
-    if study.missing_libraries == ():
+def _what_was_tried(experiments: DriverExperiments) -> str:
+    if experiments.is_intermittent:
+        return f"{experiments.work} passed in some further runs, so the fault is intermittent"
+    ruled_out = list(dict.fromkeys(name for attempt in experiments.attempts for name in attempt.variables))
+    if experiments.missing_libraries == ():
         ruled_out.insert(0, "a missing library")
     words = "the cause is unknown; it failed again in a new process"
     return f"{words}; ruled out: {', '.join(ruled_out)}" if ruled_out else words
@@ -53,6 +53,6 @@ def _next_step(facts: Facts, driver: Driver, symptom: Problem, is_lasting: bool)
         # It takes down every program that loads OpenCL, and nothing around it is to blame.
         if not driver.vendor or not facts.unserved(driver.vendor):
             return remedies.unregister(facts.host, driver.registration, "or update that driver")
-    elif not driver.vendor and driver.registration.place != "loader":
+    elif not driver.vendor and driver.registration.kind != "loader":
         return run("clprobe", "devices", "--verbose", remark="shows what the driver prints")
     return advice.on(facts.host).system_log(driver.vendor, "the kernel's log may show the cause")

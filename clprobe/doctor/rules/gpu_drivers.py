@@ -6,8 +6,8 @@ from clprobe.common.fixes import NO_FIX, Fix, SetVariable, do
 from clprobe.common.problems import Problem
 from clprobe.devices import physical
 from clprobe.devices.model import Device
-from clprobe.doctor import packages, remedies
 from clprobe.doctor.facts import Facts, mesa_drivers_of
+from clprobe.doctor.fixes import packages, remedies
 from clprobe.host.caches import POCL_PLATFORM
 from clprobe.host.vendors import PACK_PLATFORM
 
@@ -38,8 +38,8 @@ _OTHERS_PLATFORMS = ("rusticl", POCL_PLATFORM, "Intel Gen OCL Driver", "Clover",
 
 def intel_generation(facts: Facts) -> Iterator[Problem]:
     loaded = facts.loaded_drivers("intel")
-    is_linux = facts.host.os_name == "linux"
-    for card in facts.unserved("intel") if is_linux and not facts.gpu_devices("intel") else ():
+    # Only the runtime for Linux is apart from the graphics driver.
+    for card in facts.unserved("intel") if facts.host.uses_ld_so and not facts.gpu_devices("intel") else ():
         model = card.pci_id.partition(":")[2]
         if card.is_set_aside or any("legacy" in driver.path for driver in loaded):
             continue

@@ -3,9 +3,9 @@
 import re
 
 from clprobe.common.fixes import NO_FIX, Fix, MoveFile, SetRegistryValue, do, run
-from clprobe.doctor.advice.interface import Advice
 from clprobe.doctor.facts import Facts
-from clprobe.doctor.program import Program
+from clprobe.doctor.fixes.general import Advice
+from clprobe.doctor.program.records import Program
 from clprobe.host.records import NEEDS_RESTART, Gpu
 from clprobe.host.vendors import Vendor
 
@@ -15,6 +15,8 @@ _VISUAL_CPP = re.compile(r"(vcruntime|msvcp|concrt|vcomp)140", re.IGNORECASE)
 
 class WindowsAdvice(Advice):
     more_rights = Fix("Run clprobe in a window that was opened as administrator.")
+    other_registrars = " or by a graphics driver"
+    our_loader = "clprobe"
     why_drivers_are_skipped = "an OpenCL.dll of its own, or a setting that switches drivers off"
 
     def any_driver(self) -> Fix:

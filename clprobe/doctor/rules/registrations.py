@@ -17,10 +17,10 @@ from clprobe.common.fixes import (
 )
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
-from clprobe.doctor import advice
-from clprobe.doctor.conclude import faults
 from clprobe.doctor.facts import Facts
-from clprobe.doctor.remedies import unregister
+from clprobe.doctor.fixes import advice
+from clprobe.doctor.fixes.remedies import unregister
+from clprobe.doctor.rules import faults
 from clprobe.host import vendors
 from clprobe.host.records import Host
 from clprobe.host.variables import VENDORS
@@ -68,7 +68,7 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
             problem = _unloadable(host, driver, remove)
             is_certain = problem.id == "library-wrong-architecture" or library in host.lacking
             # The library path may be to blame, which only the experiments rule out.
-            fix = problem.fix if is_certain or facts.study_of(driver.name) else NO_FIX
+            fix = problem.fix if is_certain or facts.experiments_on(driver.name) else NO_FIX
             return replace(problem, fix=fix, is_symptom=not is_certain)
         case "loader":
             message = f"{source} names {library}, which is an OpenCL loader and not a driver"
@@ -101,7 +101,7 @@ def _unloadable(host: Host, driver: Driver, remove: Fix) -> Problem:
             message,
             _or(remove, "or install this machine's build"),
         )
-    if driver.registration.is_file or driver.registration.place == "value":  # no package sets a variable
+    if driver.registration.is_file or driver.registration.kind == "value":  # no package sets a variable
         remove = _or(remove, "or reinstall that driver")
     told = re.match(r"(.*): cannot open shared object file: No such file", error)
     missing = told[1] if told else host.lacking.get(library)
@@ -154,8 +154,7 @@ def extra_lines(facts: Facts) -> Iterator[Problem]:
 def nothing_registered(facts: Facts) -> Iterator[Problem]:
     host, drivers = facts.host, facts.inventory.drivers
     if all(driver.registration.bundled for driver in drivers):
-        message = f"no OpenCL driver is registered in {host.setting}"
-        message += " or by a graphics driver" if host.os_name == "windows" else ""
+        message = f"no OpenCL driver is registered in {host.setting}{advice.on(host).other_registrars}"
         if drivers:
             message += ": other programs will find no device"
         severity: Severity = "warning" if drivers else "error"

@@ -1,5 +1,6 @@
 """Findings about drivers that load, yet do not deliver."""
 
+import os
 from collections.abc import Iterator
 
 from clprobe.common.fixes import (
@@ -11,10 +12,10 @@ from clprobe.common.fixes import (
     run,
 )
 from clprobe.common.problems import Problem, Severity
-from clprobe.doctor import advice, remedies
-from clprobe.doctor.conclude import faults
 from clprobe.doctor.facts import SYSTEM_LOADER, Facts
-from clprobe.doctor.remedies import unregister
+from clprobe.doctor.fixes import advice, remedies
+from clprobe.doctor.fixes.remedies import unregister
+from clprobe.doctor.rules import faults
 from clprobe.host.caches import POCL_CACHE
 from clprobe.host.variables import FILENAMES
 
@@ -68,7 +69,7 @@ def _rusticl(facts: Facts) -> Iterator[Problem]:
             "is not set" if value is None else f"is {value!r}, which names no Mesa driver with a device here"
         )
         rusticl = next(driver.name for driver in facts.inventory.drivers if driver.is_rusticl)
-        if facts.study_of(rusticl):  # had it helped, the experiment's finding would replace this one
+        if facts.experiments_on(rusticl):  # had it helped, the experiment's finding would replace this one
             message = f"rusticl has no devices, and got none with RUSTICL_ENABLE={wanted}"
             yield Problem(
                 "rusticl-disabled",
@@ -97,7 +98,7 @@ def clash(facts: Facts) -> Iterator[Problem]:
     if conflict := facts.clash:
         # The last is the one to remove: a card's own driver is never that.
         registrations = sorted(
-            (driver.registration for driver in conflict.drivers), key=lambda icd: _SPARED.get(icd.place, 0)
+            (driver.registration for driver in conflict.drivers), key=lambda icd: _SPARED.get(icd.kind, 0)
         )
         names = " and ".join(icd.name for icd in registrations)
         message = (
@@ -142,7 +143,7 @@ def loaders(facts: Facts) -> Iterator[Problem]:
         )
     elif system.platforms is not None and set(system.platforms) != ours and not is_explained:
         sides = (
-            ("clprobe" if host.os_name == "windows" else "pyopencl's loader", ours - set(system.platforms)),
+            (advice.on(host).our_loader, ours - set(system.platforms)),
             (system.path, set(system.platforms) - ours),
         )
         evidence = tuple(f"only {who} sees: {', '.join(sorted(names))}" for who, names in sides if names)
@@ -152,8 +153,7 @@ def loaders(facts: Facts) -> Iterator[Problem]:
         if host.environment.get(FILENAMES):
             who = "loaders ignore it for an administrator" if host.is_elevated else "older loaders ignore it"
             evidence += (f"{FILENAMES} is set, and {who}",)
-            if host.os_name == "windows":
-                fix = advice.on(host).register(host.environment[FILENAMES].split(";")[0])
+            fix = advice.on(host).register(host.environment[FILENAMES].split(os.pathsep)[0]) or fix
         message = "the system's loader, which C programs use, sees other platforms than pyopencl's"
         unseen = ours - set(system.platforms)
         names = tuple(platform.driver for platform in facts.inventory.platforms if platform.name in unseen)

@@ -10,8 +10,8 @@ from clprobe.common.fixes import (
     run,
 )
 from clprobe.common.problems import Problem
-from clprobe.doctor import remedies
 from clprobe.doctor.facts import Facts
+from clprobe.doctor.fixes import remedies
 from clprobe.host.records import ClosedNode
 
 

@@ -10,7 +10,7 @@ from clprobe.common.fixes import (
 )
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.model import Device
-from clprobe.doctor import remedies
+from clprobe.doctor.fixes import remedies
 from clprobe.host.caches import POCL_PLATFORM
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.shortages import Shortage

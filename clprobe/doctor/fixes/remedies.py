@@ -1,5 +1,6 @@
 """The fixes that several findings share, for the distribution at hand."""
 
+import os
 from typing import TYPE_CHECKING
 
 from clprobe.common.fixes import (
@@ -13,7 +14,7 @@ from clprobe.common.fixes import (
     do,
     run,
 )
-from clprobe.doctor import packages
+from clprobe.doctor.fixes import packages
 from clprobe.host.records import Registration
 from clprobe.host.variables import FILENAMES
 
@@ -48,20 +49,19 @@ def unregister(host: "Host", registration: Registration, remark: str = "") -> Fi
     source = registration.source
     if registration.is_file:
         return do(MoveFile(source, f"{source}.disabled"), remark=remark)
-    if registration.place == "value":
+    if registration.kind == "value":
         return _remove_value(registration, remark)
-    if registration.place == "pack":
+    if registration.kind == "pack":
         return do(RemoveAppPackage("Microsoft.D3DMappingLayers"), remark="removes the compatibility pack")
-    if registration.place == "wheel":
+    if registration.kind == "wheel":
         return run("pip", "uninstall", source)
-    if registration.place:
+    if registration.kind:
         return REINSTALL_THE_GRAPHICS_DRIVER
-    separator = ";" if host.os_name == "windows" else ":"
-    others = host.environment.get(source, "").split(separator)
+    others = host.environment.get(source, "").split(os.pathsep)
     if registration.library in others:
         others.remove(registration.library)
     keeps_others = source == FILENAMES and any(others)
-    return do(SetVariable(source, separator.join(others) if keeps_others else None), remark=remark)
+    return do(SetVariable(source, os.pathsep.join(others) if keeps_others else None), remark=remark)
 
 
 def _remove_value(registration: Registration, remark: str) -> Fix:

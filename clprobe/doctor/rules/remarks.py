@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from clprobe.devices import physical
-from clprobe.doctor.conclude import gpu_drivers
 from clprobe.doctor.facts import PLAIN_LOADER, SYSTEM_LOADER, Facts
+from clprobe.doctor.rules import gpu_drivers
 
 
 def of(facts: Facts) -> Iterator[str]:

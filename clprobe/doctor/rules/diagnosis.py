@@ -4,24 +4,24 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from clprobe.common.problems import Problem
-from clprobe.doctor.conclude import (
+from clprobe.doctor.facts import Facts
+from clprobe.doctor.fixes import sandboxes
+from clprobe.doctor.rules import (
     device_nodes,
     environment,
     gpu_drivers,
     gpus,
     hidden_drivers,
-    places,
     platforms,
     registrations,
     unknown_causes,
 )
-from clprobe.doctor.facts import Facts
 
 Rule = Callable[[Facts], Iterable[Problem]]
 
 # The surest and most specific causes first: this is also the order in which they are suspected.
 DEVICE_FAILURE_RULES: tuple[Rule, ...] = (
-    environment.cures,
+    environment.proven_fixes,
     environment.other_processes,
     gpus.wsl,
     gpus.in_a_service,
@@ -73,7 +73,7 @@ def diagnose(facts: Facts, rules: Sequence[Rule] = RULES) -> list[Problem]:
         if problem.severity == "error":  # what lies behind an error is an error itself
             findings[source] = replace(cause, severity="error")
     container = facts.host.system.container
-    return [replace(problem, fix=places.possible_in(container, problem.fix)) for problem in findings]
+    return [replace(problem, fix=sandboxes.possible_in(container, problem.fix)) for problem in findings]
 
 
 def _cause_among(earlier: Sequence[Problem], symptom: Problem) -> int | None:

@@ -1,7 +1,7 @@
 """Fixes on macOS, where OpenCL is a part of the system."""
 
 from clprobe.common.fixes import Fix, SetVariable, do
-from clprobe.doctor.advice.interface import Advice
+from clprobe.doctor.fixes.general import Advice
 
 
 class MacAdvice(Advice):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 assert sys.platform != "win32"
 
-from clprobe.doctor.program import Loading, Node, Program, ProgramDriver
+from clprobe.doctor.program.records import Loading, Node, Program, ProgramDriver
 from clprobe.host import icd_files, variables, vendors
 from clprobe.host.files import below, files_in, system_root
 from clprobe.host.linux import distribution, nodes, processes

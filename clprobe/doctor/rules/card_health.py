@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
 from clprobe.common.text import format_bytes
-from clprobe.devices.cards.watch import History
+from clprobe.devices.cards.watch import CardHistory
 from clprobe.devices.model import Device
-from clprobe.doctor.conclude import card_errors
+from clprobe.doctor.rules import card_errors
 from clprobe.measure import bench, hardware_limits
 
 # A card that works hard is held at its power limit by design, so that is no finding.
@@ -15,11 +15,11 @@ _HARMFUL_SLOWDOWNS = {"heat": "heat", "power-brake": "the power supply's brake"}
 _CHECK_THE_COOLING = "Check its cooling and power supply."
 
 
-def of_all(cards: Sequence[History]) -> list[Problem]:
+def of_all(cards: Sequence[CardHistory]) -> list[Problem]:
     return [problem for card in cards for problem in (*condition(card), *card_errors.of(card))]
 
 
-def condition(card: History) -> Iterator[Problem]:
+def condition(card: CardHistory) -> Iterator[Problem]:
     device, link, lanes = card.device, card.before.link, card.lanes_under_load
     if link and lanes and lanes < link.full_width:
         message = f"has a link of {lanes} lanes, where card and slot have {link.full_width}"
@@ -47,7 +47,7 @@ def small_coverage(device: Device, covered: int) -> Problem:
     return _warning(device, "memory-mostly-untested", message, "Run the test again when the card is free.")
 
 
-def slowness(result: bench.Result, card: History, suspects: Sequence[Problem]) -> Iterator[Problem]:
+def slowness(result: bench.Result, card: CardHistory, suspects: Sequence[Problem]) -> Iterator[Problem]:
     """`suspects` are the other findings about the cards."""
     evidence = []
     for name, limit in result.limits.items():

@@ -2,7 +2,7 @@
 
 from clprobe.common.fixes import NO_FIX, Fix
 from clprobe.doctor.facts import Facts
-from clprobe.doctor.program import Program
+from clprobe.doctor.program.records import Program
 from clprobe.host.records import Gpu, Host
 from clprobe.host.vendors import Vendor
 
@@ -10,6 +10,8 @@ from clprobe.host.vendors import Vendor
 class Advice:
     more_rights = Fix("Run clprobe with sudo.")
     why_drivers_are_skipped = "a setting that switches drivers off"
+    other_registrars = ""  # completes "no driver is registered in FOLDER"
+    our_loader = "pyopencl's loader"
     can_hide_drivers = False  # from one program, with a variable
 
     def __init__(self, host: Host) -> None:

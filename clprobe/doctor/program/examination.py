@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from clprobe.common.problems import Problem
 from clprobe.devices.selection import Selector
 from clprobe.doctor.collect import loaders
-from clprobe.doctor.conclude import program as rules
-from clprobe.doctor.conclude.program import Retry
 from clprobe.doctor.examination import Report, examine
 from clprobe.doctor.facts import SYSTEM_LOADER
-from clprobe.doctor.program import Listed, Program
+from clprobe.doctor.program import rules
+from clprobe.doctor.program.records import Listed, Program
+from clprobe.doctor.program.rules import Retry
 from clprobe.host import variables
 from clprobe.worker.session import Session
 

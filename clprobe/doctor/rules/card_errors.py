@@ -6,7 +6,7 @@ from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem, Severity
 from clprobe.common.text import counted
 from clprobe.devices.cards.state import COUNTERS
-from clprobe.devices.cards.watch import History
+from clprobe.devices.cards.watch import CardHistory
 
 # From NVIDIA's catalogue of Xid events. Most of the others are faults of a program, perhaps someone else's.
 _HARDWARE_XIDS = {
@@ -30,7 +30,7 @@ _WATCH_IT = Fix("The data was right. If the count keeps rising, contact the card
 _CHECK_THE_SLOT = Fix("Turn the machine off, and check the card's slot, riser, power cables and cooling.")
 
 
-def of(card: History) -> Iterator[Problem]:
+def of(card: CardHistory) -> Iterator[Problem]:
     yield from _lost(card)
     yield from _memory(card)
     yield from _xids(card)
@@ -42,14 +42,14 @@ def unlisted_lost(count: int) -> Problem:
     return Problem("card-lost", "error", message, _CHECK_THE_SLOT, ("`nvidia-smi` names the address",))
 
 
-def _lost(card: History) -> Iterator[Problem]:
+def _lost(card: CardHistory) -> Iterator[Problem]:
     if card.after.is_lost:
         yield _finding(
             card, "card-lost", "error", "is lost: it no longer answers on the bus", _CHECK_THE_SLOT
         )
 
 
-def _memory(card: History) -> Iterator[Problem]:
+def _memory(card: CardHistory) -> Iterator[Problem]:
     states = card.before, card.after
     uncorrected = max(state.uncorrected_errors or 0 for state in states)
     has_failed = any(state.repair_failed for state in states)
@@ -76,7 +76,7 @@ def _memory(card: History) -> Iterator[Problem]:
         )
 
 
-def _xids(card: History) -> Iterator[Problem]:
+def _xids(card: CardHistory) -> Iterator[Problem]:
     known = _HARDWARE_XIDS | _WARNING_XIDS
     events = ", ".join(f"Xid {xid} ({known[xid]})" for xid in card.xids if xid in known)
     if any(xid in _HARDWARE_XIDS for xid in card.xids):
@@ -86,7 +86,7 @@ def _xids(card: History) -> Iterator[Problem]:
         yield _finding(card, "card-xid", "warning", f"reported {events}", _WATCH_IT)
 
 
-def _link(card: History) -> Iterator[Problem]:
+def _link(card: CardHistory) -> Iterator[Problem]:
     minutes = (card.readings[-1].elapsed_s - card.readings[0].elapsed_s) / 60
     risen = _risen(card, _RETRIES_IN_A_MINUTE * max(minutes, 1), "link_replays", "link_errors")
     if risen := risen + _risen(card, 0, "fatal_link_errors"):
@@ -94,9 +94,9 @@ def _link(card: History) -> Iterator[Problem]:
         yield _finding(card, "link-errors", "warning", f"had {' and '.join(risen)} in this run", fix)
 
 
-def _risen(card: History, harmless: float, *counters: str) -> list[str]:
+def _risen(card: CardHistory, harmless: float, *counters: str) -> list[str]:
     return [counted(card.rise(name), COUNTERS[name]) for name in counters if card.rise(name) > harmless]
 
 
-def _finding(card: History, name: str, severity: Severity, message: str, fix: Fix) -> Problem:
+def _finding(card: CardHistory, name: str, severity: Severity, message: str, fix: Fix) -> Problem:
     return Problem(name, severity, f"{card.device.located} {message}", fix, device=card.device.id)

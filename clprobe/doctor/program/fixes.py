@@ -1,7 +1,7 @@
 """Rewrites a fix that is meant for this shell, so that it reaches the user's program."""
 
 from clprobe.common.fixes import Fix, JoinGroup, SetToNewFolder, SetVariable, do
-from clprobe.doctor.program import Program
+from clprobe.doctor.program.records import Program
 
 
 def for_program(program: Program, fix: Fix) -> Fix:

@@ -9,8 +9,8 @@ from clprobe.common.fixes import (
 )
 from clprobe.common.problems import Problem
 from clprobe.devices import physical
-from clprobe.doctor import advice, remedies
 from clprobe.doctor.facts import Facts
+from clprobe.doctor.fixes import advice, remedies
 from clprobe.host import variables, vendors
 
 

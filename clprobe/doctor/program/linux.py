@@ -10,15 +10,13 @@ assert sys.platform != "win32"
 
 from clprobe.common.problems import InputError, Problem
 from clprobe.devices.selection import Selector
-from clprobe.doctor import examination
-from clprobe.doctor.collect import program_facts
-from clprobe.doctor.conclude import program as rules
-from clprobe.doctor.conclude.program import Comparison
 from clprobe.doctor.examination import Report
+from clprobe.doctor.examination import examine as examine_here
 from clprobe.doctor.facts import SYSTEM_LOADER
-from clprobe.doctor.program import Program
-from clprobe.doctor.programs import shared
-from clprobe.doctor.programs.shared import Findings, InSession, Subject
+from clprobe.doctor.program import description, examination, rules
+from clprobe.doctor.program.examination import Findings, InSession, Subject
+from clprobe.doctor.program.records import Program
+from clprobe.doctor.program.rules import Comparison
 from clprobe.host.files import system_root
 from clprobe.host.linux import imitation, inspection, processes, watching
 from clprobe.host.linux.imitation import Surroundings
@@ -33,9 +31,9 @@ def examine(in_session: InSession, selector: Selector, subject: Subject) -> tupl
     ourselves = processes.read(os.getpid())
     if not ourselves:
         raise InputError("watching a program needs /proc")
-    seen = program_facts.main_process(watched)
-    process = program_facts.process_of(watched, seen, ourselves)
-    program = program_facts.describe(watched, seen, process, ourselves, subject.shown)
+    seen = description.main_process(watched)
+    process = description.process_of(watched, seen, ourselves)
+    program = description.describe(watched, seen, process, ourselves, subject.shown)
     place = imitation.of(process, ourselves) if process else None
     if place and not place.is_exact and not _has_our_drivers(program, place):
         place = None
@@ -45,7 +43,7 @@ def examine(in_session: InSession, selector: Selector, subject: Subject) -> tupl
             os.environ.get("CLPROBE_BUNDLED", "") if program.uses_pyopencl else "0"
         )
         work = partial(
-            shared.examine_and_list,
+            examination.examine_and_list,
             selector=selector,
             program=program,
             shell=ourselves.variables or {},
@@ -59,12 +57,12 @@ def examine(in_session: InSession, selector: Selector, subject: Subject) -> tupl
     if findings is None:
         place, findings = (
             None,
-            Findings(*in_session(partial(examination.examine, selector=selector), Report())),
+            Findings(*in_session(partial(examine_here, selector=selector), Report())),
         )
     system = findings.report.system_loader
-    program = shared.with_loader(program, system.path if system else "")
+    program = examination.with_loader(program, system.path if system else "")
     if place and program.differences:
-        shell, _ = in_session(partial(shared.listing_through, loader=SYSTEM_LOADER, settings={}), None)
+        shell, _ = in_session(partial(examination.listing_through, loader=SYSTEM_LOADER, settings={}), None)
     program = replace(
         program, platforms=findings.platforms, unseen=(*program.unseen, *_unseen(program, place))
     )
@@ -74,8 +72,8 @@ def examine(in_session: InSession, selector: Selector, subject: Subject) -> tupl
         problems=tuple(findings.problems),
         system_loader=system,
         shell_platforms=shell,
-        shell_drivers=() if place else tuple(shared.working_drivers(findings.report)),
-        shell_nodes=tuple(program_facts.gpu_nodes(Path("/"), ourselves)),
+        shell_drivers=() if place else tuple(examination.working_drivers(findings.report)),
+        shell_nodes=tuple(description.gpu_nodes(Path("/"), ourselves)),
         retries=findings.retries,
         ran_as_its_user=place is not None and (place.user is not None or not program.is_another_users),
         loader_is_condas=os.path.isdir(Path(program.loader or "/").parent.parent / "conda-meta"),
@@ -85,7 +83,7 @@ def examine(in_session: InSession, selector: Selector, subject: Subject) -> tupl
 
 def _has_our_drivers(program: Program, place: Surroundings) -> bool:
     """Whether a process outside its sandbox would find the same ones."""
-    outside = set(program_facts.registrations(Path("/"), place.variables))
+    outside = set(description.registrations(Path("/"), place.variables))
     inside = {(driver.source, driver.library) for driver in program.drivers}
     return inside == outside and all(driver.state != "failed" for driver in program.drivers)
 

@@ -1,0 +1,125 @@
+"""Runs the experiments on one driver, and repeats a change that helped until luck is no explanation."""
+
+import itertools
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from clprobe.common.fixes import NO_FIX, Fix, SetToNewFolder
+from clprobe.devices import fanout
+from clprobe.devices.connection import Connection
+from clprobe.devices.inventory import load_driver, target_of
+from clprobe.devices.model import Device
+from clprobe.doctor.collect import experiments, fix_steps
+from clprobe.doctor.collect.experiments import EXPERIMENTS, FailingDriver
+from clprobe.doctor.collect.fix_steps import Settings
+from clprobe.doctor.facts import RUNS, Attempt, DriverExperiments
+from clprobe.doctor.work import Work
+from clprobe.host import caches
+from clprobe.host.linux import linker_trace
+from clprobe.worker.session import Session
+
+_LANES = 4  # for repetitions; each needs a context on the device
+_repetitions = itertools.count(1)
+
+
+@dataclass(frozen=True)
+class Experimenter:
+    session: Session
+    failing: FailingDriver
+    work: Work
+    settings: Settings  # those with which it failed
+
+    def try_everything(self) -> DriverExperiments:
+        failing = self.failing
+        # The control changes nothing that matters to a driver, and shows what the linker does.
+        trace: Path | None = None
+        with suppress(OSError):
+            trace = Path(self.session.scratch_folder(), "linker") if failing.uses_ld_so else None
+        control = experiments.setting(linker_trace.tracing(trace)) if trace else NO_FIX
+        rows = [row for row in EXPERIMENTS if failing.uses_ld_so or not row.needs_ld_so]
+        planned = [(row.finding, fix) for row in rows for fix in row.changes(failing)]
+        runs = [partial(self.run, control, False), *(partial(self._run_with, fix) for _, fix in planned)]
+        lanes = 1 if self.work.is_heavy else None
+        unchanged, *gains = fanout.side_by_side(self.session, lambda run: run(), runs, lanes)
+        attempts = [Attempt(finding, fix, gain) for (finding, fix), gain in zip(planned, gains, strict=True)]
+        missing = linker_trace.missing(trace) if trace else None
+        if missing and not unchanged and not any(gains):
+            for fix in experiments.with_their_folders(failing, missing):
+                attempts.append(Attempt("library-off-path", fix, self._run_with(fix)))
+        hopeful = [attempt for attempt in attempts if attempt.gained and not unchanged]
+        proven = next((attempt for attempt in hopeful if self._is_no_luck(attempt.fix)), None)
+        return DriverExperiments(
+            failing.driver.name, self.work.name, tuple(attempts), proven, bool(unchanged), missing
+        )
+
+    def run(self, fix: Fix, with_empty_caches: bool) -> str:
+        """In new processes. Gives the name of a device that then does the work, or nothing."""
+        settings = self.settings
+        if with_empty_caches:
+            was_rescued = caches.POCL_CACHE in settings
+            settings = caches.arrange(self.session.scratch_folder, fresh=True, rescue=was_rescued).environment
+        try:
+            settings = fix_steps.settings_after(self.session, fix, settings)
+        except OSError:
+            return ""
+        registration = self.failing.driver.registration
+        target = replace(target_of(registration, settings, is_experiment=True), repetition=next(_repetitions))
+        driver = load_driver(self.session, registration, target)
+        gained = "" if driver.fault else self._do_work(_without(driver.devices, self.failing.healthy))
+        self.session.dismiss(lambda worker: worker.target == target)
+        return gained
+
+    def _do_work(self, devices: Sequence[Device]) -> str:
+        """Every device that failed must pass. Where none was listed, one new device will do."""
+        originals = self.failing.failed or devices[:1]
+        if not originals or len(devices) < len(originals):
+            return ""
+        for device, original in zip(devices, originals, strict=False):
+            connection = Connection(self.session, device)
+            passes = self.work.passes(connection, original)
+            connection.release()
+            if not passes:
+                return ""
+        return devices[0].name or "a device"
+
+    def _run_with(self, fix: Fix) -> str:
+        return self.run(fix, with_empty_caches=not _is_about_a_cache(fix))
+
+    def _is_no_luck(self, fix: Fix) -> bool:
+        """Runs with and without the fix take turns, as a fault may also end by itself."""
+
+        def fails_without() -> bool:
+            return not self.run(NO_FIX, with_empty_caches=not _is_about_a_cache(fix))
+
+        return self.all_hold([fails_without, lambda: bool(self._run_with(fix))] * (RUNS - 1))
+
+    def all_hold(self, claims: Sequence[Callable[[], bool]]) -> bool:
+        refuted = threading.Event()
+
+        def test(claim: Callable[[], bool]) -> None:
+            if not refuted.is_set() and not claim():
+                refuted.set()
+
+        fanout.side_by_side(self.session, test, claims, 1 if self.work.is_heavy else _LANES)
+        return not refuted.is_set()
+
+
+def _is_about_a_cache(fix: Fix) -> bool:
+    """Other fixes are tried with empty caches, or one run could pass on what another has built."""
+    return any(isinstance(step, SetToNewFolder) for step in fix.steps)
+
+
+def _without(devices: Sequence[Device], known: Sequence[Device]) -> list[Device]:
+    """Equal cards may have nothing to tell them apart but their place in the list."""
+    rest = list(devices)
+    for other in known:
+        same = [device for device in rest if device.route.identity == other.route.identity]
+        if same:
+            rest.remove(
+                next((device for device in same if device.route.address == other.route.address), same[0])
+            )
+    return rest

@@ -1,0 +1,1 @@
+"""What to advise, by system and by package."""

@@ -1,0 +1,1 @@
+"""`doctor -- PROGRAM` and `doctor --pid`: all about the user's own program."""

@@ -1,1 +1,0 @@
-"""`doctor -- PROGRAM` and `doctor --pid`. Each system's module has the same `examine`."""
