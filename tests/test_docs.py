@@ -5,6 +5,9 @@ import re
 import pytest
 from rig import GPU, PROJECT
 
+from clprobe.common.findings import FINDINGS
+from clprobe.common.problems import Problem
+
 
 def page(name):
     return (PROJECT / name).read_text()
@@ -74,11 +77,17 @@ def test_every_probe_is_in_the_table(rig):
     assert re.findall(r"^\| `(HAVE_\w+)`", page("docs/probes.md"), re.M) == listed
 
 
-def test_every_problem_id_is_documented():
+def test_the_docs_list_exactly_the_table_of_findings():
+    tables = page("docs/troubleshooting.md") + page("docs/json.md").partition("## Problem ids")[2]
+    first_cells = " ".join(re.findall(r"^\| (`[a-z][^|]*)\|", tables, re.M))
+    assert set(re.findall(r"`([a-z-]+)`", first_cells)) == set(FINDINGS)
+
+
+def test_a_problem_must_be_in_the_table_of_findings():
     source = "".join(path.read_text() for path in (PROJECT / "clprobe").rglob("*.py"))
-    ids = set(re.findall(r'Problem\(\s*"([\w-]+)"', source))
-    documented = page("docs/troubleshooting.md") + page("docs/json.md")
-    assert len(ids) > 40 and {each for each in ids if f"`{each}`" not in documented} == set()
+    assert set(re.findall(r'Problem\(\s*"([\w-]+)"', source)) <= set(FINDINGS)
+    with pytest.raises(ValueError, match="no-such-id"):
+        Problem("no-such-id", "error", "")
 
 
 def test_links_lead_somewhere():

@@ -1,11 +1,11 @@
 """Runs the checks: every matching device must work and meet every requirement."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from clprobe.check import allowances, cards, requirements, speed
+from clprobe.check import cards, requirements, speed
 from clprobe.check.records import Check, Requirements, compared
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
@@ -37,7 +37,7 @@ def run(
     with Watch(session, devices) as watch:
         checks, all_work = _of_work(session, inventory, selector, devices, watch, needs)
         histories = watch.finish()
-    session.report(*allowances.without_repeats(card_health.of_all(histories), session.problems))
+    session.report(*_without_repeats(card_health.of_all(histories), session.problems))
     checks += [check for history in histories for check in cards.of_card(history)]
     checks += cards.of_machine(session, inventory, selector, devices)
 
@@ -46,7 +46,7 @@ def run(
         session.report(*explain.driver_conflicts(session, inventory, devices))
     checks += _in_hindsight(session, needs.strict)
     placed = (_with_its_place(check, devices, session.problems) for check in checks)
-    return [allowances.applied(check, session.allowed) for check in placed], histories
+    return [_with_allowance(check, session.allowed) for check in placed], histories
 
 
 def _of_work(
@@ -187,3 +187,16 @@ def _in_hindsight(session: Session, strict: bool) -> Iterator[Check]:
         yield replace(
             compared("strict", not warnings, "no warnings", found, numbers=(0, len(warnings))), cause=names
         )
+
+
+def _with_allowance(check: Check, allowed: Collection[str]) -> Check:
+    """A check that failed only through an allowed problem is skipped, and never passed."""
+    if check.ok or check.problem not in allowed:
+        return check
+    return replace(check, ok=True, skipped=True, message=f"{check.message} (--allow {check.problem})")
+
+
+def _without_repeats(findings: Sequence[Problem], reported: Sequence[Problem]) -> list[Problem]:
+    """A busy card is a shared one, and needs no second allowance for that."""
+    busy = {problem.device for problem in reported if problem.id == "device-busy" and problem.allowed}
+    return [problem for problem in findings if problem.id != "device-shared" or problem.device not in busy]

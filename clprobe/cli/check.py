@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clprobe.check import allowances
 from clprobe.check.records import Baseline, Requirements
 from clprobe.cli import selftest_options
 from clprobe.cli.options import (
@@ -25,6 +24,7 @@ from clprobe.cli.options import (
 from clprobe.cli.reports import ReportingCommand, junit_option
 from clprobe.cli.run import emit, run
 from clprobe.commands import check
+from clprobe.common import findings
 from clprobe.common.files import refuse_overwriting, write_atomically
 from clprobe.common.problems import InputError, suggestion
 from clprobe.common.text import Size, Version
@@ -46,15 +46,12 @@ def _version(text: str) -> Version:
 
 def _problem_ids(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     ids = tuple(name.casefold() for name in listed(context, option, values))
-    for name in ids:
-        if name in allowances.NEVER_ALLOWED:
-            raise click.BadParameter(f"{name} cannot be allowed: {allowances.NEVER_ALLOWED[name]}")
-        if name not in allowances.ALLOWABLE:
-            hint = (
-                suggestion(name, allowances.ALLOWABLE)
-                or "Give the id in brackets, as in warning[device-shared]."
-            )
-            raise click.BadParameter(f"check has no problem called {name!r}. {hint}".strip())
+    allowable = findings.having(findings.ALLOWABLE)
+    for name in (name for name in ids if name not in allowable):
+        if name in findings.FINDINGS:
+            raise click.BadParameter(f"{name} cannot be allowed: {findings.FINDINGS[name].meaning}")
+        hint = suggestion(name, allowable) or "Give the id in brackets, as in warning[device-shared]."
+        raise click.BadParameter(f"check has no problem called {name!r}. {hint}".strip())
     return ids
 
 

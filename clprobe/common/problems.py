@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
+from clprobe.common.findings import FINDINGS, Trait
 from clprobe.common.fixes import NO_FIX, Fix
 
 Severity = Literal["error", "warning"]
@@ -29,6 +30,13 @@ class Problem:
     device: str = field(default="", metadata=INTERNAL)
     is_symptom: bool = field(default=False, metadata=INTERNAL)
     cause: str = field(default="", metadata=INTERNAL)  # of a symptom, once it is known
+
+    def __post_init__(self) -> None:
+        if self.id not in FINDINGS:
+            raise ValueError(f"the table of findings has no {self.id!r}")
+
+    def has(self, trait: Trait) -> bool:
+        return trait in FINDINGS[self.id].traits
 
 
 def has_error(problems: Iterable[Problem]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from clprobe.common.findings import CPU_ONLY
 from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
@@ -159,5 +160,4 @@ def _keeps_a_device_away(problem: Problem, selector: Selector) -> bool:
     files = " ".join([*problem.drivers, *problem.files]).casefold()
     if problem.vendor or any(wanted.casefold() in files for wanted in selector.platforms):
         return True
-    is_about_a_cpu = problem.id in ("no-driver", "pocl-cache-unusable")
-    return problem.severity == "error" and not (is_about_a_cpu and selector.types == ("gpu",))
+    return problem.severity == "error" and not (problem.has(CPU_ONLY) and selector.types == ("gpu",))

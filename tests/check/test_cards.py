@@ -10,7 +10,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from rig import CARD_FOLDER, GPU, NVIDIA, PROJECT, SMALL
 
-from clprobe.check import allowances
+from clprobe.common.findings import ALLOWABLE, having
 
 RADEON = (GPU, "vendor=Advanced Micro Devices, Inc.", "name=gfx1030", "pci_bus=1")
 
@@ -198,7 +198,10 @@ def test_every_finding_that_check_can_report_can_be_allowed():
     tables = (PROJECT / "docs/troubleshooting.md").read_text()
     first_cells = "".join(re.findall(r"^\| (`[^|]+)", tables, re.M))
     ids = {id for id in re.findall("`([a-z-]+)`", first_cells) if not id.startswith("program-")}
-    assert ids - allowances.ALLOWABLE == {"below-limit", "no-working-device"}  # of bench and doctor
+    assert ids - having(ALLOWABLE) == {
+        "below-limit",
+        "no-working-device",
+    }  # of bench and doctor
 
 
 def test_the_metrics_name_each_problem_and_hold_the_counters(cuda):

@@ -26,7 +26,7 @@ def test_a_card_that_fails_at_random_earns_no_fix(rig, skipped):
 
 
 @pytest.mark.parametrize(
-    ("with_fix", "without", "is_cure"),
+    ("with_fix", "without", "is_proven"),
     [
         ("+++++", "-----", True),
         ("++++-", "-----", False),
@@ -34,12 +34,15 @@ def test_a_card_that_fails_at_random_earns_no_fix(rig, skipped):
         ("+++++", "----+", False),
     ],
 )
-def test_one_run_against_it_refutes_a_cure(with_fix, without, is_cure):
+def test_one_run_against_it_refutes_a_fix(with_fix, without, is_proven):
     outcomes = {True: iter(with_fix), False: iter(without)}
-    subject = SimpleNamespace(
-        session=None, lanes=1, run=lambda fix, with_empty_caches: next(outcomes[fix != NO_FIX]).strip("-")
-    )
-    assert experimenter._is_no_luck(subject, setting({"A": None})) == is_cure
+
+    class Scripted(experimenter.Experimenter):
+        def run(self, fix, with_empty_caches):
+            return next(outcomes[fix != NO_FIX]).strip("-")
+
+    one_at_a_time = SimpleNamespace(is_heavy=True)
+    assert Scripted(None, None, one_at_a_time, {})._is_no_luck(setting({"A": None})) == is_proven
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from clprobe.common.findings import DEADLY
 from clprobe.common.problems import Problem
 from clprobe.devices.selection import Selector
 from clprobe.doctor.collect import loaders
@@ -42,7 +43,7 @@ def examine_and_list(
 ) -> Findings:
     report = examine(session, selector)
     loader = program.loader if program.loader and is_exact else SYSTEM_LOADER
-    if any(problem.id in rules.DEADLY for problem in session.problems):
+    if any(problem.has(DEADLY) for problem in session.problems):
         return Findings(report)  # a listing would only meet that again
     platforms = listing_through(session, loader, {})
     changes = [

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from clprobe.common.findings import DEADLY
 from clprobe.common.fixes import Fix, JoinGroup, RunWithDrivers, SetVariable, do, run
 from clprobe.common.problems import Problem, Severity, has_error
 from clprobe.doctor.facts import PLAIN_LOADER, SYSTEM_LOADER, Loader
@@ -14,9 +15,6 @@ from clprobe.host import variables, vendors
 from clprobe.host.records import Host
 from clprobe.host.variables import FILENAMES, VENDORS
 from clprobe.host.vendors import library_stem
-
-# Findings of a driver that takes a whole process down.
-DEADLY = ("driver-crashed", "driver-exited", "driver-hung", "drivers-conflict")
 
 
 @dataclass(frozen=True)
@@ -257,7 +255,7 @@ def _skipped_drivers(facts: Comparison) -> Iterator[Problem]:
 
 def _failure(facts: Comparison, findings: Sequence[Problem]) -> Iterator[Problem]:
     program = facts.program
-    deadly = {name for problem in findings if problem.id in DEADLY for name in problem.drivers}
+    deadly = {name for problem in findings if problem.has(DEADLY) for name in problem.drivers}
     tried = _in_state(program, "loaded", "failed")
     guilty = [driver for driver in tried if deadly & {driver.source, driver.library}]
     if not program.has_failed:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from clprobe.common.findings import BREAKS_DEVICES, SUSPECTED
 from clprobe.common.problems import Problem
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.fixes import sandboxes
@@ -52,8 +53,6 @@ RULES: tuple[Rule, ...] = (
     gpu_drivers.limited,
     gpu_drivers.listed_twice,
 )
-_BREAKING_LISTED_DEVICES = {"device-node-denied", "device-node-missing", "nvidia-version-mismatch"}
-_SUSPECTED_TOO = {"devices-hidden", "pocl-cache-unusable", "rusticl-disabled"}
 
 
 def diagnose(facts: Facts, rules: Sequence[Rule] = RULES) -> list[Problem]:
@@ -86,7 +85,7 @@ def _cause_among(earlier: Sequence[Problem], symptom: Problem) -> int | None:
             explains = not set(problem.drivers).isdisjoint(symptom.drivers)
         else:
             # What keeps a device out of the list does not explain why a listed one fails.
-            fits = not symptom.device or problem.id in _BREAKING_LISTED_DEVICES
+            fits = not symptom.device or problem.has(BREAKS_DEVICES)
             explains = fits and bool(problem.vendor) and problem.vendor == symptom.vendor
         if explains:
             return place
@@ -101,6 +100,6 @@ def _without_repeats(problems: list[Problem]) -> list[Problem]:
     def repeats(problem: Problem) -> bool:
         if problem.is_symptom:
             return problem.device in busy
-        return problem.id in shown & _SUSPECTED_TOO and not problem.verified
+        return problem.has(SUSPECTED) and problem.id in shown and not problem.verified
 
     return [problem for problem in problems if not repeats(problem)]
