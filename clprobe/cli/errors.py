@@ -5,14 +5,13 @@ import errno
 import click
 
 from clprobe.common.files import is_closed_pipe, working_folder_exists
-from clprobe.common.fixes import Fix
+from clprobe.common.fixes import REPORT_THE_BUG, Fix
 from clprobe.common.problems import InputError, Problem
-from clprobe.doctor.fixes import remedies
 from clprobe.doctor.rules import faults
 from clprobe.host import ulimits
 from clprobe.render import streams
 from clprobe.render.problems import problem
-from clprobe.worker.shortages import shortage_in
+from clprobe.worker.faults import shortage_in
 
 
 def explain(error: Exception) -> int:
@@ -47,6 +46,4 @@ def unexpected(error: Exception) -> Problem:
     import traceback
 
     place = traceback.extract_tb(error.__traceback__)[-1]
-    return Problem(
-        "internal-error", "error", message, remedies.REPORT_THE_BUG, (f"{place.filename}:{place.lineno}",)
-    )
+    return Problem("internal-error", "error", message, REPORT_THE_BUG, (f"{place.filename}:{place.lineno}",))

@@ -1,4 +1,7 @@
-"""What every command does around its one call: the session, the output and the exit status."""
+"""What every command does around its one call: the session, the output and the exit status.
+
+What a healthy run does not need is imported where it is used.
+"""
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,13 +11,11 @@ from typing import Generic, TypeVar
 
 import click
 
-from clprobe.cli import errors
 from clprobe.cli.options import Common
 from clprobe.common.problems import Failure, InputError, Problem, has_error
 from clprobe.doctor import explain
-from clprobe.render import json_output, streams
+from clprobe.render import streams
 from clprobe.render.document import Block, Closing, Line, Span
-from clprobe.render.problems import problems as problem_lines
 from clprobe.worker.clock import Clock
 from clprobe.worker.session import Session
 
@@ -52,6 +53,8 @@ def run(
         except InputError:
             raise
         except Exception as error:
+            from clprobe.cli import errors
+
             session.abort()
             session.report(errors.unexpected(error))
         session.report(*explain.incidents(session))
@@ -71,17 +74,26 @@ def emit(
     """Prints the JSON or the text, and gives the exit status. `to_stderr` is for when a file took stdout."""
     problems, last = outcome.problems, closing.piped if closing else None
     if as_json:
+        from clprobe.render import json_output
+
         command = str(click.get_current_context().info_name)
         fields = json_output.fields_of(outcome.result) if fields is None else fields
         streams.write(json_output.dump(command, problems, fields, streams.is_terminal(sys.stdout)))
-        streams.show(problem_lines(problems), stderr=True)
+        _show_problems(problems)
         return 0 if outcome.ok else 1
     if closing and streams.is_terminal(sys.stderr if to_stderr else sys.stdout):
         problems, last = [problem for problem in problems if problem.id != closing.replaces], closing.sentence
     streams.show(text, stderr=to_stderr)
-    streams.show(problem_lines(problems if shows_problems else ()), stderr=True)
+    _show_problems(problems if shows_problems else ())
     streams.show([last] if last else [], stderr=to_stderr)
     return 0 if outcome.ok else 1
+
+
+def _show_problems(problems: Sequence[Problem]) -> None:
+    if problems:
+        from clprobe.render.problems import problems as lines
+
+        streams.show(lines(problems), stderr=True)
 
 
 def _trace(clock: Clock, text: str) -> None:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from clprobe.common.problems import Failure, InputError, Problem
 from clprobe.devices import selection
-from clprobe.devices.cards import sources
 from clprobe.devices.inventory import Inventory, take_inventory
 from clprobe.devices.model import Device, Platform, devices_of
 from clprobe.devices.selection import Selector
@@ -38,6 +37,8 @@ class Choice:
 def look(session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False) -> Choice:
     """Reports broken drivers, and an error for whatever was named and has no match."""
     if with_cards:
+        from clprobe.devices.cards import sources
+
         inventory = sources.prepare_during(session, lambda: take_inventory(session, fresh))
     else:
         inventory = take_inventory(session, fresh)

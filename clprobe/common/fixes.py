@@ -103,3 +103,6 @@ def run(*words: str, remark: str = "", as_root: bool = False) -> Fix:
 
 
 NO_FIX = Fix()
+RUN_THE_DOCTOR = run("clprobe", "doctor", remark="looks for the cause")
+REPORT_THE_BUG = Fix("This is a bug in clprobe; please report it.")
+RAISE_THE_DEADLINE = Fix("Raise --deadline.")

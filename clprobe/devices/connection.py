@@ -1,8 +1,10 @@
 """The only way to a driver: one typed method for each operation. Each raises Fault."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clprobe.common.files import to_bytes
 from clprobe.devices.fault_policy import FaultPolicy
@@ -10,7 +12,6 @@ from clprobe.devices.model import Device
 from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
 from clprobe.host.caches import POCL_PLATFORM
-from clprobe.worker import replies
 from clprobe.worker.client import Reply, Route
 from clprobe.worker.faults import Fault
 from clprobe.worker.operations import (
@@ -30,6 +31,9 @@ from clprobe.worker.operations import (
     vecadd,
 )
 from clprobe.worker.session import Session
+
+if TYPE_CHECKING:
+    from clprobe.worker import replies
 
 
 class DriverConnection:

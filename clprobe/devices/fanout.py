@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from clprobe.devices import physical
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
 from clprobe.worker.session import Session
@@ -49,6 +48,8 @@ def by_driver(devices: Sequence[Device]) -> Sequence[Hashable]:
 
 def by_hardware(devices: Sequence[Device]) -> Sequence[Hashable]:
     """For timings: two platforms must not use one card at once."""
+    from clprobe.devices import physical
+
     group_of = {}
     for place, group in enumerate(physical.group(devices)):
         for device in group:

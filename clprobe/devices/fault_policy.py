@@ -6,11 +6,10 @@ from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
 from clprobe.worker.client import Reply, Route, Worker
-from clprobe.worker.faults import Blame, Fault
+from clprobe.worker.faults import Blame, Fault, shortage_in
 from clprobe.worker.operations import Request, Value, queries, request
 from clprobe.worker.session import Session
 from clprobe.worker.shared_lock import SharedLock
-from clprobe.worker.shortages import shortage_in
 
 Item = TypeVar("Item")
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from clprobe.devices import loader_listing
 from clprobe.devices.connection import DriverConnection
 from clprobe.devices.fanout import both, side_by_side
 from clprobe.devices.model import DEVICE_BASICS, IDENTIFYING, PLATFORM_BASICS, Device, Platform, devices_of
@@ -14,9 +13,8 @@ from clprobe.host import caches, vendors
 from clprobe.host.operating_system import OS
 from clprobe.host.records import Registration
 from clprobe.worker.client import Route, Target
-from clprobe.worker.faults import Fault
+from clprobe.worker.faults import Fault, shortage_in
 from clprobe.worker.session import Session
-from clprobe.worker.shortages import shortage_in
 
 
 @dataclass(frozen=True)
@@ -90,6 +88,8 @@ def take_inventory(session: Session, fresh: bool = False, rescue: bool = True) -
         return side_by_side(session, load_alone, OS.registrations(os.environ))
 
     if OS.MAY_MISS_DRIVERS:
+        from clprobe.devices import loader_listing
+
         loaded, told = both(
             session, load_registered, lambda: loader_listing.ask(session, arranged.environment)
         )

@@ -9,7 +9,6 @@ from clprobe.common.text import parse_version
 from clprobe.devices.decoders import pci_address
 from clprobe.host import vendors
 from clprobe.host.files import system_root
-from clprobe.host.linux import hardware
 from clprobe.worker.client import Route
 
 TYPES = ("gpu", "accelerator", "cpu", "custom")  # the best first
@@ -181,5 +180,7 @@ def _pci_address(values: Mapping[str, Any]) -> str | None:
     if address := values.get("CL_DEVICE_PCI_BUS_INFO_KHR"):
         return str(address)
     if address := values.get("CL_DEVICE_TOPOLOGY_AMD"):
+        from clprobe.host.linux import hardware
+
         return hardware.with_domain(system_root(), address)
     return None if bus is None or slot is None else pci_address(domain or 0, bus, slot, 0)

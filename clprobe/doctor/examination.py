@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from clprobe.common.fixes import (
-    Fix,
-)
+from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem, has_error
 from clprobe.devices import selection
 from clprobe.devices.inventory import Driver, take_inventory

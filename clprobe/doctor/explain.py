@@ -6,15 +6,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from clprobe.common.findings import CPU_ONLY
+from clprobe.common.fixes import RAISE_THE_DEADLINE, RUN_THE_DOCTOR
 from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
-from clprobe.doctor.fixes import remedies
-from clprobe.doctor.rules import faults
-from clprobe.host import ulimits, vendors
+from clprobe.host import vendors
 from clprobe.host.files import system_root
-from clprobe.host.linux import hardware
 from clprobe.host.operating_system import OS
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
@@ -27,7 +25,12 @@ _DOCTOR = "`clprobe doctor` tells more"
 
 def incidents(session: Session) -> list[Problem]:
     """Waits for every driver to exit, and gives the faults that cost no result."""
-    return [faults.of_incident(fault, ulimits.tight(), os.environ) for fault in session.settle()]
+    if not (noted := session.settle()):
+        return []
+    from clprobe.doctor.rules import faults
+    from clprobe.host import ulimits
+
+    return [faults.of_incident(fault, ulimits.tight(), os.environ) for fault in noted]
 
 
 def failures(
@@ -76,13 +79,16 @@ def broken_drivers(inventory: Inventory) -> list[Problem]:
 
 def unused_gpus(device: Device) -> list[Problem]:
     """For a CPU that was taken although nobody asked for one."""
-    root = system_root()
+    from clprobe.host.linux import hardware
+
     cards = [gpu.title for gpu in OS.gpus() if not gpu.is_set_aside]
-    cards += [f"{maker.title} GPU" for maker in map(vendors.named, hardware.wsl_vendors(root)) if maker]
+    cards += [
+        f"{maker.title} GPU" for maker in map(vendors.named, hardware.wsl_vendors(system_root())) if maker
+    ]
     if not cards:
         return []
     message = f"using {device.title}, as no OpenCL driver serves the {', '.join(cards)}"
-    return [Problem("cpu-fallback", "warning", message, remedies.RUN_THE_DOCTOR)]
+    return [Problem("cpu-fallback", "warning", message, RUN_THE_DOCTOR)]
 
 
 def lost_cards(inventory: Inventory) -> tuple[list[str], list[Problem]]:
@@ -98,7 +104,7 @@ def lost_cards(inventory: Inventory) -> tuple[list[str], list[Problem]]:
     addresses = [
         card.pci_address for problem in lost for card in facts.unserved(problem.vendor) if card.pci_address
     ]
-    return addresses, [replace(problem, severity="warning", fix=remedies.RUN_THE_DOCTOR) for problem in lost]
+    return addresses, [replace(problem, severity="warning", fix=RUN_THE_DOCTOR) for problem in lost]
 
 
 def driver_conflicts(session: Session, inventory: Inventory, working: Sequence[Device]) -> list[Problem]:
@@ -119,7 +125,7 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
     """Why no device matches."""
     if session.clock.expired:
         return Problem(
-            "no-device", "error", "the deadline passed before a device was found", remedies.RAISE_THE_DEADLINE
+            "no-device", "error", "the deadline passed before a device was found", RAISE_THE_DEADLINE
         )
     from clprobe.doctor.collect import gathering, unregistered
     from clprobe.doctor.fixes import last_resort

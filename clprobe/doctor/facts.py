@@ -3,11 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from clprobe.common.fixes import (
-    Fix,
-    SetToNewFolder,
-    SetVariable,
-)
+from clprobe.common.fixes import Fix, SetToNewFolder, SetVariable
 from clprobe.devices import physical
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.inventory import Driver, Inventory

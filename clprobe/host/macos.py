@@ -3,12 +3,8 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
-from clprobe.host.records import Gpu, Registration
-
-if TYPE_CHECKING:
-    from clprobe.host.records import Host
+from clprobe.host.records import Gpu, Host, Registration
 
 assert sys.platform != "win32"
 
@@ -30,11 +26,10 @@ def gpus() -> list[Gpu]:
     return []
 
 
-def inspect(unloadable: Iterable[str]) -> "Host":
+def inspect(unloadable: Iterable[str]) -> Host:
     import platform
 
     from clprobe.host import records, ulimits
-    from clprobe.host.records import Host
 
     described = records.describe_system(f"macOS {platform.mac_ver()[0]}".strip())
     return Host(os_name="macos", lists_gpus=False, system=described, tight_ulimits=tuple(ulimits.tight()))

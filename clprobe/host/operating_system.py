@@ -3,12 +3,9 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-from clprobe.host.records import Gpu, Registration
-
-if TYPE_CHECKING:  # a healthy run should not pay for importing it
-    from clprobe.host.records import Host
+from clprobe.host.records import Gpu, Host, Registration
 
 
 class OperatingSystem(Protocol):
@@ -28,7 +25,7 @@ class OperatingSystem(Protocol):
     def gpus(self) -> list[Gpu]:
         """Whether or not an OpenCL driver serves them."""
 
-    def inspect(self, unloadable: Iterable[str]) -> "Host": ...
+    def inspect(self, unloadable: Iterable[str]) -> Host: ...
 
     def is_administrator(self) -> bool: ...
 

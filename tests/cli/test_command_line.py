@@ -153,3 +153,13 @@ def test_help_puts_a_commands_own_options_first(rig):
         "For BOINC",
         "Examples",
     ]
+
+
+def test_devices_imports_only_what_it_needs(healthy):
+    script = "import atexit, sys; from clprobe.cli.main import main; "
+    script += "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
+    modules = healthy.execute(sys.executable, "-c", script, "devices").err.split()
+    ours = [name for name in modules if name.startswith("clprobe")]
+    unneeded = ("clprobe.doctor.rules", "clprobe.devices.cards", "clprobe.render.shells", "clprobe.measure")
+    assert 0 < len(ours) <= 53 and not [name for name in ours if name.startswith(unneeded)]
+    assert not {"numpy", "pyopencl", "rich", "psutil"} & set(modules)

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from clprobe.devices.fault_policy import FaultPolicy, is_unforgivable, retry_for, with_shortage
 from clprobe.worker.client import Route, Target
 from clprobe.worker.clock import Clock
-from clprobe.worker.faults import Fault, describe_end
+from clprobe.worker.faults import Fault, Shortage, describe_end, shortage_in
 from clprobe.worker.session import Session
-from clprobe.worker.shortages import Shortage, shortage_in
 
 FULL = Shortage("disk", "No space left on device")
 DEVICE, HOST = "alone on the device", "alone on the host"

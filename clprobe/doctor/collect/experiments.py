@@ -5,12 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from clprobe.common.fixes import (
-    Fix,
-    SetToNewFolder,
-    SetVariable,
-    do,
-)
+from clprobe.common.fixes import Fix, SetToNewFolder, SetVariable, do
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
 from clprobe.host import variables

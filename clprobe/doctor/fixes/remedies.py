@@ -1,7 +1,6 @@
 """The fixes that several findings share, for the distribution at hand."""
 
 import os
-from typing import TYPE_CHECKING
 
 from clprobe.common.fixes import (
     Fix,
@@ -15,14 +14,9 @@ from clprobe.common.fixes import (
     run,
 )
 from clprobe.doctor.fixes import packages
-from clprobe.host.records import Registration
+from clprobe.host.records import Host, Registration
 from clprobe.host.variables import FILENAMES
 
-if TYPE_CHECKING:  # a healthy run should not pay for importing it
-    from clprobe.host.records import Host
-
-RUN_THE_DOCTOR = run("clprobe", "doctor", remark="looks for the cause")
-REPORT_THE_BUG = Fix("This is a bug in clprobe; please report it.")
 INTELS_OWN = (
     "Install Intel's compute runtime from Intel's own releases, as your distribution has no known package."
 )
@@ -30,22 +24,21 @@ REINSTALL_THE_GRAPHICS_DRIVER = Fix("Install the graphics driver again, from the
 LEAVE_THE_SERVICE = Fix(
     "Run it as a user who is logged in, and not as a service. Or update the graphics driver."
 )
-RAISE_THE_DEADLINE = Fix("Raise --deadline.")
 CONDA_BRIDGE = do(Install("conda", ("ocl-icd-system",)))  # lets conda's loader see the system's drivers
 
 
-def install(need: str, host: "Host", otherwise: str, remark: str = "") -> Fix:
+def install(need: str, host: Host, otherwise: str, remark: str = "") -> Fix:
     """`otherwise` is the advice where no package is known."""
     names = packages.names(need, host.distribution)
     return do(Install(host.distribution.family, names), remark=remark) if names else Fix(otherwise)
 
 
-def rusticl(host: "Host", mesa_drivers: str, otherwise: str) -> Fix:
+def rusticl(host: Host, mesa_drivers: str, otherwise: str) -> Fix:
     fix = install("rusticl", host, otherwise)
     return do(*fix.steps, SetVariable("RUSTICL_ENABLE", mesa_drivers)) if fix.steps and mesa_drivers else fix
 
 
-def unregister(host: "Host", registration: Registration, remark: str = "") -> Fix:
+def unregister(host: Host, registration: Registration, remark: str = "") -> Fix:
     source = registration.source
     if registration.is_file:
         return do(MoveFile(source, f"{source}.disabled"), remark=remark)

@@ -2,13 +2,7 @@
 
 from collections.abc import Iterator
 
-from clprobe.common.fixes import (
-    NO_FIX,
-    Fix,
-    JoinGroup,
-    do,
-    run,
-)
+from clprobe.common.fixes import NO_FIX, Fix, JoinGroup, do, run
 from clprobe.common.problems import Problem
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.fixes import remedies

@@ -2,12 +2,7 @@
 
 from collections.abc import Iterator
 
-from clprobe.common.fixes import (
-    Fix,
-    SetVariable,
-    do,
-    run,
-)
+from clprobe.common.fixes import Fix, SetVariable, do, run
 from clprobe.common.problems import Problem
 from clprobe.common.text import format_bytes
 from clprobe.devices.cards.state import CardState

@@ -2,22 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from clprobe.common.fixes import (
-    NO_FIX,
-    Fix,
-)
+from clprobe.common.fixes import NO_FIX, RAISE_THE_DEADLINE, REPORT_THE_BUG, Fix
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.model import Device
 from clprobe.doctor.fixes import remedies
 from clprobe.host.caches import POCL_PLATFORM
-from clprobe.worker.faults import Blame, Fault
-from clprobe.worker.shortages import Shortage
+from clprobe.host.records import Host
+from clprobe.worker.faults import Blame, Fault, Shortage
 from clprobe.worker.status import NO_MEMORY
-
-if TYPE_CHECKING:  # a healthy run should not pay for importing it
-    from clprobe.host.records import Host
 
 _ANOTHER_PROCESS = Fix(
     "Look for another process that has filled the device's memory or holds it in exclusive mode."
@@ -29,9 +22,9 @@ def of_fault(fault: Fault, tight_ulimits: Sequence[str], severity: Severity = "e
     """The fix is left empty where only experiments could tell."""
     message, evidence = str(fault), fault.last_words
     if fault.kind == "bug":
-        return Problem("internal-error", "error", message, remedies.REPORT_THE_BUG)
+        return Problem("internal-error", "error", message, REPORT_THE_BUG)
     if fault.kind == "deadline":
-        return Problem("deadline-passed", severity, message, remedies.RAISE_THE_DEADLINE)
+        return Problem("deadline-passed", severity, message, RAISE_THE_DEADLINE)
     if fault.kind == "busy":
         return Problem("device-busy", severity, message, _ANOTHER_PROCESS, evidence, is_symptom=True)
     if fault.kind in ("starved", "killed"):
@@ -74,7 +67,7 @@ def for_shortage(shortage: Shortage | None, tight_ulimits: Sequence[str], fault:
     return Fix("Free some of the host's memory, or raise the limits of this container or job.")
 
 
-def of_failure(device: Device, failure: Fault | str, host: "Host") -> Problem:
+def of_failure(device: Device, failure: Fault | str, host: Host) -> Problem:
     """A fault while working on a device, or the words for what it got wrong."""
     if isinstance(failure, str):
         problem = Problem(
@@ -85,7 +78,7 @@ def of_failure(device: Device, failure: Fault | str, host: "Host") -> Problem:
     return replace(problem, vendor=device.gpu_vendor, drivers=(device.driver,), device=device.id)
 
 
-def _of_device_fault(device: Device, fault: Fault, host: "Host") -> Problem:
+def _of_device_fault(device: Device, fault: Fault, host: Host) -> Problem:
     problem = of_fault(fault, host.tight_ulimits)
     log = tuple(line[:300] for line in fault.log.strip().splitlines()[:3]) if fault.phase == "build" else ()
     problem = replace(
@@ -113,7 +106,7 @@ def _of_device_fault(device: Device, fault: Fault, host: "Host") -> Problem:
     return problem if fault.is_death else replace(problem, id="device-failed")
 
 
-def _lacks_linker(device: Device, printed: str, host: "Host") -> bool:
+def _lacks_linker(device: Device, printed: str, host: Host) -> bool:
     # Distributions' PoCL may call the linker by its full path; the bundled one searches PATH.
     lacks_ld = not host.has_linker and (device.bundled or "linker command failed" in printed)
     return device.platform == POCL_PLATFORM and (lacks_ld or "cannot find -l" in printed)

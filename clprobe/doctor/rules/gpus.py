@@ -3,10 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from clprobe.common.fixes import (
-    Fix,
-    run,
-)
+from clprobe.common.fixes import Fix, run
 from clprobe.common.problems import Problem
 from clprobe.devices import physical
 from clprobe.doctor.facts import Facts

@@ -3,14 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from clprobe.common.fixes import (
-    NO_FIX,
-    Fix,
-    SetToNewFolder,
-    SetVariable,
-    do,
-    run,
-)
+from clprobe.common.fixes import NO_FIX, Fix, SetToNewFolder, SetVariable, do, run
 from clprobe.common.problems import Problem, Severity
 from clprobe.doctor.facts import SYSTEM_LOADER, Facts
 from clprobe.doctor.fixes import advice, remedies

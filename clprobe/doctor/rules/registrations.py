@@ -7,14 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from clprobe.common.fixes import (
-    NO_FIX,
-    Fix,
-    SetVariable,
-    WriteFile,
-    do,
-    run,
-)
+from clprobe.common.fixes import NO_FIX, Fix, SetVariable, WriteFile, do, run
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
 from clprobe.doctor.facts import Facts

@@ -2,12 +2,7 @@
 
 from dataclasses import replace
 
-from clprobe.common.fixes import (
-    Fix,
-    SetVariable,
-    do,
-    run,
-)
+from clprobe.common.fixes import RUN_THE_DOCTOR, Fix, SetVariable, do, run
 from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Driver
 from clprobe.doctor.facts import DriverExperiments, Facts
@@ -19,7 +14,7 @@ def explained(facts: Facts, symptom: Problem) -> Problem:
     driver = next((driver for driver in facts.inventory.drivers if driver.name in symptom.drivers), None)
     experiments = facts.experiments_on(driver.name) if driver else None
     if not driver or not experiments or symptom.id.startswith("library-"):  # those name their cause
-        return replace(symptom, fix=symptom.fix or remedies.RUN_THE_DOCTOR)
+        return replace(symptom, fix=symptom.fix or RUN_THE_DOCTOR)
     return replace(
         symptom,
         evidence=(*symptom.evidence, _what_was_tried(experiments)),

@@ -4,16 +4,11 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from clprobe.host import icd_files
 from clprobe.host.files import system_root
-from clprobe.host.linux import hardware
-from clprobe.host.records import Gpu, Registration
+from clprobe.host.records import Gpu, Host, Registration
 from clprobe.host.variables import FILENAMES, VENDORS
-
-if TYPE_CHECKING:
-    from clprobe.host.records import Host
 
 assert sys.platform != "win32"
 
@@ -38,10 +33,12 @@ def showing_only(libraries: Sequence[str], new_folder: Callable[[], str] | None)
 
 
 def gpus() -> list[Gpu]:
+    from clprobe.host.linux import hardware
+
     return hardware.gpus(system_root())
 
 
-def inspect(unloadable: Iterable[str]) -> "Host":
+def inspect(unloadable: Iterable[str]) -> Host:
     from clprobe.host.linux import inspection
 
     return inspection.inspect(system_root(), unloadable)

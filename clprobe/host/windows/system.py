@@ -11,17 +11,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 assert sys.platform == "win32"
 
 from clprobe.host import vendors
-from clprobe.host.records import NEEDS_RESTART, Gpu, Registration
-
-if TYPE_CHECKING:
-    from clprobe.host.records import Host
-
-
+from clprobe.host.records import NEEDS_RESTART, Gpu, Host, Registration
 from clprobe.host.variables import FILENAMES
 from clprobe.host.windows import devices
 
@@ -166,11 +161,10 @@ def _beside_graphics_drivers() -> Iterator[str]:
         yield from filter(os.path.isfile, paths)
 
 
-def inspect(unloadable: Iterable[str]) -> "Host":
+def inspect(unloadable: Iterable[str]) -> Host:
     import platform
 
     from clprobe.host import records
-    from clprobe.host.records import Host
     from clprobe.host.windows import dlls
 
     libraries = list(unloadable)
