@@ -1,5 +1,6 @@
-/* A small OpenCL program: `client LOADER [wait] [abort] [fail]` opens that loader and lists its platforms. */
+/* A small OpenCL program. `client LOADER WORD...` opens that loader, lists its platforms, and does as the words say. */
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,9 @@ int main(int count, char **words)
     fflush(stdout);
     for (int i = 2; i < count; i++) {
         if (!strcmp(words[i], "wait")) pause();
+        if (!strcmp(words[i], "linger")) sleep(1);
+        if (!strcmp(words[i], "leave") && chdir("/")) abort();
+        if (!strcmp(words[i], "prompt")) signal(SIGINT, SIG_IGN), puts("ready"), fflush(stdout), getchar();
         if (!strcmp(words[i], "abort")) abort();
         if (!strcmp(words[i], "fail")) return 3;
     }

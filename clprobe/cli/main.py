@@ -117,9 +117,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             encoding = "utf-8" if sys.platform == "win32" else None  # as in files that clprobe writes
             stream.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
-    _prepare_signals()
+    ignored = _prepare_signals()
     try:
-        sys.exit(clprobe.main(prog_name="clprobe", standalone_mode=False))
+        sys.exit(clprobe.main(prog_name="clprobe", standalone_mode=False, obj=ignored))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
@@ -133,15 +133,22 @@ def main() -> None:
         gc.freeze()  # spares the collection at exit
 
 
-def _prepare_signals() -> None:
+def _prepare_signals() -> list[int]:
+    """Gives those that were ignored, for a program that `doctor` starts."""
+
     def interrupt(number: int, frame: object) -> None:
         raise KeyboardInterrupt(number)
 
+    names = (name for name in ("SIGINT", "SIGTERM", "SIGCHLD") if hasattr(signal, name))
+    ignored = [
+        number for name in names if signal.getsignal(number := getattr(signal, name)) is signal.SIG_IGN
+    ]
     signal.signal(signal.SIGTERM, interrupt)
     if sys.platform != "win32":
         if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as nohup sets it
             signal.signal(signal.SIGHUP, interrupt)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # where it is ignored, a crash looks like status 0
+    return ignored
 
 
 def _die_of(interruption: BaseException | None) -> NoReturn:

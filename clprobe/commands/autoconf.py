@@ -101,7 +101,7 @@ def _errors(
             name = "probe-undecided"
             message = f"{macros} could not be decided on {device.title}: {first.detail}"
         evidence = (*cause.evidence, f"See {first.log}.") if first.log else cause.evidence
-        evidence += (f"cause: {cause.cause}",) if cause.cause else ()
+        evidence += (f"cause: {cause.cause.message}",) if cause.cause else ()
         if cause.id == "internal-error":
             errors.append(cause)
         errors.append(replace(cause, id=name, message=message, evidence=evidence))

@@ -100,6 +100,7 @@ FINDINGS = {
     "program-lacks-devices": Finding("this shell has devices that the program lacks"),
     "program-lacks-drivers": Finding("this shell has drivers that the program lacks"),
     "program-lacks-nodes": Finding("the program's sandbox lacks device files"),
+    "variable-differs": Finding("a driver works only with a variable as this shell has it"),
     "program-first-platform": Finding("the program's first platform has no GPU"),
     "program-skips-drivers": Finding("the program did not load a registered driver"),
     "program-no-opencl": Finding("the program did not load OpenCL"),

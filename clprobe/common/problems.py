@@ -1,7 +1,7 @@
 """The one shape in which every command reports trouble."""
 
-from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
 from clprobe.common.findings import FINDINGS, Trait
@@ -29,7 +29,7 @@ class Problem:
     files: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # of drivers, further ones too
     device: str = field(default="", metadata=INTERNAL)
     is_symptom: bool = field(default=False, metadata=INTERNAL)
-    cause: str = field(default="", metadata=INTERNAL)  # of a symptom, once it is known
+    cause: "Problem | None" = field(default=None, metadata=INTERNAL)  # the first of its chain, once known
 
     def __post_init__(self) -> None:
         if self.id not in FINDINGS:
@@ -37,6 +37,35 @@ class Problem:
 
     def has(self, trait: Trait) -> bool:
         return trait in FINDINGS[self.id].traits
+
+    @property
+    def root(self) -> tuple[str, str]:
+        """The same for a cause and for all its symptoms."""
+        first = self.cause if self.is_symptom and self.cause else self
+        return first.id, first.message
+
+    def following(self, cause: "Problem") -> "Problem":
+        """As its symptom."""
+        return replace(
+            self, fix=cause.fix, verified=cause.verified, is_symptom=True, cause=cause.cause or cause
+        )
+
+
+def by_cause(problems: Iterable[Problem]) -> list[list[Problem]]:
+    """Each cause, followed by its symptoms."""
+    groups: dict[tuple[str, str], list[Problem]] = {}
+    for problem in sorted(problems, key=lambda problem: problem.is_symptom and problem.cause is not None):
+        groups.setdefault(problem.root, []).append(problem)
+    return list(groups.values())
+
+
+def with_causes_as_errors(problems: Sequence[Problem]) -> list[Problem]:
+    """What lies behind an error is an error itself."""
+    roots = {problem.root for problem in problems if problem.severity == "error"}
+    return [
+        replace(problem, severity="error") if (problem.id, problem.message) in roots else problem
+        for problem in problems
+    ]
 
 
 def has_error(problems: Iterable[Problem]) -> bool:

@@ -1,24 +1,25 @@
 """The whole examination, and the records that `doctor` shows."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from clprobe.common.fixes import Fix
-from clprobe.common.problems import Problem, has_error
+from clprobe.common.problems import Problem, with_causes_as_errors
 from clprobe.devices import selection
 from clprobe.devices.inventory import Driver, take_inventory
 from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor.collect import gathering, unregistered
-from clprobe.doctor.facts import Loader
+from clprobe.doctor.facts import Facts, Loader
 from clprobe.doctor.fixes import last_resort
 from clprobe.doctor.program.records import Program
-from clprobe.doctor.rules import hidden_drivers, remarks
-from clprobe.doctor.rules.diagnosis import diagnose
+from clprobe.doctor.rules import diagnosis, hidden_drivers, remarks
 from clprobe.host.records import Gpu, System
 from clprobe.measure import vecadd
 from clprobe.worker.session import Session
 
-_OTHER_FINDINGS = Fix("See the other findings.")
+# Runs work in a session of its own. It gives the result, or else the second argument, and the problems.
+InSession = Callable[[Callable[[Session], Any], Any], tuple[Any, Sequence[Problem]]]
 
 
 @dataclass(frozen=True)
@@ -45,24 +46,19 @@ class Report:
     program: Program | None = None
 
 
-def examine(session: Session, selector: Selector) -> Report:
-    """Findings go to the session."""
+def examine(
+    session: Session, selector: Selector, shell_values: Mapping[str, str | None] | None = None
+) -> Report:
+    """Findings go to the session. For `shell_values`, see `Facts`."""
     inventory = take_inventory(session, fresh=True, rescue=False)
     devices = devices_of(selection.select(inventory.platforms, selector))
-    facts, trials = gathering.examine(session, inventory, devices)
+    facts, trials = gathering.examine(session, inventory, devices, shell_values or {})
     facts = unregistered.with_tried_fixes(session, facts, hidden_drivers.proposed_fixes(facts))
-    findings = diagnose(facts)
+    findings = diagnosis.diagnose(facts)
     if not any(result.ok for result in trials):
-        message = f"no device {f'matching {selector} ' if selector.narrows else ''}can run a kernel"
-        fix = last_resort.fix(facts, selector)
-        will_work = any(finding.verified or finding.id == "device-busy" for finding in findings)
-        if will_work and selector.types != ("cpu",):
-            fix = _OTHER_FINDINGS
-        elif has_error(findings):
-            fix = last_resort.cpu_runtime(facts, selector) or _OTHER_FINDINGS
-        findings.append(Problem("no-working-device", "error", message, fix))
-    session.report(*findings)
-    states = tuple(_state(driver, trials) for driver in inventory.drivers)
+        findings.append(_nothing_works(facts, findings, selector))
+    session.report(*with_causes_as_errors(findings))
+    states = tuple(_described(driver, trials) for driver in inventory.drivers)
     return Report(
         facts.host.system,
         facts.loader,
@@ -75,26 +71,42 @@ def examine(session: Session, selector: Selector) -> Report:
     )
 
 
-def _state(driver: Driver, trials: list[vecadd.Result]) -> DriverState:
-    registration, ids = driver.registration, tuple(device.id for device in driver.devices)
+def _nothing_works(facts: Facts, findings: Sequence[Problem], selector: Selector) -> Problem:
+    message = "no device can run a kernel"
+    if selector.narrows:
+        message = f"no device matching {selector} can run a kernel"
+    problem = Problem("no-working-device", "error", message, last_resort.fix(facts, selector))
+    causes = [finding for finding in findings if finding.device and finding.severity == "error"]
+    others_are_there = selector.narrows and facts.inventory.devices  # then only a GPU's trouble is a cause
+    for suspect in diagnosis.suspects(facts, findings, selector):
+        if (suspect.severity == "error" or suspect.verified) and (suspect.vendor or not others_are_there):
+            causes.append(suspect)
+    return problem.following(causes[0]) if causes else problem
+
+
+def _state(driver: Driver, trials: Sequence[vecadd.Result]) -> str:
     if driver.duplicate_of:
-        state = "duplicate"
-    elif driver.fault:
-        state = driver.fault.kind if driver.fault.is_death else "failed"
-    elif registration.defect or driver.defect:
-        state = "bad-icd" if registration.defect else "bad-library"
-    elif not ids:
-        state = "no-devices" if driver.platforms else "no-platform"
-    else:
-        own = [result.ok for result in trials if result.device.id in ids]
-        state = "failed" if own and not any(own) else "ok"  # one bad card is not the driver's failure
+        return "duplicate"
+    if driver.fault:
+        return driver.fault.kind if driver.fault.is_death else "failed"
+    if driver.registration.defect:
+        return "bad-icd"
+    if driver.defect:
+        return "bad-library"
+    if not driver.devices:
+        return "no-devices" if driver.platforms else "no-platform"
+    passes = [result.ok for result in trials if result.device in driver.devices]
+    return "failed" if passes and not any(passes) else "ok"  # one bad card is not the driver's failure
+
+
+def _described(driver: Driver, trials: Sequence[vecadd.Result]) -> DriverState:
     return DriverState(
-        source=registration.source,
-        library=registration.library,
+        source=driver.registration.source,
+        library=driver.registration.library,
         path=driver.path or None,
-        bundled=registration.bundled,
-        state=state,
+        bundled=driver.registration.bundled,
+        state=_state(driver, trials),
         platforms=tuple(platform.name for platform in driver.platforms),
-        devices=ids,
+        devices=tuple(device.id for device in driver.devices),
         versions=tuple(platform.version for platform in driver.platforms),
     )

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from clprobe.common.findings import CPU_ONLY
 from clprobe.common.fixes import RAISE_THE_DEADLINE, RUN_THE_DOCTOR
 from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Inventory
@@ -59,7 +58,7 @@ def failures(
         )
         problem = next(problem for problem in findings if problem.device == failure.device.id)
         if problem.cause:
-            problem = replace(problem, message=f"{problem.message}; cause: {problem.cause}")
+            problem = replace(problem, message=f"{problem.message}; cause: {problem.cause.message}")
         problems.append(problem)
     return problems
 
@@ -135,13 +134,7 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
     facts = unregistered.with_libraries(session, gathering.of_listing(inventory))
     facts = unregistered.with_tried_fixes(session, facts, hidden_drivers.proposed_fixes(facts))
     facts = gathering.with_experiments(session, facts, inventory.drivers, VECTOR_ADD)
-    suspects = sorted(
-        diagnosis.diagnose(facts), key=lambda problem: problem.severity != "error" and not problem.verified
-    )
-    if selector.types == ("cpu",):
-        suspects = [suspect for suspect in suspects if not suspect.vendor]
-    if inventory.devices or selector.types == ("gpu",):
-        suspects = [suspect for suspect in suspects if _keeps_a_device_away(suspect, selector)]
+    suspects = diagnosis.suspects(facts, diagnosis.diagnose(facts), selector)
     message = "no OpenCL device was found"
     if selector.narrows and inventory.devices:
         message = f"no device matches {selector}"
@@ -154,16 +147,8 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
         message += f"; {'cause' if cause.verified else 'most likely cause'}: {cause.message} ({_DOCTOR})"
         evidence = (*cause.evidence, *listed)
         return Problem(
-            "no-device", "error", message, cause.fix, evidence, verified=cause.verified, cause=cause.id
+            "no-device", "error", message, cause.fix, evidence, verified=cause.verified, cause=cause
         )
     if selector.types == ("gpu",) and facts.host.lists_gpus and not (facts.host.gpus or facts.gpu_devices()):
         message += "; most likely cause: there is no GPU on the PCI bus"
     return Problem("no-device", "error", message, last_resort.fix(facts, selector), listed)
-
-
-def _keeps_a_device_away(problem: Problem, selector: Selector) -> bool:
-    # The platform of a driver that does not load has no name, but its file may be called after it.
-    files = " ".join([*problem.drivers, *problem.files]).casefold()
-    if problem.vendor or any(wanted.casefold() in files for wanted in selector.platforms):
-        return True
-    return problem.severity == "error" and not (problem.has(CPU_ONLY) and selector.types == ("gpu",))

@@ -97,6 +97,9 @@ class Facts:
     cards: Mapping[Device, CardState] = field(default_factory=dict)  # of the devices that failed
     loader: Loader = field(default_factory=Loader)
     system_loader: Loader | None = None
+    loaders_agree_after: Attempt | None = None
+    # Where this is a program's environment: this shell's value of each variable that differs.
+    shell_values: Mapping[str, str | None] = field(default_factory=dict)
     clash: Clash | None = None
     without_images: tuple[Device, ...] = ()  # GPUs that ran a kernel
 

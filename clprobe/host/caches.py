@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,13 +27,15 @@ class Caches:
     pocl_trouble: Trouble | None  # why PoCL cannot use its folder, if it cannot
 
 
-def arrange(new_folder: Callable[[], str], fresh: bool, rescue: bool) -> Caches:
+def arrange(
+    new_folder: Callable[[], str], fresh: bool, rescue: bool, variables: Mapping[str, str] = os.environ
+) -> Caches:
     """`fresh` keeps old results out. `rescue` gives PoCL a folder where the home has none to offer."""
-    folder = _pocl_folder()
+    folder = _pocl_folder(variables)
     trouble = _trouble(folder)
     replaces = fresh
     if trouble:
-        replaces = rescue and POCL_CACHE not in os.environ
+        replaces = rescue and POCL_CACHE not in variables
     scratch = _scratch(new_folder) if fresh or replaces else None
     environment = {POCL_CACHE: scratch} if scratch and replaces else {}
     if fresh:
@@ -52,11 +54,11 @@ def _scratch(new_folder: Callable[[], str]) -> str | None:
     return None
 
 
-def _pocl_folder() -> Path:
-    if chosen := os.environ.get(POCL_CACHE):
+def _pocl_folder(variables: Mapping[str, str]) -> Path:
+    if chosen := variables.get(POCL_CACHE):
         return Path(chosen).absolute()
-    home = os.environ.get("HOME")
-    base = os.environ.get("XDG_CACHE_HOME") or ("/tmp" if home is None else f"{home}/.cache")
+    home = variables.get("HOME")
+    base = variables.get("XDG_CACHE_HOME") or ("/tmp" if home is None else f"{home}/.cache")
     return Path(base, "pocl", "kcache").absolute()
 
 

@@ -8,7 +8,6 @@ from clprobe.host.records import Gpu, Host, Registration
 
 assert sys.platform != "win32"
 
-NAME = "macos"
 SHELL = "sh"
 LOADER = ""
 MAY_MISS_DRIVERS = False
@@ -37,3 +36,7 @@ def inspect(unloadable: Iterable[str]) -> Host:
 
 def is_administrator() -> bool:
     return os.geteuid() == 0
+
+
+def watcher() -> None:
+    return None

@@ -3,13 +3,15 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from clprobe.host.records import Gpu, Host, Registration
 
+if TYPE_CHECKING:
+    from clprobe.host.processes import Watcher
+
 
 class OperatingSystem(Protocol):
-    NAME: str
     SHELL: str  # for which fixes are written: sh or powershell
     LOADER: str  # what other programs open; empty where that is also pyopencl's
     MAY_MISS_DRIVERS: bool  # the loader looks in places that clprobe cannot
@@ -28,6 +30,8 @@ class OperatingSystem(Protocol):
     def inspect(self, unloadable: Iterable[str]) -> Host: ...
 
     def is_administrator(self) -> bool: ...
+
+    def watcher(self) -> "Watcher | None": ...
 
 
 if sys.platform == "win32":

@@ -119,7 +119,7 @@ def describe_system(name: str, container: str | None = None) -> System:
         architecture=platform.machine(),
         container=container,
         python=platform.python_version(),
-        variables=variables.in_force(),
+        variables=variables.listed(),
     )
 
 

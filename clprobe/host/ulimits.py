@@ -1,26 +1,51 @@
 """The ulimits under which drivers fail through no fault of their own."""
 
+import re
 import sys
+from collections.abc import Mapping
 
-# Option of ulimit -> the resource, the value below which it gets in the way, and the unit that ulimit shows.
+# By the option of ulimit: the resource, its name in /proc, the value below which it gets in the way,
+# and the unit that ulimit shows.
 _LIMITS = {
-    "-v": ("RLIMIT_AS", 32 << 30, 1024),  # NVIDIA's driver reserves far more than it uses
-    "-d": ("RLIMIT_DATA", 2 << 30, 1024),
-    "-n": ("RLIMIT_NOFILE", 256, 1),
-    "-u": ("RLIMIT_NPROC", 512, 1),
-    "-f": ("RLIMIT_FSIZE", 64 << 20, 1024),
-    "-t": ("RLIMIT_CPU", 600, 1),
+    "-v": ("RLIMIT_AS", "address space", 32 << 30, 1024),  # NVIDIA's driver reserves far more than it uses
+    "-d": ("RLIMIT_DATA", "data size", 2 << 30, 1024),
+    "-n": ("RLIMIT_NOFILE", "open files", 256, 1),
+    "-u": ("RLIMIT_NPROC", "processes", 512, 1),
+    "-f": ("RLIMIT_FSIZE", "file size", 64 << 20, 1024),
+    "-t": ("RLIMIT_CPU", "cpu time", 600, 1),
 }
 
 
 def tight() -> list[str]:
-    """As the commands that would set them."""
-    commands: list[str] = []
+    """Our own, as the commands that would set them."""
+    limits: dict[str, int] = {}
     if sys.platform != "win32":
         import resource
 
-        for option, (name, enough, unit) in _LIMITS.items():
-            limit = resource.getrlimit(getattr(resource, name))[0]
-            if 0 <= limit < enough:
-                commands.append(f"ulimit {option} {limit // unit}")
-    return commands
+        limits = {option: resource.getrlimit(getattr(resource, row[0]))[0] for option, row in _LIMITS.items()}
+    return as_commands(_only_tight(limits))
+
+
+def tight_in(text: str) -> dict[str, int]:
+    """From a process's `limits` in /proc."""
+    limits = dict(re.findall(r"^Max (\S+(?: \S+)?) +(\d+) ", text, re.MULTILINE))
+    return _only_tight({option: int(limits.get(row[1], -1)) for option, row in _LIMITS.items()})
+
+
+def _only_tight(limits: Mapping[str, int]) -> dict[str, int]:
+    return {option: limit for option, limit in limits.items() if 0 <= limit < _LIMITS[option][2]}
+
+
+def as_commands(limits: Mapping[str, int]) -> list[str]:
+    return [f"ulimit {option} {limit // _LIMITS[option][3]}" for option, limit in limits.items()]
+
+
+def take(limits: Mapping[str, int]) -> None:
+    """These, and no other tight ones, as far as our hard limits allow."""
+    if sys.platform != "win32":
+        import resource
+
+        for option, (name, _, enough, _) in _LIMITS.items():
+            soft, hard = resource.getrlimit(getattr(resource, name))
+            wanted = limits.get(option, hard if 0 <= soft < enough else soft)
+            resource.setrlimit(getattr(resource, name), (wanted if hard < 0 else min(wanted, hard), hard))

@@ -1,6 +1,7 @@
-"""The environment variables that matter to OpenCL. Nothing else of the environment is kept or shown."""
+"""The environment variables that matter to OpenCL. The values of others are never shown."""
 
 import os
+import re
 from collections.abc import Mapping
 
 FILENAMES = "OCL_ICD_FILENAMES"
@@ -81,19 +82,27 @@ HARMLESS = (
     "RUSTICL_ENABLE",
     "RUSTICL_FEATURES",
 )
+# Every program has these, so they are shown only where they differ from this shell's.
+SHOWN = (*LISTED, "HOME", "PATH")
+# Of shells, of the linker's trace, and of the Python that runs clprobe. They stay ours in any environment.
+_OURS = re.compile(r"_|SHLVL|(OLD)?PWD|LD_DEBUG(_OUTPUT)?|_NO_DEBUG_HEAP|SYSTEMROOT|(PYTHON|CLPROBE_|=).*")
 
 
-def in_force() -> dict[str, str]:
-    return {name: os.environ[name] for name in LISTED if name in os.environ}
+def listed(environment: Mapping[str, str] = os.environ) -> dict[str, str]:
+    return {name: environment[name] for name in LISTED if name in environment}
 
 
-def differences(theirs: Mapping[str, str] | None, ours: Mapping[str, str]) -> dict[str, str]:
-    """By name, each with the difference in words."""
+def differing(theirs: Mapping[str, str], ours: Mapping[str, str]) -> list[str]:
+    names = {*theirs, *ours}
+    return sorted(name for name in names if theirs.get(name) != ours.get(name) and not _OURS.fullmatch(name))
 
-    def shown(environment: Mapping[str, str], name: str) -> str:
-        return repr(environment[name]) if name in environment else "not set"
 
-    if theirs is None:
-        return {}
-    changed = (name for name in LISTED if theirs.get(name) != ours.get(name))
-    return {name: f"{name} is {shown(theirs, name)}; here it is {shown(ours, name)}" for name in changed}
+def changed(environment: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[str, str]:
+    """None removes a variable."""
+    return {name: value for name, value in {**environment, **changes}.items() if value is not None}
+
+
+def shareable(environment: Mapping[str, str]) -> dict[str, str]:
+    """Without the variables that may hold a secret."""
+    kept = (*SHOWN, "LANG", "CLPROBE_SYSROOT", "CLPROBE_BUNDLED")
+    return {name: value for name, value in environment.items() if name in kept}

@@ -94,3 +94,8 @@ def of_library(path: str) -> str:
     """The key of the GPU vendor whose driver this is, or nothing."""
     library = known_library(path)
     return library.vendor if library else ""
+
+
+def is_loader(path: str) -> bool:
+    """A wheel's copy has a hash in its name."""
+    return re.fullmatch(r"libOpenCL(-[0-9a-f]+)?|opencl(-[0-9a-f]+)?\.dll", library_stem(path)) is not None

@@ -59,8 +59,8 @@ def brief(result: Verdict, problems: Sequence[Problem]) -> str:
     parts += [counted(warnings, "warning")] if warnings else []
     parts += [f"{count}x {name}" for name, count in names.items()]
     if not names:
-        cause = next((problem.cause for problem in problems if problem.id == "no-device"), "")
-        parts.append(f"no device: {cause}" if cause else "no device")
+        cause = next((problem.cause for problem in problems if problem.id == "no-device"), None)
+        parts.append(f"no device: {cause.id}" if cause else "no device")
     line = f"{verdict(not has_error(problems)).text} {', '.join(parts)}"
     line = visible(line).encode("ascii", "replace").decode()
     return line if len(line) <= _BRIEF_BYTES else line[: _BRIEF_BYTES - 3] + "..."

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 
 from clprobe import __version__
-from clprobe.common.problems import Problem
+from clprobe.common.problems import Problem, by_cause
 from clprobe.common.text import counted
 from clprobe.doctor.examination import DriverState, Report
 from clprobe.doctor.facts import Loader
 from clprobe.host.records import Gpu, System
 from clprobe.render import program
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Style, Table, verdict
-from clprobe.render.problems import problem
+from clprobe.render.problems import problems as problem_lines
 
 _STYLES: dict[str, Style] = {"ok": "good", "no-devices": "quiet", "duplicate": "warn", "no-platform": "warn"}
 
@@ -43,21 +43,14 @@ def report(examination: Report, problems: Sequence[Problem]) -> Iterator[Block]:
     if examination.remarks:
         yield Line(Span("Remarks", "title"))
         yield Table([[remark] for remark in examination.remarks], indent=2)
-    yield from findings(problems)
+    yield from problem_lines(problems, are_spaced=True)
     yield Line()
 
 
-def findings(problems: Sequence[Problem]) -> Iterator[Block]:
-    offered = set()
-    for finding in sorted(problems, key=lambda problem: problem.severity != "error"):
-        yield Line()
-        yield from problem(finding, with_fix=finding.fix not in offered)  # symptoms repeat their cause's
-        offered.add(finding.fix)
-
-
 def closing(problems: Sequence[Problem]) -> Closing:
-    count = sum(problem.severity == "error" for problem in problems)
-    errors, warnings = counted(count, "error"), counted(len(problems) - count, "warning")
+    causes = [group[0] for group in by_cause(problems)]
+    count = sum(cause.severity == "error" for cause in causes)
+    errors, warnings = counted(count, "error"), counted(len(causes) - count, "warning")
     words = f"OpenCL works here, with {warnings}." if problems else "OpenCL works here."
     if count:
         words = f"Something is wrong: {errors} and {warnings}, shown above."
@@ -85,7 +78,7 @@ def loader_rows(examination: Report) -> list[list[Cell]]:
     loaders = {"clprobe": examination.loader, "system": examination.system_loader}
     rows: list[list[Cell]] = [[name, _loader(loader)] for name, loader in loaders.items() if loader]
     if (system := examination.system_loader) and system.platforms:
-        order = ", ".join(f"{place} {name}" for place, name in enumerate(system.platforms))
+        order = ", ".join(f"{index} {name}" for index, name in enumerate(system.platforms))
         rows.append(["its order", Line(order, Span("  as other programs get the platforms", "quiet"))])
     return rows
 

@@ -11,9 +11,10 @@ from clprobe.common.text import format_bytes
 from clprobe.doctor.examination import Report
 from clprobe.host import identity
 from clprobe.host.files import system_root
-from clprobe.host.variables import in_force
+from clprobe.host.variables import listed
 from clprobe.render import doctor, privacy, program
 from clprobe.render.document import Block, Cell, Line, Table, plain, verdict
+from clprobe.render.problems import problems
 
 
 def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
@@ -32,10 +33,10 @@ def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
         "Variables": [Line(f"{name}={value}") for name, value in variables.items()],
         **({"Program": [Table(list(program.rows(watched)))]} if watched else {}),
         "Remarks": [Line(remark) for remark in examination.remarks],
-        "Findings": [*doctor.findings(findings), Line(), doctor.closing(findings).piped or Line()],
+        "Findings": [*problems(findings, are_spaced=True), Line(), doctor.closing(findings).piped or Line()],
     }
     names = identity.read(system_root())
-    environments = [variables, *([watched.variables or {}, in_force()] if watched else [])]
+    environments = [variables, *([watched.variables or {}, listed()] if watched else [])]
     if watched and watched.user:
         names = replace(names, users=names.users | {watched.user})
     yield Line(f"### OpenCL report from clprobe {__version__}")

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from clprobe.doctor.program.records import Node, Program
+from clprobe.doctor.program.records import Program
+from clprobe.host.processes import DeviceFile
 from clprobe.render.document import Cell, Line, Span, Style
 
 _STYLES: dict[str, Style] = {"loaded": "good", "failed": "bad"}
@@ -28,11 +29,11 @@ def rows(program: Program) -> Iterator[list[Cell]]:
     if program.platforms is not None:
         platforms = [
             Line(
-                Span(str(place), "id"),
+                Span(str(index), "id"),
                 f" {platform.name}",
                 Span(f"  {', '.join(platform.devices) or 'no devices'}", "quiet"),
             )
-            for place, platform in enumerate(program.platforms)
+            for index, platform in enumerate(program.platforms)
         ]
         yield from _listed("platforms", platforms)
     if program.user:
@@ -51,18 +52,17 @@ def rows(program: Program) -> Iterator[list[Cell]]:
     if program.sandbox and program.sandbox != "unknown":
         yield ["sandbox", program.sandbox]
     if program.differences or program.variables is not None:
-        yield from _listed(
-            "differs", [Line(difference) for difference in program.differences], "in nothing from this shell"
-        )
+        differences = [Line(difference) for difference in program.differences]
+        yield from _listed("differs", differences, "nothing: same environment as this shell")
     yield from _listed("not seen", [Line(Span(words, "warn")) for words in program.unseen], "")
 
 
 def _listed(label: str, lines: Sequence[Line], otherwise: str = "none") -> Iterator[list[Cell]]:
     if not lines and otherwise:
         yield [label, otherwise]
-    for place, line in enumerate(lines):
-        yield ["" if place else label, line]
+    for index, line in enumerate(lines):
+        yield ["" if index else label, line]
 
 
-def _node(node: Node) -> str:
+def _node(node: DeviceFile) -> str:
     return f"{node.path} (closed to it)" if node.can_open is False else node.path

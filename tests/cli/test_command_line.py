@@ -1,3 +1,4 @@
+import ast
 import os
 import pty
 import re
@@ -163,3 +164,20 @@ def test_devices_imports_only_what_it_needs(healthy):
     unneeded = ("clprobe.doctor.rules", "clprobe.devices.cards", "clprobe.render.shells", "clprobe.measure")
     assert 0 < len(ours) <= 53 and not [name for name in ours if name.startswith(unneeded)]
     assert not {"numpy", "pyopencl", "rich", "psutil"} & set(modules)
+
+
+def test_no_two_modules_import_each_other():
+    imports = {}
+    for path in (PROJECT / "clprobe").rglob("*.py"):
+        statements = (
+            node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)
+        )
+        names = {
+            name
+            for node in statements
+            for alias in node.names
+            for name in (node.module, f"{node.module}.{alias.name}")
+        }
+        imports[".".join(path.relative_to(PROJECT).with_suffix("").parts)] = names
+    assert len(imports) > 100
+    assert [(one, other) for one in imports for other in imports[one] if one in imports.get(other, ())] == []

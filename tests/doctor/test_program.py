@@ -69,7 +69,8 @@ def test_a_launcher_that_hides_the_drivers(healthy, client, start):
         healthy, launcher(healthy, "export OCL_ICD_VENDORS=$PWD", f"{start}{client} {LOADER}"), status=1
     )
     problem = report.problem("program-lacks-devices")
-    assert "the cause is OCL_ICD_VENDORS" in problem["message"] and report.ids == ["program-lacks-devices"]
+    assert "the cause is OCL_ICD_VENDORS" in problem["message"]
+    assert {other["fix"] for other in report["problems"]} == {problem["fix"]}
     assert problem["fix"].startswith(
         "In the script or settings that start the program, unset OCL_ICD_VENDORS"
     )
@@ -129,7 +130,7 @@ def test_a_sandbox_without_the_hosts_drivers(healthy, client, tool, more):
     sandbox = [tool("bwrap"), "--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", healthy.vendors, *more]
     with_time = ["timeout", "--preserve-status", "0.8", client, LOADER, "wait"]
     report = watch(healthy, *sandbox, *(with_time if "LD_DEBUG" in more else [client, LOADER]), status=1)
-    assert "its sandbox has files of its own" in report.problem("program-lacks-drivers")["message"]
+    assert "its sandbox has different files" in report.problem("program-lacks-drivers")["message"]
     assert (report["program"]["name"], report["program"]["platforms"]) == (str(client), None)
 
 

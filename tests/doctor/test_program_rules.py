@@ -1,36 +1,28 @@
-"""What is concluded about a program, and which surroundings may be entered."""
+"""What is concluded about a program, and which environment may be entered."""
 
 import io
 import os
 import pickle
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from clprobe.common.fixes import JoinGroup, SetVariable, do
-from clprobe.doctor.program import rules
+from clprobe.doctor.collect.experiments import fewest_changes
+from clprobe.doctor.program import examination, rules
 from clprobe.doctor.program.fixes import for_program
-from clprobe.doctor.program.records import Listed, Node, Program
+from clprobe.doctor.program.records import Listed, Program
 from clprobe.host.files import below
 from clprobe.host.linux import imitation, inspection, linker_trace, processes
-from clprobe.host.linux.processes import Process
+from clprobe.host.processes import DeviceFile, FoundFiles, Rights, Wait
+from clprobe.host.processes import Process as Process
 from clprobe.render.shells import one_line
 
-USER = Process(
-    pid=1,
-    user=1000,
-    group=1000,
-    groups=(44,),
-    capabilities=0,
-    variables={},
-    mounts="m",
-    restraints=(),
-    service="",
-    is_user_service=False,
-)
+USER = Rights(user=1000, group=1000, groups=(44,))
 PROGRAM = Program(name="app", pid=1, loader="/lib/libOpenCL.so.1", variables={}, libraries_are_known=True)
 GPU, OTHER_GPU, CPU = (
     Listed("CUDA", ("card",), True),
@@ -46,21 +38,27 @@ ENABLE = do(SetVariable("RUSTICL_ENABLE", "radeonsi"))
         ({}, "LD_PRELOAD", True),
         ({"groups": (44, 109)}, "LD_PRELOAD", True),
         ({"groups": ()}, "LD_PRELOAD", None),
-        ({"mounts": "other"}, "LD_PRELOAD", None),
-        ({"mounts": "other"}, "OCL_ICD_VENDORS", None),
+        ({"restraints": ("other mounts",)}, "LD_PRELOAD", None),
+        ({"restraints": ("other mounts",)}, "OCL_ICD_VENDORS", None),
         ({"restraints": ("seccomp",)}, "OPENCL_LAYERS", None),
         ({"user": 1001}, "LD_LIBRARY_PATH", None),
-        ({"mounts": "other"}, "POCL_EXTRA_BUILD_FLAGS", False),
-        ({"mounts": "other"}, "POCL_CACHE_DIR", False),
-        ({"mounts": "other"}, "RUSTICL_ENABLE", True),
+        ({"restraints": ("other mounts",)}, "POCL_EXTRA_BUILD_FLAGS", False),
+        ({"restraints": ("other mounts",)}, "POCL_CACHE_DIR", False),
+        ({"restraints": ("other mounts",)}, "RUSTICL_ENABLE", True),
     ],
 )
 def test_which_variables_are_taken_from_a_process(differences, variable, taken):
-    place = imitation.of(replace(USER, variables={variable: "x"}, **differences), USER)
-    assert (place and variable in place.variables) == taken
+    watcher = SimpleNamespace(
+        ourselves=lambda: Process(pid=1, environment={}),
+        imitation=lambda *_: imitation.between(USER._replace(**differences), USER),
+        files_of=lambda *_: FoundFiles([]),
+    )
+    process = Process(pid=2, environment={variable: "x"}, folders=("/",))
+    stand_in = examination._stand_in(watcher, None, process, PROGRAM, FoundFiles([]))
+    assert (stand_in and variable in stand_in.process.environment) == taken
 
 
-@pytest.mark.parametrize("sent", [os.system, Path("x"), imitation.run_in])
+@pytest.mark.parametrize("sent", [os.system, Path("x"), imitation.run_as])
 def test_the_helper_can_send_only_records(sent):
     with pytest.raises(pickle.UnpicklingError):
         imitation._RecordReader(io.BytesIO(pickle.dumps(sent))).load()
@@ -78,7 +76,7 @@ def test_the_helper_can_send_only_records(sent):
     ],
 )
 def test_platforms_beside_the_shells(tmp_path, own, shell, findings):
-    facts = rules.Comparison(
+    facts = rules.ProgramAndShell(
         program=replace(PROGRAM, platforms=own), host=inspection.inspect(tmp_path, []), shell_platforms=shell
     )
     assert {problem.id: problem.severity for problem in rules.diagnose(facts)} == findings
@@ -96,12 +94,12 @@ def test_platforms_beside_the_shells(tmp_path, own, shell, findings):
         ),
         ({"service": "a.service", "is_user_service": True}, ENABLE, "systemctl --user edit"),
         (
-            {"user": "a b", "nodes": (Node("/dev/kfd", "render", False),)},
+            {"user": "a b", "nodes": (DeviceFile("/dev/kfd", "render", False),)},
             do(JoinGroup("render")),
             "-aG render 'a b'",
         ),
         (
-            {"user": "boinc", "nodes": (Node("/dev/kfd", "render", False, True),)},
+            {"user": "boinc", "nodes": (DeviceFile("/dev/kfd", "render", False, True),)},
             do(JoinGroup("render")),
             "has joined",
         ),
@@ -128,9 +126,9 @@ def test_a_trace_tells_what_ran_and_what_it_asked_for():
         "file=libOpenCL.so.1 [0];  needed by ./my app [0]",
         "file=libm.so.6 [0];  needed by /lib/libx.so.1 [0]",
     ]
-    history = linker_trace.history("".join(f"  7:\t{line}\n" for line in lines))
-    assert history.programs == ("/bin/sh", "./my app") and history.loaded == ("/lib/libc.so.6",)
-    assert history.requests[1] == ("libOpenCL.so.1", "./my app")
+    trace = linker_trace.LinkerTrace("".join(f"  7:\t{line}\n" for line in lines))
+    assert trace.programs == ["/bin/sh", "./my app"] and list(trace.loaded) == ["/lib/libc.so.6"]
+    assert "libOpenCL.so.1" in trace.missing and not trace.opened and not trace.has_ended
 
 
 @pytest.mark.parametrize(
@@ -142,5 +140,39 @@ def test_a_trace_tells_what_ran_and_what_it_asked_for():
     ],
 )
 def test_a_list_that_the_loader_has_cut_up_is_read_whole(environment, value):
-    process = processes.as_glimpsed(USER, processes.Glimpse(environment, "app", "m", "/app"))
-    assert process.variables == {"OCL_ICD_FILENAMES": value}
+    assert processes.parse_environment(environment)["OCL_ICD_FILENAMES"] == value
+
+
+@given(st.sets(st.integers(0, 39), min_size=1, max_size=3), st.integers(0, 40))
+def test_only_the_variables_that_matter_are_named(needed, others):
+    changes = dict.fromkeys(sorted(map(str, {*needed, *range(others)})))
+    assert set(fewest_changes(changes, lambda tried: set(map(str, needed)) <= set(tried))) == set(
+        map(str, needed)
+    )
+    assert fewest_changes(changes, lambda tried: False) == {}
+
+
+@pytest.mark.parametrize(
+    ("events", "seconds", "was_interrupted", "must_stop"),
+    [
+        ({5: "end"}, 5, False, False),
+        ({5: "ctrl-c", 6: "end"}, 6, True, False),
+        ({5: "ctrl-c", 50: "end"}, 50, False, False),
+        ({5: "ctrl-c", 50: "ctrl-c"}, 50, True, True),
+        ({5: "ctrl-c", 6: "launcher ends", 50: "end"}, 50, False, False),
+        ({5: "signal"}, 7, True, True),
+        ({5: "launcher ends"}, 15, False, False),
+        ({5: "launcher ends", 8: "end"}, 8, False, False),
+        ({5: "launcher ends", 8: "ctrl-c"}, 8, False, False),
+    ],
+)
+def test_how_long_a_program_is_waited_for(events, seconds, was_interrupted, must_stop):
+    past = []
+    wait = Wait(lambda words: None, now=lambda: len(past) - 1)
+    for second in range(99):
+        past.append(event := events.get(second))
+        if event in ("ctrl-c", "signal"):
+            wait.ctrl_c(is_typed=event == "ctrl-c")
+        if not wait.goes_on(not {"end", "launcher ends"} & set(past), "end" not in past):
+            break
+    assert (second, wait.was_interrupted, wait.must_stop) == (seconds, was_interrupted, must_stop)

@@ -195,7 +195,9 @@ def test_the_linkers_trace():
         "file=libalias.so [0];  dynamically loaded by /lib/libdriver.so [0]",
         "opening file=/lib/libalias.so.1 [0]; direct_opencount=2",
     ]
-    assert linker_trace.in_trace("\n\n".join(f"  12:\t{line}" for line in lines)) == ("libgone.so.4",)
+    assert linker_trace.LinkerTrace("\n\n".join(f"  12:\t{line}" for line in lines)).missing == (
+        "libgone.so.4",
+    )
 
 
 def intel_card(model):

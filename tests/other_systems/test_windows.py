@@ -149,9 +149,8 @@ def test_drivers_are_found_wherever_the_loader_looks(windows):
 def test_a_driver_that_only_the_loader_finds_is_still_offered(windows, blindness):
     windows.register(windows.dll("hidden.dll"))
     script = "from clprobe.cli.main import main; from clprobe.devices import loader_listing; "
-    script += (
-        f"from clprobe.host.windows import system as windows; windows._of_vendors = list; {blindness}\nmain()"
-    )
+    script += "from clprobe.host.windows import registry_values; registry_values.registered = lambda _: []; "
+    script += f"{blindness}\nmain()"
     windows.command = "wine", PYTHON, "-c", script
     assert platforms(windows.json("devices")) == ["hidden.dll"]
 

@@ -21,6 +21,8 @@ from clprobe.doctor.rules import diagnosis
 from clprobe.host import records
 from clprobe.host.caches import Caches
 from clprobe.host.records import Gpu, Host, Registration
+from clprobe.host.windows import registry_values
+from clprobe.host.windows.registry_values import REG_BINARY, REG_DWORD, REG_QWORD, REG_SZ
 from clprobe.render import shells
 from clprobe.worker.faults import describe_end
 
@@ -70,8 +72,28 @@ def test_a_program_that_runs_as_a_service(state, is_service, is_told):
     program = Program(
         name="p", pid=4, loader="OpenCL.dll", variables={}, drivers=drivers, is_windows_service=is_service
     )
-    problems = program_rules.diagnose(program_rules.Comparison(program=program, host=WINDOWS))
+    problems = program_rules.diagnose(program_rules.ProgramAndShell(program=program, host=WINDOWS))
     assert ("in-service" in [problem.id for problem in problems]) == is_told
+
+
+@pytest.mark.parametrize(
+    ("value", "defect", "is_disabled", "hides_later"),
+    [
+        ((0, REG_DWORD), "", False, False),
+        ((1, REG_DWORD), None, True, False),
+        ((0xFFFFFFFF, REG_DWORD), None, True, False),
+        (("0", REG_SZ), "wrong-type", False, False),
+        (("zero", REG_SZ), "wrong-type", False, True),
+        ((bytes(4), REG_BINARY), "wrong-type", False, False),
+        ((0, REG_QWORD), "wrong-type", False, True),
+    ],
+)
+def test_only_a_dword_of_0_registers_a_driver(value, defect, is_disabled, hides_later):
+    vendors = {"a.dll": value, "b.dll": (0, REG_DWORD)}
+    registered = {icd.library: icd for icd in registry_values.registered(vendors)}
+    assert (registered["a.dll"].defect if "a.dll" in registered else None) == defect
+    assert [icd.library for icd in registry_values.disabled(vendors)] == ["a.dll"] * is_disabled
+    assert any("also miss b.dll" in icd.detail for icd in registered.values()) == hides_later
 
 
 def test_microsofts_software_adapter_is_no_gpu():

@@ -1,6 +1,7 @@
 """Runs the experiments on one driver, and repeats a change that helped until luck is no explanation."""
 
 import itertools
+import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,12 +15,12 @@ from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import load_driver, target_of
 from clprobe.devices.model import Device
 from clprobe.doctor.collect import experiments, fix_steps
-from clprobe.doctor.collect.experiments import EXPERIMENTS, FailingDriver
-from clprobe.doctor.collect.fix_steps import Settings
+from clprobe.doctor.collect.experiments import EXPERIMENTS, FailingDriver, Settings
 from clprobe.doctor.facts import RUNS, Attempt, DriverExperiments
 from clprobe.doctor.work import Work
 from clprobe.host import caches
 from clprobe.host.linux import linker_trace
+from clprobe.host.variables import changed
 from clprobe.worker.session import Session
 
 _LANES = 4  # for repetitions; each needs a context on the device
@@ -50,6 +51,8 @@ class Experimenter:
         if missing and not unchanged and not any(gains):
             for fix in experiments.with_their_folders(failing, missing):
                 attempts.append(Attempt("library-off-path", fix, self._run_with(fix)))
+        if not unchanged and not any(attempt.gained for attempt in attempts):
+            attempts += self._as_in_the_shell()
         hopeful = [attempt for attempt in attempts if attempt.gained and not unchanged]
         proven = next((attempt for attempt in hopeful if self._is_no_luck(attempt.fix)), None)
         return DriverExperiments(
@@ -58,14 +61,17 @@ class Experimenter:
 
     def run(self, fix: Fix, with_empty_caches: bool) -> str:
         """In new processes. Gives the name of a device that then does the work, or nothing."""
-        settings = self.settings
-        if with_empty_caches:
-            was_rescued = caches.POCL_CACHE in settings
-            settings = caches.arrange(self.session.scratch_folder, fresh=True, rescue=was_rescued).environment
         try:
-            settings = fix_steps.settings_after(self.session, fix, settings)
+            changes = fix_steps.settings_after(self.session, fix)
         except OSError:
             return ""
+        settings = {**self.settings, **changes}
+        if with_empty_caches:
+            was_rescued, environment = caches.POCL_CACHE in self.settings, changed(os.environ, changes)
+            settings = {
+                **changes,
+                **caches.arrange(self.session.scratch_folder, True, was_rescued, environment).environment,
+            }
         registration = self.failing.driver.registration
         target = replace(target_of(registration, settings, is_experiment=True), repetition=next(_repetitions))
         driver = load_driver(self.session, registration, target)
@@ -85,6 +91,13 @@ class Experimenter:
             if not passes:
                 return ""
         return devices[0].name or "a device"
+
+    def _as_in_the_shell(self) -> list[Attempt]:
+        def helps(changes: Settings) -> bool:
+            return bool(self._run_with(experiments.setting(changes)))
+
+        fix = experiments.setting(experiments.fewest_changes(self.failing.shell_values, helps))
+        return [Attempt("variable-differs", fix, self._run_with(fix))] if fix else []
 
     def _run_with(self, fix: Fix) -> str:
         return self.run(fix, with_empty_caches=not _is_about_a_cache(fix))
@@ -114,7 +127,7 @@ def _is_about_a_cache(fix: Fix) -> bool:
 
 
 def _without(devices: Sequence[Device], known: Sequence[Device]) -> list[Device]:
-    """Equal cards may have nothing to tell them apart but their place in the list."""
+    """Equal cards may have nothing to tell them apart but their position in the list."""
     rest = list(devices)
     for other in known:
         same = [device for device in rest if device.route.identity == other.route.identity]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from clprobe.host import variables
 from clprobe.host.files import system_root
 from clprobe.host.linux import inspection
 
+Settings = Mapping[str, str | None]  # changes to our own variables; None removes one
 _MOST_ENTRIES = 8  # of a list such as LD_LIBRARY_PATH, to leave out one at a time
 
 
@@ -24,6 +26,7 @@ class FailingDriver:
     mesa_drivers: str = ""  # what RUSTICL_ENABLE would have to name; empty if this is not rusticl
     environment: Mapping[str, str] = field(default_factory=dict)
     uses_ld_so: bool = True
+    shell_values: Settings = field(default_factory=dict)  # where this is a program's environment, and differs
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Experiment:
     needs_ld_so: bool = True
 
 
-def setting(values: Mapping[str, str | None]) -> Fix:
+def setting(values: Settings) -> Fix:
     return do(*(SetVariable(name, value) for name, value in values.items()))
 
 
@@ -94,6 +97,12 @@ def _new_folder(name: str, *vendors: str) -> Callable[[FailingDriver], Iterator[
     return changes
 
 
+def _linker_on_the_path(failing: FailingDriver) -> Iterator[Fix]:
+    if failing.driver.is_pocl and not shutil.which("ld") and (linker := shutil.which("ld", path=os.defpath)):
+        folders = os.environ.get("PATH"), os.path.dirname(os.path.realpath(linker))
+        yield setting({"PATH": ":".join(filter(None, folders))})
+
+
 def _without_all_suspects(failing: FailingDriver) -> Iterator[Fix]:
     """For two causes at once."""
     names = [
@@ -118,6 +127,7 @@ EXPERIMENTS = (
     Experiment("pocl-cache-unusable", _new_folder("POCL_CACHE_DIR", "")),
     Experiment("cache-unusable", _new_folder("CUDA_CACHE_PATH", "nvidia")),
     Experiment("cache-unusable", _new_folder("XDG_CACHE_HOME", "amd", "intel")),
+    Experiment("no-linker", _linker_on_the_path),
     Experiment("variable-harmful", _without("TMPDIR")),
     Experiment("variable-harmful", _without_all_suspects),
 )
@@ -128,3 +138,17 @@ def with_their_folders(failing: FailingDriver, libraries: Sequence[str]) -> Iter
     beside = os.path.dirname(failing.driver.registration.library)
     for folder in inspection.folders_holding(libraries, system_root(), [beside] if beside else []):
         yield do(SetVariable("LD_LIBRARY_PATH", f"{path}:{folder}" if path else folder))
+
+
+def fewest_changes(changes: Settings, helps: Callable[[Settings], bool]) -> Settings:
+    """Leaves out as many as it can, first by halves. Empty if all of them together do not help."""
+    if not changes or not helps(changes):
+        return {}
+    size = len(changes)
+    while size > 1:
+        names, size = list(changes), (min(size, len(changes)) + 1) // 2
+        for start in range(0, len(names), size):
+            rest = {name: value for name, value in changes.items() if name not in names[start : start + size]}
+            if rest and helps(rest):
+                changes = rest
+    return changes

@@ -1,37 +1,34 @@
-"""Applies a fix's steps to the surroundings of one child, and to nothing else."""
+"""Applies a fix's steps to the environment of one child, and to nothing else."""
 
 import os
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 
 from clprobe.common.fixes import Fix, MoveFile, SetRegistryValue, SetToNewFolder, SetVariable, WriteFile
+from clprobe.doctor.collect.experiments import Settings
 from clprobe.host import icd_files
 from clprobe.host.files import files_in
 from clprobe.host.operating_system import OS
 from clprobe.host.records import Registration
-from clprobe.host.variables import VENDORS
+from clprobe.host.variables import VENDORS, changed
 from clprobe.worker.session import Session
 
-Settings = Mapping[str, str | None]  # changes to our own variables; None removes one
 
-
-def settings_after(session: Session, fix: Fix, settings: Settings) -> Settings:
+def settings_after(session: Session, fix: Fix) -> Settings:
     """Raises OSError where a step would fail."""
-    changed = dict(settings)
+    after: dict[str, str | None] = {}
     for step in fix.steps:
         if isinstance(step, SetVariable):
-            changed[step.name] = step.value
+            after[step.name] = step.value
         elif isinstance(step, SetToNewFolder):  # where mktemp makes it; Python would try other places too
-            changed[step.name] = session.scratch_folder(os.environ.get("TMPDIR") or "/tmp")
-    return changed
+            after[step.name] = session.scratch_folder(os.environ.get("TMPDIR") or "/tmp")
+    return after
 
 
 def registrations_after(session: Session, fix: Fix) -> list[Registration]:
     """What the loader would find. Files are changed in a copy of its folder. Raises OSError as above."""
-    changed = {**os.environ, **settings_after(session, fix, {})}
-    variables = {name: value for name, value in changed.items() if value is not None}
-    folder = icd_files.vendors_setting(variables)
+    variables = changed(os.environ, settings_after(session, fix))
+    folder = icd_files.of_pyopencl().setting(variables)
     steps = [step for step in fix.steps if isinstance(step, MoveFile | WriteFile)]
     if steps:
         _refuse_if_read_only(folder)

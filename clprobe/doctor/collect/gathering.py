@@ -10,7 +10,7 @@ from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor.collect import conflicts, loaders, unregistered
 from clprobe.doctor.collect.experimenter import Experimenter
-from clprobe.doctor.collect.experiments import FailingDriver
+from clprobe.doctor.collect.experiments import FailingDriver, Settings
 from clprobe.doctor.facts import SYSTEM_LOADER, Clash, DeviceFailure, Facts
 from clprobe.doctor.work import VECTOR_ADD, Work
 from clprobe.host.operating_system import OS
@@ -28,10 +28,13 @@ def of_listing(inventory: Inventory, failures: Sequence[DeviceFailure] = ()) -> 
 
 
 def examine(
-    session: Session, inventory: Inventory, devices: Sequence[Device]
+    session: Session, inventory: Inventory, devices: Sequence[Device], shell_values: Settings
 ) -> tuple[Facts, list[vecadd.Result]]:
     """All that `doctor` looks at."""
-    listed, environment = of_listing(inventory), inventory.caches.environment
+    listed, environment = (
+        replace(of_listing(inventory), shell_values=shell_values),
+        inventory.caches.environment,
+    )
     loading = [driver for driver in inventory.drivers if conflicts.takes_part(driver)]
 
     without_images: list[Device] = []
@@ -72,7 +75,8 @@ def examine(
 def _with_loaders(session: Session, facts: Facts) -> Facts:
     system = loaders.describe(session, SYSTEM_LOADER) if SYSTEM_LOADER else None
     if system and not system.error and not any(driver.fault for driver in facts.inventory.drivers):
-        system = loaders.with_platforms(session, system, facts.inventory.caches.environment)
+        system = loaders.with_platforms(session, system)
+        facts = replace(facts, loaders_agree_after=loaders.change_that_shows(session, facts, system))
     return replace(facts, loader=loaders.describe(session, None), system_loader=system)
 
 
@@ -142,4 +146,5 @@ def _failing_driver(facts: Facts, driver: Driver) -> FailingDriver:
         mesa_drivers=facts.mesa_drivers() if driver.is_rusticl else "",
         environment=facts.host.environment,
         uses_ld_so=facts.host.uses_ld_so,
+        shell_values=facts.shell_values,
     )

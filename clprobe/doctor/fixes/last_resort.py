@@ -8,7 +8,7 @@ from clprobe.doctor.fixes import advice, sandboxes
 
 def fix(facts: Facts, selector: Selector) -> Fix:
     """It never points at another command of clprobe, which would point back."""
-    if offer := cpu_runtime(facts, selector):
+    if offer := _cpu_runtime(facts, selector):
         return offer
     if selector.types == ("gpu",) and not (facts.host.gpus or facts.gpu_devices()):
         return Fix("Leave out --type gpu. A virtual machine or container must be given its GPU by the host.")
@@ -19,7 +19,7 @@ def fix(facts: Facts, selector: Selector) -> Fix:
     return advice.on(facts.host).any_driver()
 
 
-def cpu_runtime(facts: Facts, selector: Selector) -> Fix | None:
+def _cpu_runtime(facts: Facts, selector: Selector) -> Fix | None:
     """For one who asks for a CPU, or who has no device that works and would take any."""
     drivers = facts.inventory.drivers
     has_one = any(driver.is_pocl for driver in drivers) or any(

@@ -93,7 +93,14 @@ class LinuxAdvice(Advice):
         return remedies.install("loader", self.host, super().loader().prose)
 
     def loaders_disagree(self) -> Fix:
-        return Fix(f"Register each driver with an .icd file in {self.host.system_folder}.")
+        return run(
+            "env",
+            "OCL_ICD_DEBUG=7",
+            "OCL_ICD_ENABLE_TRACE=1",
+            "clinfo",
+            "-l",
+            remark="the cause is unknown; this shows what that loader reads",
+        )
 
     def later_loader(self, program: Program) -> Fix:
         if "LD_LIBRARY_PATH" in (program.variables or {}):

@@ -1,4 +1,4 @@
-"""Rewrites fixes for places where their steps cannot be taken."""
+"""Rewrites fixes for sandboxes, where their steps cannot be taken."""
 
 from clprobe.common.fixes import Fix, Install, MoveFile, Run, WriteFile
 
@@ -16,7 +16,7 @@ def possible_in(container: str | None, fix: Fix) -> Fix:
     if any(isinstance(step, Install | MoveFile | WriteFile) for step in fix.steps):
         return driver_for(container, "")
     if any(isinstance(step, Run) and step.as_root for step in fix.steps):
-        return Fix(f"That cannot be mended inside a {_SEALED[container]}: run `clprobe doctor` on the host.")
+        return Fix(f"That cannot be fixed inside a {_SEALED[container]}: run `clprobe doctor` on the host.")
     return fix
 
 

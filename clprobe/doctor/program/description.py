@@ -1,233 +1,191 @@
-"""Describes a watched program from its traces, its /proc and its files. It loads nothing."""
+"""Describes the user's program from what was seen of its processes. It loads nothing."""
 
-import grp
 import os
-import pwd
-import re
 import signal
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-assert sys.platform != "win32"
+from clprobe.common.text import counted
+from clprobe.doctor.program.records import Loading, Program, ProgramDriver
+from clprobe.host import ulimits, variables, vendors
+from clprobe.host.processes import FoundFiles, Process, Watched
+from clprobe.host.records import Registration
+from clprobe.host.vendors import is_loader, library_stem
+from clprobe.worker.faults import describe_end
 
-from clprobe.doctor.program.records import Loading, Node, Program, ProgramDriver
-from clprobe.host import icd_files, variables, vendors
-from clprobe.host.files import below, files_in, system_root
-from clprobe.host.linux import distribution, nodes, processes
-from clprobe.host.linux.processes import Process
-from clprobe.host.linux.watching import Seen, Watched
-from clprobe.host.variables import FILENAMES, VENDORS
-from clprobe.host.vendors import library_stem
-from clprobe.worker.faults import signal_name
-
-_CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
+_CRASHES = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE")
 _SHELL_ADDS = 128  # to the number of the signal that ended its command
+_CONTROL_C_EXIT = 0xC000013A
 
 
-def is_loader(library: str) -> bool:
-    """A wheel's copy has a hash in its name."""
-    return re.fullmatch(r"libOpenCL(-[0-9a-f]+)?", library_stem(library)) is not None
-
-
-def main_process(watched: Watched) -> Seen:
+def main_process(watched: Watched) -> Process:
     """The one that came furthest with OpenCL; of equals the last, as launchers often try it first."""
 
-    def progress(seen: Seen) -> tuple[bool, bool]:
-        return any(map(is_loader, _loaded(seen))), any(is_loader(name) for name, _ in _requests(seen))
+    def progress(process: Process) -> tuple[bool, ...]:
+        libraries = process.libraries or ()
+        uses_opencl = any(map(is_loader, libraries)) or any(map(vendors.known_library, libraries))
+        has_asked = bool(process.loader_error) or any(map(is_loader, process.missing))
+        return uses_opencl, has_asked and not uses_opencl, bool(process.root)
 
-    best = max(reversed(watched.seen), key=progress)
-    sandboxed = [seen for seen in watched.seen if seen.root]
-    return best if any(progress(best)) else sandboxed[-1] if sandboxed else watched.seen[0]
-
-
-def process_of(watched: Watched, seen: Seen, ourselves: Process) -> Process | None:
-    """None if it was seen only before it ran the program, when it was still its launcher."""
-    programs = seen.history.programs if seen.history else ()
-    # A program may change its title, so what counts is that it is not called as an earlier one.
-    if seen.glimpse and (seen.glimpse.called in programs[-1:] or _is_its_own(watched, seen, programs)):
-        return processes.as_glimpsed(seen.process or watched.seen[0].process or ourselves, seen.glimpse)
-    if seen is watched.seen[0] and len(programs) <= 1:  # then it has what we gave it
-        return replace(ourselves, pid=seen.pid, name=programs[0] if programs else "")
-    return None
+    first, best = watched.processes[0], max(reversed(watched.processes), key=progress)
+    if any(progress(best)) or first.is_running:
+        return best if any(progress(best)) else first
+    return next((process for process in watched.processes if process.is_running), first)
 
 
-def _is_its_own(watched: Watched, seen: Seen, programs: Sequence[str]) -> bool:
-    others = [name for other in watched.seen if other.history for name in other.history.programs]
-    return not programs or (seen.glimpse is not None and seen.glimpse.called not in others)
+def working_folder(process: Process) -> str:
+    """The one that its relative paths meant. It may have left it since, but a shell has noted it in PWD."""
+    environment = process.environment or {}
+    named = (entry for name in variables.LOADING for entry in environment.get(name, "").split(os.pathsep))
+    relative = [path for path in (*named, *(process.libraries or ())) if path and not os.path.isabs(path)]
+    folders = [*process.folders, *filter(os.path.isabs, [environment.get("PWD", "")])]
+
+    used = {os.path.dirname(path) for path in process.libraries or ()}
+
+    def fit(folder: str) -> tuple[int, int]:
+        paths = [os.path.realpath(os.path.join(folder, path)) for path in relative]
+        return len(used.intersection(paths)), sum(map(os.path.exists, paths))
+
+    return max(folders, key=fit, default=os.path.abspath(os.sep))
+
+
+def loader_of(process: Process, folder: str) -> str | None:
+    loader = next(filter(is_loader, reversed(process.libraries or ())), None)
+    return loader and os.path.join(folder, loader)
 
 
 def describe(
-    watched: Watched, seen: Seen, process: Process | None, ourselves: Process, command: Sequence[str]
+    watched: Watched, process: Process, files: FoundFiles, ourselves: Process, command: Sequence[str]
 ) -> Program:
-    loader = next(filter(is_loader, reversed(_loaded(seen))), None)
-    root = seen.root_folder
-    own_variables = process.variables if process else None
-    programs = seen.history.programs if seen.history else command[:1]
-    asked, found = [name for name, _ in _requests(seen)], seen.history.found if seen.history else ()
+    loader = loader_of(process, working_folder(process))
+    theirs, ours = process.environment, ourselves.environment or {}
+    changed = [] if theirs is None else variables.differing(theirs, ours)
     program = Program(
-        name=process.name if process and process.name else programs[-1] if programs else "the program",
-        pid=seen.pid,
-        variables=own_variables,
+        name=process.name or next(iter(command), "the program"),
+        pid=process.pid,
+        user=process.user,
+        groups=process.groups,
+        variables=None if theirs is None else variables.listed(theirs),
+        sandbox=files.container,
+        service=process.service if process.service not in ("", ourselves.service) else None,
         loader=loader,
-        missing_loaders=()
-        if loader or any(map(is_loader, found))
-        else tuple(dict.fromkeys(filter(is_loader, asked))),
-        loader_error=seen.history.opencl_error if seen.history else "",
-        drivers=tuple(
-            _drivers(
-                seen,
-                loader,
-                registrations(root, ourselves.variables or {} if own_variables is None else own_variables),
-            )
+        missing_loaders=() if loader or process.loader_error else tuple(filter(is_loader, process.missing)),
+        drivers=tuple(_drivers(process, files.registrations)),
+        nodes=files.device_files,
+        differences=(
+            *_variable_differences(changed, theirs or {}, ours),
+            *_other_differences(process, ourselves),
         ),
+        unseen=tuple(_unseen(process)),
         command=tuple(command),
-        libraries_are_known=bool(seen.history or seen.libraries),
+        changed=tuple(changed),
+        loader_error=process.loader_error,
+        is_user_service=process.is_user_service,
+        is_windows_service=process.is_windows_service,
+        is_another_users=process.user != ourselves.user and (process.is_running or process.user is not None),
+        libraries_are_known=process.libraries is not None,
+        may_be_missed=bool(command)
+        and any(other.is_running or not other.has_all_libraries for other in watched.processes),
     )
-    program = _with_ending(program, watched, is_launched=seen is not watched.seen[0])
-    if process:
-        program = _with_process(program, process, ourselves, root)
-    return replace(program, unseen=tuple(_unseen(program, process, seen)))
+    return _with_ending(program, watched, process)
 
 
-def _loaded(seen: Seen) -> tuple[str, ...]:
-    return seen.history.loaded if seen.history else seen.libraries or ()
+def _variable_differences(
+    names: Sequence[str], theirs: Mapping[str, str], ours: Mapping[str, str]
+) -> Iterator[str]:
+    def shown(environment: Mapping[str, str], name: str) -> str:
+        return repr(environment[name]) if name in environment else "not set"
+
+    shown_names = [name for name in names if name in variables.SHOWN]
+    yield from (f"{name} is {shown(theirs, name)}; here it is {shown(ours, name)}" for name in shown_names)
+    if others := len(names) - len(shown_names):
+        yield counted(others, "other variable")
 
 
-def _requests(seen: Seen) -> tuple[tuple[str, str], ...]:
-    return seen.history.requests if seen.history else ()
+def _other_differences(process: Process, ourselves: Process) -> Iterator[str]:
+    if process.user and process.user != ourselves.user:
+        yield f"it runs as {process.user}"
+    elif lacking := [group for group in ourselves.groups if process.user and group not in process.groups]:
+        yield f"it lacks the groups {', '.join(lacking)}"
+    if process.is_windows_service and not ourselves.is_windows_service:
+        yield "it runs as a service"
+    if process.root:
+        yield "it runs in a sandbox and sees different files"
+    if process.folders and (folder := working_folder(process)) not in ourselves.folders:
+        yield f"it runs in the folder {folder}"
+    for limit in ulimits.as_commands(dict(process.ulimits.items() - ourselves.ulimits.items())):
+        yield f"it runs under `{limit}`"
 
 
-def _with_ending(program: Program, watched: Watched, is_launched: bool) -> Program:
-    status = watched.status
-    if status is None:
-        return program
-    if watched.was_interrupted:
-        return replace(program, ending="interrupted")
-    number = status - _SHELL_ADDS if is_launched and status - _SHELL_ADDS in _CRASHES else -status
-    if number <= 0:
-        return replace(program, ending="exited", status=status)
-    return replace(program, ending="crashed" if number in _CRASHES else "killed", signal=signal_name(number))
+def _unseen(process: Process) -> Iterator[str]:
+    if process.environment is None and not process.is_running and not process.user:
+        yield "its variables, user and files, as it ended too quickly"
+    elif process.environment is None:
+        yield "its variables and files, as it belongs to another user or is protected"
+    if process.libraries is None:
+        yield "the libraries that it loaded"
+    elif process.opened is None:
+        yield "the libraries that it could not find, or has unloaded again"
 
 
-def registrations(root: Path, environment: Mapping[str, str]) -> list[tuple[str, str]]:
-    """The source and library of each driver that a loader finds below this root."""
-    setting, chosen = icd_files.vendors_setting(environment), environment.get(VENDORS, "")
-    place = below(root, setting.absolute())
-    files = [setting / path.name for path in files_in(place)] if os.path.isdir(place) else [setting]
-    found = [
-        (str(path), icd_files.read_icd(below(root, path.absolute())).library)
-        for path in files
-        if path.suffix == ".icd"
-    ]
-    found += [(VENDORS, chosen)] if not found and not os.path.isdir(place) else []
-    found += [(FILENAMES, name) for name in environment.get(FILENAMES, "").split(":")]
-    # Another user may link an .icd file to one that only we can read.
-    return [(source, library) for source, library in found if ".so" in library]
-
-
-def _drivers(
-    seen: Seen, loader: str | None, registered: Sequence[tuple[str, str]]
-) -> Iterator[ProgramDriver]:
-    asked = [
-        name
-        for name, by in _requests(seen)
-        if by == loader and not re.match(r"lib(c|dl|pthread)\.so|ld-", name)
-    ]
-    # Its loader may read another folder, as conda's and Flatpak's do.
-    others = asked if seen.history else [path for path in _loaded(seen) if vendors.known_library(path)]
-    for source, library in registered:
-        yield ProgramDriver(source, library, _state(seen, library))
-    known = {library_stem(library) for _, library in registered}
+def _drivers(process: Process, registered: Sequence[Registration]) -> Iterator[ProgramDriver]:
+    yield from (ProgramDriver(icd.source, icd.library, _state(process, icd.library)) for icd in registered)
+    # Its loader may read another folder, as Flatpak's does.
+    others = [name for name, opener in process.opened or () if is_loader(opener)]
+    if process.opened is None:
+        others = list(filter(vendors.known_library, process.libraries or ()))
+    layers = (process.environment or {}).get("OPENCL_LAYERS", "").split(os.pathsep)
+    known = {library_stem(name) for name in (*layers, *(icd.library for icd in registered))}
     for library in dict.fromkeys(others):
         if library_stem(library) not in known:
-            yield ProgramDriver("", library, _state(seen, library))
+            yield ProgramDriver("", library, _state(process, library))
 
 
-def _state(seen: Seen, library: str) -> Loading:
-    is_asked = any(name == library for name, _ in _requests(seen))
-    stems = {library_stem(library), library_stem(os.path.realpath(library))}
-    is_there = any(library_stem(path) in stems for path in _loaded(seen))
-    if seen.history:
-        return "not-loaded" if not is_asked else "loaded" if is_there else "failed"
-    return "unknown" if seen.libraries is None else "loaded" if is_there else "not-loaded"
+def _state(process: Process, library: str) -> Loading:
+    if any(_is_same_file(library, path, process) for path in process.libraries or ()):
+        return "loaded"
+    if process.opened is not None:
+        return "failed" if any(name == library for name, _ in process.opened) else "not-loaded"
+    return "not-loaded" if process.has_all_libraries else "unknown"
 
 
-def _with_process(program: Program, process: Process, ourselves: Process, root: Path) -> Program:
-    user = user_name(process.user)
-    theirs, ours = process.variables, ourselves.variables or {}
-    changed = variables.differences(theirs, ours)
-    differences = list(changed.values())
-    groups, our_groups = ({each.group, *each.groups} for each in (process, ourselves))
-    if process.user != ourselves.user:
-        differences.append(f"it runs as {user}")
-    elif our_groups - groups:
-        differences.append(
-            f"it lacks the groups {', '.join(map(nodes.group_name, sorted(our_groups - groups)))}"
-        )
-    sandbox = None
-    if process.mounts not in ("", ourselves.mounts):
-        marks = [
-            kind
-            for kind in distribution.marked_containers(root)
-            if kind not in distribution.marked_containers(Path("/"))
-        ]
-        sandbox = marks[0] if marks else "unknown"
-        differences.append("it has a view of the files of its own")
-    return replace(
-        program,
-        user=user,
-        groups=tuple(map(nodes.group_name, sorted(groups))),
-        sandbox=sandbox,
-        service=process.service if process.service not in ("", ourselves.service) else None,
-        nodes=tuple(gpu_nodes(root, process)),
-        differences=tuple(differences),
-        changed=tuple(changed),
-        is_user_service=process.is_user_service,
-        is_another_users=process.user != ourselves.user,
+def _is_same_file(named: str, loaded: str, process: Process) -> bool:
+    if os.path.isabs(named) and not process.root:
+        return len({os.path.normcase(os.path.realpath(path)) for path in (named, loaded)}) == 1
+    return library_stem(loaded) in (library_stem(named), library_stem(os.path.realpath(named)))
+
+
+def _with_ending(program: Program, watched: Watched, process: Process) -> Program:
+    """The end of the command, unless the program has outlived it and that tells more."""
+    first = watched.processes[0]
+    has_outlived = process.is_running or process.status is not None
+    ended = (
+        process if process.status or (has_outlived and first.status in (None, 0, -signal.SIGINT)) else first
+    )
+    status, program = ended.status, replace(program, is_ending_its_own=ended is process)
+    is_passed_on = ended is not process or len(watched.processes) > 1
+    if status and is_passed_on and describe_end(_SHELL_ADDS - status)[1] in (*_CRASHES, "SIGINT"):
+        status = _SHELL_ADDS - status
+    kind, words = describe_end(status) if status else ("exited", "")
+    if kind == "crashed" and status != _CONTROL_C_EXIT and (words in _CRASHES or (status or 0) > 0):
+        is_its_own = ended is process or _was_started_last(watched, process)
+        return replace(program, ending="crashed", signal=words, is_ending_its_own=is_its_own)
+    if watched.was_interrupted or words == "SIGINT":
+        return replace(program, ending="interrupted", is_ending_its_own=True)
+    if status is None:
+        return program
+    return (
+        replace(program, ending="killed", signal=words)
+        if status < 0
+        else replace(program, ending="exited", status=status)
     )
 
 
-def gpu_nodes(root: Path, process: Process) -> Iterator[Node]:
-    top = below(root, system_root().absolute())
-    for path in nodes.of_gpus(top):
-        try:
-            status, has_list = path.stat(), "system.posix_acl_access" in os.listxattr(path)
-        except OSError:
-            continue
-        if nodes.vendor_of(system_root(), path.name) is not None:
-            is_allowed = process.user == 0 or nodes.mode_allows(
-                status, process.user, (process.group, *process.groups)
-            )
-            yield Node(
-                f"/{path.relative_to(top)}",
-                nodes.group_name(status.st_gid),
-                can_open=is_allowed or (None if has_list else False),
-                user_is_member=_is_member(process.user, status.st_gid),
-            )
-
-
-def _is_member(user: int, group: int) -> bool:
-    try:
-        return user_name(user) in grp.getgrgid(group).gr_mem
-    except KeyError:
-        return False
-
-
-def user_name(number: int) -> str:
-    try:
-        return pwd.getpwuid(number).pw_name
-    except KeyError:
-        return str(number)
-
-
-def _unseen(program: Program, process: Process | None, seen: Seen) -> Iterator[str]:
-    if not process:
-        yield "its variables, user and files, as it ended too quickly"
-    elif process.variables is None:
-        yield "its variables and files, as it belongs to another user or is protected"
-    if not program.libraries_are_known:
-        yield "the libraries that it loaded"
-    elif not seen.history:
-        yield "the libraries that it looked for in vain, or has unloaded again"
+def _was_started_last(watched: Watched, process: Process) -> bool:
+    """Apart from what it has started itself, such as PoCL's linker."""
+    family = {0, process.pid}  # 0: the parent was not seen
+    for later in watched.processes[watched.processes.index(process) + 1 :]:
+        if later.parent not in family:
+            return False
+        family.add(later.pid)
+    return True

@@ -1,10 +1,11 @@
 """What is known of the user's own program."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from clprobe.common.problems import INTERNAL
+from clprobe.host.processes import DeviceFile
 
 Ending = Literal["running", "exited", "crashed", "killed", "interrupted"]
 # "failed": it asked for the library and did not get it.
@@ -27,14 +28,6 @@ class ProgramDriver:
     state: Loading
 
 
-@dataclass(frozen=True)
-class Node:
-    path: str
-    group: str
-    can_open: bool | None  # by its mode. None where an access list decides
-    user_is_member: bool = field(default=False, metadata=INTERNAL)  # by now, though the process may not be
-
-
 @dataclass(frozen=True, kw_only=True)
 class Program:
     name: str  # of the process that used OpenCL, which a launcher may have started
@@ -48,20 +41,22 @@ class Program:
     sandbox: str | None = None  # flatpak, docker and so on, or "unknown"
     service: str | None = None  # its systemd unit
     loader: str | None = None
-    missing_loaders: tuple[str, ...] = ()  # the names that it asked for in vain
+    missing_loaders: tuple[str, ...] = ()  # the names that it could not find
     drivers: tuple[ProgramDriver, ...] = ()
-    nodes: tuple[Node, ...] | None = None
-    platforms: tuple[Listed, ...] | None = None  # that its loader gives in its surroundings, in that order
+    nodes: tuple[DeviceFile, ...] | None = None
+    platforms: tuple[Listed, ...] | None = None  # that its loader gives in its environment, in that order
     differences: tuple[str, ...] = ()  # from this shell
     unseen: tuple[str, ...] = ()
     command: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # where clprobe started it
     changed: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # the variables among the differences
+    is_ending_its_own: bool = field(default=True, metadata=INTERNAL)  # else it is a launcher's
     loader_error: str = field(default="", metadata=INTERNAL)
     is_user_service: bool = field(default=False, metadata=INTERNAL)
     is_windows_service: bool = field(default=False, metadata=INTERNAL)
     is_another_users: bool = field(default=False, metadata=INTERNAL)
     has_own_loader: bool = field(default=False, metadata=INTERNAL)
     libraries_are_known: bool = field(default=False, metadata=INTERNAL)
+    may_be_missed: bool = field(default=False, metadata=INTERNAL)  # if it was not seen to use OpenCL
 
     @property
     def uses_pyopencl(self) -> bool:
@@ -74,7 +69,6 @@ class Program:
 
     @property
     def end(self) -> str:
-        """In words. It is the end of the command that clprobe started, which may be a launcher."""
         words = {
             "running": "is still running",
             "exited": f"exited with status {self.status}",
@@ -82,4 +76,8 @@ class Program:
             "killed": f"was killed ({self.signal})",
             "interrupted": "was interrupted",
         }[self.ending]
-        return f"{self.command[0] if self.command else self.name} {words}"
+        return f"{self.name if self.is_ending_its_own else 'the command'} {words}"
+
+
+def devices_in(platforms: Sequence[Listed] | None) -> set[str]:
+    return {f"{device} on {platform.name}" for platform in platforms or () for device in platform.devices}

@@ -5,80 +5,83 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from clprobe.common.findings import DEADLY
-from clprobe.common.fixes import Fix, JoinGroup, RunWithDrivers, SetVariable, do, run
-from clprobe.common.problems import Problem, Severity, has_error
+from clprobe.common.fixes import Fix, JoinGroup, RunWithDrivers, SetToNewFolder, SetVariable, do, run
+from clprobe.common.problems import Problem, Severity, with_causes_as_errors
 from clprobe.doctor.facts import PLAIN_LOADER, SYSTEM_LOADER, Loader
 from clprobe.doctor.fixes import advice, remedies, sandboxes
 from clprobe.doctor.program import fixes
-from clprobe.doctor.program.records import Listed, Node, Program, ProgramDriver
+from clprobe.doctor.program.records import Listed, Program, ProgramDriver, devices_in
 from clprobe.host import variables, vendors
+from clprobe.host.processes import DeviceFile
 from clprobe.host.records import Host
 from clprobe.host.variables import FILENAMES, VENDORS
 from clprobe.host.vendors import library_stem
 
 
-@dataclass(frozen=True)
-class Retry:
-    """A listing in the program's surroundings, with one thing as it is in this shell."""
-
-    variables: Mapping[str, str | None]  # none: the system's loader took the place of its own
-    platforms: tuple[Listed, ...] | None
-
-
 class ShellDriver(NamedTuple):
-    source: str
     library: str
     has_gpu: bool
     vendor: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
+class ProgramAndShell:
     program: Program
     host: Host  # as this shell has it
     problems: tuple[Problem, ...] = ()  # of the usual rules
     system_loader: Loader | None = None
     shell_platforms: tuple[Listed, ...] | None = None
     shell_drivers: tuple[ShellDriver, ...] = ()  # that work; given only where its platforms are not known
-    shell_nodes: tuple[Node, ...] = ()
-    retries: tuple[Retry, ...] = ()
+    shell_nodes: tuple[DeviceFile, ...] = ()
+    # The shell's values of the variables that do. Empty: the system's loader does. None: nothing does.
+    brings_devices_back: Mapping[str, str | None] | None = None
+    only_the_program_loads: tuple[str, ...] = ()  # drivers, as through its RPATH
+    helper_error: str = ""
     ran_as_its_user: bool = True
     loader_is_condas: bool = False
 
 
-def diagnose(facts: Comparison) -> list[Problem]:
-    rules = (
-        _loader,
-        _lost_devices,
-        _lost_drivers,
-        _hidden_nodes,
-        _closed_nodes,
-        _first_platform,
-        _in_a_service,
-        _skipped_drivers,
-    )
-    own = [problem for rule in rules for problem in rule(facts)]
-    findings = [*own, *(problem for problem in facts.problems if _is_news(facts, problem, own))]
+def diagnose(facts: ProgramAndShell) -> list[Problem]:
+    rules = (_loader, _no_opencl, _not_examined, _lost_devices, _lost_drivers, _hidden_nodes, _closed_nodes)
+    specific = [
+        problem
+        for rule in (*rules, _first_platform, _in_a_service, _skipped_drivers)
+        for problem in rule(facts)
+    ]
+    findings = [*specific, *_usual_findings(facts, specific)]
     findings = [replace(problem, fix=fixes.for_program(facts.program, problem.fix)) for problem in findings]
-    return [*_failure(facts, findings), *findings]
+    return with_causes_as_errors([*_failure(facts, findings), *findings])
 
 
-def _is_news(facts: Comparison, problem: Problem, own: Sequence[Problem]) -> bool:
-    """Whether a usual finding concerns the program, and has not been told already."""
+def _usual_findings(facts: ProgramAndShell, specific: Sequence[Problem]) -> Iterator[Problem]:
+    """Those of plain `doctor` that concern the program. Some only follow from what it lacks."""
+    program = facts.program
+    untrue = {problem.root for problem in facts.problems if _is_untrue_of_the_program(facts, problem)}
+    nothing_works = {problem.root for problem in facts.problems if problem.id == "no-working-device"}
+    lacks = next((problem for problem in specific if problem.id == "program-lacks-devices"), None)
+    causes = set(facts.brings_devices_back or ())
+    if lacks and causes:
+        following = {problem.root for problem in facts.problems if causes & _variables_in(problem.fix)}
+        following |= set() if devices_in(program.platforms) else nothing_works
+    for problem in (problem for problem in facts.problems if problem.root not in untrue):
+        yield problem.following(lacks) if lacks and causes and problem.root in following else problem
+
+
+def _is_untrue_of_the_program(facts: ProgramAndShell, problem: Problem) -> bool:
     program = facts.program
     if problem.id == "system-loader-missing":
-        return not (program.loader or program.missing_loaders)
-    as_grave = [told for told in own if told.severity in ("error", problem.severity)]
-    named = {step.name for told in as_grave for step in told.fix.steps if isinstance(step, SetVariable)}
-    if problem.id in ("no-driver", "no-working-device"):
-        nothing_is_registered = any(other.id == "no-driver" for other in facts.problems)
-        # A loader of its own may find drivers where ours does not look.
-        return not named and not (nothing_is_registered and _devices(program.platforms))
-    steps = problem.fix.steps
-    return not (steps and all(isinstance(step, SetVariable) and step.name in named for step in steps))
+        return bool(program.loader or program.missing_loaders)
+    if problem.id == "no-driver":  # a loader of its own may find drivers where ours does not look
+        return bool(devices_in(program.platforms))
+    sources = {driver.source for driver in program.drivers if driver.library in facts.only_the_program_loads}
+    return not {*sources, *facts.only_the_program_loads}.isdisjoint(problem.drivers)
 
 
-def _loader(facts: Comparison) -> Iterator[Problem]:
+def _variables_in(fix: Fix) -> set[str]:
+    return {step.name for step in fix.steps if isinstance(step, SetVariable | SetToNewFolder)}
+
+
+def _loader(facts: ProgramAndShell) -> Iterator[Problem]:
     program, system = facts.program, facts.system_loader
     if program.missing_loaders:
         fix = advice.on(facts.host).loader()
@@ -98,21 +101,38 @@ def _loader(facts: Comparison) -> Iterator[Problem]:
         message = f"the loader that {program.name} found is too old for it: {program.loader_error}"
         fix = advice.on(facts.host).later_loader(program)
         yield Problem("program-loader-old", "error", message, fix)
-    elif not program.libraries_are_known and program.variables is None:
-        fix = (
-            advice.on(facts.host).more_rights
-            if program.is_another_users
-            else Fix("Run `clprobe doctor` where it runs.")
-        )
+
+
+def _no_opencl(facts: ProgramAndShell) -> Iterator[Problem]:
+    program = facts.program
+    if program.loader or program.missing_loaders or program.loader_error or _in_state(program, "loaded"):
+        return
+    if not program.libraries_are_known and program.variables is None:
+        fix = Fix("Run `clprobe doctor` where it runs.")
+        fix = advice.on(facts.host).more_rights if program.is_another_users else fix
         yield Problem("program-unseen", "error", f"clprobe could see too little of {program.name}", fix)
-    elif not program.loader and not _in_state(program, "loaded") and not program.has_failed:
+    elif program.ending == "running" and program.command:
+        fix = run("clprobe", "doctor", "--pid", str(program.pid), remark="once it is at work")
+        yield Problem("program-unseen", "warning", f"{program.name} has not loaded OpenCL so far", fix)
+    elif program.may_be_missed and not program.has_failed:
+        message = "no use of OpenCL was seen, but a process left no complete trace of its libraries"
+        fix = Fix("Give clprobe the program itself, without its launcher. Or use --pid while it runs.")
+        yield Problem("program-unseen", "warning", message, fix)
+    elif not program.has_failed:
         message = f"{program.name} was not seen to load OpenCL"
         fix = Fix("Switch OpenCL on in its settings, and check that it was built with OpenCL.")
         yield Problem("program-no-opencl", "warning", message, fix)
 
 
-def _devices(platforms: Sequence[Listed] | None) -> set[str]:
-    return {f"{device} on {platform.name}" for platform in platforms or () for device in platform.devices}
+def _not_examined(facts: ProgramAndShell) -> Iterator[Problem]:
+    if facts.helper_error:
+        message = f"clprobe's helper process failed in the program's environment: {facts.helper_error}"
+        fix = Fix("Only this shell's environment was tested. Look at the differences above.")
+        yield Problem("program-unseen", "warning", message, fix)
+    if libraries := " and ".join(facts.only_the_program_loads):
+        message = f"{libraries} was not tested: the program loads it, but clprobe cannot"
+        fix = Fix("To test it, add its folder and those of its libraries to LD_LIBRARY_PATH.")
+        yield Problem("program-unseen", "warning", message, fix)
 
 
 def _has_gpu(platforms: Sequence[Listed] | None) -> bool:
@@ -123,37 +143,37 @@ def _in_state(program: Program, *states: str) -> list[ProgramDriver]:
     return [driver for driver in program.drivers if driver.state in states]
 
 
-def _lost_devices(facts: Comparison) -> Iterator[Problem]:
-    program, own = facts.program, facts.program.platforms
-    lost = _devices(facts.shell_platforms) - _devices(own)
-    if own is None or not lost:
+def _lost_devices(facts: ProgramAndShell) -> Iterator[Problem]:
+    program, changes = facts.program, facts.brings_devices_back
+    lost = devices_in(facts.shell_platforms) - devices_in(program.platforms)
+    if program.platforms is None or not lost:
         return
-    is_serious = not _devices(own) or (_has_gpu(facts.shell_platforms) and not _has_gpu(own))
-    severity: Severity = "error" if is_serious else "warning"
+    has_lost_all_gpus = _has_gpu(facts.shell_platforms) and not _has_gpu(program.platforms)
+    severity: Severity = "error" if has_lost_all_gpus or not devices_in(program.platforms) else "warning"
     message = f"{program.name} does not get {', '.join(sorted(lost))}, which this shell has"
-    cure = next((retry for retry in facts.retries if lost <= _devices(retry.platforms)), None)
-    if cure and cure.variables:
-        fix = do(*(SetVariable(name, value) for name, value in cure.variables.items()))
-        message += f"; the cause is {' with '.join(cure.variables)}"
-    elif cure:
-        fix, message = _system_loader_instead(facts), f"{message}; the cause is its loader, {program.loader}"
-    else:
-        denied = (problem.fix for problem in facts.problems if problem.id == "device-node-denied")
-        fix = next(denied, Fix("Start it as this shell would, one difference at a time."))
-    evidence = ("with this fix, they are listed in its surroundings",) if cure else program.differences
-    yield Problem("program-lacks-devices", severity, message, fix, evidence)
+    if changes is None:
+        fix = Fix("Remove the differences above one by one, and try again.")
+        problem = Problem("program-lacks-devices", severity, message, fix, program.differences)
+        denied = next((other for other in facts.problems if other.id == "device-node-denied"), None)
+        yield problem.following(denied) if denied else problem
+        return
+    cause, fix = " with ".join(changes), do(*(SetVariable(name, value) for name, value in changes.items()))
+    if not changes:
+        cause, fix = f"its loader, {program.loader}", _system_loader_instead(facts)
+    evidence = ("with this fix, the program finds these devices",)
+    yield Problem("program-lacks-devices", severity, f"{message}; the cause is {cause}", fix, evidence)
 
 
-def _system_loader_instead(facts: Comparison) -> Fix:
-    loader, system = facts.program.loader or "", facts.system_loader
+def _system_loader_instead(facts: ProgramAndShell) -> Fix:
+    program, system = facts.program, facts.system_loader
     if facts.loader_is_condas:
         return remedies.CONDA_BRIDGE
-    if not system or facts.program.uses_pyopencl:
+    if not system or program.uses_pyopencl:
         return Fix("Update the package that brings this loader.")
-    return advice.on(facts.host).system_loader_instead(loader, system.path)
+    return advice.on(facts.host).system_loader_instead(program.loader or "", system.path)
 
 
-def _lost_drivers(facts: Comparison) -> Iterator[Problem]:
+def _lost_drivers(facts: ProgramAndShell) -> Iterator[Problem]:
     """Without its platforms, the libraries must tell."""
     program = facts.program
     usable = {
@@ -174,18 +194,20 @@ def _lost_drivers(facts: Comparison) -> Iterator[Problem]:
     ]:
         fix = do(*(SetVariable(name, facts.host.environment.get(name)) for name in changed))
         message += f"; the most likely cause is {' or '.join(changed)}"
+    elif program.sandbox:
+        fix = sandboxes.driver_for(program.sandbox, max(lost, key=lambda driver: driver.has_gpu).vendor)
+        message += "; its sandbox has different files"
     else:
-        fix = sandboxes.driver_for(program.sandbox or "", max(lost, key=lambda driver: driver.has_gpu).vendor)
-        message += "; its sandbox has files of its own" if program.sandbox else ""
+        fix = Fix("Remove the differences above one by one, and try again.")
     yield Problem("program-lacks-drivers", "error" if is_serious else "warning", message, fix)
 
 
-def _hidden_nodes(facts: Comparison) -> Iterator[Problem]:
+def _hidden_nodes(facts: ProgramAndShell) -> Iterator[Problem]:
     program = facts.program
-    own = {node.path for node in program.nodes or ()}
-    hidden = [node.path for node in facts.shell_nodes if node.path not in own]
+    given = {node.path for node in program.nodes or ()}
+    hidden = [node.path for node in facts.shell_nodes if node.path not in given]
     # A sandbox may be given one card of several.
-    kinds = {path.rstrip("0123456789") for path in own}
+    kinds = {path.rstrip("0123456789") for path in given}
     if program.sandbox and (hidden := [path for path in hidden if path.rstrip("0123456789") not in kinds]):
         fix = Fix("Give the sandbox these device files.")
         if program.sandbox == "flatpak":
@@ -193,10 +215,10 @@ def _hidden_nodes(facts: Comparison) -> Iterator[Problem]:
         elif program.service:
             fix = fixes.in_the_unit(program, "PrivateDevices=no")
         message = f"the sandbox of {program.name} lacks {', '.join(hidden)}"
-        yield Problem("program-lacks-nodes", "warning" if own else "error", message, fix)
+        yield Problem("program-lacks-nodes", "warning" if given else "error", message, fix)
 
 
-def _closed_nodes(facts: Comparison) -> Iterator[Problem]:
+def _closed_nodes(facts: ProgramAndShell) -> Iterator[Problem]:
     """The usual rules find these only if they ran as its user."""
     nodes = facts.program.nodes or ()
     closed = [node for node in nodes if node.can_open is False]
@@ -211,16 +233,16 @@ def _closed_nodes(facts: Comparison) -> Iterator[Problem]:
         yield Problem("device-node-denied", "error" if len(closed) == len(nodes) else "warning", message, fix)
 
 
-def _first_platform(facts: Comparison) -> Iterator[Problem]:
+def _first_platform(facts: ProgramAndShell) -> Iterator[Problem]:
     platforms = facts.program.platforms
     if platforms and facts.program.loader and _has_gpu(platforms) and not platforms[0].has_gpu:
-        place, better = next(pair for pair in enumerate(platforms) if pair[1].has_gpu)
+        index, better = next(pair for pair in enumerate(platforms) if pair[1].has_gpu)
         message = f"its platform 0 is {platforms[0].name}, which has no GPU, and many programs take the first"
-        fix = Fix(f"If it is slow, tell it to use platform {place}, {better.name}; or unregister the first.")
+        fix = Fix(f"If it is slow, tell it to use platform {index}, {better.name}; or unregister the first.")
         yield Problem("program-first-platform", "warning", message, fix)
 
 
-def _in_a_service(facts: Comparison) -> Iterator[Problem]:
+def _in_a_service(facts: ProgramAndShell) -> Iterator[Problem]:
     """The loader unloads a driver that offers nothing."""
     program = facts.program
     lost = [
@@ -231,7 +253,7 @@ def _in_a_service(facts: Comparison) -> Iterator[Problem]:
         yield Problem("in-service", "warning", message, remedies.LEAVE_THE_SERVICE)
 
 
-def _skipped_drivers(facts: Comparison) -> Iterator[Problem]:
+def _skipped_drivers(facts: ProgramAndShell) -> Iterator[Problem]:
     program = facts.program
     is_explained = program.ending == "crashed" or program.has_own_loader or not program.loader
     # Loaders unload a driver that offers nothing, and some ignore OCL_ICD_FILENAMES.
@@ -253,24 +275,25 @@ def _skipped_drivers(facts: Comparison) -> Iterator[Problem]:
         yield Problem("program-skips-drivers", "warning", message, fix)
 
 
-def _failure(facts: Comparison, findings: Sequence[Problem]) -> Iterator[Problem]:
+def _failure(facts: ProgramAndShell, findings: Sequence[Problem]) -> Iterator[Problem]:
     program = facts.program
-    deadly = {name for problem in findings if problem.has(DEADLY) for name in problem.drivers}
-    tried = _in_state(program, "loaded", "failed")
-    guilty = [driver for driver in tried if deadly & {driver.source, driver.library}]
     if not program.has_failed:
         return
-    message = program.end
-    if guilty:
-        names = " and ".join(
-            driver.source if driver.source in deadly else driver.library for driver in guilty
-        )
-        message += f"; it loaded {names}, which fails without the program too"
-        fix = _without(facts, guilty) or Fix("See the finding about that driver.")
-    elif has_error(findings):
-        fix = Fix("Mend the other errors first.")
-    else:
-        message += "; the cause is unknown, as clprobe's own kernel runs"
+    problem = Problem("program-failed", "error", program.end, Fix("Fix the other errors first."))
+    tried = _in_state(program, "loaded", "failed")
+    for deadly in (finding for finding in findings if finding.has(DEADLY)):
+        if guilty := [driver for driver in tried if {driver.source, driver.library} & set(deadly.drivers)]:
+            names = " and ".join(deadly.drivers)
+            message = f"{program.end}; it loaded {names}, which fails without the program too"
+            problem = replace(problem, message=message).following(deadly)
+            yield replace(problem, fix=_without(facts, guilty) or problem.fix, verified=False)
+            return
+    errors = [finding for finding in findings if finding.severity == "error"]
+    if causes := [
+        error for error in errors if error.id.startswith("program-") or error.id == "no-working-device"
+    ]:
+        problem = problem.following(causes[0])
+    elif not errors:
         fix = Fix(
             "Read the program's own messages. `clprobe selftest` and `clprobe build` test the driver further."
         )
@@ -278,10 +301,13 @@ def _failure(facts: Comparison, findings: Sequence[Problem]) -> Iterator[Problem
             fix = replace(
                 without, prose=f"shows whether {tried[-1].library} is to blame; then try the others"
             )
-    yield Problem("program-failed", "error", message, fix)
+        problem = replace(
+            problem, message=f"{program.end}; the cause is unknown, as clprobe's own kernel runs", fix=fix
+        )
+    yield problem
 
 
-def _without(facts: Comparison, drivers: Sequence[ProgramDriver]) -> Fix | None:
+def _without(facts: ProgramAndShell, drivers: Sequence[ProgramDriver]) -> Fix | None:
     """None where its launcher would undo that, or no driver would be left."""
     program = facts.program
     others = [

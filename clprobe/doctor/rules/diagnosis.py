@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from clprobe.common.findings import BREAKS_DEVICES, SUSPECTED
-from clprobe.common.problems import Problem
+from clprobe.common.findings import BREAKS_DEVICES, CPU_ONLY, SUSPECTED
+from clprobe.common.fixes import Run
+from clprobe.common.problems import Problem, with_causes_as_errors
+from clprobe.devices.selection import Selector
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.fixes import sandboxes
 from clprobe.doctor.rules import (
@@ -58,38 +60,59 @@ RULES: tuple[Rule, ...] = (
 def diagnose(facts: Facts, rules: Sequence[Rule] = RULES) -> list[Problem]:
     findings = _without_repeats([problem for rule in rules for problem in rule(facts)])
     # In the rules' order, so that a cause is complete before its symptoms take its fix.
-    for place, problem in enumerate(findings):
-        if not problem.is_symptom:
-            continue
-        source = _cause_among(findings[:place], problem)
-        if source is None:
-            findings[place] = unknown_causes.explained(facts, problem)
-            continue
-        cause = findings[source]
-        findings[place] = replace(
-            problem, fix=cause.fix, verified=cause.verified, cause=cause.cause or cause.message
-        )
-        if problem.severity == "error":  # what lies behind an error is an error itself
-            findings[source] = replace(cause, severity="error")
+    for index, problem in enumerate(findings):
+        if cause := next((other for other in findings[:index] if _explains(other, problem)), None):
+            findings[index] = problem.following(cause)
+        elif problem.is_symptom:
+            findings[index] = unknown_causes.explained(facts, problem)
     container = facts.host.system.container
-    return [replace(problem, fix=sandboxes.possible_in(container, problem.fix)) for problem in findings]
+    return [
+        replace(problem, fix=sandboxes.possible_in(container, problem.fix))
+        for problem in with_causes_as_errors(findings)
+    ]
 
 
-def _cause_among(earlier: Sequence[Problem], symptom: Problem) -> int | None:
-    for place, problem in enumerate(earlier):
-        if problem.is_symptom and symptom.drivers:
-            continue  # one driver's failure does not explain another's
-        if problem.device and symptom.device:
-            explains = problem.device == symptom.device
-        elif problem.drivers and symptom.drivers:
-            explains = not set(problem.drivers).isdisjoint(symptom.drivers)
-        else:
-            # What keeps a device out of the list does not explain why a listed one fails.
-            fits = not symptom.device or problem.has(BREAKS_DEVICES)
-            explains = fits and bool(problem.vendor) and problem.vendor == symptom.vendor
-        if explains:
-            return place
-    return None
+def _explains(cause: Problem, problem: Problem) -> bool:
+    shares_driver = not set(cause.drivers).isdisjoint(problem.drivers)
+    if not problem.is_symptom:  # it has a fix of its own, which only a tried one overrules
+        return has_same_fix(cause, problem) or (
+            cause.verified and shares_driver and problem.severity == "error"
+        )
+    if cause.is_symptom and problem.drivers:
+        return False  # one driver's failure does not explain another's
+    if cause.device and problem.device:
+        return cause.device == problem.device
+    if cause.drivers and problem.drivers:
+        return shares_driver
+    if problem.files:
+        return not set(cause.files).isdisjoint(problem.files)
+    # What keeps a device out of the list does not explain why a listed one fails.
+    fits = not problem.device or cause.has(BREAKS_DEVICES)
+    return fits and bool(cause.vendor) and cause.vendor == problem.vendor
+
+
+def has_same_fix(one: Problem, other: Problem) -> bool:
+    """A command that only shows more may suit several causes."""
+    steps = one.fix.steps
+    return steps == other.fix.steps and not all(isinstance(step, Run) for step in steps)
+
+
+def suspects(facts: Facts, findings: Sequence[Problem], selector: Selector) -> list[Problem]:
+    """The findings that may keep the wanted device away, the most likely first."""
+    ranked = sorted(findings, key=lambda problem: problem.severity != "error" and not problem.verified)
+    if selector.types == ("cpu",):
+        ranked = [problem for problem in ranked if not problem.vendor]
+    if facts.inventory.devices or selector.types == ("gpu",):
+        ranked = [problem for problem in ranked if _keeps_a_device_away(problem, selector)]
+    return ranked
+
+
+def _keeps_a_device_away(problem: Problem, selector: Selector) -> bool:
+    # The platform of a driver that does not load has no name, but its file may be called after it.
+    files = " ".join([*problem.drivers, *problem.files]).casefold()
+    if problem.vendor or any(wanted.casefold() in files for wanted in selector.platforms):
+        return True
+    return problem.severity == "error" and not (problem.has(CPU_ONLY) and selector.types == ("gpu",))
 
 
 def _without_repeats(problems: list[Problem]) -> list[Problem]:

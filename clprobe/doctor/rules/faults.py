@@ -45,9 +45,9 @@ def of_incident(fault: Fault, tight_ulimits: Sequence[str], variables: Mapping[s
     """A fault that cost no result."""
     problem = of_fault(fault, tight_ulimits, "warning")
     suspects = [name for name in ("OPENCL_LAYERS", "LD_PRELOAD") if variables.get(name)]
-    fix = "The results are good. If other programs fail in the same way, report it to the driver's vendor."
+    fix = "If other programs fail in the same way, report it to the driver's vendor."
     if suspects:
-        fix = f"The results are good. See whether it also happens without {' and '.join(suspects)}."
+        fix = f"See whether it also happens without {' and '.join(suspects)}."
     message = f"{fault.device}: {problem.message}" if fault.device else problem.message
     return replace(problem, message=message, fix=problem.fix or Fix(fix))
 

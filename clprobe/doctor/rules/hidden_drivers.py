@@ -41,6 +41,7 @@ def diverted(facts: Facts) -> Iterator[Problem]:
         tuple(f"hidden: {driver.registration.source}" for driver in hidden),
         verified=any((fix, driver.path) in facts.working_fixes for driver in hidden),
         vendor=next((driver.vendor for driver in hidden if driver.vendor), ""),
+        files=tuple(driver.registration.library for driver in hidden),
     )
 
 

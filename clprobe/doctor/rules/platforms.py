@@ -1,7 +1,7 @@
 """Findings about drivers that load, yet do not deliver."""
 
-import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from clprobe.common.fixes import NO_FIX, Fix, SetToNewFolder, SetVariable, do, run
 from clprobe.common.problems import Problem, Severity
@@ -10,7 +10,7 @@ from clprobe.doctor.fixes import advice, remedies
 from clprobe.doctor.fixes.remedies import unregister
 from clprobe.doctor.rules import faults
 from clprobe.host.caches import POCL_CACHE
-from clprobe.host.variables import FILENAMES
+from clprobe.host.variables import FILENAMES, VENDOR_PATH, VENDORS
 
 _SPARED = {"adapter": -1, "pack": 1}
 
@@ -135,21 +135,35 @@ def loaders(facts: Facts) -> Iterator[Problem]:
             Fix("Run `clinfo -l` to see it happen, and check that loader's drivers."),
         )
     elif system.platforms is not None and set(system.platforms) != ours and not is_explained:
-        sides = (
-            (advice.on(host).our_loader, ours - set(system.platforms)),
-            (system.path, set(system.platforms) - ours),
+        yield _disagreement(facts, system.path, ours, set(system.platforms))
+
+
+def _disagreement(facts: Facts, loader: str, ours: set[str], theirs: set[str]) -> Problem:
+    host, general = facts.host, advice.on(facts.host)
+    sides = (general.our_loader, ours - theirs), (loader, theirs - ours)
+    evidence = tuple(f"only {who} sees: {', '.join(sorted(names))}" for who, names in sides if names)
+    message = "the system's loader, which C programs use, sees other platforms than pyopencl's"
+    problem = Problem("loaders-disagree", "warning", message, general.loaders_disagree(), evidence)
+    variable = next(filter(host.environment.get, (VENDORS, VENDOR_PATH)), "")
+    if tried := facts.loaders_agree_after:
+        evidence += (f"with this fix, it finds {tried.gained} too",)
+        return replace(
+            problem,
+            message=f"{message}, as they read {variable} differently",
+            fix=tried.fix,
+            evidence=evidence,
         )
-        evidence = tuple(f"only {who} sees: {', '.join(sorted(names))}" for who, names in sides if names)
-        fix = advice.on(host).loaders_disagree()
-        if system.path.startswith(host.conda_folders):
-            fix = remedies.CONDA_BRIDGE
-        if host.environment.get(FILENAMES):
-            who = "loaders ignore it for an administrator" if host.is_elevated else "older loaders ignore it"
-            evidence += (f"{FILENAMES} is set, and {who}",)
-            fix = advice.on(host).register(host.environment[FILENAMES].split(os.pathsep)[0]) or fix
-        message = "the system's loader, which C programs use, sees other platforms than pyopencl's"
-        unseen = ours - set(system.platforms)
-        names = tuple(platform.driver for platform in facts.inventory.platforms if platform.name in unseen)
-        yield Problem(
-            "loaders-disagree", "warning", message, fix, evidence, drivers=names, is_symptom=bool(names)
-        )
+    missed = [
+        driver
+        for driver in facts.inventory.drivers
+        if any(platform.name in ours - theirs for platform in driver.platforms)
+    ]
+    if named := [driver.registration.library for driver in missed if driver.registration.source == FILENAMES]:
+        who = "loaders ignore it for an administrator" if host.is_elevated else "older loaders ignore it"
+        fix = general.register(named[0]) or Fix(f"Register {named[0]} with an .icd file in {host.setting}.")
+        problem = replace(problem, fix=fix, evidence=(*evidence, f"{FILENAMES} is set, and {who}"))
+    elif loader.startswith(host.conda_folders):
+        problem = replace(problem, fix=remedies.CONDA_BRIDGE)
+    # It may follow from a finding about those drivers, or about the ones that a variable hides from us.
+    hidden = () if missed else tuple(icd.library for icd in host.overridden)
+    return replace(problem, drivers=tuple(driver.name for driver in missed), files=hidden, is_symptom=True)

@@ -154,13 +154,11 @@ def nothing_registered(facts: Facts) -> Iterator[Problem]:
         cards = [card for card in facts.unserved() if not card.is_set_aside]
         if cards:  # the fix is that of the GPU
             yield Problem("no-driver", severity, message, vendor=cards[0].vendor, is_symptom=True)
-        elif any(driver.devices for driver in facts.unregistered):
-            yield Problem(
-                "no-driver",
-                severity,
-                message,
-                Fix("Register the driver that is installed, as shown in the other finding."),
-            )
+        elif libraries := tuple(
+            driver.registration.library for driver in facts.unregistered if driver.devices
+        ):
+            fix = Fix(f"Register {libraries[0]}, which is installed.")
+            yield Problem("no-driver", severity, message, fix, files=libraries, is_symptom=True)
         else:
             fix = advice.on(host).cpu_runtime()
             yield Problem("no-driver", severity, message, fix)

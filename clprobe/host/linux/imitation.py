@@ -1,80 +1,95 @@
-"""Works in the surroundings of another process, and never with more rights than it has."""
+"""Reads and works as another process would, and never with more rights for what that one names."""
 
 import dataclasses
 import importlib
 import io
 import os
 import pickle
-import pwd
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
-
-from clprobe.host import variables
-from clprobe.host.linux.processes import Process
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
 
 assert sys.platform != "win32"
 
-Result = TypeVar("Result")
+from clprobe.host import ulimits
+from clprobe.host.files import below
+from clprobe.host.icd_files import IcdSearch, conda_prefix_of
+from clprobe.host.linux import distribution, nodes, processes
+from clprobe.host.processes import FoundFiles, HelperFailed, Imitation, Process, Rights
 
-# All that a process of another user gets of our own environment, beside the listed variables.
-_PASSED_ON = ("PATH", "LANG", "CLPROBE_SYSROOT", "CLPROBE_BUNDLED")
 
+def files_of(process: Process, variables: Mapping[str, str], folder: str, loader: str | None) -> FoundFiles:
+    root = process.root or Path("/")
 
-class Surroundings(NamedTuple):
-    variables: Mapping[str, str]  # all the listed ones that are set
-    user: Process | None = None  # whose user and groups to take; None keeps ours
-    folder: str | None = None
-    is_exact: bool = (
-        True  # else only its harmless variables were taken, and its own loader must not be loaded
+    def locate(path: Path) -> Path:
+        return below(root, Path(folder, path))
+
+    with _reading_as(process.rights):
+        # The loader of a wheel reads the system's folder, in a conda environment too.
+        prefix = conda_prefix_of(Path(loader), locate) if loader and "site-packages" not in loader else None
+        registrations = IcdSearch(prefix, locate=locate).registrations(variables)
+    containers = set(distribution.marked_containers(root)) - set(distribution.marked_containers(Path("/")))
+    return FoundFiles(
+        [icd for icd in registrations if ".so" in icd.library],
+        tuple(nodes.device_files(root, process.rights, process.user or "")) if process.rights else None,
+        min(containers, default="unknown") if process.root else None,
     )
 
 
-def of(process: Process, ourselves: Process) -> Surroundings | None:
-    """None where a fair picture would need libraries that it names, and we have rights that it lacks."""
-    if process.variables is None:
-        return None
-    is_same_user = _credentials(process) == _credentials(ourselves)
-    takes_user = not is_same_user and ourselves.user == 0 and _can_run_clprobe(process)
-    keeps_capabilities = not takes_user or process.user == 0
-    has_no_more_rights = (
-        (
-            is_same_user
-            or takes_user
-            or (process.user == ourselves.user and _credentials(process) >= _credentials(ourselves))
-        )
-        and not (keeps_capabilities and ourselves.capabilities & ~process.capabilities)
-        and (process.mounts, process.restraints) == (ourselves.mounts, ourselves.restraints)
+@contextmanager
+def _reading_as(rights: Rights | None) -> Iterator[None]:
+    """Another user may link an .icd file to one that only root can read."""
+    if not rights or not rights.user or os.geteuid():
+        yield
+        return
+    group, groups = os.getegid(), os.getgroups()
+    try:
+        os.setgroups(rights.groups)
+        os.setegid(rights.group)
+        os.seteuid(rights.user)
+    except OSError:  # root without that right, as in a user namespace, has no rights over other users' files
+        pass
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            os.seteuid(0)
+            os.setegid(group)
+            os.setgroups(groups)
+
+
+def of(process: Process, was_started_by_us: bool) -> Imitation:
+    theirs, ours = process.rights, processes.ourselves().rights
+    return between(theirs, ours) if theirs and ours else Imitation(is_exact=False)
+
+
+def between(theirs: Rights, ours: Rights) -> Imitation:
+    their_groups, our_groups = ({rights.group, *rights.groups} for rights in (theirs, ours))
+    is_same_user = (theirs.user, their_groups) == (ours.user, our_groups)
+    takes_user = not is_same_user and ours.user == 0 and _can_run_clprobe(theirs)
+    has_our_groups = takes_user or (theirs.user == ours.user and their_groups >= our_groups)
+    loses_capabilities = takes_user and theirs.user != 0
+    has_our_capabilities = loses_capabilities or not ours.capabilities & ~theirs.capabilities
+    return Imitation(
+        has_our_groups and has_our_capabilities and theirs.restraints == ours.restraints, takes_user
     )
-    user, ours = process if takes_user else None, ourselves.variables or {}
-    if has_no_more_rights:
-        return Surroundings(process.variables, user, f"/proc/{process.pid}/cwd")
-    if any(process.variables.get(name, ours.get(name)) != ours.get(name) for name in variables.LOADING):
-        return None
-    harmless = {
-        name: value
-        for name, value in process.variables.items()
-        if name in variables.HARMLESS or value == ours.get(name)
-    }
-    return Surroundings(harmless, user, is_exact=False)
 
 
-def _credentials(process: Process) -> set[tuple[str, int]]:
-    return {("user", process.user), *(("group", group) for group in (process.group, *process.groups))}
-
-
-def _can_run_clprobe(process: Process) -> bool:
+def _can_run_clprobe(rights: Rights) -> bool:
     """Its user cannot where clprobe or Python lies in root's home."""
     check = "import os, sys; sys.exit(not all(os.access(path, os.R_OK) for path in sys.argv[1:]))"
     try:
         tried = subprocess.run(
             [sys.executable, "-I", "-S", "-c", check, __file__, *filter(os.path.exists, sys.path[1:])],
-            user=process.user,
-            group=process.group,
-            extra_groups=process.groups,
+            user=rights.user,
+            group=rights.group,
+            extra_groups=rights.groups,
             env={},
             cwd="/",
             stdin=subprocess.DEVNULL,
@@ -85,17 +100,21 @@ def _can_run_clprobe(process: Process) -> bool:
     return tried.returncode == 0
 
 
-def run_in(surroundings: Surroundings, work: Callable[[], Result]) -> Result | None:
-    """In a fork, which loads no driver itself. None if that died. Call it while there is only one thread."""
+def run_as(process: Process, work: Callable[[], Any]) -> Any:
+    """In a helper process, which loads no driver itself. Only records come back."""
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread():
+            thread.join(1)  # a fork would keep the locks that they hold
     reading, writing = os.pipe()
-    helper = os.fork()
-    if not helper:
+    if not (helper := os.fork()):
+        status = 1
         try:
-            _enter(surroundings)
+            _become(process)
             with open(writing, "wb") as pipe:
                 pickle.dump(work(), pipe)
+            status = 0
         finally:
-            os._exit(0)
+            os._exit(status)
     os.close(writing)
     try:
         with open(reading, "rb") as pipe:
@@ -104,29 +123,27 @@ def run_in(surroundings: Surroundings, work: Callable[[], Result]) -> Result | N
         os.kill(helper, signal.SIGTERM)
         raise
     finally:
-        os.waitpid(helper, 0)
+        status = os.waitstatus_to_exitcode(os.waitpid(helper, 0)[1])
+    if status:
+        raise HelperFailed(signal.strsignal(-status) if status < 0 else f"status {status}")
     try:
-        result: Result = _RecordReader(io.BytesIO(data)).load()
-    except (EOFError, pickle.UnpicklingError):
-        return None
-    return result
+        return _RecordReader(io.BytesIO(data)).load()
+    except (EOFError, pickle.UnpicklingError) as error:
+        raise HelperFailed(str(error)) from None
 
 
-def _enter(surroundings: Surroundings) -> None:
-    folder, process = surroundings.folder, surroundings.user
-    for name in variables.LISTED if not process else list(os.environ):
-        if name not in _PASSED_ON:
-            os.environ.pop(name, None)
-    os.environ.update(surroundings.variables)
-    if process:
+def _become(process: Process) -> None:
+    os.environ.clear()
+    os.environ.update(process.environment or {})
+    tempfile.tempdir = None
+    ulimits.take(process.ulimits)
+    if rights := process.rights:
         os.chdir("/")
-        with suppress(KeyError):
-            os.environ["HOME"] = pwd.getpwuid(process.user).pw_dir
-        os.setgroups(process.groups)
-        os.setgid(process.group)
-        os.setuid(process.user)
-    with suppress(OSError):  # for relative paths in its variables
-        os.chdir(folder or ".")
+        os.setgroups(rights.groups)
+        os.setgid(rights.group)
+        os.setuid(rights.user)
+    with suppress(OSError):
+        os.chdir(next(iter(process.folders), "."))
 
 
 class _RecordReader(pickle.Unpickler):

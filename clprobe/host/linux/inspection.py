@@ -38,7 +38,8 @@ _MACHINES = {3: "x86", 8: "MIPS", 21: "POWER", 40: "Arm", 62: "x86-64", 183: "Ar
 
 
 def inspect(root: Path, unloadable: Iterable[str]) -> Host:
-    setting, system_folder = icd_files.vendors_setting(), root / icd_files.SYSTEM_FOLDER
+    search = icd_files.of_pyopencl()
+    setting, system_folder = search.setting(os.environ), root / icd_files.SYSTEM_FOLDER
     is_folder = os.path.isdir(setting) or not os.environ.get(VENDORS)
     prefixes = {root / "usr/local", Path(sys.prefix), Path(os.environ.get("CONDA_PREFIX") or sys.prefix)}
     others = {os.path.realpath(prefix / icd_files.SYSTEM_FOLDER) for prefix in prefixes}
@@ -60,8 +61,8 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
         system_folder=system_folder,
         setting_is_folder=is_folder,
         misnamed=_misnamed(setting),
-        overridden=tuple(icd_files.read_folder(system_folder)) if diverted else (),
-        elsewhere=tuple(icd for folder in sorted(others) for icd in icd_files.read_folder(Path(folder))),
+        overridden=tuple(search.read_folder(system_folder)) if diverted else (),
+        elsewhere=tuple(icd for folder in sorted(others) for icd in search.read_folder(Path(folder))),
         foreign={
             name: architecture for name in unloadable if (architecture := _foreign_architecture(root, name))
         },
@@ -79,7 +80,7 @@ def _misnamed(folder: Path) -> tuple[Registration, ...]:
     # Files renamed to switch a driver off, and package managers' leftovers, are no mistakes.
     deliberate = re.compile(r"(~|\.(bak|old|orig|off|disabled?|dpkg-\w+|rpm\w+|pac\w+))$", re.IGNORECASE)
     strays = [path for path in files_in(folder) if path.suffix != ".icd" and not deliberate.search(path.name)]
-    read = (icd_files.read_icd(path) for path in strays if os.path.isfile(path))
+    read = (icd_files.of_pyopencl().read_icd(path) for path in strays if os.path.isfile(path))
     return tuple(icd for icd in read if re.search(r"\.so(\.[\d.]+)?$", icd.library))
 
 

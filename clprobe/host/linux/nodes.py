@@ -4,12 +4,13 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from clprobe.host import vendors
-from clprobe.host.files import text_of
+from clprobe.host.files import below, system_root, text_of
+from clprobe.host.processes import DeviceFile, Rights
 from clprobe.host.records import ClosedNode
 
 
@@ -50,9 +51,27 @@ def mode_allows(status: os.stat_result, user: int, groups: Collection[int]) -> b
 
 
 def group_name(number: int) -> str:
+    return _group(number)[0]
+
+
+def _group(number: int) -> tuple[str, list[str]]:
+    """Its name and its members."""
     if sys.platform != "win32":
         import grp
 
         with suppress(KeyError):
-            return grp.getgrgid(number).gr_name
-    return str(number)
+            return grp.getgrgid(number).gr_name, grp.getgrgid(number).gr_mem
+    return str(number), []
+
+
+def device_files(root: Path, rights: Rights, user: str) -> Iterator[DeviceFile]:
+    """As a process with this root folder finds them."""
+    top = below(root, system_root().absolute())
+    for path in (path for path in of_gpus(top) if vendor_of(system_root(), path.name) is not None):
+        with suppress(OSError):
+            status = path.stat()
+            has_list = sys.platform == "linux" and "system.posix_acl_access" in os.listxattr(path)
+            is_allowed = rights.user == 0 or mode_allows(status, rights.user, (rights.group, *rights.groups))
+            name, members = _group(status.st_gid)
+            can_open = is_allowed or (None if has_list else False)
+            yield DeviceFile(f"/{path.relative_to(top)}", name, can_open, user in members)

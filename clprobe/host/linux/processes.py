@@ -2,112 +2,105 @@
 
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+import sys
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
-from clprobe.host import variables
+assert sys.platform != "win32"
+
+import pwd
+
+from clprobe.common.problems import InputError
+from clprobe.host import ulimits
 from clprobe.host.files import link_of
+from clprobe.host.linux.nodes import group_name
+from clprobe.host.processes import Process, Rights
 
 
-@dataclass(frozen=True, kw_only=True)
-class Process:
-    pid: int
-    name: str = ""  # its file, or else its short name
-    user: int
-    group: int
-    groups: tuple[int, ...]
-    capabilities: int
-    variables: Mapping[str, str] | None = None  # the listed ones that it started with
-    mounts: str = ""  # names its view of the files; empty if that cannot be read
-    restraints: tuple[str, ...]  # whatever else takes rights from it
-    service: str
-    is_user_service: bool
-
-
-class Glimpse(NamedTuple):
+class ProcessSnapshot(NamedTuple):
     """What changes when a process runs another program. Quick to take, as that may last a millisecond."""
 
     environment: bytes | None
-    called: str  # the first word of its command line
-    mounts: str
+    mounts: str  # names its view of the files
     file: str
+    folder: str
+    called: str  # the first word of its command line
 
 
-def glimpse(pid: int) -> Glimpse | None:
+def snapshot(pid: int) -> ProcessSnapshot | None:
     """None for a process that has ended, or is between two programs."""
-    folder = f"/proc/{pid}"
-    environment, mounts, file = (
-        _bytes(f"{folder}/environ"),
-        link_of(f"{folder}/ns/mnt"),
-        link_of(f"{folder}/exe"),
-    )
-    words = _bytes(f"{folder}/cmdline")  # last, so that all of the above is of a living process
-    return Glimpse(environment, os.fsdecode(words.partition(b"\0")[0]), mounts, file) if words else None
+    environment = _bytes(f"/proc/{pid}/environ")
+    mounts, file, folder = (link_of(f"/proc/{pid}/{name}") for name in ("ns/mnt", "exe", "cwd"))
+    words = _text(pid, "cmdline")  # last, so that all of the above is of a living process
+    return ProcessSnapshot(environment, mounts, file, folder, words.partition("\0")[0]) if words else None
 
 
 def status_of(pid: int) -> dict[str, str]:
     """Empty for a process that is gone."""
-    return dict(
-        re.findall(
-            r"^(Tgid|PPid|NSpid|[UG]id|Groups|CapEff|Seccomp|NoNewPrivs):(.*)", _text(pid, "status"), re.M
-        )
-    )
+    wanted = r"^(State|Tgid|PPid|NSpid|[UG]id|Groups|CapEff|Seccomp|NoNewPrivs):\s*?(\S.*|$)"
+    return dict(re.findall(wanted, _text(pid, "status"), re.MULTILINE))
 
 
-def read(pid: int) -> Process | None:
-    """None for one that has ended."""
-    status, groups = status_of(pid), _text(pid, "cgroup")
-    namespaces = (link_of(f"/proc/{pid}/ns/{kind}") for kind in ("user", "net", "pid", "ipc"))
+def read(pid: int, taken: ProcessSnapshot) -> Process | None:
+    """None for one that has ended since the snapshot was taken."""
+    status, groups, limits = status_of(pid), _text(pid, "cgroup"), _text(pid, "limits")
+    namespaces = [link_of(f"/proc/{pid}/ns/{kind}") for kind in ("mnt", "user", "net", "pid", "ipc")]
     restraints = (*namespaces, _identity(f"/proc/{pid}/root"), _text(pid, "attr/current"))
-    now = glimpse(pid)
-    if not status or not now:
+    if not status or (taken.mounts and not link_of(f"/proc/{pid}/ns/mnt")):
         return None
-    service = re.search(r"/([^/\n]+\.service)$", groups, re.MULTILINE)
-    process = Process(
-        pid=pid,
+    rights = Rights(
         user=int(status["Uid"].split()[1]),
         group=int(status["Gid"].split()[1]),
         groups=tuple(map(int, status["Groups"].split())),
         capabilities=int(status["CapEff"], 16),
         restraints=(*restraints, status.get("Seccomp", ""), status.get("NoNewPrivs", "")),
+    )
+    service = re.search(r"/([^/\n]+\.service)$", groups, re.MULTILINE)
+    return Process(
+        pid=pid,
+        parent=int(status["PPid"]),
+        # Without its file, only the short name is shown: a title that it gives itself may hold arguments.
+        name=taken.file.removesuffix(" (deleted)") or _text(pid, "comm").strip(),
+        environment=parse_environment(taken.environment),
+        folders=(taken.folder,) if taken.folder else (),
+        ulimits=ulimits.tight_in(limits),
+        rights=rights,
         service=service[1] if service else "",
         is_user_service="/user@" in groups,
     )
-    return as_glimpsed(process, now)
 
 
-def as_glimpsed(process: Process, seen: Glimpse) -> Process:
-    listed = None
-    if seen.environment is not None:
-        # Khronos's loader cuts OCL_ICD_FILENAMES up in place, which leaves pieces without a name.
-        text = re.sub(r"\0(?=[^\0=]+\0)", ":", os.fsdecode(seen.environment))
-        # Of two with one name, the first counts.
-        pairs = (entry.partition("=") for entry in reversed(text.split("\0")))
-        listed = dict(sorted({name: value for name, _, value in pairs if name in variables.LISTED}.items()))
-    # Without its file, only the short name is shown: a title that a process gives itself may hold arguments.
-    name = seen.file.removesuffix(" (deleted)") or _text(process.pid, "comm").strip()
-    return replace(process, name=name, variables=listed, mounts=seen.mounts)
+def with_names(process: Process) -> Process:
+    """Looking names up is slow, so `read` does not."""
+    if not (rights := process.rights):
+        return process
+    groups = tuple(map(group_name, sorted({rights.group, *rights.groups})))
+    return replace(process, user=user_name(rights.user), groups=groups)
 
 
-def _bytes(path: str) -> bytes | None:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
-    except OSError:
+def ourselves() -> Process:
+    """With the variables that clprobe got: Python adds LC_CTYPE to its own."""
+    taken = snapshot(os.getpid())
+    if not taken or not (process := read(os.getpid(), taken)):
+        raise InputError("watching a program needs /proc")
+    return with_names(process)
+
+
+def parse_environment(data: bytes | None) -> dict[str, str] | None:
+    """None too where the process has written its title over it."""
+    if data is None or (data and b"=" not in data):
         return None
+    # Khronos's loader cuts OCL_ICD_FILENAMES up in place, which leaves pieces without a name.
+    text = re.sub(r"\0(?=[^\0=]+\0)", ":", os.fsdecode(data))
+    pairs = (entry.partition("=") for entry in reversed(text.split("\0")))  # of two alike, the first counts
+    return {name: value for name, sign, value in pairs if name and sign}
 
 
-def _text(pid: int | str, name: str) -> str:
-    return os.fsdecode(_bytes(f"/proc/{pid}/{name}") or b"")
-
-
-def _identity(path: str) -> str:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ""
-    return f"{status.st_dev}:{status.st_ino}"
+def user_name(number: int) -> str:
+    with suppress(KeyError):
+        return pwd.getpwuid(number).pw_name
+    return str(number)
 
 
 def libraries(pid: int) -> tuple[str, ...] | None:
@@ -121,18 +114,22 @@ def newest_pid() -> int:
     return int(_text(".", "loadavg").rpartition(" ")[2] or 0)
 
 
-def hold_root(pid: int) -> list[int]:
-    """Descriptors that keep its view of the files readable after it has ended. The first is its root."""
-    descriptors: list[int] = []
-    try:
-        for name in ("root", "ns/mnt"):
-            descriptors.append(os.open(f"/proc/{pid}/{name}", os.O_RDONLY))
-    except OSError:
-        release(descriptors)
-        return []
-    return descriptors
+def having_variable(entry: str) -> list[int]:
+    return [int(pid) for pid in os.listdir("/proc") if pid.isdecimal() and entry in _text(pid, "environ")]
 
 
-def release(descriptors: list[int]) -> None:
-    while descriptors:
-        os.close(descriptors.pop())
+def _bytes(path: str) -> bytes | None:
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        return file.readall()
+    return None
+
+
+def _text(pid: int | str, name: str) -> str:
+    return os.fsdecode(_bytes(f"/proc/{pid}/{name}") or b"")
+
+
+def _identity(path: str) -> str:
+    with suppress(OSError):
+        status = os.stat(path)
+        return f"{status.st_dev}:{status.st_ino}"
+    return ""

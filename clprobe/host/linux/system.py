@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from clprobe.host import icd_files
 from clprobe.host.files import system_root
@@ -12,14 +13,16 @@ from clprobe.host.variables import FILENAMES, VENDORS
 
 assert sys.platform != "win32"
 
-NAME = "linux"
+if TYPE_CHECKING:
+    from clprobe.host.processes import Watcher
+
 SHELL = "sh"
 LOADER = "libOpenCL.so.1"
 MAY_MISS_DRIVERS = False
 
 
 def registrations(variables: Mapping[str, str]) -> list[Registration]:
-    return icd_files.registrations(variables)
+    return icd_files.of_pyopencl().registrations(variables)
 
 
 def showing_only(libraries: Sequence[str], new_folder: Callable[[], str] | None) -> dict[str, str | None]:
@@ -27,8 +30,8 @@ def showing_only(libraries: Sequence[str], new_folder: Callable[[], str] | None)
         # ocl-icd takes a library in the first variable, the Khronos loader only in the second.
         return dict.fromkeys((VENDORS, FILENAMES), libraries[0])
     folder = Path(new_folder())
-    for place, library in enumerate(libraries):
-        (folder / f"{place}.icd").write_text(library, errors="surrogateescape")
+    for index, library in enumerate(libraries):
+        (folder / f"{index}.icd").write_text(library, errors="surrogateescape")
     return {VENDORS: str(folder), FILENAMES: None}
 
 
@@ -46,3 +49,17 @@ def inspect(unloadable: Iterable[str]) -> Host:
 
 def is_administrator() -> bool:
     return os.geteuid() == 0
+
+
+def watcher() -> "Watcher":
+    from clprobe.host.linux import imitation, processes, watching
+    from clprobe.host.processes import Watcher
+
+    return Watcher(
+        watching.run,
+        watching.look_at,
+        processes.ourselves,
+        imitation.files_of,
+        imitation.of,
+        imitation.run_as,
+    )

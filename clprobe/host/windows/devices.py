@@ -1,4 +1,7 @@
-"""The devices that Windows has now. The registry alone also keeps those that were taken out long ago."""
+"""What only calls to Windows tell: the devices that it has now, and what kind of process one is.
+
+The registry alone also keeps the devices that were taken out long ago.
+"""
 
 import ctypes
 import sys
@@ -42,11 +45,11 @@ class PresentDevice(NamedTuple):
 
 def of_class(class_id: str) -> Iterator[PresentDevice]:
     devices = wintypes.HANDLE(_setup.SetupDiGetClassDevsW(uuid.UUID(class_id).bytes_le, None, None, _PRESENT))
-    entry, place = _Entry(size=ctypes.sizeof(_Entry)), 0
+    entry, index = _Entry(size=ctypes.sizeof(_Entry)), 0
     try:
-        while _setup.SetupDiEnumDeviceInfo(devices, place, byref(entry)):
+        while _setup.SetupDiEnumDeviceInfo(devices, index, byref(entry)):
             yield _described(devices, entry)
-            place += 1
+            index += 1
     finally:
         _setup.SetupDiDestroyDeviceInfoList(devices)
 
@@ -75,4 +78,15 @@ def _described(devices: wintypes.HANDLE, entry: _Entry) -> PresentDevice:
         driver_key=text(_DRIVER) and rf"SYSTEM\CurrentControlSet\Control\Class\{text(_DRIVER)}",
         pci_address=f"0000:{bus.value:02x}:{slot:02x}.{function}" if is_on_pci else "",
         problem_code=problem.value or (NEEDS_RESTART if flags.value & _RESTART_FLAG else 0),
+    )
+
+
+def is_administrator() -> bool:
+    return bool(ctypes.WinDLL("shell32").IsUserAnAdmin())
+
+
+def is_service(pid: int) -> bool:
+    session = ctypes.c_ulong(1)
+    return (
+        bool(ctypes.WinDLL("kernel32").ProcessIdToSessionId(pid, ctypes.byref(session))) and not session.value
     )

@@ -5,12 +5,14 @@ One that clprobe starts is followed as by a debugger, which is told of every pro
 
 import ctypes
 import os
+import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from ctypes import byref, wintypes
-from dataclasses import dataclass, field
+from dataclasses import replace
+from typing import Any
 
 assert sys.platform == "win32"
 
@@ -18,12 +20,16 @@ import psutil
 
 from clprobe.common.problems import InputError
 from clprobe.host import variables
-from clprobe.host.windows.system import is_service
+from clprobe.host.processes import Command, Imitation, Process, Wait, Watched
+from clprobe.host.vendors import is_loader
+from clprobe.host.windows import dlls
+from clprobe.host.windows.devices import is_administrator, is_service
 
 _DEBUG_PROCESS = 0x1  # and those that it starts
 _EXCEPTION, _PROCESS_STARTED, _PROCESS_ENDED, _DLL_LOADED = 1, 3, 5, 6
 _CONTINUE, _NOT_HANDLED = 0x00010002, 0x80010001
 _BREAKPOINTS = (0x80000003, 0x4000001F)  # Windows stops each new process once, and a 32-bit one twice
+_DLL_NOT_FOUND, _FUNCTION_NOT_FOUND = 0xC0000135, 0xC0000139
 _WAIT_MS = 100  # then Ctrl-C can be seen
 
 _kernel = ctypes.WinDLL("kernel32")
@@ -42,102 +48,121 @@ class _Event(ctypes.Structure):  # DEBUG_EVENT
     )
 
 
-@dataclass
-class Seen:
-    pid: int
-    file: str = ""
-    libraries: list[str] | None = None
-    variables: Mapping[str, str] | None = None
-    user: str | None = None
-    is_service: bool = False
-    stops: set[int] = field(default_factory=set)
-
-
-@dataclass(frozen=True)
-class Watched:
-    seen: Sequence[Seen]  # the first is the one that clprobe started or was told of
-    status: int | None = None  # None while it runs
-    was_interrupted: bool = False
-
-
 def look_at(pid: int) -> Watched:
-    """A running process, and its descendants."""
     parents = {process.pid: process.info["ppid"] for process in psutil.process_iter(["ppid"])}
     if pid not in parents:
         raise InputError(f"no process with the id {pid} is running", "Find its id with `Get-Process NAME`.")
     family = [pid]
     for member in family:
-        family += [
-            child
-            for child, parent in parents.items()
-            if parent == member and child not in (*family, os.getpid())
-        ]
-    seen = [Seen(member) for member in family]
-    for process in seen:
-        _read(process)
-        with suppress(psutil.Error, OSError):
-            files = [mapped.path for mapped in psutil.Process(process.pid).memory_maps()]
-            process.file = next((file for file in files if file.lower().endswith(".exe")), "")
-            process.libraries = [file for file in files if file.lower().endswith(".dll")]
-    return Watched(seen)
+        children = (child for child, parent in parents.items() if parent == member)
+        family += [child for child in children if child not in (*family, os.getpid())]
+    return Watched([_with_its_files(_read(Process(pid=member, is_running=True))) for member in family])
 
 
-def look_at_self() -> Seen:
-    _read(seen := Seen(os.getpid()))
-    return seen
-
-
-def _read(seen: Seen) -> None:
-    seen.is_service = is_service(seen.pid)
+def _with_its_files(process: Process) -> Process:
     with suppress(psutil.Error, OSError):
-        seen.user = psutil.Process(seen.pid).username()
+        files = [mapped.path for mapped in psutil.Process(process.pid).memory_maps()]
+        name = next((file for file in files if file.lower().endswith(".exe")), "")
+        libraries = tuple(file for file in files if file.lower().endswith(".dll"))
+        return replace(process, name=name, libraries=libraries, has_all_libraries=True)
+    return process
+
+
+def ourselves() -> Process:
+    return _read(Process(pid=os.getpid()))
+
+
+def _read(process: Process) -> Process:
+    process = replace(process, is_windows_service=is_service(process.pid))
     with suppress(psutil.Error, OSError):
-        own = psutil.Process(seen.pid).environ()
-        seen.variables = {name: own[name.upper()] for name in variables.LISTED if name.upper() in own}
+        process = replace(process, user=psutil.Process(process.pid).username())
+    with suppress(psutil.Error, OSError):
+        spelling = {name.upper(): name for name in variables.LISTED}
+        found = psutil.Process(process.pid).environ()
+        process = replace(process, environment={spelling.get(name, name): found[name] for name in found})
+        process = replace(process, folders=(psutil.Process(process.pid).cwd(),))
+    return process
 
 
-def run(command: Sequence[str], output_to_stderr: bool) -> Watched:
+def imitation(process: Process, was_started_by_us: bool) -> Imitation:
+    return Imitation(was_started_by_us or (process.user == ourselves().user and not is_administrator()))
+
+
+def run_as(process: Process, work: Callable[[], Any]) -> Any:
+    """In this process, as no rights change."""
+    environment, folder = dict(os.environ), os.getcwd()
+    try:
+        _enter(process.environment or environment, next(iter(process.folders), folder))
+        return work()
+    finally:
+        _enter(environment, folder)
+
+
+def _enter(environment: Mapping[str, str], folder: str) -> None:
+    os.environ.clear()
+    os.environ.update({name: value for name, value in environment.items() if "=" not in name})
+    with suppress(OSError):
+        os.chdir(folder)
+
+
+def run(command: Command) -> Watched:
     _kernel.SetErrorMode(0x8003)  # which the program inherits: a missing DLL or a crash opens no dialog
     try:
         program = subprocess.Popen(
-            command,
+            command.words,
             env={**os.environ, "_NO_DEBUG_HEAP": "1"},  # or its heap would not be the usual one
-            stdout=sys.stderr if output_to_stderr else None,
+            stdout=sys.stderr if command.output_to_stderr else None,
             creationflags=_DEBUG_PROCESS,
         )
     except OSError as error:
-        raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+        raise InputError(f"cannot run {command.words[0]}: {error.strerror}") from None
     _kernel.DebugSetProcessKillOnExit(False)
-    seen = {program.pid: Seen(program.pid, variables=variables.in_force())}
+    family, wait = {program.pid: replace(ourselves(), pid=program.pid, is_running=True)}, Wait(command.notify)
+    usual_handler = signal.signal(signal.SIGINT, lambda *_: wait.ctrl_c())
     try:
-        status = _follow(program.pid, seen)
-    except KeyboardInterrupt:
-        return Watched(list(seen.values()), was_interrupted=True)
+        _follow(program.pid, family, wait)
     finally:
-        for pid in seen:
+        signal.signal(signal.SIGINT, usual_handler)
+        for pid in (pid for pid, process in family.items() if process.is_running):
             _kernel.DebugActiveProcessStop(pid)
-    return Watched(list(seen.values()), status)
+            with suppress(psutil.Error):
+                if wait.must_stop:
+                    psutil.Process(pid).terminate()
+    return Watched(list(family.values()), wait.was_interrupted)
 
 
-def _follow(first: int, seen: dict[int, Seen]) -> int:
-    event = _Event()
-    while True:
+def _follow(first: int, family: dict[int, Process], wait: Wait) -> None:
+    event, stops = _Event(), set()
+    while wait.goes_on(family[first].is_running, any(process.is_running for process in family.values())):
         if not _kernel.WaitForDebugEvent(byref(event), _WAIT_MS):
             continue
-        process, answer = seen.setdefault(event.pid, Seen(event.pid)), _CONTINUE
+        process, answer = family.get(event.pid) or Process(pid=event.pid), _CONTINUE
         code = int(event.details.code)
         if event.kind == _PROCESS_STARTED:
-            process.file, process.libraries = _take_name(event.details.file), []
+            name = _take_name(event.details.file)
+            process = replace(process, name=name, libraries=(), has_all_libraries=True, is_running=True)
         elif event.kind == _DLL_LOADED:
-            process.libraries = [*(process.libraries or ()), _take_name(event.details.file)]
-        elif event.kind == _EXCEPTION and code in _BREAKPOINTS and code not in process.stops:
-            process.stops.add(code)
-            _read(process)
+            process = replace(process, libraries=(*(process.libraries or ()), _take_name(event.details.file)))
+        elif event.kind == _EXCEPTION and code in _BREAKPOINTS and (event.pid, code) not in stops:
+            stops.add((event.pid, code))
+            process = _read(process)
         elif event.kind == _EXCEPTION:
             answer = _NOT_HANDLED
+        elif event.kind == _PROCESS_ENDED:  # a status is its launcher's to judge, while that one runs
+            is_ours_to_judge = event.pid == first or not family[first].is_running
+            process = replace(_ended(process, code), status=code if is_ours_to_judge else None)
+        family[event.pid] = process
         _kernel.ContinueDebugEvent(event.pid, event.thread, wintypes.DWORD(answer))
-        if event.kind == _PROCESS_ENDED and event.pid == first:
-            return code
+
+
+def _ended(process: Process, status: int) -> Process:
+    process = replace(process, is_running=False)
+    if status == _DLL_NOT_FOUND:
+        return replace(process, missing=(dlls.missing_file(process.name),))
+    loaders = filter(is_loader, process.libraries or ())
+    if status == _FUNCTION_NOT_FOUND and any(dlls.lacks_a_function(path, process.name) for path in loaders):
+        return replace(process, loader_error="it lacks a function that the program needs")
+    return process
 
 
 def _take_name(file: int | None) -> str:

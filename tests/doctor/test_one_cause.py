@@ -1,0 +1,96 @@
+"""One cause is one error on the screen, and the reader ends at its fix."""
+
+import re
+from pathlib import Path
+
+import pytest
+from rig import LOADER, NVIDIA, real_library
+
+pytestmark = pytest.mark.usefixtures("quick_backend")
+
+
+def ids_after(label, text):
+    return re.findall(rf"^{label}\[([a-z-]+)\]", text, re.MULTILINE)
+
+
+def last_fix(text):
+    return re.findall(r"^ *fix.*?: (.*)", text, re.MULTILINE)[-1]
+
+
+@pytest.fixture
+def without_uvm(rig):
+    rig.card("0000:01:00.0")
+    rig.files("root/dev", nvidiactl="", nvidia0="")
+    return rig
+
+
+@pytest.mark.parametrize("fault", ["no_platform", "context_error=-5"])
+def test_a_missing_device_file_is_one_error(without_uvm, fault):
+    without_uvm.register("nvidia", without_uvm.faulty_library("libnvidia-opencl.so.1", *NVIDIA, fault))
+    without_uvm.register("stale", "libgone.so")
+    out = without_uvm.run("doctor", status=1).out
+    assert ids_after("error", out) == ["library-missing", "device-node-missing"]
+    assert "nvidia-modprobe" in last_fix(out) and "pocl" not in out and "2 errors, 0 warnings" in out
+    assert ids_after("  symptom", out)[1:] == ["gpu-unserved", "no-working-device"]
+    assert len(without_uvm.json("doctor", status=1).ids) == 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["vecadd --all-devices", "doctor --report"])
+def test_several_cards_with_one_cause_are_one_error(without_uvm, command):
+    library = without_uvm.faulty_library("libnvidia-opencl.so.1", *NVIDIA, "devices=3", "context_error=-5")
+    without_uvm.register("nvidia", library)
+    outcome = without_uvm.run(*command.split(), status=1)
+    assert len(ids_after("error", outcome.out + outcome.err)) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["load=crash", "no_platform", "no_compiler", "flip_bit", "kernel=crash"])
+@pytest.mark.parametrize("is_watched", [False, True])
+def test_a_broken_driver_is_one_error(rig, client, fault, is_watched):
+    rig.driver("bad", fault, "type=14")
+    out = rig.run("doctor", *(["--", client, LOADER, "fail"] if is_watched else []), status=1).out
+    assert len(ids_after("error", out)) == 1 and "1 error, 0 warnings" in out
+
+
+def test_an_unregistered_driver_is_one_error(rig):
+    rig.write(rig.vendors / "card.txt", str(rig.faulty_library("libcard.so", "type=14")))
+    out = rig.run("doctor", status=1).out
+    assert ids_after("error", out) == ["icd-misnamed"] and "card.icd" in last_fix(out)
+
+
+def test_an_error_that_keeps_no_wanted_device_away_is_not_called_the_cause(healthy):
+    healthy.register("stale", "libgone.so")
+    assert len(ids_after("error", healthy.run("doctor", "--device", "nothing", status=1).out)) == 2
+
+
+@pytest.mark.slow
+def test_a_linker_that_is_only_off_the_path_is_not_to_be_installed(with_driver):
+    rig, env = with_driver("bundled"), {"PATH": "/none"}
+    problem = rig.json("doctor", status=1, env=env).problem("no-linker")
+    assert problem["verified"] and problem["fix"].startswith("export PATH=/none:")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("OCL_ICD_VENDORS", "own.icd"),
+        ("OCL_ICD_VENDORS", "{}/other/own.icd"),
+        ("OPENCL_VENDOR_PATH", "{}/other"),
+    ],
+)
+def test_the_variable_that_two_loaders_read_differently(rig, need, tool, name, value):
+    khronos = Path(need(real_library("intel"), "`make drivers`")).with_name(LOADER)
+    rig.write("loader/placeholder", "").with_name(LOADER).symlink_to(khronos)
+    rig.write("other/own.icd", real_library("oclgrind"))
+    if value == "own.icd":
+        rig.register("own", real_library("oclgrind"))
+    env = {"LD_LIBRARY_PATH": f"{rig.folder}/loader:{khronos.parent}", name: value.format(rig.folder)}
+    inside = [tool("bwrap"), "--dev-bind", "/", "/", "--bind", str(rig.vendors), "/etc/OpenCL/vendors"]
+    problem = rig.json("doctor", env=env, under=inside).problem("loaders-disagree")
+    assert f"read {name} differently" in problem["message"] and "Register" not in problem["fix"]
+    assert (
+        rig.apply(problem, f"{' '.join(inside)} sh -c 'clinfo -l | grep Oclgrind && clprobe devices'", env)
+        == 0
+    )

@@ -1,0 +1,251 @@
+"""`doctor -- PROGRAM` judges the environment that the program really had, and leaves it as it was."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from rig import CLPROBE, LOADER, Report, compile_c, real_library
+from test_program import launcher, public, running, watch  # noqa: F401
+
+SHARED_MEMORY = Path("/dev/shm")
+
+
+def errors_shown(outcome):
+    return [line.partition("]")[0][6:] for line in outcome.out.splitlines() if line.startswith("error[")]
+
+
+def wait_until(condition):
+    give_up = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.05)
+
+
+@pytest.fixture
+def app(rig, quick_backend):
+    """A machine whose only driver lies in ./lib, where no linker looks."""
+    rig.register("card", rig.faulty_library("libcard.so", "type=14").name)
+    (rig.folder / "elsewhere").mkdir()
+    return rig
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["LD_LIBRARY_PATH=../lib", "LD_LIBRARY_PATH=$RIG/lib OCL_ICD_VENDORS=../root/etc/OpenCL/vendors"],
+)
+def test_relative_paths_mean_the_programs_own_folder(app, client, setting):
+    report = watch(app, launcher(app, "cd elsewhere", f"export {setting}", f"{client} {LOADER}"))
+    assert report.ids == [] and report["program"]["platforms"][0]["devices"] == ["Faulty device"]
+
+
+@pytest.mark.slow
+def test_a_service_that_has_left_the_folder_that_it_started_in(app, client):
+    start = f"cd {app.folder}/elsewhere; LD_LIBRARY_PATH=../lib exec {client} {LOADER} leave wait"
+    with running(app, "sh", "-c", start) as pid:
+        wait_until(lambda: os.readlink(f"/proc/{pid}/cwd") == "/")
+        assert app.json("doctor", "--pid", pid).ids == []
+
+
+@pytest.mark.slow
+def test_a_driver_that_only_the_program_can_load_is_not_accused(app):
+    source = app.write("own.c", '#include <dlfcn.h>\n#include <unistd.h>\nint main(void) { unsigned n; usleep(200000); return ((int (*)())dlsym(dlopen("libOpenCL.so.1", 1), "clGetPlatformIDs"))(0, 0, &n); }')  # fmt: skip # noqa: E501
+    rpath = f"-Wl,--disable-new-dtags,-rpath,{app.folder}/lib"
+    report = watch(app, compile_c(app.folder / "own", source, rpath, "-ldl"))
+    assert report.ids == ["program-unseen"] and "libcard.so" in report["problems"][0]["message"]
+
+
+@pytest.mark.slow
+def test_an_unusable_home_is_the_cause(pocl, client):
+    start = launcher(pocl, f"HOME=/proc/none {client} {LOADER} fail")
+    outcome = pocl.run("doctor", "--", start, status=1, env={"POCL_CACHE_DIR": None})
+    assert errors_shown(outcome) == ["program-lacks-devices"]
+    assert "the cause is HOME" in outcome.out and "HOME is '/proc/none'" in outcome.out
+
+
+@pytest.mark.slow
+def test_a_path_without_the_linker_is_the_cause(with_driver, client):
+    rig = with_driver("bundled")
+    outcome = rig.run("doctor", "--", launcher(rig, f"PATH=/none {client} {LOADER} fail"), status=1)
+    assert errors_shown(outcome) == ["no-linker"] and "PATH is '/none'" in outcome.out
+    assert "fix (tried): In the script or settings that start the program, set PATH=/none:" in outcome.out
+    assert "apt install" not in outcome.out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["build_error=-11", "devices=0"])
+def test_any_variable_can_be_the_cause_and_only_that_one_is_named(rig, quick_backend, client, fault):
+    rig.driver("touchy", fault, "hate=STRANGE", "type=14")
+    others = " ".join(f"OTHER_{number}=secret" for number in range(9))
+    report = watch(rig, launcher(rig, f"{others} STRANGE=secret {client} {LOADER}"), status=1)
+    assert all("unset STRANGE. " in problem["fix"] for problem in report["problems"])
+    assert report["program"]["differences"] == ["10 other variables"]
+    assert "secret" not in json.dumps(report) and "OTHER_" not in json.dumps(report)
+
+
+@pytest.mark.slow
+def test_a_service_with_a_home_of_its_own(pocl, client):
+    with running(pocl, client, LOADER, "wait", env={"POCL_CACHE_DIR": None}) as pid:
+        assert pocl.json("doctor", "--pid", pid, env={"POCL_CACHE_DIR": None, "HOME": "/proc/none"}).ids == []
+
+
+@pytest.mark.slow
+def test_a_launchers_ulimit_is_a_difference(healthy, client):
+    report = watch(healthy, launcher(healthy, "ulimit -n 200", f"{client} {LOADER}"))
+    assert report["program"]["differences"] == ["it runs under `ulimit -n 200`"] and report.ids == []
+
+
+@pytest.mark.slow
+def test_a_helper_that_fails_is_reported_as_that(healthy, client):
+    source = healthy.write("no.c", '#include <stdlib.h>\n#include <string.h>\n__attribute__((constructor)) void no(int n, char **words) { if (strstr(*words, "python")) _Exit(9); }')  # fmt: skip # noqa: E501
+    library = compile_c(healthy.folder / "no.so", "-shared", "-fPIC", source)
+    report = watch(healthy, "env", f"LD_PRELOAD={library}", client, LOADER)
+    assert report.ids == ["program-unseen"] and "helper process" in report["problems"][0]["message"]
+
+
+@pytest.mark.parametrize("start", ["env -i {}", "exec env -i {}", "{} &", "(setsid env -i {} &)"])
+def test_a_program_without_our_trace_or_in_the_background_is_followed(healthy, client, start):
+    command = f"env OPENCL_VENDOR_PATH={healthy.vendors} {client} {LOADER} linger"
+    report = watch(healthy, launcher(healthy, start.format(command)))
+    program = report["program"]
+    assert (report.ids, program["name"], program["drivers"][0]["state"]) == ([], str(client), "loaded")
+
+
+def test_a_crash_in_the_background_fails(healthy, client):
+    report = watch(healthy, launcher(healthy, f"{client} {LOADER} abort &"), status=1)
+    assert report.problem("program-failed")["message"].startswith(f"{client} crashed (SIGABRT)")
+
+
+def test_a_missing_trace_is_no_answer(healthy):
+    assert watch(healthy, "env", "-i", "/bin/true").ids == ["program-unseen"]
+    assert watch(healthy, launcher(healthy, "/bin/true", "ls")).ids == ["program-no-opencl"]
+
+
+@pytest.mark.parametrize("start", [("env", "A=1"), ("timeout", "60"), ("sh", "-c", '"$@"; exit $?', "sh")])
+def test_a_crash_is_the_programs_and_not_its_launchers(healthy, client, start):
+    report = watch(healthy, *start, client, LOADER, "abort", status=1)
+    assert report.problem("program-failed")["message"].startswith(f"{client} crashed (SIGABRT)")
+
+
+def test_a_later_crash_is_not_the_programs(healthy, client):
+    report = watch(healthy, launcher(healthy, f"{client} {LOADER}", f"{client} nothing abort"), status=1)
+    assert report.problem("program-failed")["message"].startswith("the command crashed")
+
+
+@pytest.mark.slow
+def test_what_a_loader_is_linked_against_is_no_driver(healthy, client, need):
+    folder = Path(need(real_library("intel"), "`make drivers`")).parent
+    env = {"OCL_ICD_VENDORS": healthy.vendors, "LD_LIBRARY_PATH": folder}
+    program = watch(healthy, client, folder / LOADER, env=env)["program"]
+    assert [driver["library"] for driver in program["drivers"]] == [real_library("oclgrind")]
+
+
+def test_the_program_gets_our_variables_and_signals_and_nothing_else(healthy):
+    show = "sh -c 'env | grep -v ^LD_DEBUG | sort; grep -E \"^Sig(Ign|Blk)\" /proc/self/status'"
+    start = "env --ignore-signal=TERM,USR1,HUP,INT,CHLD"
+    alone = healthy.shell(f"{start} {show}", {"LANG": None}).out
+    assert healthy.shell(f"{start} clprobe doctor -- {show}", {"LANG": None}).out.startswith(alone)
+    status = "grep ^SigIgn /proc/self/status"
+    assert healthy.shell(f"{start} clprobe doctor -- {status}").out.startswith(
+        healthy.shell(f"{start} {status}").out
+    )
+
+
+def traces(rig):
+    """Those of the program that has written its LD_DEBUG_OUTPUT to `where`."""
+    return list(SHARED_MEMORY.glob(f"{Path(rig.read('where').strip()).name}.*"))
+
+
+def test_no_trace_and_no_cache_file_stays(pocl):
+    watch(
+        pocl, launcher(pocl, "echo $LD_DEBUG_OUTPUT > where", "A=1 /bin/true"), env={"POCL_CACHE_DIR": None}
+    )
+    assert pocl.read("where").startswith("/dev/shm/") and traces(pocl) == []
+    assert not (pocl.folder / ".cache").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("end", ["left running", "clprobe is killed"])
+def test_the_traces_of_a_program_that_outlives_clprobe_go_with_it(healthy, end):
+    loop = "echo $LD_DEBUG_OUTPUT > where; while [ ! -e stop ]; do sleep 0.1; done"
+    script = (
+        f"({loop}) >/dev/null 2>&1 &"
+        if end == "left running"
+        else f"kill -9 $PPID; exec >/dev/null 2>&1; {loop}"
+    )
+    try:
+        outcome = healthy.execute(CLPROBE, "doctor", "--", "sh", "-c", script)
+        assert "program-no-opencl" not in outcome.out
+        assert ("--pid" in outcome.out) == (end == "left running")
+    finally:
+        healthy.write("stop", "")
+    wait_until(lambda: not healthy.survivors())
+    assert traces(healthy) == []
+
+
+@pytest.mark.slow
+def test_a_long_trace_does_not_fill_a_small_shared_memory(healthy, tool):
+    script = """
+import _ctypes, os, time
+for _ in range(400):
+    for _ in range(50):
+        _ctypes.dlclose(_ctypes.dlopen("libresolv.so.2"))
+    time.sleep(0.01)
+assert os.stat(f"{os.environ['LD_DEBUG_OUTPUT']}.{os.getpid()}").st_size > 8 << 20
+with open("/dev/shm/mine", "wb") as file:
+    file.write(bytes(1 << 20))
+"""
+    small = [tool("bwrap"), "--dev-bind", "/", "/", "--size", 8 << 20, "--tmpfs", SHARED_MEMORY]
+    assert watch(healthy, sys.executable, "-c", script, under=small)["program"]["status"] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("then", "ending"), [(b"quit\n", "exited"), (b"\x03", "interrupted")])
+@pytest.mark.parametrize("start", [[], ["sh", "-c", '"$@"; exit', "sh"]])
+def test_a_program_that_handles_ctrl_c_keeps_the_terminal(healthy, client, start, then, ending):
+    ours, theirs = pty.openpty()
+    command = [
+        "setsid",
+        "--ctty",
+        "--wait",
+        CLPROBE,
+        "doctor",
+        "--json",
+        "--",
+        *start,
+        client,
+        LOADER,
+        "prompt",
+    ]
+    pipes = {"stdin": theirs, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(
+        command,
+        env=healthy.environment(),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **pipes,
+    ) as doctor:
+        try:
+            assert [doctor.stderr.readline() for _ in range(2)] == [b"1 platforms\n", b"ready\n"]
+            os.write(ours, b"\x03")
+            assert b"Ctrl-C again" in doctor.stderr.readline()
+            os.write(ours, then)
+            report = Report(json.loads(doctor.communicate(timeout=120)[0]))
+        finally:
+            os.close(ours), os.close(theirs)
+    ending = "interrupted" if start else ending  # a shell passes Ctrl-C on once its command has ended
+    assert (report.ids, report["program"]["ending"]) == ([], ending) and not healthy.survivors()
+
+
+@pytest.mark.slow
+def test_another_users_files_are_read_with_that_users_rights(public):  # noqa: F811
+    public.write("secret", "hunter2.so\n").chmod(0o600)
+    public.write("theirs/good.icd", real_library("oclgrind")).with_name("link.icd").symlink_to("../secret")
+    env = {"OCL_ICD_VENDORS": public.folder / "theirs"}
+    with running(public, *public.as_nobody, public.client, LOADER, "wait", env=env) as pid:
+        out = public.execute(CLPROBE, "doctor", "--json", "--pid", pid).out
+    assert "good.icd" in out and "hunter2" not in out
