@@ -11,9 +11,8 @@ from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor.collect import gathering, unregistered
 from clprobe.doctor.facts import Facts, Loader
-from clprobe.doctor.fixes import last_resort
 from clprobe.doctor.program.records import Program
-from clprobe.doctor.rules import diagnosis, hidden_drivers, remarks
+from clprobe.doctor.rules import diagnosis, hidden_drivers, remarks, unknown_causes
 from clprobe.host.records import Gpu, System
 from clprobe.measure import vecadd
 from clprobe.worker.session import Session
@@ -75,7 +74,7 @@ def _nothing_works(facts: Facts, findings: Sequence[Problem], selector: Selector
     message = "no device can run a kernel"
     if selector.narrows:
         message = f"no device matching {selector} can run a kernel"
-    problem = Problem("no-working-device", "error", message, last_resort.fix(facts, selector))
+    problem = Problem("no-working-device", "error", message, unknown_causes.last_resort(facts, selector))
     causes = [finding for finding in findings if finding.device and finding.severity == "error"]
     others_are_there = selector.narrows and facts.inventory.devices  # then only a GPU's trouble is a cause
     for suspect in diagnosis.suspects(facts, findings, selector):

@@ -127,8 +127,7 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
             "no-device", "error", "the deadline passed before a device was found", RAISE_THE_DEADLINE
         )
     from clprobe.doctor.collect import gathering, unregistered
-    from clprobe.doctor.fixes import last_resort
-    from clprobe.doctor.rules import diagnosis, hidden_drivers
+    from clprobe.doctor.rules import diagnosis, hidden_drivers, unknown_causes
     from clprobe.doctor.work import VECTOR_ADD
 
     facts = unregistered.with_libraries(session, gathering.of_listing(inventory))
@@ -151,4 +150,4 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
         )
     if selector.types == ("gpu",) and facts.host.lists_gpus and not (facts.host.gpus or facts.gpu_devices()):
         message += "; most likely cause: there is no GPU on the PCI bus"
-    return Problem("no-device", "error", message, last_resort.fix(facts, selector), listed)
+    return Problem("no-device", "error", message, unknown_causes.last_resort(facts, selector), listed)

@@ -1,9 +1,10 @@
 """Everything that the findings are drawn from, as plain data."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from clprobe.common.fixes import Fix, SetToNewFolder, SetVariable
+from clprobe.common.problems import Problem
 from clprobe.devices import physical
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.inventory import Driver, Inventory
@@ -145,3 +146,8 @@ def mesa_drivers_of(cards: Iterable[Gpu]) -> str:
 def _may_be_of(gpu: Device, vendor: str) -> bool:
     # Mesa puts its own name on some GPUs that are not on the PCI bus.
     return gpu.maker.key == vendor if gpu.maker else vendor in vendors.ON_CHIP
+
+
+def about(driver: Driver, problem: Problem) -> Problem:
+    """Lets a symptom be matched with its cause."""
+    return replace(problem, vendor=driver.vendor, drivers=(driver.name,))

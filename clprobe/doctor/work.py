@@ -11,7 +11,7 @@ from clprobe.measure import vecadd
 @dataclass(frozen=True)
 class Work:
     name: str
-    # Gets a connection in the changed surroundings, and the device as it was listed when it failed.
+    # Gets a connection in the changed environment, and the device as it was listed when it failed.
     passes: Callable[[Connection, Device], bool]
     is_heavy: bool = False  # then two runs of it must not share a device
 

@@ -57,8 +57,8 @@ class Gpu:
 
     @property
     def title(self) -> str:
-        place = f"{self.pci_id} at {self.pci_address}" if self.pci_address else f"({self.kernel_driver})"
-        return self.name or f"{self.maker_title} GPU {place}"
+        where = f"{self.pci_id} at {self.pci_address}" if self.pci_address else f"({self.kernel_driver})"
+        return self.name or f"{self.maker_title} GPU {where}"
 
     @property
     def driver_title(self) -> str:

@@ -98,7 +98,11 @@ def _new_folder(name: str, *vendors: str) -> Callable[[FailingDriver], Iterator[
 
 
 def _linker_on_the_path(failing: FailingDriver) -> Iterator[Fix]:
-    if failing.driver.is_pocl and not shutil.which("ld") and (linker := shutil.which("ld", path=os.defpath)):
+    if (
+        failing.driver.is_pocl
+        and not shutil.which("ld", path=os.environ.get("PATH", ""))
+        and (linker := shutil.which("ld", path=os.defpath))
+    ):
         folders = os.environ.get("PATH"), os.path.dirname(os.path.realpath(linker))
         yield setting({"PATH": ":".join(filter(None, folders))})
 

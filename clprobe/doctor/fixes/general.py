@@ -51,5 +51,5 @@ class Advice:
     def later_loader(self, program: Program) -> Fix:
         return Fix("Give it a later OpenCL loader.")
 
-    def system_loader_instead(self, own: str, systems: str) -> Fix:
+    def system_loader_instead(self, its_loader: str, system_loader: str) -> Fix:
         return Fix("Update the package that brings this loader.")

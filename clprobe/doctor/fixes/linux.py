@@ -109,6 +109,6 @@ class LinuxAdvice(Advice):
             )
         return Fix("Give it a later OpenCL loader. `ldd` on the program shows which file it gets now.")
 
-    def system_loader_instead(self, own: str, systems: str) -> Fix:
+    def system_loader_instead(self, its_loader: str, system_loader: str) -> Fix:
         remark = "puts the system's loader in its place, and keeps the old file with a ~"
-        return run("ln", "-sfb", "--", systems, os.path.normpath(own), remark=remark)
+        return run("ln", "-sfb", "--", system_loader, os.path.normpath(its_loader), remark=remark)

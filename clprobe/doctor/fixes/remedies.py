@@ -1,4 +1,4 @@
-"""The fixes that several findings share, for the distribution at hand."""
+"""The fixes that several findings share, and what distributions call the packages."""
 
 import os
 
@@ -13,8 +13,7 @@ from clprobe.common.fixes import (
     do,
     run,
 )
-from clprobe.doctor.fixes import packages
-from clprobe.host.records import Host, Registration
+from clprobe.host.records import Distribution, Host, Registration
 from clprobe.host.variables import FILENAMES
 
 INTELS_OWN = (
@@ -27,9 +26,43 @@ LEAVE_THE_SERVICE = Fix(
 CONDA_BRIDGE = do(Install("conda", ("ocl-icd-system",)))  # lets conda's loader see the system's drivers
 
 
+# Only names that were confirmed. NVIDIA's depend on the driver's version and repository.
+_BY_FAMILY = {
+    "pocl": {"debian": "pocl-opencl-icd", "fedora": "pocl", "arch": "pocl", "conda": "pocl"},
+    # The bundled PoCL links each kernel against libgcc and libc.
+    "linker": {"debian": "binutils gcc libc6-dev", "fedora": "binutils gcc", "arch": "binutils gcc"},
+    "loader": {"debian": "ocl-icd-libopencl1", "fedora": "ocl-icd", "arch": "ocl-icd", "conda": "ocl-icd"},
+    "loader-link": {"debian": "ocl-icd-opencl-dev", "fedora": "ocl-icd-devel", "arch": "ocl-icd"},
+    "intel": {
+        "debian": "intel-opencl-icd",
+        "fedora": "intel-compute-runtime",
+        "arch": "intel-compute-runtime",
+    },
+    "rocm": {"fedora": "rocm-opencl", "arch": "rocm-opencl-runtime"},
+    "rusticl": {"debian": "mesa-opencl-icd", "fedora": "mesa-libOpenCL", "arch": "opencl-mesa"},
+    "nvidia": {"arch": "opencl-nvidia"},
+}
+# Where a release of Debian or Ubuntu differs, by its code name. Empty: it has no such package.
+_BY_RELEASE = {
+    "intel": {"trixie": ""},
+    "intel-legacy": {
+        **dict.fromkeys(("bookworm", "jammy", "noble"), "intel-opencl-icd"),  # from before the split
+        **dict.fromkeys(("sid", "questing", "resolute"), "intel-opencl-icd-legacy"),
+    },
+    "rocm": dict.fromkeys(("trixie", "forky", "sid", "questing", "resolute"), "rocm-opencl-icd"),
+    # Their Mesa is from before 23.1, and offers a Radeon only through Clover.
+    "rusticl": dict.fromkeys(("bullseye", "bookworm", "focal", "jammy"), ""),
+}
+
+
+def package_names(need: str, distribution: Distribution) -> tuple[str, ...]:
+    usual = _BY_FAMILY.get(need, {}).get(distribution.family, "")
+    return tuple(_BY_RELEASE.get(need, {}).get(distribution.release, usual).split())
+
+
 def install(need: str, host: Host, otherwise: str, remark: str = "") -> Fix:
     """`otherwise` is the advice where no package is known."""
-    names = packages.names(need, host.distribution)
+    names = package_names(need, host.distribution)
     return do(Install(host.distribution.family, names), remark=remark) if names else Fix(otherwise)
 
 

@@ -64,5 +64,7 @@ class WindowsAdvice(Advice):
             return self.system_loader_instead(program.loader, "")
         return self.loader()
 
-    def system_loader_instead(self, own: str, systems: str) -> Fix:
-        return do(MoveFile(own, f"{own}.disabled"), remark="the program then gets the system's loader")
+    def system_loader_instead(self, its_loader: str, system_loader: str) -> Fix:
+        return do(
+            MoveFile(its_loader, f"{its_loader}.disabled"), remark="the program then gets the system's loader"
+        )

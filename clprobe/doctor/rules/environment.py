@@ -8,7 +8,7 @@ from clprobe.common.text import format_bytes
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
-from clprobe.doctor.facts import RUNS, Attempt, Facts
+from clprobe.doctor.facts import RUNS, Attempt, Facts, about
 from clprobe.host import variables, vendors
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.status import OUT_OF_RESOURCES
@@ -93,14 +93,7 @@ def missing_libraries(facts: Facts) -> Iterator[Problem]:
             if facts.host.system.container:
                 fix = f"Update NVIDIA's container toolkit on the host, or mount the host's {names} yourself."
         message = f"{driver.name} asked for {names} and did not get it, which is the most likely cause"
-        yield Problem(
-            "library-dependency-missing",
-            "warning",
-            message,
-            Fix(fix),
-            vendor=driver.vendor,
-            drivers=(driver.name,),
-        )
+        yield about(driver, Problem("library-dependency-missing", "warning", message, Fix(fix)))
 
 
 def hiding_variables(facts: Facts) -> Iterator[Problem]:

@@ -1,5 +1,6 @@
 """Findings about which OpenCL driver suits a GPU."""
 
+import re
 from collections.abc import Iterator
 
 from clprobe.common.fixes import NO_FIX, Fix, SetVariable, do
@@ -7,29 +8,13 @@ from clprobe.common.problems import Problem
 from clprobe.devices import physical
 from clprobe.devices.model import Device
 from clprobe.doctor.facts import Facts, mesa_drivers_of
-from clprobe.doctor.fixes import packages, remedies
+from clprobe.doctor.fixes import remedies
 from clprobe.host.caches import POCL_PLATFORM
 from clprobe.host.vendors import PACK_PLATFORM
 
 # By the start of the PCI device id. Intel's runtime dropped Gen8 to Gen11 after its release 24.35.
-_INTEL_GEN8_TO_11 = (
-    "16",
-    "22b",
-    "19",
-    "59",
-    "3e",
-    "9b",
-    "87c",
-    "0a84",
-    "1a84",
-    "1a85",
-    "5a8",
-    "318",
-    "8a",
-    "45",
-    "4e",
-)
-_INTEL_OLDER = ("00", "01", "04", "0a", "0c", "0d", "0f", "2a", "2e")
+_INTEL_GEN8_TO_11 = re.compile("16|22b|19|59|3e|9b|87c|0a84|1a84|1a85|5a8|318|8a|45|4e")
+_INTEL_OLDER = re.compile("00|01|04|0a|0c|0d|0f|2a|2e")
 
 
 # From the best to the worst. A vendor's own driver comes before all of them.
@@ -43,12 +28,12 @@ def intel_generation(facts: Facts) -> Iterator[Problem]:
         model = card.pci_id.partition(":")[2]
         if card.is_set_aside or any("legacy" in driver.path for driver in loaded):
             continue
-        if model.startswith(_INTEL_GEN8_TO_11):
+        if _INTEL_GEN8_TO_11.match(model):
             message = (
                 f"the {card.title} is of Gen8 to Gen11, which Intel's runtime dropped after release 24.35"
             )
             fix = _legacy_runtime(facts, has_runtime=bool(loaded))
-        elif model.startswith(_INTEL_OLDER):
+        elif _INTEL_OLDER.match(model):
             message = f"the {card.title} is older than Gen8, and no current OpenCL driver supports it"
             fix = Fix("Use a CPU device. Only Beignet, which is no longer maintained, ever supported it.")
         else:
@@ -60,7 +45,9 @@ def _legacy_runtime(facts: Facts, has_runtime: bool) -> Fix:
     distribution = facts.host.distribution
     if (
         has_runtime
-        and packages.names("intel-legacy", distribution) == packages.names("intel", distribution) != ()
+        and remedies.package_names("intel-legacy", distribution)
+        == remedies.package_names("intel", distribution)
+        != ()
     ):
         return Fix(
             "If your runtime is from Intel's repository, add its intel-opencl-icd-legacy1. "
@@ -126,7 +113,7 @@ def better_driver(facts: Facts, device: Device) -> Fix:
         return NO_FIX
     wanted = mesa_drivers_of([card for card in host.gpus if card.vendor == vendor]) or "radeonsi"
     rocm = "Install AMD's ROCm, or a Mesa from 23.1 on, whose driver rusticl does better."
-    if device.platform == "rusticl" or not packages.names("rusticl", host.distribution):
+    if device.platform == "rusticl" or not remedies.package_names("rusticl", host.distribution):
         return remedies.install("rocm", host, rocm)
     if not any(driver.is_rusticl for driver in facts.inventory.drivers):
         return remedies.rusticl(host, wanted, rocm)

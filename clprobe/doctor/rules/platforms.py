@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from clprobe.common.fixes import NO_FIX, Fix, SetToNewFolder, SetVariable, do, run
 from clprobe.common.problems import Problem, Severity
-from clprobe.doctor.facts import SYSTEM_LOADER, Facts
+from clprobe.devices.inventory import Driver
+from clprobe.doctor.facts import SYSTEM_LOADER, Facts, about
 from clprobe.doctor.fixes import advice, remedies
 from clprobe.doctor.fixes.remedies import unregister
 from clprobe.doctor.rules import faults
@@ -37,49 +38,31 @@ def empty_platforms(facts: Facts) -> Iterator[Problem]:
             continue  # another rule names the cause
         for platform in (platform for platform in driver.platforms if not platform.devices):
             if driver.is_rusticl:
-                yield from _rusticl(facts)
+                yield from _rusticl(facts, driver)
             elif not driver.is_mesa:  # Clover comes with Mesa everywhere, and serves only a few old cards
                 fix = advice.on(facts.host).kernel_side(facts, driver.vendor) if driver.vendor else NO_FIX
                 if not facts.unserved(driver.vendor) and not driver.is_pocl:
                     fix = Fix("Ignore this if the machine has no hardware for that driver.")
                 message = f"the platform {platform.title} has no devices"
-                yield Problem(
-                    "platform-empty",
-                    "warning",
-                    message,
-                    fix,
-                    (driver.name,),
-                    vendor=driver.vendor,
-                    drivers=(driver.name,),
-                    is_symptom=True,
+                yield about(
+                    driver,
+                    Problem("platform-empty", "warning", message, fix, (driver.name,), is_symptom=True),
                 )
 
 
-def _rusticl(facts: Facts) -> Iterator[Problem]:
+def _rusticl(facts: Facts, driver: Driver) -> Iterator[Problem]:
     wanted, value = facts.mesa_drivers(), facts.host.environment.get("RUSTICL_ENABLE")
-    if wanted and wanted != value:
-        why = (
-            "is not set" if value is None else f"is {value!r}, which names no Mesa driver with a device here"
-        )
-        rusticl = next(driver.name for driver in facts.inventory.drivers if driver.is_rusticl)
-        if facts.experiments_on(rusticl):  # had it helped, the experiment's finding would replace this one
-            message = f"rusticl has no devices, and got none with RUSTICL_ENABLE={wanted}"
-            yield Problem(
-                "rusticl-disabled",
-                "warning",
-                message,
-                Fix("Its Mesa is too old for this card, or cannot open it."),
-                files=(rusticl,),
-            )
-        else:
-            message = f"rusticl has no devices, as RUSTICL_ENABLE {why}"
-            yield Problem(
-                "rusticl-disabled",
-                "warning",
-                message,
-                do(SetVariable("RUSTICL_ENABLE", wanted)),
-                files=(rusticl,),
-            )
+    if not wanted or wanted == value:
+        return
+    why = "is not set" if value is None else f"is {value!r}, which names no Mesa driver with a device here"
+    message, fix = (
+        f"rusticl has no devices, as RUSTICL_ENABLE {why}",
+        do(SetVariable("RUSTICL_ENABLE", wanted)),
+    )
+    if facts.experiments_on(driver.name):  # had it helped, the experiment's finding would replace this one
+        message = f"rusticl has no devices, and got none with RUSTICL_ENABLE={wanted}"
+        fix = Fix("Its Mesa is too old for this card, or cannot open it.")
+    yield Problem("rusticl-disabled", "warning", message, fix, files=(driver.name,))
 
 
 def failed_devices(facts: Facts) -> Iterator[Problem]:
@@ -97,18 +80,14 @@ def clash(facts: Facts) -> Iterator[Problem]:
         message = (
             f"{names} work alone, but not in one process, which is how programs load them: {conflict.reason}"
         )
-        evidence = conflict.last_words
+        problem = Problem("drivers-conflict", "error", message, evidence=conflict.last_words)
         if any(icd.bundled for icd in registrations):  # only pyopencl's programs load that one
-            yield Problem(
-                "drivers-conflict",
-                "warning",
-                message,
-                run("pip", "uninstall", "pocl-binary-distribution"),
-                evidence,
+            yield replace(
+                problem, severity="warning", fix=run("pip", "uninstall", "pocl-binary-distribution")
             )
         else:
             fix = unregister(facts.host, registrations[-1], "or whichever of them you do not need")
-            yield Problem("drivers-conflict", "error", message, fix, evidence)
+            yield replace(problem, fix=fix)
 
 
 def loaders(facts: Facts) -> Iterator[Problem]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from clprobe.common.fixes import NO_FIX, Fix, SetVariable, WriteFile, do, run
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
-from clprobe.doctor.facts import Facts
+from clprobe.doctor.facts import Facts, about
 from clprobe.doctor.fixes import advice
 from clprobe.doctor.fixes.remedies import unregister
 from clprobe.doctor.rules import faults
@@ -22,7 +22,7 @@ from clprobe.host.variables import VENDORS
 def broken_drivers(facts: Facts) -> Iterator[Problem]:
     for driver in facts.inventory.drivers:
         if driver.is_broken:
-            yield replace(_broken(facts, driver), vendor=driver.vendor, drivers=(driver.name,))
+            yield about(driver, _broken(facts, driver))
 
 
 def _broken(facts: Facts, driver: Driver) -> Problem:
@@ -39,14 +39,8 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
                 fix = do(SetVariable(VENDORS, None))
             return Problem("icd-unreadable", "error", f"{source} cannot be read: {registration.detail}", fix)
         case "icd-empty":
-            known = next(
-                (
-                    candidate.name
-                    for candidate in vendors.LIBRARIES
-                    if candidate.icd == os.path.basename(source)
-                ),
-                "",
-            )
+            name = os.path.basename(source)
+            known = next((library.name for library in vendors.LIBRARIES if library.icd == name), "")
             fix = do(WriteFile(source, known)) if known else replace(remove, prose="or reinstall that driver")
             return Problem("icd-empty", "error", f"{source} is empty: it should name a driver library", fix)
         case "icd-malformed":
@@ -96,8 +90,8 @@ def _unloadable(host: Host, driver: Driver, remove: Fix) -> Problem:
         )
     if driver.registration.is_file or driver.registration.kind == "value":  # no package sets a variable
         remove = _or(remove, "or reinstall that driver")
-    told = re.match(r"(.*): cannot open shared object file: No such file", error)
-    missing = told[1] if told else host.lacking.get(library)
+    not_found = re.match(r"(.*): cannot open shared object file: No such file", error)
+    missing = not_found[1] if not_found else host.lacking.get(library)
     if missing and missing != library:
         fix = advice.on(host).missing_dependency(library, missing)
         return Problem(

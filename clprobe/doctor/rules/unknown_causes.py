@@ -5,8 +5,9 @@ from dataclasses import replace
 from clprobe.common.fixes import RUN_THE_DOCTOR, Fix, SetVariable, do, run
 from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Driver
+from clprobe.devices.selection import Selector
 from clprobe.doctor.facts import DriverExperiments, Facts
-from clprobe.doctor.fixes import advice, remedies
+from clprobe.doctor.fixes import advice, remedies, sandboxes
 
 
 def explained(facts: Facts, symptom: Problem) -> Problem:
@@ -51,3 +52,33 @@ def _next_step(facts: Facts, driver: Driver, symptom: Problem, is_lasting: bool)
     elif not driver.vendor and driver.registration.kind != "loader":
         return run("clprobe", "devices", "--verbose", remark="shows what the driver prints")
     return advice.on(facts.host).system_log(driver.vendor, "the kernel's log may show the cause")
+
+
+def last_resort(facts: Facts, selector: Selector) -> Fix:
+    """Where nothing that matches works. It never points at another command of clprobe, which would point back."""
+    if offer := _cpu_runtime(facts, selector):
+        return offer
+    if selector.types == ("gpu",) and not (facts.host.gpus or facts.gpu_devices()):
+        return Fix("Leave out --type gpu. A virtual machine or container must be given its GPU by the host.")
+    if facts.inventory.devices:
+        return Fix(
+            "Choose one of the devices that there are, or install the driver of the one that you want."
+        )
+    return advice.on(facts.host).any_driver()
+
+
+def _cpu_runtime(facts: Facts, selector: Selector) -> Fix | None:
+    """For one who asks for a CPU, or who has no device that works and would take any."""
+    drivers = facts.inventory.drivers
+    has_one = any(driver.is_pocl for driver in drivers) or any(
+        device.type == "cpu" for device in facts.inventory.devices
+    )
+    has_nothing = not any(map(facts.working, drivers)) and not selector.narrows
+    if has_one or not (selector.types == ("cpu",) or has_nothing):
+        return None
+    container = facts.host.system.container
+    return (
+        sandboxes.driver_for(container, "")
+        if container and sandboxes.is_sealed(container)
+        else advice.on(facts.host).cpu_runtime()
+    )

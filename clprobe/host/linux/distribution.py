@@ -26,8 +26,10 @@ def distribution(root: Path) -> Distribution:
     families = [] if _ENTERPRISE & set(names) else [_FAMILIES[name] for name in names if name in _FAMILIES]
     if os.environ.get("CONDA_PREFIX"):
         families.append("conda")
-    told = release.os_release_info()
-    code_name = told.get("ubuntu_codename") or told.get("debian_codename") or told.get("version_codename", "")
+    fields = release.os_release_info()
+    code_name = (
+        fields.get("ubuntu_codename") or fields.get("debian_codename") or fields.get("version_codename", "")
+    )
     return Distribution(release.name(pretty=True), families[0] if families else "", code_name)
 
 

@@ -82,9 +82,11 @@ def _bound_driver(folder: Path) -> str:
 
 def with_domain(root: Path, address: str) -> str | None:
     """AMD's topology gives no PCI domain. None if several cards fit."""
-    place = address.partition(":")[2]
+    bus_address = address.partition(":")[2]
     cards = [
-        gpu.pci_address for gpu in gpus(root) if gpu.vendor == "amd" and gpu.pci_address.endswith(f":{place}")
+        gpu.pci_address
+        for gpu in gpus(root)
+        if gpu.vendor == "amd" and gpu.pci_address.endswith(f":{bus_address}")
     ]
     return None if len(cards) > 1 else next(iter(cards), address)
 

@@ -55,7 +55,7 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
         tight_ulimits=tuple(ulimits.tight()),
         known_libraries=_known_libraries(root),
         distribution=distribution.distribution(root),
-        has_linker=shutil.which("ld") is not None,
+        has_linker=shutil.which("ld", path=os.environ.get("PATH", "")) is not None,
         conda_folders=tuple(str(prefix) for prefix in prefixes if os.path.isdir(prefix / "conda-meta")),
         setting=setting,
         system_folder=system_folder,

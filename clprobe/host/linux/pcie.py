@@ -17,10 +17,10 @@ def link_of(root: Path, address: str | None) -> Link | None:
     if not address:
         return None
     card = folder_of(root, address).resolve()
-    own, *bridges = (_hop(folder) for folder in (card, *card.parents))
-    if not own:
+    card_hop, *bridges = (_hop(folder) for folder in (card, *card.parents))
+    if not card_hop:
         return None
-    hops = [own, *filter(None, bridges)]
+    hops = [card_hop, *filter(None, bridges)]
     if text_of(card / "vendor") == "0x8086":  # behind its switch, an Arc card claims one slow lane
         hops = list(dropwhile(lambda hop: hop[1:3] == (1, 2.5), hops))
     if not hops:

@@ -13,8 +13,8 @@ _PARTS_OF_WINDOWS = ("api-ms-", "ext-ms-")  # names that stand for no file
 
 def foreign_architecture(path: str) -> str:
     """Empty if it is ours, or unknown."""
-    own, theirs = _machine(sys.executable), _machine(path)
-    return _MACHINES.get(theirs, f"machine type {theirs:#x}") if theirs and theirs != own else ""
+    ours, theirs = _machine(sys.executable), _machine(path)
+    return _MACHINES.get(theirs, f"machine type {theirs:#x}") if theirs and theirs != ours else ""
 
 
 def _machine(path: str) -> int:
@@ -25,19 +25,19 @@ def _machine(path: str) -> int:
 
 def missing_file(path: str) -> str:
     """The file itself, or a DLL that it needs, also through those beside it. Empty if all are there."""
-    own = os.path.dirname(path)
+    its_folder = os.path.dirname(path)
     system = os.environ.get("SYSTEMROOT", "")
-    folders = [own, os.path.join(system, "System32"), system, "", *os.get_exec_path()]
+    folders = [its_folder, os.path.join(system, "System32"), system, "", *os.get_exec_path()]
     waiting, seen = [path], set()
     while waiting:
         name = waiting.pop()
         if name.lower() in seen or name.lower().startswith(_PARTS_OF_WINDOWS):
             continue
         seen.add(name.lower())
-        places = (os.path.join(folder, name) for folder in folders)
-        if not (found := next(filter(os.path.isfile, places), None)):
+        paths = (os.path.join(folder, name) for folder in folders)
+        if not (found := next(filter(os.path.isfile, paths), None)):
             return name
-        if name == path or os.path.dirname(found) == own:
+        if name == path or os.path.dirname(found) == its_folder:
             waiting += _imports(found)
     return ""
 
