@@ -6,13 +6,13 @@ import click
 
 from clprobe.cli.command import Command
 from clprobe.cli.options import (
-    FOLDER,
     Common,
     all_devices_option,
     compiler_options,
     device_options,
-    listed,
-    output_option,
+    file_option,
+    folder_option,
+    names_option,
     probe_dir_option,
 )
 from clprobe.cli.run import Outcome, emit, run
@@ -45,17 +45,10 @@ Examples:
   clprobe autoconf --probe-dir my-probes --format defines""",
 )
 @click.option("--all-probes", is_flag=True, help="Run the whole catalogue.")
-@click.option(
-    "--probe",
-    "picked",
-    multiple=True,
-    callback=listed,
-    metavar="NAME",
-    help="Run this probe, by name or macro. Repeatable.",
-)
+@names_option("--probe", "picked", help="Run this probe, by name or macro. Repeatable.")
 @probe_dir_option
 @click.option("--list", "only_list", is_flag=True, help="Show the catalogue without touching a driver.")
-@compiler_options("Compiler options to probe under. Repeatable.")
+@compiler_options(help="Compiler options to probe under. Repeatable.")
 @click.option(
     "--format",
     "form",
@@ -65,13 +58,8 @@ Examples:
     help="How to print the answers.",
 )
 @click.option("--prefix", type=_prefix, default="", metavar="TEXT", help="Put this before each macro name.")
-@output_option("Write here, atomically; an unchanged file keeps its time.")
-@click.option(
-    "--log-dir",
-    type=FOLDER,
-    metavar="DIR",
-    help=f"Where the logs go (default {DEFAULT_LOG_FOLDER}).",
-)
+@file_option("-o", "--output", help="Write here, atomically; an unchanged file keeps its time.")
+@folder_option("--log-dir", help=f"Where the logs go (default {DEFAULT_LOG_FOLDER}).")
 @click.option("--no-logs", is_flag=True, help="Write no logs.")
 @click.option(
     "-j",

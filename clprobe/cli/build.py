@@ -7,15 +7,15 @@ import click
 
 from clprobe.cli.options import (
     FILE,
-    FOLDER,
     Common,
     all_devices_option,
     compiler_options,
     device_options,
     distinct_outputs,
-    listed,
-    once,
-    output_option,
+    file_option,
+    files_option,
+    folder_option,
+    names_option,
     takes_stdout,
 )
 from clprobe.cli.reports import ReportingCommand, junit_option
@@ -38,47 +38,15 @@ Examples:
 )
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @click.option("--join", is_flag=True, help="Build the files as one program, in order.")
-@click.option(
-    "--include",
-    "preludes",
-    type=FILE,
-    multiple=True,
-    metavar="FILE",
-    help="Put this before each program. Repeatable.",
-)
+@files_option("--include", "preludes", help="Put this before each program. Repeatable.")
 @click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro. Repeatable.")
-@click.option(
-    "-I",
-    "include_folders",
-    type=FOLDER,
-    multiple=True,
-    metavar="DIR",
-    help="Look for includes here too. Repeatable.",
-)
-@compiler_options("Compiler options, passed on as given. Repeatable.")
-@click.option(
-    "--flags-file",
-    "flags_files",
-    type=FILE,
-    multiple=True,
-    metavar="FILE",
-    help="Read options, such as autoconf's output. Repeatable.",
-)
-@click.option(
-    "--kernel",
-    "required_kernels",
-    multiple=True,
-    callback=listed,
-    metavar="NAME",
-    help="Fail unless this kernel exists. Repeatable.",
-)
-@output_option("Save the program binary; - is stdout.")
-@click.option(
-    "--cache-dir", "cache_folder", type=FOLDER, metavar="DIR", help="Keep binaries and their logs here."
-)
-@click.option(
-    "--depfile", type=FILE, multiple=True, callback=once, metavar="FILE", help="Write dependencies for Make."
-)
+@folder_option("-I", "include_folders", multiple=True, help="Look for includes here too. Repeatable.")
+@compiler_options(help="Compiler options, passed on as given. Repeatable.")
+@files_option("--flags-file", "flags_files", help="Read options, such as autoconf's output. Repeatable.")
+@names_option("--kernel", "required_kernels", help="Fail unless this kernel exists. Repeatable.")
+@file_option("-o", "--output", help="Save the program binary; - is stdout.")
+@folder_option("--cache-dir", "cache_folder", help="Keep binaries and their logs here.")
+@file_option("--depfile", help="Write dependencies for Make.")
 @junit_option
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("-q", "--quiet", is_flag=True, help="Show only failures and warnings.")

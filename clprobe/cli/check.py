@@ -1,23 +1,24 @@
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from clprobe.check.records import Baseline, Requirements
 from clprobe.cli import selftest_options
 from clprobe.cli.options import (
-    FILE,
     Common,
     device_options,
     distinct_outputs,
+    file_option,
+    files_option,
     listed,
-    once,
+    names_option,
     positive,
     probe_dir_option,
     size_with_unit,
-    strictest,
     takes_stdout,
     tolerance_option,
 )
@@ -27,7 +28,7 @@ from clprobe.commands import check
 from clprobe.common import findings
 from clprobe.common.files import refuse_overwriting, write_atomically
 from clprobe.common.problems import InputError, suggestion
-from clprobe.common.text import Size, Version
+from clprobe.common.text import Version
 from clprobe.compiler.probes import catalogue
 from clprobe.render import cards, metrics
 from clprobe.render import check as render
@@ -36,6 +37,12 @@ from clprobe.selftest.records import Amount, Settings
 
 if TYPE_CHECKING:
     from clprobe.selftest.baseline import EarlierTests
+
+
+# A minimum may be repeated. The highest one counts, so that all of them hold.
+_minimum_option = partial(
+    click.option, multiple=True, callback=lambda context, option, values: max(values, default=None)
+)
 
 
 def _version(text: str) -> Version:
@@ -66,71 +73,31 @@ Examples:
   clprobe check --type gpu --strict --allow device-busy,device-shared
   clush -b -w 'node[01-64]' clprobe check --type gpu --brief --deadline 4""",
 )
-@click.option(
+@_minimum_option(
     "--min-devices",
     type=click.IntRange(1),
-    multiple=True,
-    callback=strictest,
     metavar="N",
     help="Minimum number of physical devices (default 1).",
 )
-@click.option(
-    "--min-memory",
-    type=size_with_unit,
-    multiple=True,
-    callback=strictest,
-    metavar="SIZE",
-    help="Memory of each device, such as 16GiB or 80GB.",
+@_minimum_option(
+    "--min-memory", type=size_with_unit, metavar="SIZE", help="Memory of each device, such as 16GiB or 80GB."
 )
-@click.option(
-    "--min-version",
-    type=_version,
-    multiple=True,
-    callback=strictest,
-    metavar="X.Y",
-    help="OpenCL version of each device.",
-)
-@click.option(
-    "--require-extension",
-    "extensions",
-    multiple=True,
-    callback=listed,
-    metavar="NAME",
-    help="Each device must advertise it. Repeatable.",
-)
-@click.option(
-    "--require-feature",
-    "features",
-    multiple=True,
-    callback=listed,
-    metavar="MACRO",
-    help="This probe must pass on each device. Repeatable.",
+@_minimum_option("--min-version", type=_version, metavar="X.Y", help="OpenCL version of each device.")
+@names_option("--require-extension", "extensions", help="Each device must advertise it. Repeatable.")
+@names_option(
+    "--require-feature", "features", metavar="MACRO", help="This probe must pass on each device. Repeatable."
 )
 @probe_dir_option
-@click.option(
-    "--min-bandwidth",
-    type=positive,
-    multiple=True,
-    callback=strictest,
-    metavar="GB_PER_S",
-    help="Measured memory bandwidth of each device.",
+@_minimum_option(
+    "--min-bandwidth", type=positive, metavar="GB_PER_S", help="Measured memory bandwidth of each device."
 )
-@click.option(
+@files_option(
     "--baseline",
     "baselines",
-    type=FILE,
-    multiple=True,
-    metavar="FILE",
     help="Match what info, autoconf, bench or selftest wrote with --json. Repeatable.",
 )
 @tolerance_option
-@click.option(
-    "--selftest",
-    multiple=True,
-    callback=listed,
-    metavar="SUITES",
-    help="These self-tests must pass, such as memory,stress.",
-)
+@names_option("--selftest", metavar="SUITES", help="These self-tests must pass, such as memory,stress.")
 @selftest_options.memory_and_duration
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option(
@@ -141,14 +108,7 @@ Examples:
     help="Show this problem, such as device-busy, but do not fail on it. Repeatable.",
 )
 @junit_option
-@click.option(
-    "--prometheus",
-    type=FILE,
-    multiple=True,
-    callback=once,
-    metavar="FILE",
-    help="Write metrics for node_exporter, on failure too.",
-)
+@file_option("--prometheus", help="Write metrics for node_exporter, on failure too.")
 @click.option("--brief", is_flag=True, help="Print one line that is the same on equal machines.")
 @click.option(
     "--deadline", type=positive, metavar="S", help="Fail rather than run longer than this many seconds."
@@ -157,23 +117,18 @@ Examples:
 def command(
     common: Common,
     min_devices: int | None,
-    min_memory: Size | None,
-    min_version: Version | None,
-    extensions: tuple[str, ...],
     features: tuple[str, ...],
     probe_dirs: tuple[Path, ...],
-    min_bandwidth: float | None,
     baselines: tuple[Path, ...],
-    tolerance: float,
     prometheus: Path | None,
     selftest: tuple[str, ...],
     memory: Amount | None,
     duration: float | None,
-    strict: bool,
     allow: tuple[str, ...],
     junit: Path | None,
     brief: bool,
     deadline: float | None,
+    **requirements: Any,  # those that need no further work
 ) -> int:
     """Run the vector add on every matching device, read its error counters, and test the requirements."""
     if brief and common.as_json:
@@ -202,16 +157,11 @@ def command(
             tests = _those_of(earlier[0], tests)
     needs = Requirements(
         min_devices=min_devices or 1,
-        min_memory=min_memory,
-        min_version=min_version,
-        extensions=extensions,
         features=known.pick(features),
-        min_bandwidth=min_bandwidth,
         selftest=tests,
         earlier_tests=earlier[0] if earlier else None,
-        tolerance=tolerance,
-        strict=strict,
         allowed=allow,
+        **requirements,
     )
     outcome = run(
         common,

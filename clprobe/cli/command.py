@@ -15,6 +15,7 @@ class SharedOption(click.Option):
     def __init__(self, *arguments: Any, heading: str, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.heading = heading
+        self.show_envvar = True
 
 
 class FlushEpilog(click.Command):

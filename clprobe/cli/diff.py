@@ -5,7 +5,12 @@ from pathlib import Path
 import click
 
 from clprobe.cli.command import Command
-from clprobe.cli.options import FILE, baseline_option, json_option, tolerance_option
+from clprobe.cli.options import (
+    FILE,
+    file_option,
+    json_option,
+    tolerance_option,
+)
 from clprobe.cli.run import Outcome, emit
 from clprobe.render.diff import closing, report
 from clprobe.snapshots import diff, reading
@@ -33,7 +38,7 @@ Examples:
     metavar="N",
     help="Fail unless exactly this many nodes are heard from.",
 )
-@baseline_option("Compare with this snapshot, not the majority.")
+@file_option("--baseline", help="Compare with this snapshot, not the majority.")
 @tolerance_option
 @json_option
 def command(

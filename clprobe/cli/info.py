@@ -5,7 +5,11 @@ from functools import partial
 import click
 
 from clprobe.cli.command import Command
-from clprobe.cli.options import Common, device_options, listed
+from clprobe.cli.options import (
+    Common,
+    device_options,
+    names_option,
+)
 from clprobe.cli.run import emit, run
 from clprobe.commands import info
 from clprobe.devices.info import matching, resolve
@@ -26,14 +30,7 @@ Examples:
   clprobe info --json > snapshot.json""",
 )
 @click.option("--raw", is_flag=True, help="CL_* names and plain values, one a line.")
-@click.option(
-    "--prop",
-    "parts",
-    multiple=True,
-    callback=listed,
-    metavar="NAME",
-    help="Only properties with this in their name. Repeatable.",
-)
+@names_option("--prop", "parts", help="Only properties with this in their name. Repeatable.")
 @click.option(
     "--get", multiple=True, metavar="NAME", help="Print just this value, for the best device. Repeatable."
 )

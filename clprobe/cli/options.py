@@ -1,9 +1,9 @@
 """The options that every command with a device shares, and the types of option values."""
 
-import functools
-import math
 import os
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial, reduce, wraps
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,18 +19,6 @@ from clprobe.host import vendors
 FILE = click.Path(path_type=Path, readable=False)  # unchecked here: the code that opens it says why it cannot
 FOLDER = click.Path(path_type=Path, file_okay=False, readable=False)
 
-all_devices_option = click.option(
-    "--all-devices", is_flag=True, help="Every matching device, not only the best."
-)
-probe_dir_option = click.option(
-    "--probe-dir",
-    "probe_dirs",
-    type=FOLDER,
-    multiple=True,
-    metavar="DIR",
-    help="Add the probes in this folder. Repeatable.",
-)
-
 
 def size_with_unit(text: str) -> Size:
     if (value := parse_size(str(text))).bytes < 1:
@@ -42,25 +30,24 @@ def size(text: str) -> int:
     return size_with_unit(text).bytes
 
 
+def _number_up_to(most: int, text: str) -> float | None:
+    with suppress(ValueError):
+        if 0 < float(text) <= most:
+            return float(text)
+    return None
+
+
 def positive(text: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not 0 < value <= 1e6:
-        raise ValueError(f"{text!r} is not a number above 0 and at most 1000000")
-    return value
+    if value := _number_up_to(1_000_000, text):
+        return value
+    raise ValueError(f"{text!r} is not a number above 0 and at most 1000000")
 
 
 def percentage(text: str) -> float:
     """With or without its sign."""
-    try:
-        value = float(str(text).strip().removesuffix("%"))
-    except ValueError:
-        value = math.nan
-    if not 0 < value <= 100:
-        raise ValueError(f"{text!r} is not a percentage above 0 and at most 100")
-    return value
+    if value := _number_up_to(100, str(text).strip().removesuffix("%")):
+        return value
+    raise ValueError(f"{text!r} is not a percentage above 0 and at most 100")
 
 
 tolerance_option = click.option(
@@ -87,23 +74,25 @@ def once(context: click.Context, option: click.Parameter, values: tuple[Any, ...
     return values[0] if values else None
 
 
-def strictest(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
-    """The callback of a minimum, so that all that were given hold."""
-    return max(values, default=None)
+# The kinds of option. Each takes the arguments of `click.option`.
+names_option = partial(click.option, multiple=True, callback=listed, metavar="NAME")
+file_option = partial(click.option, type=FILE, multiple=True, callback=once, metavar="FILE")
+files_option = partial(click.option, type=FILE, multiple=True, metavar="FILE")
+folder_option = partial(click.option, type=FOLDER, metavar="DIR")
 
-
-def compiler_options(help: str) -> Callable[[Any], Any]:
-    return click.option(
-        "--options",
-        multiple=True,
-        callback=lambda context, option, values: " ".join(values),
-        metavar="TEXT",
-        help=help,
-    )
-
-
-def output_option(help: str) -> Callable[[Any], Any]:
-    return click.option("-o", "--output", type=FILE, multiple=True, callback=once, metavar="FILE", help=help)
+all_devices_option = click.option(
+    "--all-devices", is_flag=True, help="Every matching device, not only the best."
+)
+probe_dir_option = folder_option(
+    "--probe-dir", "probe_dirs", multiple=True, help="Add the probes in this folder. Repeatable."
+)
+compiler_options = partial(
+    click.option,
+    "--options",
+    multiple=True,
+    callback=lambda context, option, values: " ".join(values),
+    metavar="TEXT",
+)
 
 
 def distinct_outputs(*given: Path | None) -> list[Path]:
@@ -151,21 +140,11 @@ class Common(NamedTuple):
     verbose: bool
 
 
-def _choosing(*names: str, has_variable: bool = False, **settings: Any) -> Callable[[Any], Any]:
-    variable = f"CLPROBE_{names[-1][2:].upper()}" if has_variable else None
-    return click.option(
-        *names,
-        cls=SharedOption,
-        heading="Choosing a device",
-        multiple=True,
-        envvar=variable,
-        show_envvar=has_variable,
-        **settings,
-    )
+_choosing = partial(click.option, cls=SharedOption, heading="Choosing a device", multiple=True, type=_Word())
 
 
-_general = functools.partial(click.option, cls=SharedOption, heading="General")
-_boinc = functools.partial(click.option, cls=SharedOption, heading="For BOINC", multiple=True)
+_general = partial(click.option, cls=SharedOption, heading="General")
+_boinc = partial(click.option, cls=SharedOption, heading="For BOINC", multiple=True)
 _BOINC_TYPES = _Choice(*(vendor.boinc for vendor in vendors.VENDORS if vendor.boinc), "amd")
 
 json_option = _general("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -173,7 +152,7 @@ _SHARED = (
     _choosing(
         "-t",
         "--type",
-        has_variable=True,
+        envvar="CLPROBE_TYPE",
         type=_Choice("gpu", "cpu", "accelerator"),
         metavar="KIND",
         help="gpu, cpu or accelerator.",
@@ -181,30 +160,21 @@ _SHARED = (
     _choosing(
         "-d",
         "--device",
-        has_variable=True,
-        type=_Word(),
+        envvar="CLPROBE_DEVICE",
         metavar="X",
         help="Its id, such as 0:1, index, UUID, PCI address, or part of its name.",
     ),
     _choosing(
-        "-p",
-        "--platform",
-        has_variable=True,
-        type=_Word(),
-        metavar="X",
-        help="Its index, or part of its name.",
+        "-p", "--platform", envvar="CLPROBE_PLATFORM", metavar="X", help="Its index, or part of its name."
     ),
-    _choosing(
-        "--vendor", type=_Word(), metavar="V", help="nvidia, amd, intel, apple, or part of the vendor's name."
-    ),
-    _choosing("--prefer-vendor", type=_Word(), metavar="V", help="This vendor's device if there is one."),
+    _choosing("--vendor", metavar="V", help="nvidia, amd, intel, apple, or part of the vendor's name."),
+    _choosing("--prefer-vendor", metavar="V", help="This vendor's device if there is one."),
     json_option,
     _general(
         "--timeout",
         type=positive,
         default=30,
         envvar="CLPROBE_TIMEOUT",
-        show_envvar=True,
         metavar="S",
         help="Seconds for each step in a driver (default 30).",
     ),
@@ -230,13 +200,13 @@ _SHARED = (
 def device_options(command: Callable[..., int]) -> Callable[..., int]:
     """Adds the shared options, and passes them to the command as its first argument."""
 
-    @functools.wraps(command)
+    @wraps(command)
     def wrapper(timeout: float, as_json: bool, verbose: bool, **given: Any) -> int:
         names = ("platform", "type", "vendor", "device", "prefer_vendor", "gpu_type", "boinc_init_data")
         selector = _selector({name: given.pop(name) for name in names})
         return command(Common(selector, timeout, as_json, verbose), **given)
 
-    return functools.reduce(lambda function, option: option(function), reversed(_SHARED), wrapper)
+    return reduce(lambda function, option: option(function), reversed(_SHARED), wrapper)
 
 
 def _selector(given: dict[str, Any]) -> Selector:
@@ -265,7 +235,3 @@ def _selector(given: dict[str, Any]) -> Selector:
         preferred_vendors=given["prefer_vendor"],
         assignment=assignment,
     )
-
-
-def baseline_option(meaning: str) -> Callable[[Any], Any]:
-    return click.option("--baseline", type=FILE, multiple=True, callback=once, metavar="FILE", help=meaning)

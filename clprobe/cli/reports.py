@@ -9,19 +9,12 @@ from typing import Any
 import click
 
 from clprobe.cli.command import Command
-from clprobe.cli.options import FILE, once
+from clprobe.cli.options import file_option
 from clprobe.common.files import is_stream, read_bytes, write_atomically
 from clprobe.common.problems import InputError
 from clprobe.render import junit
 
-junit_option = click.option(
-    "--junit",
-    type=FILE,
-    multiple=True,
-    callback=once,
-    metavar="FILE",
-    help="Write JUnit XML, on failure too.",
-)
+junit_option = file_option("--junit", help="Write JUnit XML, on failure too.")
 
 
 class ReportingCommand(Command):

@@ -4,12 +4,12 @@ import click
 
 from clprobe.cli import selftest_options
 from clprobe.cli.options import (
-    FOLDER,
     Common,
     all_devices_option,
-    baseline_option,
     device_options,
-    listed,
+    file_option,
+    folder_option,
+    names_option,
     probe_dir_option,
     takes_stdout,
 )
@@ -36,15 +36,13 @@ Examples:
   clprobe selftest --json > before.json
   clprobe selftest --baseline before.json --skip '* double*'""",
 )
-@click.option(
+@names_option(
     "--only",
-    multiple=True,
-    callback=listed,
     metavar="NAMES",
     help=f"Suites ({', '.join(SUITES)}), tests or built-ins; * is any text. Repeatable.",
 )
-@click.option("--skip", multiple=True, callback=listed, metavar="NAMES", help="Leave these out. Repeatable.")
-@baseline_option("Fail only on what is new since this run of selftest --json.")
+@names_option("--skip", metavar="NAMES", help="Leave these out. Repeatable.")
+@file_option("--baseline", help="Fail only on what is new since this run of selftest --json.")
 @probe_dir_option
 @click.option("--list", "only_list", is_flag=True, help="Show the tests without touching a driver.")
 @selftest_options.memory_and_duration
@@ -54,7 +52,7 @@ Examples:
     metavar="N",
     help="For other random values and kernels (default 0).",
 )
-@click.option("--save-probes", type=FOLDER, metavar="DIR", help="Write a probe file for each fault.")
+@folder_option("--save-probes", help="Write a probe file for each fault.")
 @junit_option
 @all_devices_option
 @device_options

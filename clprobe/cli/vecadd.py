@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from clprobe.cli.command import Command
@@ -40,19 +42,14 @@ Examples:
 @click.option("--from-binary", is_flag=True, help="Run the program as reloaded from its own binary.")
 @all_devices_option
 @device_options
-def command(
-    common: Common, size: int, width: int, local_size: int | None, from_binary: bool, all_devices: bool
-) -> int:
+def command(common: Common, all_devices: bool, **given: Any) -> int:
     """Add two vectors on a device and compare every element: first constants, then random values."""
-    settings = Settings(size=size, width=width, local_size=local_size, from_binary=from_binary)
+    settings = Settings(**given)
     outcome = run(
         common,
         lambda session: vecadd.run(session, common.selector, settings, all_devices),
         vecadd.Additions(),
         tests_kernels=True,
     )
-    return emit(
-        outcome,
-        common.as_json,
-        (block for result in outcome.result.results for block in vecadd_result(result)),
-    )
+    text = (block for result in outcome.result.results for block in vecadd_result(result))
+    return emit(outcome, common.as_json, text)
