@@ -14,22 +14,7 @@ from clprobe.devices.reader import Reader
 from clprobe.host.caches import POCL_PLATFORM
 from clprobe.worker.client import Reply, Route
 from clprobe.worker.faults import Fault
-from clprobe.worker.operations import (
-    bench,
-    burn,
-    calls,
-    exercises,
-    images,
-    loader,
-    memory,
-    nvml,
-    programs,
-    queries,
-    request,
-    runtime,
-    sysfs,
-    vecadd,
-)
+from clprobe.worker.operations import child, request
 from clprobe.worker.session import Session
 
 if TYPE_CHECKING:
@@ -41,38 +26,35 @@ class DriverConnection:
 
     def __init__(self, session: Session, route: Route, device: str = "") -> None:
         self._policy = FaultPolicy(session, route, device)
-        self.reader = Reader(
-            DEVICE if len(route.address) == 2 else PLATFORM,
-            self._properties,
-            self.note,
-        )
+        table = DEVICE if len(route.address) == 2 else PLATFORM
+        self.reader = Reader(table, self._properties, self.note)
 
     def note(self, fault: Fault) -> None:
         """Have a fault reported that cost no result."""
         self._policy.note(fault)
 
     def load(self) -> Reply[replies.Loaded]:
-        return self._policy.ask(request(loader.load), uses_context=False)
+        return self._policy.ask(request(child.loader.load), uses_context=False)
 
     def describe_loader(self) -> Reply[replies.LoaderFacts]:
-        return self._policy.ask(request(loader.describe), uses_context=False)
+        return self._policy.ask(request(child.loader.describe), uses_context=False)
 
     def nvml_cards(self) -> list[replies.NvmlCard]:
-        return self._policy.observe(request(nvml.cards)).value
+        return self._policy.observe(request(child.nvml.cards)).value
 
     def nvml_sensors(self) -> list[replies.NvmlSensors]:
-        return self._policy.observe(request(nvml.sensors)).value
+        return self._policy.observe(request(child.nvml.sensors)).value
 
     def read_files(self, folder: str, patterns: list[str]) -> dict[str, bytes]:
-        return self._policy.observe(request(sysfs.read, folder, patterns)).value
+        return self._policy.observe(request(child.sysfs.read, folder, patterns)).value
 
     def count_devices(self) -> Reply[int]:
-        return self._policy.ask(request(queries.count_devices), uses_context=False)
+        return self._policy.ask(request(child.queries.count_devices), uses_context=False)
 
     def _properties(
         self, wanted: list[tuple[str, int]], on_answer: Callable[[str, bytes | str], None]
     ) -> None:
-        asked = request(queries.properties, wanted)
+        asked = request(child.queries.properties, wanted)
         self._policy.stream(asked, lambda answer: on_answer(*answer), uses_context=False)
 
 
@@ -83,6 +65,7 @@ class Connection(DriverConnection):
         super().__init__(session, device.route, device.located)
         self.session, self.device = session, device
         self._reading = threading.Lock()
+        self._is_cpu = "cpu" in device.types
         self.reader.values.update(device.properties)
         self.reader.errors.update(device.property_errors)
 
@@ -93,9 +76,8 @@ class Connection(DriverConnection):
         return self.reader.values.get(name)
 
     def image_formats(self, wanted: list[tuple[int, int]]) -> Reply[list[list[int]]]:
-        return self._policy.ask(
-            request(queries.image_formats, wanted), uses_context=False
-        )  # it frees its own
+        asked = request(child.queries.image_formats, wanted)
+        return self._policy.ask(asked, uses_context=False)  # it frees the context that it makes
 
     def build(
         self,
@@ -106,30 +88,30 @@ class Connection(DriverConnection):
         form: replies.Form = "source",
         want_binary: bool = False,
     ) -> Reply[replies.ProgramFacts]:
-        asked = request(programs.build, what, program, to_bytes(options), form, want_binary)
+        asked = request(child.programs.build, what, program, to_bytes(options), form, want_binary)
         return self._policy.judge(asked, program)
 
     def run_probe(
         self, what: str, source: bytes, options: str, run: replies.ProbeRun, is_final: bool = True
     ) -> Reply[bytes | int]:
         """Gives the output, or the kernel's largest work-group. `is_final` is as for `run_calls`."""
-        asked = request(programs.probe, what, source, to_bytes(options), run)
+        asked = request(child.programs.probe, what, source, to_bytes(options), run)
         return self._policy.judge(asked, source) if is_final else self._policy.ask(asked)
 
     def advertised_formats(self, kind: int, is_output: bool) -> set[tuple[int, int]]:
-        return set(self._policy.ask(request(images.advertised, kind, is_output)).value)
+        return set(self._policy.ask(request(child.images.advertised, kind, is_output)).value)
 
     def run_on_images(self, what: str, source: bytes, run: replies.ImageRun) -> Reply[bytes]:
         """Gives the pixels of the output image if there is one, else the output buffer."""
-        return self._policy.judge(request(images.run, what, source, run), source)
+        return self._policy.judge(request(child.images.run, what, source, run), source)
 
     def add_vectors(
         self, *, size: int, width: int, local_size: int | None, from_binary: bool
     ) -> Reply[replies.Addition]:
-        return self._policy.ask(request(vecadd.run, size, width, local_size, from_binary))
+        return self._policy.ask(request(child.vecadd.run, size, width, local_size, from_binary))
 
     def measure(self, name: str, size: int) -> Reply[replies.Samples]:
-        return self._policy.ask(request(bench.measure, name, size, is_cpu="cpu" in self.device.types))
+        return self._policy.ask(request(child.bench.measure, name, size, self._is_cpu))
 
     def run_calls(
         self,
@@ -142,19 +124,16 @@ class Connection(DriverConnection):
         on_launch: Callable[[int], None],
     ) -> Reply[bytes]:
         """`is_final`: a failure will be held against this source, and not narrowed down further."""
-        is_cpu = "cpu" in self.device.types
         # Only there is a further launch known to cost nothing: rusticl compiles the kernel for each.
-        one_by_one = is_cpu and self.device.platform == POCL_PLATFORM
-        asked = request(calls.run, what, source, to_bytes(options), run, is_cpu, one_by_one)
+        one_by_one = self._is_cpu and self.device.platform == POCL_PLATFORM
+        asked = request(child.calls.run, what, source, to_bytes(options), run, self._is_cpu, one_by_one)
         return self._policy.judge(asked, source) if is_final else self._policy.ask(asked, on_item=on_launch)
 
     def exercise(self, name: replies.Exercise) -> Reply[replies.ExerciseResult]:
-        return self._policy.ask(request(exercises.run, name))
+        return self._policy.ask(request(child.exercises.run, name))
 
     def scan_memory(self, size: int, buffer_size: int, seed: int) -> Reply[replies.MemoryScan]:
-        return self._policy.ask(
-            request(memory.scan, size, buffer_size, seed, is_cpu="cpu" in self.device.types)
-        )
+        return self._policy.ask(request(child.memory.scan, size, buffer_size, seed, self._is_cpu))
 
     def burn(
         self,
@@ -165,11 +144,11 @@ class Connection(DriverConnection):
         seed: int,
         on_slice: Callable[[replies.Slice], None],
     ) -> Reply[replies.Burn]:
-        asked = request(burn.run, loads, size, buffer_size, seconds, seed, is_cpu="cpu" in self.device.types)
+        asked = request(child.burn.run, loads, size, buffer_size, seconds, seed, self._is_cpu)
         return self._policy.ask(asked, on_item=on_slice)
 
     def open_context(self) -> None:
-        self._policy.ask(request(runtime.open_context))
+        self._policy.ask(request(child.runtime.open_context))
 
     def vacate(self) -> None:
         self._policy.vacate()

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from clprobe.worker.client import Reply, Route, Worker
 from clprobe.worker.faults import Blame, Fault, shortage_in
-from clprobe.worker.operations import Request, Value, queries, request
+from clprobe.worker.operations import Request, Value, child, request
 from clprobe.worker.session import Session
 from clprobe.worker.shared_lock import SharedLock
 
@@ -145,7 +145,7 @@ class FaultPolicy:
             worker.holds = route
         try:
             if route.address and worker.selected != route:
-                worker.call(request(queries.select, route.address, route.identity))
+                worker.call(request(child.queries.select, route.address, route.identity))
                 worker.selected = route
             reply = worker.call(asked, on_item)
         except Fault as fault:

@@ -1,7 +1,7 @@
 """The child's functions, as the main process names them.
 
 mypy sees the real modules, so it checks each request's arguments and its reply against the function that
-will run. The main process must not import them, and gets stand-ins that give only a function's name.
+will run. The main process must not import them, and gets a stand-in that gives only a function's name.
 """
 
 from collections.abc import Callable
@@ -12,16 +12,16 @@ Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
 
-class _Names:
-    def __init__(self, module: str) -> None:
-        self._module = module
+class _Name(str):
+    """`child.bench.measure` gives "clprobe.worker.child.bench.measure"."""
 
-    def __getattr__(self, function: str) -> str:
-        return f"{self._module}.{function}"
+    def __getattr__(self, member: str) -> "_Name":
+        return _Name(f"{self}.{member}")
 
 
 if TYPE_CHECKING:
-    from clprobe.worker.child import (
+    from clprobe.worker import child as child
+    from clprobe.worker.child import (  # noqa: F401 - mypy finds only imported modules in `child`
         bench,
         burn,
         calls,
@@ -37,37 +37,7 @@ if TYPE_CHECKING:
         vecadd,
     )
 else:
-    bench = _Names("bench")
-    burn = _Names("burn")
-    exercises = _Names("exercises")
-    calls = _Names("calls")
-    images = _Names("images")
-    memory = _Names("memory")
-    loader = _Names("loader")
-    nvml = _Names("nvml")
-    programs = _Names("programs")
-    queries = _Names("queries")
-    runtime = _Names("runtime")
-    sysfs = _Names("sysfs")
-    vecadd = _Names("vecadd")
-
-__all__ = [
-    "Request",
-    "bench",
-    "burn",
-    "calls",
-    "exercises",
-    "images",
-    "loader",
-    "memory",
-    "nvml",
-    "programs",
-    "queries",
-    "request",
-    "runtime",
-    "sysfs",
-    "vecadd",
-]
+    child = _Name("clprobe.worker.child")
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def _switch_off_dialogs() -> None:
 
 
 def _run(operation: str, arguments: tuple[object, ...], named: dict[str, object]) -> tuple[str, object]:
-    module, _, function = f"{__package__}.{operation}".rpartition(".")
+    module, _, function = operation.rpartition(".")
     try:
         if module not in sys.modules:
             channel.step("start", "importing its Python modules")
