@@ -35,8 +35,7 @@ def checks(result: Result, cause: str = "") -> Iterator[Check]:
     `cause` is the id of the problem that left tests undecided.
     """
     nothing_ran = all(test.outcome == "skipped" for test in result.tests)
-    for suite in dict.fromkeys(test.suite for test in result.tests):
-        tests = [test for test in result.tests if test.suite == suite]
+    for suite, tests in result.by_suite().items():
         check = partial(Check, "selftest", device=result.device.id, subject=suite)
         tally = Counter(test.outcome for test in tests)
         message = f"{tally['passed']:,} of {counted(len(tests), 'test')} passed"
@@ -48,12 +47,8 @@ def checks(result: Result, cause: str = "") -> Iterator[Check]:
         elif tally["failed"]:
             yield check(True, f"{message}; no failure is new since the baseline")
         elif not tally["passed"]:
-            yield check(
-                not nothing_ran,
-                f"no test ran: {tests[0].message}",
-                skipped=not nothing_ran,
-                cause=f"{suite} skipped",
-            )
+            message = f"no test ran: {tests[0].message}"
+            yield check(not nothing_ran, message, skipped=not nothing_ran, cause=f"{suite} skipped")
         elif SUITES[suite].judges == "hardware":
             figures = ", ".join(test.message for test in tests if test.outcome == "passed")
             yield check(True, ": ".join(filter(None, [stress.summary(result.device, tests), figures])))

@@ -69,21 +69,19 @@ def _not_in_baseline(earlier: EarlierTests, devices: Sequence[Device]) -> Iterat
 def _verdict(result: Result) -> Iterator[Problem]:
     failed = [test for test in result.tests if not test.ok and test.outcome != "undecided"]
     undecided = [test for test in result.tests if test.outcome == "undecided"]
+    is_bad_hardware = any(test.impact == "hardware" for test in failed)
     if failed:
-        fix, message = _BAD_DRIVER, f"{result.device.located} failed {counted(len(failed), 'test')}"
-        if any(test.impact == "hardware" for test in failed):
+        fix, verb = _BAD_DRIVER, "failed"
+        if is_bad_hardware:
             fix = _BAD_HARDWARE
         elif any(test.change for test in failed):
-            fix, message = (
-                _WORSE_DRIVER,
-                f"{result.device.located} is worse than the baseline in {counted(len(failed), 'test')}",
-            )
+            fix, verb = _WORSE_DRIVER, "is worse than the baseline in"
+        message = f"{result.device.located} {verb} {counted(len(failed), 'test')}"
         yield Problem("selftest-failed", "error", message, fix)
     # A compiler that builds nothing has its own error, which says it all.
     builds_nothing = all(
         test.outcome == "skipped" or (test.fault and test.fault.phase == "build") for test in result.tests
     )
-    was_stopped = any(test.impact == "hardware" for test in failed)
-    if undecided and (failed or not builds_nothing) and not was_stopped:
+    if undecided and (failed or not builds_nothing) and not is_bad_hardware:  # that stops the other tests
         message = f"{counted(len(undecided), 'test')} could not be run on {result.device.located}"
         yield Problem("selftest-undecided", "error", message)

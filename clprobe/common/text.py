@@ -1,6 +1,7 @@
 """Sizes, versions, counts and outside text, as people write and read them."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 Version = tuple[int, int]
@@ -46,6 +47,11 @@ def parse_version(text: str) -> Version | None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def from_driver(data: bytes) -> str:

@@ -50,10 +50,7 @@ def by_hardware(devices: Sequence[Device]) -> Sequence[Hashable]:
     """For timings: two platforms must not use one card at once."""
     from clprobe.devices import physical
 
-    group_of = {}
-    for place, group in enumerate(physical.group(devices)):
-        for device in group:
-            group_of[device] = place
+    group_of = {device: index for index, group in enumerate(physical.group(devices)) for device in group}
     return [group_of[device] for device in devices]
 
 

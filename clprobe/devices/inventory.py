@@ -90,15 +90,13 @@ def take_inventory(session: Session, fresh: bool = False, rescue: bool = True) -
     if OS.MAY_MISS_DRIVERS:
         from clprobe.devices import loader_listing
 
-        loaded, told = both(
+        loaded, listing = both(
             session, load_registered, lambda: loader_listing.ask(session, arranged.environment)
         )
-        loaded += side_by_side(
-            session, load_alone, told.others_than([driver.registration for driver in loaded])
-        )
-        if told.platforms > sum(
-            len(driver.platforms) for driver in loaded if not driver.registration.bundled
-        ):
+        unregistered = listing.others_than([driver.registration for driver in loaded])
+        loaded += side_by_side(session, load_alone, unregistered)
+        installed = sum(len(driver.platforms) for driver in loaded if not driver.registration.bundled)
+        if listing.platforms > installed:
             loaded += _only_new_platforms(load_alone(loader_listing.THE_REST), loaded)
     else:
         loaded = load_registered()
@@ -115,12 +113,10 @@ def target_of(
     registration: Registration, settings: Mapping[str, str | None], is_experiment: bool = False
 ) -> Target:
     """A child that sees this driver alone."""
-    if registration.kind == "loader":
-        return Target(registration.name, settings=tuple(settings.items()), is_experiment=is_experiment)
-    settings = {**settings, **OS.showing_only([registration.library], None)}
-    return Target(
-        registration.name, (registration.library,), tuple(settings.items()), is_experiment=is_experiment
-    )
+    libraries = () if registration.kind == "loader" else (registration.library,)
+    if libraries:
+        settings = {**settings, **OS.showing_only(libraries, None)}
+    return Target(registration.name, libraries, tuple(settings.items()), is_experiment=is_experiment)
 
 
 def load_driver(session: Session, registration: Registration, target: Target) -> Driver:
@@ -161,12 +157,9 @@ def _platform(
     for place in range(count):
         reader = DriverConnection(session, Route(target, (index, place))).reader
         reader.read(DEVICE_BASICS)
-        own_route = Route(target, (index, place), route.identity + _identity(reader))
-        devices.append(
-            Device.described(
-                f"{index}:{place}", name, registration.bundled, own_route, reader.values, reader.errors
-            )
-        )
+        device_route = Route(target, (index, place), route.identity + _identity(reader))
+        id, bundled = f"{index}:{place}", registration.bundled
+        devices.append(Device.described(id, name, bundled, device_route, reader.values, reader.errors))
     platform = Platform(
         index=index,
         name=name,
@@ -201,12 +194,8 @@ def _without_duplicates(drivers: Sequence[Driver]) -> list[Driver]:
 def _numbered(drivers: Sequence[Driver]) -> tuple[Driver, ...]:
     def order(platform: Platform) -> tuple[bool, bool, bool, str]:
         has_gpu = any("gpu" in device.types for device in platform.devices)
-        return (
-            not has_gpu,
-            platform.bundled,
-            platform.name == vendors.PACK_PLATFORM,
-            os.path.basename(platform.driver),
-        )
+        is_pack = platform.name == vendors.PACK_PLATFORM
+        return not has_gpu, platform.bundled, is_pack, os.path.basename(platform.driver)
 
     platforms = [platform for driver in drivers for platform in driver.platforms]
     numbered = {}

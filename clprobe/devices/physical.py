@@ -10,13 +10,12 @@ def group(devices: Iterable[Device]) -> list[list[Device]]:
     groups: list[list[Device]] = []
     # Those that can be told apart go first, and the others join them.
     for device in sorted(devices, key=lambda device: not (device.pci_address or device.uuid)):
-        home = next(
-            (members for members in groups if all(_may_be_same(device, other) for other in members)), None
-        )
-        if home is None:
-            groups.append([device])
+        for members in groups:
+            if all(_may_be_same(device, other) for other in members):
+                members.append(device)
+                break
         else:
-            home.append(device)
+            groups.append([device])
     return groups
 
 

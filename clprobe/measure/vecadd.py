@@ -84,15 +84,7 @@ def run(connection: Connection, settings: Settings) -> Result:
         ).value
     except Fault as fault:
         return replace(result, failure=fault)
-    result = replace(
-        result,
-        local_size=added["local_size"],
-        mismatches=added["mismatches"],
-        first_mismatches=tuple(added["first_mismatches"]),
-        build_s=added["build_s"],
-        transfer_s=added["transfer_s"],
-        kernel_s=added["kernel_s"],
-    )
+    result = replace(result, **added)
     if result.kernel_s:
         return replace(result, ok=True, bandwidth_gb_s=12 * size / result.kernel_s / 1e9)
     wrong = f"added wrongly: {result.mismatches:,} of {counted(size, 'element')} differ"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from clprobe.common.text import counted
+from clprobe.common.text import counted, first_few
 from clprobe.devices.info import IMAGE_FORMATS
 from clprobe.measure.bench import MEASURES
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
@@ -19,28 +19,21 @@ _BY_KEY = {measure.key: measure for measure in MEASURES.values()}
 def report(comparison: Comparison) -> Iterator[Block]:
     groups = comparison.groups
     total = sum(len(group.hosts) for group in groups)
+    usual_hosts = first_few(_in_order(groups[0].hosts), _MOST_NAMES) if groups else ""
     if total == 1 and not comparison.differences:
-        yield Line(Span("Nothing to compare", "title"), f": only {groups[0].hosts[0]} gave a snapshot")
+        yield Line(Span("Nothing to compare", "title"), f": only {usual_hosts} gave a snapshot")
     elif len(groups) == 1 and not comparison.differences:
-        yield Line(
-            Span("No differences", "title"),
-            f" among {counted(total, 'snapshot')}: {_some(_in_order(groups[0].hosts))}",
-        )
+        yield Line(Span("No differences", "title"), f" among {counted(total, 'snapshot')}: {usual_hosts}")
     elif len(groups) == total == 2:
         yield Line("From ", Span(groups[0].hosts[0], "id"), " to ", Span(groups[1].hosts[0], "id"))
         yield from _changes(groups[1].changes)
     elif len(groups) > 1:
         title = "Like the baseline" if comparison.has_baseline else "The largest group"
-        yield Line(
-            Span(f"{title}, {len(groups[0].hosts):,} of {total:,}: ", "title"),
-            _some(_in_order(groups[0].hosts)),
-        )
+        yield Line(Span(f"{title}, {len(groups[0].hosts):,} of {total:,}: ", "title"), usual_hosts)
         for group in groups[1:]:
+            verb = "differs" if len(group.hosts) == 1 else "differ"
             yield Line()
-            yield Line(
-                Span(", ".join(_in_order(group.hosts)), "id"),
-                f" differ{'s' if len(group.hosts) == 1 else ''} from it",
-            )
+            yield Line(Span(", ".join(_in_order(group.hosts)), "id"), f" {verb} from it")
             yield from _changes(group.changes)
     yield from _speeds(comparison.speeds)
     yield from _gaps(comparison.gaps)
@@ -61,19 +54,13 @@ def _in_order(hosts: Sequence[str]) -> list[str]:
     return sorted(hosts, key=lambda name: (len(name), name))
 
 
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
-
-
 def _speeds(speeds: Sequence[Speed]) -> Iterator[Block]:
     """Cards of one host that changed alike share a row."""
     by_host: dict[tuple[str, str], list[list[Speed]]] = {}
     for speed in speeds:
         rows = by_host.setdefault((speed.host, speed.model), [])
-        home = next((row for row in rows if _are_alike(row[0], speed)), None)
-        if home:
-            home.append(speed)
+        if similar := next((row for row in rows if _are_alike(row[0], speed)), None):
+            similar.append(speed)
         else:
             rows.append([speed])
     for (host, model), alike in by_host.items():
@@ -94,12 +81,8 @@ def _gaps(gaps: Sequence[Gap]) -> Iterator[Block]:
     for gap in gaps:
         places.setdefault((gap.host, gap.figure), []).append(gap.place)
     for (host, figure), own in places.items():
-        yield Line(
-            Span(host, "id"),
-            "  ",
-            Span("has no figure", "bad"),
-            f" for {_BY_KEY[figure].label} at {', '.join(own)}",
-        )
+        what = f" for {_BY_KEY[figure].label} at {', '.join(own)}"
+        yield Line(Span(host, "id"), "  ", Span("has no figure", "bad"), what)
 
 
 def _are_alike(one: Speed, other: Speed) -> bool:
@@ -149,5 +132,5 @@ def _are_names(value: Any) -> bool:
 
 def _value(name: str, value: Any) -> str:
     if name == IMAGE_FORMATS and isinstance(value, list):
-        return _some(value)  # there can be a thousand; the JSON has them all
+        return first_few(value, _MOST_NAMES)  # there can be a thousand; the JSON has them all
     return plain_value(value) or "(empty)"

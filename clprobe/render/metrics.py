@@ -53,23 +53,17 @@ def of_check(result: Verdict, problems: Sequence[Problem]) -> bytes:
     labels = {
         device.id: (device.id, visible(device.name), device.pci_address or "") for device in result.devices
     }
-    made = [check for check in result.checks if not check.skipped]
-    for check in sorted(made, key=lambda check: not check.ok):  # of two alike, the failure is kept
-        own = labels.get(check.device or "", _NO_DEVICE)
-        passed.labels(check.name, visible(check.subject or ""), *own).set(check.ok)
-        if check.measure and check.found is not None:
-            figures[check.measure].labels(*own).set(check.found / MEASURES[check.measure].scale)
-
     skipped = gauge("check_skipped", "A check that tested nothing.", "check", "subject", *_DEVICE_LABELS)
-    for check in result.checks:
-        if check.skipped:
-            skipped.labels(
-                check.name, visible(check.subject or ""), *labels.get(check.device or "", _NO_DEVICE)
-            ).set(1)
+    for check in sorted(result.checks, key=lambda check: not check.ok):  # of two alike, the failure is kept
+        device = labels.get(check.device or "", _NO_DEVICE)
+        outcome = skipped if check.skipped else passed
+        outcome.labels(check.name, visible(check.subject or ""), *device).set(check.ok)
+        if check.measure and check.found is not None and not check.skipped:
+            figures[check.measure].labels(*device).set(check.found / MEASURES[check.measure].scale)
     reported = gauge("problem", "How often it was reported.", "id", "severity", "allowed", *_DEVICE_LABELS)
     for problem in problems:
-        own = labels.get(problem.device, _NO_DEVICE)
-        reported.labels(problem.id, problem.severity, str(problem.allowed).lower(), *own).inc()
+        device = labels.get(problem.device, _NO_DEVICE)
+        reported.labels(problem.id, problem.severity, str(problem.allowed).lower(), *device).inc()
     for name, (help, read) in _OF_CARDS.items():
         of_cards = gauge(f"card_{name}", help, *_DEVICE_LABELS)
         for card in result.cards:

@@ -28,4 +28,4 @@ def _reason_to_skip(situation: Situation, name: Exercise) -> str:
     return ""
 
 
-SUITE = Suite(name="contexts", tests=lambda settings: _EXERCISES, plan=_plan, runs="last", judges="driver")
+SUITE = Suite(name="contexts", tests=lambda settings: _EXERCISES, plan=_plan, runs="last")

@@ -14,33 +14,23 @@ from clprobe.selftest.records import KnownFault, Test
 
 class KnownDriver(NamedTuple):
     name: str
+    faults: list[KnownFault]
     # Regular expressions for the start of the platform's name, the driver's version and the device's name.
     platform: str
     version: str
-    device: str
-    faults: list[KnownFault]
+    device: str = ""
 
     def runs(self, device: Device) -> bool:
-        pairs = (
-            (self.platform, device.platform),
-            (self.version, device.driver_version),
-            (self.device, device.name),
-        )
-        return all(re.match(pattern, text) for pattern, text in pairs)
+        patterns = self.platform, self.version, self.device
+        return all(map(re.match, patterns, (device.platform, device.driver_version, device.name)))
 
 
 @cache
 def drivers() -> list[KnownDriver]:
     table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     return [
-        KnownDriver(
-            name,
-            own["platform"],
-            own["version"],
-            own.get("device", ""),
-            [KnownFault(name, **row) for row in own["faults"]],
-        )
-        for name, own in table.items()
+        KnownDriver(name, [KnownFault(name, **row) for row in entry.pop("faults")], **entry)
+        for name, entry in table.items()
     ]
 
 
@@ -49,7 +39,5 @@ def marked(test: Test, device: Device) -> Test:
     if test.outcome != "failed":
         return test
     rows = (row for driver in drivers() if driver.runs(device) for row in driver.faults)
-    return replace(
-        test,
-        known=next((row for row in rows if any(fnmatchcase(test.name, name) for name in row.tests)), None),
-    )
+    matching = (row for row in rows if any(fnmatchcase(test.name, pattern) for pattern in row.tests))
+    return replace(test, known=next(matching, None))

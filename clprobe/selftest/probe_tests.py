@@ -1,7 +1,6 @@
 """A probe file as a test, and the `probes` suite, which runs the user's files from --probe-dir."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 from clprobe.compiler.folders import Folders
@@ -28,15 +27,10 @@ def run(suite: str, probe: Probe, connection: Connection) -> list[Test]:
     if answer.outcome == "undecided":
         return [Test(suite, probe.name, "undecided", answer.detail, fault=answer.fault)]
     message = f"{probe.description}: {answer.detail}" if probe.description else answer.detail
+    saved = "" if suite == "probes" else probe.source  # the user has that file already
     return [
         Test(
-            suite,
-            probe.name,
-            "failed",
-            message,
-            impact="ordinary",
-            rule=probe.description,
-            reproducer=probe.source,
+            suite, probe.name, "failed", message, impact="ordinary", rule=probe.description, reproducer=saved
         )
     ]
 
@@ -47,18 +41,7 @@ def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:
         if reason := reason_to_skip(situation.connection, probe):
             yield Test("probes", probe.name, "skipped", reason)
         else:
-            yield partial(_run_users_probe, probe.anchored(folders))
+            yield partial(run, "probes", probe.anchored(folders))
 
 
-def _run_users_probe(probe: Probe, connection: Connection) -> list[Test]:
-    """The user has the file already, so there is nothing to save."""
-    return [replace(test, reproducer="") for test in run("probes", probe, connection)]
-
-
-SUITE = Suite(
-    name="probes",
-    tests=lambda settings: [probe.name for probe in settings.probes],
-    plan=_plan,
-    runs="side-by-side",
-    judges="driver",
-)
+SUITE = Suite(name="probes", tests=lambda settings: [probe.name for probe in settings.probes], plan=_plan)

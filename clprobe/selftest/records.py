@@ -58,9 +58,8 @@ class Test:
     impact: Impact | None = None  # of a failure
     known: KnownFault | None = None
     change: Change | None = None
-    period: tuple[float, float] | None = field(
-        default=None, metadata=INTERNAL
-    )  # of a load, by the session's clock
+    # Of a load, by the session's clock.
+    period: tuple[float, float] | None = field(default=None, metadata=INTERNAL)
     rule: str = field(default="", metadata=INTERNAL)  # of the specification, which the failure breaks
     family: str = field(default="", metadata=INTERNAL)  # failures of one family are shown once
     listing: str = field(default="", metadata=INTERNAL)  # a few lines of code to show with the failure
@@ -83,6 +82,10 @@ class Result:
     device: Device
     ok: bool
     tests: Sequence[Test]
+
+    def by_suite(self) -> dict[str, list[Test]]:
+        suites = dict.fromkeys(test.suite for test in self.tests)
+        return {suite: [test for test in self.tests if test.suite == suite] for suite in suites}
 
 
 def undecided(suite: str, name: str, fault: Fault) -> Test:

@@ -81,12 +81,10 @@ def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Resu
         return _run_tasks(session, connection, tasks, fanout.cores() // len(devices), planned.progress)
 
     def last(connection: Connection) -> list[Test]:
+        if connection.device in unusable:
+            return []
         tasks = [task for task in planned.tasks[connection.device] if task.suite.runs == "last"]
-        return (
-            []
-            if connection.device in unusable
-            else _run_tasks(session, connection, tasks, 1, planned.progress)
-        )
+        return _run_tasks(session, connection, tasks, 1, planned.progress)
 
     early = fanout.on_devices(session, first, devices, fanout.by_hardware)
     session.settle()  # a device may admit only one process

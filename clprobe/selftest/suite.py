@@ -37,6 +37,6 @@ class Suite:
     plan: Callable[[Situation, Sequence[str]], Iterable[Job | Test]]
     # alone: nothing else runs on the device. side-by-side: its jobs share the device.
     # last: nothing else runs on any device.
-    runs: Literal["alone", "side-by-side", "last"]
-    judges: Literal["hardware", "driver"]
+    runs: Literal["alone", "side-by-side", "last"] = "side-by-side"
+    judges: Literal["hardware", "driver"] = "driver"
     is_default: bool = True

@@ -78,10 +78,8 @@ class Slots:
         if any(device.model not in self._first_models for device in devices):
             renamed = renamings(list(self._seen.values()), devices)
             for device in devices:
-                self._seen.setdefault(
-                    self._first_models.setdefault(device.model, renamed.get(device.model, device.model)),
-                    device,
-                )
+                first = self._first_models.setdefault(device.model, renamed.get(device.model, device.model))
+                self._seen.setdefault(first, device)
         return [self._first_models[device.model] for device in devices]
 
     def assign(self, platform: str, names: Sequence[str]) -> list[int]:

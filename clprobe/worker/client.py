@@ -100,9 +100,8 @@ class Worker:
         status = self.child.wait(self._clock.seconds_left(self._step_began))
         if status == 0 or self.child.was_killed_by_us:
             return None
-        return self._end(
-            *(describe_end(status) if status else self._clock.describe_silence(self._step_began))
-        )
+        kind, detail = describe_end(status) if status else self._clock.describe_silence(self._step_began)
+        return self._end(kind, detail)
 
     def kill(self) -> None:
         self.child.kill()

@@ -84,7 +84,7 @@ class Mismatch(TypedDict):
 
 class Addition(TypedDict):
     mismatches: int
-    first_mismatches: list[Mismatch]
+    first_mismatches: tuple[Mismatch, ...]
     local_size: int
     build_s: float
     transfer_s: float

@@ -1,8 +1,9 @@
 """Builds users' kernel files for a device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from clprobe.common.files import to_bytes
 from clprobe.common.problems import InputError, Problem
@@ -31,11 +32,8 @@ class Builder:
         return built
 
     def _assessed(self, built: Built) -> Built:
-        use = buildlog.register_use(built.log)
-        kernels = []
-        for kernel in built.kernels:
-            own = use.get(kernel.name, {})
-            kernels.append(replace(kernel, registers=own.get("registers"), spilled=own.get("spilled")))
+        use: Mapping[str, Any] = buildlog.register_use(built.log)
+        kernels = [replace(kernel, **use.get(kernel.name, {})) for kernel in built.kernels]
         built = replace(built, kernels=kernels, diagnostics=buildlog.diagnostics(built.log))
         if built.ok:
             return replace(built, warnings=list(results.warnings(self._connection, built)))
@@ -78,13 +76,8 @@ class Builder:
     def _load(self, program: Program, data: bytes, form: Form) -> Built:
         languages = self._connection.value("CL_DEVICE_IL_VERSION") or ()
         if form == "spirv" and not any(name.startswith("SPIR-V") for name in languages):
-            refusal = Fault(
-                "rejected",
-                self._connection.device.driver,
-                "build",
-                "loading",
-                "the device does not accept SPIR-V",
-            )
+            driver = self._connection.device.driver
+            refusal = Fault("rejected", driver, "build", "loading", "the device does not accept SPIR-V")
             return Built(program.name, program.title, ok=False, fault=refusal)
         built = self._request(program, data, self._job.options, form, self._job.wants_binary)
         if built.fault and form == "binary":

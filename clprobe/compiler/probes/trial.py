@@ -133,8 +133,9 @@ class _Trial:
         refusal = _Verdict("build-failed", f"{fault.detail}; {cause}" if cause else fault.detail, fault)
         if fault.is_reasoned_verdict:
             return refusal
+        undecided = _Verdict("undecided", str(fault), fault)
         if not fault.is_conclusive:
-            return _Verdict("undecided", str(fault), fault)
+            return undecided
         if fault.kind == "rejected":
             verdict = refusal
         elif fault.is_death:
@@ -142,12 +143,12 @@ class _Trial:
         elif fault.kind == "failed" and fault.phase == "run":
             verdict = _Verdict("run-failed", str(fault), fault)
         else:
-            return _Verdict("undecided", str(fault), fault)
+            return undecided
         # The baseline has no control: where it fails, no answer is given at all.
         if self.probe.name == catalogue.BASELINE:
             return verdict
         if fault.phase not in ("build", "run"):  # the probe had no part in it
-            return _Verdict("undecided", str(fault), fault)
+            return undecided
         after = control(self.connection)
         self.sections.append(
             f"--- A trivial kernel right after that: {after.outcome} {after.detail}".rstrip()

@@ -14,6 +14,12 @@ _BUSY_PERCENT = 50
 # The APUs in LLVM's list of processors.
 _APU_NAME = re.compile(r"\bgfx(70[035]|801|810|90[29c]|1013|103[3567]|1103|115[0-3])\b")
 _HBM_BITS = 1024
+_TEMPERATURES, _CRITICAL_TEMPERATURES = f"{_HWMON}temp?_input", f"{_HWMON}temp?_crit"
+_POWER = f"{_HWMON}power1_average", f"{_HWMON}power1_input"
+_POWER_LIMIT, _DEFAULT_POWER_LIMIT = f"{_HWMON}power1_cap", f"{_HWMON}power1_cap_default"
+_CLOCK = f"{_HWMON}freq1_input"
+# Of the memory, and of the caches and registers. Newer kernels put "aca_" before the block's name.
+_ERROR_COUNTS = ("ras/umc_err_count", "ras/gfx_err_count", "ras/aca_umc", "ras/aca_gfx")
 
 
 def is_apu(device: Device) -> bool:
@@ -39,16 +45,16 @@ def _state(device: Device, files: Files) -> CardState:
     modes = files.texts("current_compute_partition").values()
     return CardState(
         is_idle=None if busy is None else busy < _BUSY_PERCENT,
-        temperature=whole(files.scaled(1e3, f"{_HWMON}temp?_input")),
-        power_w=files.scaled(1e6, f"{_HWMON}power1_average", f"{_HWMON}power1_input"),
-        clock_mhz=whole(files.scaled(1e6, f"{_HWMON}freq1_input")),
+        temperature=whole(files.scaled(1e3, _TEMPERATURES)),
+        power_w=files.scaled(1e6, *_POWER),
+        clock_mhz=whole(files.scaled(1e6, _CLOCK)),
         slowdowns=("heat",) if _is_too_hot(files) else (),
         memory=memory,
         free_memory=max(memory - used, 0) if memory and used is not None else None,
         is_partitioned=any(mode != "SPX" for mode in modes),
         memory_limit_gb_s=_memory_limit(system_root(), device) if memory else None,
-        power_limit_w=files.scaled(1e6, f"{_HWMON}power1_cap"),
-        default_power_limit_w=files.scaled(1e6, f"{_HWMON}power1_cap_default"),
+        power_limit_w=files.scaled(1e6, _POWER_LIMIT),
+        default_power_limit_w=files.scaled(1e6, _DEFAULT_POWER_LIMIT),
         uncorrected_errors=_errors(files, "ue"),
         corrected_errors=_errors(files, "ce"),
         remapped_rows=len(flags) if files.texts("ras/*_bad_pages") else None,
@@ -59,18 +65,15 @@ def _state(device: Device, files: Files) -> CardState:
 
 
 def _is_too_hot(files: Files) -> bool:
-    limits = files.numbers(f"{_HWMON}temp?_crit")
+    limits = files.numbers(_CRITICAL_TEMPERATURES)
     return any(
         0 < limits.get(name.replace("_input", "_crit"), 0) <= temperature
-        for name, temperature in files.numbers(f"{_HWMON}temp?_input").items()
+        for name, temperature in files.numbers(_TEMPERATURES).items()
     )
 
 
 def _errors(files: Files, kind: str) -> int | None:
-    """Of the memory, and of the caches and registers. Newer kernels put "aca_" before the block's name."""
-    texts = files.texts(
-        *(f"ras/{name}" for block in ("umc", "gfx") for name in (f"{block}_err_count", f"aca_{block}"))
-    )
+    texts = files.texts(*_ERROR_COUNTS)
     counts = re.findall(rf"^{kind}: ([0-9]+)$", "\n".join(texts.values()), re.MULTILINE)
     return sum(map(int, counts)) if counts else None
 
@@ -103,23 +106,15 @@ def _properties(folder: Path) -> dict[str, int]:
 
 
 SOURCE = Source(
-    sensors=(
-        "gpu_busy_percent",
-        *(
-            _HWMON + name
-            for name in ("temp?_input", "temp?_crit", "power1_average", "power1_input", "freq1_input")
-        ),
-    ),
+    sensors=("gpu_busy_percent", _TEMPERATURES, _CRITICAL_TEMPERATURES, *_POWER, _CLOCK),
     others=(
         "mem_info_vram_*",
         "current_compute_partition",
         "pcie_replay_count",
-        *(
-            f"ras/{name}"
-            for name in ("umc_err_count", "gfx_err_count", "aca_umc", "aca_gfx", "gpu_vram_bad_pages")
-        ),
-        f"{_HWMON}power1_cap",
-        f"{_HWMON}power1_cap_default",
+        *_ERROR_COUNTS,
+        "ras/gpu_vram_bad_pages",
+        _POWER_LIMIT,
+        _DEFAULT_POWER_LIMIT,
     ),
     state=_state,
 )

@@ -118,11 +118,8 @@ def _test(name: str, kernel: Kernel, budget: _Budget, connection: Connection) ->
     is_shrunk, remarks = False, ["not shrunk, as each try would take a timeout"]
     if not (failure.fault and failure.fault.kind == "hung"):
         kernel, failure, is_shrunk = _shrunk(connection, name, kernel, failure, budget)
-        remarks = [
-            f"needs: {', '.join(_constructs(kernel)) or 'only arithmetic'}"
-            if is_shrunk
-            else "not fully shrunk in time"
-        ]
+        needs = ", ".join(_constructs(kernel)) or "only arithmetic"
+        remarks = [f"needs: {needs}" if is_shrunk else "not fully shrunk in time"]
         is_avoided = _passes(connection, name, kernel, _WORKAROUND)
         remarks.append(f"{_WORKAROUND} {'avoids it' if is_avoided else 'does not help'}")
     how = failure.fault.kind if failure.fault else "wrong"
@@ -211,10 +208,4 @@ def _probe_file(kernel: Kernel) -> str:
     )
 
 
-SUITE = Suite(
-    name="generated",
-    tests=lambda settings: list(kernels(settings.seed)),
-    plan=_plan,
-    runs="side-by-side",
-    judges="driver",
-)
+SUITE = Suite(name="generated", tests=lambda settings: list(kernels(settings.seed)), plan=_plan)

@@ -9,8 +9,18 @@ from random import Random
 from typing import NamedTuple
 
 from clprobe.selftest.images.formats import Format
-from clprobe.selftest.images.records import HEAD, IMAGE_2D, IMAGE_3D, NEAREST, ImageTest, Wrong, listed
-from clprobe.worker.replies import Image, ImageRun
+from clprobe.selftest.images.records import (
+    HEAD,
+    IMAGE_2D,
+    IMAGE_3D,
+    NEAREST,
+    ImageTest,
+    Wrong,
+    image_of,
+    listed,
+    run_of,
+)
+from clprobe.worker.replies import ImageRun
 
 _BYTES = Format("CL_RGBA", "CL_UNORM_INT8")
 _WORDS = Format("CL_RGBA", "CL_UNSIGNED_INT32")
@@ -83,15 +93,8 @@ def _sampling(mode: str, filter: str, dimensions: int, is_normalized: bool) -> I
         inputs = b"".join(
             struct.pack("=4f", *(x / scale for x in point), *[0] * (4 - dimensions)) for point in points()
         )
-        return {
-            "inputs": inputs,
-            "output_size": 16 * _POINTS,
-            "images": [
-                {"kind": kind, "format": _BYTES.codes, "size": size, "pixels": pixels, "is_output": False}
-            ],
-            "sampler": (is_normalized, _ADDRESSING[mode], _FILTERS[filter]),
-            "work_items": _POINTS,
-        }
+        sampler = is_normalized, _ADDRESSING[mode], _FILTERS[filter]
+        return run_of(inputs, [image_of(_BYTES, size, pixels, kind)], _POINTS, sampler)
 
     def judge(output: bytes) -> Wrong | None:
         colours = [_BYTES.colour(codes) for codes in _BYTES.samples(_SIDE**dimensions)]
@@ -167,19 +170,12 @@ def _of_shape(name: str, is_output: bool) -> ImageTest:
     extension = "cl_khr_3d_image_writes" if name == "3d" and is_output else ""
     pragma = f"#pragma OPENCL EXTENSION {extension} : enable\n" if extension else ""
     pixels = bytes(len(wanted)) if is_output else wanted
-    image: Image = {
-        "kind": shape.kind,
-        "format": _WORDS.codes,
-        "size": shape.size,
-        "pixels": pixels,
-        "is_output": is_output,
-    }
+    image = image_of(_WORDS, shape.size, pixels, shape.kind, is_output)
     return ImageTest(
         name=f"image {name} {'write' if is_output else 'read'}",
         family=f"image {name}",
-        rule="OpenCL C: Image Read and Write Functions",
         source=f"{pragma}{HEAD}, {access} image{name}_t image) {{ int i = get_global_id(0); {body} }}",
-        run=partial(_on_words, wanted, [image]),
+        run=partial(run_of, wanted, [image], _SHAPE_PIXELS),
         judge=partial(_same_pixels, wanted),
         format=_WORDS,
         kind=shape.kind,
@@ -189,28 +185,11 @@ def _of_shape(name: str, is_output: bool) -> ImageTest:
     )
 
 
-def _on_words(inputs: bytes, images: list[Image]) -> ImageRun:
-    return {
-        "inputs": inputs,
-        "output_size": 16 * _SHAPE_PIXELS,
-        "images": images,
-        "sampler": None,
-        "work_items": _SHAPE_PIXELS,
-    }
-
-
 def _choosing(name: str) -> ImageTest:
     numbers = [place * place // 3 % 3 for place in range(_SHAPE_PIXELS)]
-    images: list[Image] = [
-        {
-            "kind": IMAGE_2D,
-            "format": _WORDS.codes,
-            "size": (_SHAPE_PIXELS, 1, 1),
-            "pixels": _counting(1000 * number, _SHAPE_PIXELS),
-            "is_output": False,
-        }
-        for number in range(3)
-    ]
+    size = _SHAPE_PIXELS, 1, 1
+    images = [image_of(_WORDS, size, _counting(1000 * number, _SHAPE_PIXELS)) for number in range(3)]
+    wanted = b"".join(_counting(1000 * number + 4 * index, 1) for index, number in enumerate(numbers))
     source = f"""
         {NEAREST}
         #define READ(image) read_imageui(image, nearest, (int2)(i, 0))
@@ -228,12 +207,8 @@ def _choosing(name: str) -> ImageTest:
     return ImageTest(
         name=f"image choice {name}",
         family="image choice",
-        rule="OpenCL C: Image Read and Write Functions",
         source=source,
-        run=partial(_on_words, struct.pack(f"={_SHAPE_PIXELS}I", *numbers), images),
-        judge=partial(
-            _same_pixels,
-            b"".join(_counting(1000 * number + 4 * place, 1) for place, number in enumerate(numbers)),
-        ),
+        run=partial(run_of, struct.pack(f"={_SHAPE_PIXELS}I", *numbers), images, _SHAPE_PIXELS),
+        judge=partial(_same_pixels, wanted),
         format=_WORDS,
     )

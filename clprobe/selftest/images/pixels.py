@@ -6,15 +6,22 @@ from functools import partial
 
 from clprobe.compiler.probes import probe
 from clprobe.selftest.images.formats import Codes, Format, every_format
-from clprobe.selftest.images.records import HEAD, IMAGE_2D, NEAREST, ImageTest, Wrong, listed
-from clprobe.worker.replies import Image, ImageRun
+from clprobe.selftest.images.records import (
+    HEAD,
+    NEAREST,
+    ImageTest,
+    Wrong,
+    image_of,
+    listed,
+    run_of,
+)
+from clprobe.worker.replies import ImageRun
 
 _WIDTH = 8
 _PIXELS = 2 * _WIDTH
 _TYPES = {"f": ("float", "f"), "i": ("int", "i"), "ui": ("uint", "I")}  # C's name and struct's code
 _PLACE = f"(int2)(i % {_WIDTH}, i / {_WIDTH})"
 _DEPTH_IMAGES = "cl_khr_depth_images"
-_RULE = "OpenCL C: Image Read and Write Functions"
 
 
 def tests() -> Iterator[ImageTest]:
@@ -23,7 +30,6 @@ def tests() -> Iterator[ImageTest]:
         yield ImageTest(
             name=f"read_image {format.name}",
             family=f"read_image{format.suffix}",
-            rule=_RULE,
             source=_reading(format, "int i = get_global_id(0);", _PLACE, "vstore4(as_uint4(pixel), i, out);"),
             run=partial(_run, format, is_output=False),
             judge=partial(_judge_read, format),
@@ -33,7 +39,6 @@ def tests() -> Iterator[ImageTest]:
         yield ImageTest(
             name=f"write_image {format.name}",
             family=f"write_image{format.suffix}",
-            rule=_RULE,
             source=_writing(format),
             run=partial(_run, format, is_output=True),
             judge=partial(_judge_written, format),
@@ -75,21 +80,9 @@ def _run(format: Format, is_output: bool) -> ImageRun:
     pixels = b"".join(map(format.pack, format.samples(_PIXELS)))
     if is_output:
         pixels = bytes(byte ^ 0x55 for byte in pixels)  # so that writing nothing cannot pass
-    image: Image = {
-        "kind": IMAGE_2D,
-        "format": format.codes,
-        "size": (_WIDTH, _PIXELS // _WIDTH, 1),
-        "pixels": pixels,
-        "is_output": is_output,
-    }
+    image = image_of(format, (_WIDTH, _PIXELS // _WIDTH, 1), pixels, is_output=is_output)
     inputs = b"".join(struct.pack(f"=4{_TYPES[format.suffix][1]}", *colour) for colour in _written(format))
-    return {
-        "inputs": inputs,
-        "output_size": 16 * _PIXELS,
-        "images": [image],
-        "sampler": None,
-        "work_items": _PIXELS,
-    }
+    return run_of(inputs, [image], _PIXELS)
 
 
 def _judge_read(format: Format, output: bytes) -> Wrong | None:

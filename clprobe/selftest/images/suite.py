@@ -80,21 +80,16 @@ def _run_one(test: ImageTest, connection: Connection) -> Test:
 def _other_formats(connection: Connection) -> list[Test]:
     """Names the advertised formats for which there is no test, such as a vendor's YUV."""
     try:
-        advertised = connection.advertised_formats(IMAGE_2D, False) | connection.advertised_formats(
-            IMAGE_2D, True
-        )
+        readable = connection.advertised_formats(IMAGE_2D, is_output=False)
+        writable = connection.advertised_formats(IMAGE_2D, is_output=True)
     except Fault as fault:
         return [undecided("images", _COVERAGE, fault)]
-    others = advertised - {format.codes for format in every_format()}
+    others = (readable | writable) - {format.codes for format in every_format()}
     orders = sorted({symbols.CHANNEL_ORDERS.get(order, hex(order)) for order, _ in others})
     message = f"clprobe has no test for {len(others)} of its formats, with {', '.join(orders)}"
     return [Test("images", _COVERAGE, "skipped", message if others else "every advertised format has a test")]
 
 
 SUITE = Suite(
-    name="images",
-    tests=lambda settings: [*(test.name for test in _tests()), _COVERAGE],
-    plan=_plan,
-    runs="side-by-side",
-    judges="driver",
+    name="images", tests=lambda settings: [*(test.name for test in _tests()), _COVERAGE], plan=_plan
 )

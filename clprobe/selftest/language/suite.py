@@ -56,10 +56,4 @@ def _reason_to_skip(connection: Connection, name: str) -> str:
     return ""
 
 
-SUITE = Suite(
-    name="language",
-    tests=lambda settings: [*_files(), *EXERCISES],
-    plan=_plan,
-    runs="side-by-side",
-    judges="driver",
-)
+SUITE = Suite(name="language", tests=lambda settings: [*_files(), *EXERCISES], plan=_plan)

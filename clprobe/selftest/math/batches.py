@@ -29,13 +29,7 @@ def suite_of(name: str, all_calls: Callable[[], Sequence[Call]], per_program: in
         for part in _split([call for call in chosen if not reasons[call.name]], traits, per_program):
             yield partial(_start, suite=name, chosen=part, traits=traits, seed=situation.settings.seed)
 
-    return Suite(
-        name=name,
-        tests=lambda settings: [call.name for call in all_calls()],
-        plan=plan,
-        runs="side-by-side",
-        judges="driver",
-    )
+    return Suite(name=name, tests=lambda settings: [call.name for call in all_calls()], plan=plan)
 
 
 def _split(chosen: Sequence[Call], traits: Traits, size: int) -> Iterator[list[Call]]:

@@ -21,9 +21,8 @@ def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
         yield (name,), name
         yield from _details((name,), platform)
         devices = platform["devices"]
-        for slot, device in zip(
-            slots.assign(name, [device["name"] for device in devices]), devices, strict=True
-        ):
+        numbers = slots.assign(name, [device["name"] for device in devices])
+        for slot, device in zip(numbers, devices, strict=True):
             path = name, f"device {slot}"
             # This key says only that the device is there, so a renamed one keeps its first name.
             yield path, slots.first_name(name, slot)

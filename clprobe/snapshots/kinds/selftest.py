@@ -16,9 +16,8 @@ def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
     for recorded in _devices(snapshot):
         by_platform[recorded.model.platform].append(recorded)
     for platform, devices in by_platform.items():
-        for slot, recorded in zip(
-            slots.assign(platform, [device.model.name for device in devices]), devices, strict=True
-        ):
+        numbers = slots.assign(platform, [device.model.name for device in devices])
+        for slot, recorded in zip(numbers, devices, strict=True):
             path = platform, f"device {slot}"
             yield path, slots.first_name(platform, slot)
             for (suite, name), outcome in recorded.tests.items():
@@ -27,10 +26,8 @@ def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
 
 def _devices(snapshot: Snapshot) -> Iterator[Recorded]:
     for result in snapshot["results"]:
-        yield Recorded(
-            result["device"],
-            tests={(test["suite"], test["name"]): test["outcome"] for test in result["tests"]},
-        )
+        tests = {(test["suite"], test["name"]): test["outcome"] for test in result["tests"]}
+        yield Recorded(result["device"], tests=tests)
 
 
 def _errors(snapshot: Snapshot) -> list[str]:

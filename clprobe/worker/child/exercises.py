@@ -44,6 +44,11 @@ def _counting(count: int = _COUNT) -> Words:
     return np.arange(count, dtype=np.uint32)
 
 
+def advanced(words: Words) -> Words:
+    """What the kernel `advance` makes of them."""
+    return (words * 3 + 1).astype(np.uint32)
+
+
 def _read(device: Runtime, buffer: cl.Buffer) -> Words:
     return device.read(buffer, np.zeros(buffer.size // 4, np.uint32))
 
@@ -82,7 +87,7 @@ def _sub_buffers(device: Runtime) -> ExerciseResult:
     whole = device.buffer_of(expected)
     middle = whole.get_sub_region(4 * words, 4 * words)
     device.launch(kernel(device, "advance", middle), words, 1).wait()
-    expected[words : 2 * words] = expected[words : 2 * words] * 3 + 1
+    expected[words : 2 * words] = advanced(expected[words : 2 * words])
     return compared(_read(device, whole), expected, "a kernel on the middle third of a buffer")
 
 
@@ -90,11 +95,11 @@ def _copies(device: Runtime) -> ExerciseResult:
     step("run", "copying buffers")
     source, target = device.buffer_of(_counting()), device.buffer_of(np.zeros(_COUNT, np.uint32))
     expected = np.zeros(_COUNT, np.uint32)
-    api.call("clEnqueueCopyBuffer", device.queue, source, target, 28, 12, 400, *api.NO_EVENTS)
+    device.enqueue("clEnqueueCopyBuffer", source, target, 28, 12, 400)
     expected[3:103] = _counting()[7:107]
     rectangle = (8, 2, 0), (16, 10, 0), (20, 3, 1)  # from, to, and its size
     pitches = 128, 0, 256, 0
-    api.call("clEnqueueCopyBufferRect", device.queue, source, target, *rectangle, *pitches, *api.NO_EVENTS)
+    device.enqueue("clEnqueueCopyBufferRect", source, target, *rectangle, *pitches)
     expected.reshape(-1, 64)[10:13, 4:9] = _counting().reshape(-1, 32)[2:5, 2:7]
     return compared(_read(device, target), expected, "a copy with offsets, and one of a rectangle")
 
@@ -107,11 +112,7 @@ def _maps(device: Runtime) -> ExerciseResult:
         words[:] = expected[1024:1536] = 7
     device.launch(kernel(device, "advance", buffer), _COUNT, 1)
     with device.mapped(buffer, cl.map_flags.READ, 0, _COUNT) as words:
-        return compared(
-            words,
-            (expected * 3 + 1).astype(np.uint32),
-            "writing through a map, a kernel, and reading through one",
-        )
+        return compared(words, advanced(expected), "writing through a map, a kernel, and reading through one")
 
 
 def _fills(device: Runtime) -> ExerciseResult:
@@ -120,7 +121,7 @@ def _fills(device: Runtime) -> ExerciseResult:
     buffer = device.buffer_of(expected)
     for place, size in enumerate((1, 2, 4, 16, 128)):
         pattern, offset = np.arange(7, 7 + size, dtype=np.uint8), 1024 * place + size
-        api.call("clEnqueueFillBuffer", device.queue, buffer, pattern, size, offset, 3 * size, *api.NO_EVENTS)
+        device.enqueue("clEnqueueFillBuffer", buffer, pattern, size, offset, 3 * size)
         expected.view(np.uint8)[offset : offset + 3 * size] = np.tile(pattern, 3)
     return compared(_read(device, buffer), expected, "fills with patterns of 1 to 128 bytes")
 
@@ -137,7 +138,7 @@ def _events(device: Runtime) -> ExerciseResult:
     second.wait()
     if is_early:
         return "failed", "a kernel ran before the event that it had to wait for"
-    expected = ((_counting() * 3 + 1) * 3 + 1).astype(np.uint32)
+    expected = advanced(advanced(_counting()))
     return compared(_read(device, buffer), expected, "two queues in an order that events give")
 
 
@@ -152,9 +153,9 @@ def _svm(device: Runtime) -> ExerciseResult:
 
     def exchange(new: Words) -> Words:
         access = c_uint64(cl.map_flags.READ | cl.map_flags.WRITE)
-        api.call("clEnqueueSVMMap", device.queue, api.BLOCKING, access, pointer, size, *api.NO_EVENTS)
+        device.enqueue("clEnqueueSVMMap", api.BLOCKING, access, pointer, size)
         old, words[:] = words.copy(), new
-        api.call("clEnqueueSVMUnmap", device.queue, pointer, *api.NO_EVENTS)
+        device.enqueue("clEnqueueSVMUnmap", pointer)
         return old
 
     expected = _counting()
@@ -164,7 +165,7 @@ def _svm(device: Runtime) -> ExerciseResult:
     found = exchange(expected)
     device.queue.finish()
     loader.api().clSVMFree(c_void_p(device.context.int_ptr), pointer)
-    expected[_COUNT // 2 :] = expected[_COUNT // 2 :] * 3 + 1
+    expected[_COUNT // 2 :] = advanced(expected[_COUNT // 2 :])
     return compared(found, expected, "a kernel on a pointer into the middle of shared virtual memory")
 
 
@@ -188,7 +189,7 @@ def _separate_linking(device: Runtime) -> ExerciseResult:
     set_arguments(advance, buffer)
     step("run", "running a linked program")
     device.launch(advance, _COUNT, 1)
-    return compared(_read(device, buffer), (_counting() * 3 + 1).astype(np.uint32), "a call to another file")
+    return compared(_read(device, buffer), advanced(_counting()), "a call to another file")
 
 
 def _all_devices(device: Runtime) -> ExerciseResult:
@@ -202,7 +203,7 @@ def _all_devices(device: Runtime) -> ExerciseResult:
         queue = cl.CommandQueue(shared.context, member)
         before = launch_range(queue, advance, (_COUNT,), (1,), after=before)
         queue.flush()
-        expected = (expected * 3 + 1).astype(np.uint32)
+        expected = advanced(expected)
     queue.finish()
     return compared(_read(shared, buffer), expected, f"a buffer handed through {len(members)} devices")
 

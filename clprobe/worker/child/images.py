@@ -47,7 +47,7 @@ def run(what: str, source: bytes, given: ImageRun) -> bytes:
         if described["is_output"]:
             pixels = np.zeros(len(described["pixels"]), np.uint8)
             region = (0, 0, 0), described["size"], 0, 0
-            api.call("clEnqueueReadImage", device.queue, image, api.BLOCKING, *region, pixels, *api.NO_EVENTS)
+            device.enqueue("clEnqueueReadImage", image, api.BLOCKING, *region, pixels)
             return pixels.tobytes()
     return device.read(buffers[1], output).tobytes()
 
@@ -55,7 +55,8 @@ def run(what: str, source: bytes, given: ImageRun) -> bytes:
 def create(device: Runtime, image: Image) -> cl.Image:
     kind, (width, height, depth) = image["kind"], image["size"]
     pixels, layout = np.frombuffer(image["pixels"], np.uint8), np.array(image["format"], np.uint32)
-    start = device.context, c_uint64(_access(image["is_output"]) | cl.mem_flags.COPY_HOST_PTR), layout
+    access = _access(image["is_output"])
+    start = device.context, c_uint64(access | cl.mem_flags.COPY_HOST_PTR), layout
     if kind == _KINDS.IMAGE2D:  # these two functions are all that OpenCL 1.1 has
         handle = api.create("clCreateImage2D", *start, width, height, 0, pixels)
     elif kind == _KINDS.IMAGE3D:
@@ -64,12 +65,7 @@ def create(device: Runtime, image: Image) -> cl.Image:
         buffer = device.buffer_of(pixels)
         description = _Description(kind=kind, width=width, buffer=buffer.int_ptr)
         handle = api.create(
-            "clCreateImage",
-            device.context,
-            c_uint64(_access(image["is_output"])),
-            layout,
-            byref(description),
-            None,
+            "clCreateImage", device.context, c_uint64(access), layout, byref(description), None
         )
     else:
         layers = height if kind == _KINDS.IMAGE1D_ARRAY else depth

@@ -64,14 +64,8 @@ def _pyopencl_loader() -> str:
 
 def _file_in(folder: str, start: str, end: str) -> str:
     names = os.listdir(folder) if os.path.isdir(folder) else ()
-    return next(
-        (
-            os.path.join(folder, name)
-            for name in names
-            if name.lower().startswith(start) and name.endswith(end)
-        ),
-        "",
-    )
+    matching = [name for name in names if name.lower().startswith(start) and name.endswith(end)]
+    return os.path.join(folder, matching[0]) if matching else ""
 
 
 def platforms() -> list[int]:
@@ -99,14 +93,12 @@ def _own_platforms(library: int | None) -> list[int]:
     for platform in listed:
         table = c_void_p.from_address(platform).value or 0
         tag, second_entry = (c_void_p * 2).from_address(table)
+        if tag != _ICD2_TAG:
+            continue
         # Under cl_khr_icd 2 the loader follows a pointer that it has set itself.
-        if (
-            tag == _ICD2_TAG
-            and second_entry
-            and (setter := _extension(entry, b"clIcdSetPlatformDispatchDataKHR"))
-        ):
+        if second_entry and (setter := _extension(entry, b"clIcdSetPlatformDispatchDataKHR")):
             ctypes.CFUNCTYPE(ctypes.c_int, c_void_p, c_void_p)(setter)(platform, table)
-        elif tag == _ICD2_TAG:  # it has no table for older loaders, so the loader must start after all
+        else:  # it has no table for older loaders, so the loader must start after all
             _handles("clGetPlatformIDs", api().clGetPlatformIDs)
     return listed
 

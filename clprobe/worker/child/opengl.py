@@ -9,7 +9,7 @@ import numpy as np
 import pyopencl as cl
 
 from clprobe.worker.child import exercises, loader, queries
-from clprobe.worker.child.channel import check, step
+from clprobe.worker.child.channel import step
 from clprobe.worker.child.runtime import Runtime
 from clprobe.worker.replies import ExerciseResult
 from clprobe.worker.status import status_name
@@ -38,23 +38,15 @@ def share() -> ExerciseResult:
     for display, gl_context in _contexts(egl):
         step("context", "creating a shared context")
         platform, status = loader.handle(queries.selected[:1]).value, c_int(0)
-        settings = (
-            CL_CONTEXT_PLATFORM,
-            platform,
-            CL_GL_CONTEXT_KHR,
-            gl_context,
-            CL_EGL_DISPLAY_KHR,
-            display,
-            0,
-        )
+        sharing = CL_GL_CONTEXT_KHR, gl_context, CL_EGL_DISPLAY_KHR, display
+        settings = (c_void_p * 7)(CL_CONTEXT_PLATFORM, platform, *sharing, 0)
         create = loader.api().clCreateContext
         create.restype = c_void_p
-        context = create((c_void_p * 7)(*settings), 1, byref(device), None, None, byref(status))
+        context = create(settings, 1, byref(device), None, None, byref(status))
         if context:
-            shared = cl.Context.from_int_ptr(context, retain=False)
-            if result := _round_trip(
-                egl, Runtime(cl.Device.from_int_ptr(device.value or 0), context=shared), status
-            ):
+            context_device = cl.Device.from_int_ptr(device.value or 0)
+            shared = Runtime(context_device, context=cl.Context.from_int_ptr(context, retain=False))
+            if result := _round_trip(egl, shared, status):
                 return result
         why = f"the driver shares with none of EGL's OpenGL contexts ({status_name(status.value)})"
     return "skipped", why
@@ -98,12 +90,10 @@ def _round_trip(egl: ctypes.CDLL, device: Runtime, status: c_int) -> ExerciseRes
     if status.value:
         return None
     buffer = cl.Buffer.from_int_ptr(handle.value or 0, retain=False)
-    advance, queue = exercises.kernel(device, "advance", buffer), c_void_p(device.queue.int_ptr)
-    check(api.clEnqueueAcquireGLObjects(queue, 1, byref(handle), 0, None, None), "clEnqueueAcquireGLObjects")
+    advance = exercises.kernel(device, "advance", buffer)
+    device.enqueue("clEnqueueAcquireGLObjects", c_uint(1), byref(handle))
     device.launch(advance, _COUNT, 1)
-    check(api.clEnqueueReleaseGLObjects(queue, 1, byref(handle), 0, None, None), "clEnqueueReleaseGLObjects")
+    device.enqueue("clEnqueueReleaseGLObjects", c_uint(1), byref(handle))
     device.queue.finish()
     _function(egl, "glGetBufferSubData")(GL_ARRAY_BUFFER, c_ssize_t(0), size, c_void_p(found.ctypes.data))
-    return exercises.compared(
-        found, (words * 3 + 1).astype(np.uint32), "an OpenGL buffer that a kernel wrote"
-    )
+    return exercises.compared(found, exercises.advanced(words), "an OpenGL buffer that a kernel wrote")

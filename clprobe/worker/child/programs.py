@@ -9,7 +9,7 @@ import pyopencl as cl
 from clprobe.worker.child import images
 from clprobe.worker.child.channel import Refused, step
 from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
-from clprobe.worker.replies import Form, KernelFacts, ProbeRun, ProgramFacts
+from clprobe.worker.replies import Form, Image, KernelFacts, ProbeRun, ProgramFacts
 from clprobe.worker.status import INVALID_WORK_GROUP_SIZE, OUT_OF_RESOURCES
 
 
@@ -85,13 +85,5 @@ def _image(device: Runtime, run: ProbeRun) -> cl.Image:
     words = cl.channel_order.RGBA, cl.channel_type.SIGNED_INT32
     size = 1 if run["image_format"] else len(pixels) // 16, 1, 1
     kind = cl.mem_object_type.IMAGE2D
-    return images.create(
-        device,
-        {
-            "kind": kind,
-            "format": run["image_format"] or words,
-            "size": size,
-            "pixels": pixels,
-            "is_output": False,
-        },
-    )
+    layout = run["image_format"] or words
+    return images.create(device, Image(kind=kind, format=layout, size=size, pixels=pixels, is_output=False))

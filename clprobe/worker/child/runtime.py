@@ -129,39 +129,24 @@ class Runtime:
         host = np.frombuffer(data, np.uint8)
         return self.buffer(host.nbytes, cl.mem_flags.COPY_HOST_PTR, host)
 
+    def enqueue(self, call: str, *arguments: object) -> None:
+        """For a clEnqueue function that waits for no event and gives none."""
+        api.call(call, self.queue, *arguments, *api.NO_EVENTS)
+
     def write(self, buffer: cl.Buffer, data: NDArray[Any], offset: int = 0) -> None:
-        api.call(
-            "clEnqueueWriteBuffer",
-            self.queue,
-            buffer,
-            api.BLOCKING,
-            offset,
-            data.nbytes,
-            data,
-            *api.NO_EVENTS,
-        )
+        self.enqueue("clEnqueueWriteBuffer", buffer, api.BLOCKING, offset, data.nbytes, data)
 
     def read(self, buffer: cl.Buffer, into: Array, offset: int = 0) -> Array:
-        api.call(
-            "clEnqueueReadBuffer", self.queue, buffer, api.BLOCKING, offset, into.nbytes, into, *api.NO_EVENTS
-        )
+        self.enqueue("clEnqueueReadBuffer", buffer, api.BLOCKING, offset, into.nbytes, into)
         return into
 
     @contextmanager
     def mapped(self, buffer: cl.Buffer, flags: int, start: int, count: int) -> Iterator[NDArray[np.uint32]]:
         """`start` and `count` are in words."""
-        address = api.create(
-            "clEnqueueMapBuffer",
-            self.queue,
-            buffer,
-            api.BLOCKING,
-            c_uint64(flags),
-            4 * start,
-            4 * count,
-            *api.NO_EVENTS,
-        )
+        access, region = (api.BLOCKING, c_uint64(flags)), (4 * start, 4 * count)
+        address = api.create("clEnqueueMapBuffer", self.queue, buffer, *access, *region, *api.NO_EVENTS)
         yield np.ctypeslib.as_array((c_uint * count).from_address(address))
-        api.call("clEnqueueUnmapMemObject", self.queue, buffer, c_void_p(address), *api.NO_EVENTS)
+        self.enqueue("clEnqueueUnmapMemObject", buffer, c_void_p(address))
         self.queue.finish()
 
     def launch(self, kernel: cl.Kernel, items: int, group: int) -> cl.Event:
@@ -193,17 +178,8 @@ def launch_range(
 ) -> cl.Event:
     event = c_void_p()
     waits = (c_uint(1), (after.int_ptr,)) if after else (c_uint(0), None)
-    api.call(
-        "clEnqueueNDRangeKernel",
-        queue,
-        kernel,
-        c_uint(len(items)),
-        offsets,
-        items,
-        group,
-        *waits,
-        byref(event),
-    )
+    sizes = c_uint(len(items)), offsets, items, group
+    api.call("clEnqueueNDRangeKernel", queue, kernel, *sizes, *waits, byref(event))
     return cl.Event.from_int_ptr(event.value or 0, retain=False)
 
 

@@ -61,7 +61,7 @@ def run(size: int, width: int, local_size: int | None, from_binary: bool) -> Add
         mismatches, first = work.verify("random", _random)
     return {
         "mismatches": mismatches,
-        "first_mismatches": first,
+        "first_mismatches": tuple(first),
         "local_size": group,
         "build_s": build_s,
         "transfer_s": work.transfer_s,
@@ -93,12 +93,7 @@ class _Work:
             wrong = np.flatnonzero(found.view(np.uint32) != expected.view(np.uint32))
             mismatches += len(wrong)
             first += [
-                {
-                    "inputs": name,
-                    "index": start + int(i),
-                    "expected": str(expected[i]),
-                    "found": str(found[i]),
-                }
+                Mismatch(inputs=name, index=start + int(i), expected=str(expected[i]), found=str(found[i]))
                 for i in wrong[: _SHOWN - len(first)]
             ]
         return mismatches, first
