@@ -1,13 +1,133 @@
-"""Holds the machine as a whole to a baseline: which devices it has, and their drivers."""
+"""Reads a snapshot as a baseline, and compares the machine's devices and drivers with it."""
 
+import statistics
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from clprobe.check.records import Check, Expectation, compared
+from clprobe.check.records import Baseline, Check, Expectation, compared
 from clprobe.common.fixes import Fix
-from clprobe.common.problems import Problem
+from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import counted
-from clprobe.devices.model import Device
+from clprobe.compiler.probes.catalogue import Catalogue
+from clprobe.devices import selection
+from clprobe.devices.model import Device, Platform, devices_of
+from clprobe.devices.selection import Selector
+from clprobe.snapshots import reading
+from clprobe.snapshots.kind import Recorded, Snapshot, doubts
+from clprobe.snapshots.kinds import KINDS
+from clprobe.snapshots.matching import DeviceKey, Model, renamings
+from clprobe.worker.client import Route, Target
+
+
+def read(path: Path, selector: Selector, probes: Catalogue) -> Baseline:
+    """With one expectation for each model of the selected types and vendors."""
+    snapshot = reading.read_one(path)
+    kind = KINDS[snapshot["command"]]
+    tests = None
+    if kind.has_tests:
+        from clprobe.selftest.baseline import of_snapshot  # only this kind needs the tests' tables
+
+        tests = of_snapshot(path, snapshot)
+    elif errors := kind.errors(snapshot):
+        raise InputError(
+            f"the baseline {path} is of a run that failed: {errors[0]}", "Take it on a good machine."
+        )
+    try:
+        by_model: dict[Model, list[Recorded]] = defaultdict(list)
+        for recorded in kind.devices(snapshot):
+            if _is_selected(recorded, Selector(types=selector.types, vendors=selector.vendors)):
+                by_model[recorded.model].append(recorded)
+        expectations = [_expectation(snapshot, equals, selector, probes) for equals in by_model.values()]
+    except KeyError as error:
+        raise InputError(f"the baseline {path} lacks the field {error}") from None
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"the baseline {path} has a value of the wrong type ({error})") from None
+    baseline = Baseline(path, expectations, kind.has_figures, tuple(doubts(path, snapshot)), tests)
+    _refuse_if_empty(baseline, selector)
+    return baseline
+
+
+def expectations_here(
+    baseline: Baseline, selector: Selector, listed: Sequence[Platform]
+) -> list[Expectation]:
+    """For the selected platforms, and under today's names: a driver update may have renamed a device."""
+    expectations = _on_platforms(baseline, selector, listed).expectations
+    recorded = [DeviceKey(expectation.model, expectation.facts) for expectation in expectations]
+    present = [DeviceKey.of(vars(device)) for device in devices_of(listed)]
+    renamed = {old: new for new, old in renamings(recorded, present).items()}
+    return [replace(old, model=renamed.get(old.model, old.model)) for old in expectations]
+
+
+def _on_platforms(baseline: Baseline, selector: Selector, listed: Sequence[Platform]) -> Baseline:
+    """Applies --platform. Its words may be known only to this machine, as a snapshot lacks most vendors."""
+    chosen = {platform.key for platform in selection.select(listed, Selector(platforms=selector.platforms))}
+    kept = [
+        expectation
+        for expectation in baseline.expectations
+        if expectation.is_on_named_platform or expectation.model.platform in chosen
+    ]
+    narrowed = replace(baseline, expectations=kept)
+    if chosen:  # else the machine is to blame, and the check fails for want of a device
+        _refuse_if_empty(narrowed, selector)
+    return narrowed
+
+
+def _refuse_if_empty(baseline: Baseline, selector: Selector) -> None:
+    if not baseline.expectations:
+        matching = f" that matches {selector}" if selector.narrows else ""
+        raise InputError(f"the baseline {baseline.path} has no device{matching}")
+    if baseline.is_of_figures and not any(expectation.figures for expectation in baseline.expectations):
+        raise InputError(
+            f"the baseline {baseline.path} has no figure: all are null or 0",
+            "Take it again with `clprobe bench --json`.",
+        )
+
+
+def _is_selected(recorded: Recorded, selector: Selector) -> bool:
+    facts, route = recorded.device, Route(Target("baseline"))
+    values = {
+        "CL_DEVICE_VENDOR": facts["vendor"],
+        "CL_DEVICE_TYPE": [f"CL_DEVICE_TYPE_{kind.upper()}" for kind in facts["types"]],
+    }
+    device = Device.described(facts["id"], facts["platform"], False, route, values, {})
+    platform = Platform(
+        index=device.platform_index,
+        name=device.platform,
+        vendor=recorded.platform_vendor,
+        version="",
+        driver="",
+        bundled=False,
+        devices=(device,),
+        route=route,
+    )
+    return bool(devices_of(selection.select([platform], selector)))
+
+
+def _expectation(
+    snapshot: Snapshot, equals: Sequence[Recorded], selector: Selector, probes: Catalogue
+) -> Expectation:
+    first = equals[0]
+    measured = dict.fromkeys(name for recorded in equals for name in recorded.figures)
+    is_picked = bool(selector.devices or selector.assignment)
+    return Expectation(
+        model=first.model,
+        facts=first.device,
+        is_on_named_platform=_is_selected(first, Selector(platforms=selector.platforms)),
+        count=0 if is_picked else len(equals),
+        is_exact_count=KINDS[snapshot["command"]].lists_every_device and not is_picked,
+        driver_version=str(first.device["driver_version"]),
+        memory=min(int(recorded.device["memory"] or 0) for recorded in equals),
+        extensions=frozenset.intersection(*(frozenset(map(str, recorded.extensions)) for recorded in equals)),
+        probes=probes.pick(list(first.probes)),
+        options=str(snapshot.get("options", "")),
+        needing_options=frozenset(name for name, needs in first.probes.items() if needs),
+        figures={
+            name: statistics.median(recorded.figures[name] for recorded in equals if name in recorded.figures)
+            for name in measured
+        },
+    )
 
 
 def of_machine(expectations: Sequence[Expectation], devices: Sequence[Device]) -> Iterator[Check]:

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from clprobe.check import cards, requirements, speed
+from clprobe.check import requirements, speed
 from clprobe.check.records import Check, Requirements, compared
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
 from clprobe.devices import fanout, physical, selection
+from clprobe.devices.cards import sources
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.cards.watch import CardHistory, Watch
 from clprobe.devices.connection import Connection
@@ -17,7 +18,7 @@ from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
-from clprobe.doctor.rules import card_health
+from clprobe.doctor.rules import card_errors, card_health
 from clprobe.doctor.work import VECTOR_ADD
 from clprobe.measure import vecadd
 from clprobe.worker.faults import Fault
@@ -38,8 +39,8 @@ def run(
         checks, all_work = _of_work(session, inventory, selector, devices, watch, needs)
         histories = watch.finish()
     session.report(*_without_repeats(card_health.of_all(histories), session.problems))
-    checks += [check for history in histories for check in cards.of_card(history)]
-    checks += cards.of_machine(session, inventory, selector, devices)
+    checks += [check for history in histories for check in _of_card(history)]
+    checks += _of_unlisted_cards(session, inventory, selector, devices)
 
     session.report(*explain.incidents(session))
     if needs.strict and all_work:
@@ -141,6 +142,38 @@ def _of_selection(inventory: Inventory, selector: Selector) -> Iterator[Check]:
         elif lost and named.is_by_number_alone:
             doubt = f"a device that may be another one, as {lost[0]} did not list its devices; add --type"
             yield replace(compared("selection", False, str(named), doubt), cause="a driver is lost")
+
+
+def _of_card(card: CardHistory) -> Iterator[Check]:
+    """None for a card that counts no memory errors, or that could not be read after the work."""
+    errors = [problem for problem in card_errors.of(card) if problem.severity == "error"]
+    yield from map(_failed_card, errors)
+    if not errors and card.after.uncorrected_errors is not None:
+        yield Check("card", True, f"counted no uncorrected error{_peaks(card)}", card.device.id)
+
+
+def _of_unlisted_cards(
+    session: Session, inventory: Inventory, selector: Selector, devices: Sequence[Device]
+) -> Iterator[Check]:
+    """A lost card has no device that a selector could match. It counts unless others were asked for."""
+    wants_any_gpu = "gpu" in (selector.types or ["gpu"]) and not (selector.vendors or selector.platforms)
+    wants_nvidia = wants_any_gpu or any(device.gpu_vendor == "nvidia" for device in devices)
+    if selector.devices or selector.assignment or not wants_nvidia:
+        return
+    if count := sources.unlisted_lost_cards(session, inventory.devices):
+        session.report(problem := card_errors.unlisted_lost(count))
+        yield _failed_card(problem)
+
+
+def _failed_card(problem: Problem) -> Check:
+    device, name = problem.device or None, problem.id
+    return Check("card", False, problem.message, device, subject=name, cause=name, problem=name)
+
+
+def _peaks(card: CardHistory) -> str:
+    peaks = [f"{card.peak_temperature} C"] if card.peak_temperature else []
+    peaks += [f"{card.peak_power_w:.0f} W"] if card.peak_power_w else []
+    return f"; at most {' and '.join(peaks)}" if peaks else ""
 
 
 def _was_cut_short(added: vecadd.Result) -> bool:

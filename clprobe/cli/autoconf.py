@@ -24,7 +24,7 @@ from clprobe.compiler.probes.probe import MACRO
 from clprobe.compiler.probes.trial import Answer
 from clprobe.devices.model import Device
 from clprobe.render import autoconf as render
-from clprobe.render import macros, streams
+from clprobe.render import streams
 from clprobe.render.devices import heading
 
 
@@ -52,7 +52,7 @@ Examples:
 @click.option(
     "--format",
     "form",
-    type=click.Choice(list(macros.FORMATS), case_sensitive=False),
+    type=click.Choice(list(render.FORMATS), case_sensitive=False),
     default="flags",
     show_default=True,
     help="How to print the answers.",
@@ -118,8 +118,8 @@ def command(
     if outcome.ok:
         if all_devices:
             streams.show(render.disagreements(outcome.result), stderr=True)
-        fields.update(flags=macros.formatted(answers, "defines" if form == "defines" else "flags"))
-        text = macros.formatted(answers, form)
+        fields.update(flags=render.formatted(answers, "defines" if form == "defines" else "flags"))
+        text = render.formatted(answers, form)
         if output and not is_stdout(output):
             write_atomically(output, text.encode())
         elif not common.as_json:

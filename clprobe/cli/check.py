@@ -190,9 +190,9 @@ def command(
 def _read(paths: tuple[Path, ...], common: Common, probes: catalogue.Catalogue) -> list[Baseline]:
     if not paths:
         return []
-    from clprobe.check import baseline_file  # plain `check` should not pay for the snapshot reader
+    from clprobe.check import baseline  # plain `check` should not pay for the snapshot reader
 
-    return [baseline_file.read(path, common.selector, probes) for path in paths]
+    return [baseline.read(path, common.selector, probes) for path in paths]
 
 
 def _those_of(earlier: "EarlierTests", settings: Settings) -> Settings:

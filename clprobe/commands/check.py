@@ -43,8 +43,7 @@ def _expectations(
     session: Session, baselines: Sequence[Baseline], selector: Selector, inventory: Inventory
 ) -> Iterator[Expectation]:
     for baseline in baselines:
-        from clprobe.check import baseline_file
+        from clprobe.check.baseline import expectations_here  # plain `check` should not pay for it
 
         session.report(*baseline.doubts)
-        narrowed = baseline_file.on_platforms(baseline, selector, inventory.platforms)
-        yield from baseline_file.with_new_names(narrowed, inventory.devices).expectations
+        yield from expectations_here(baseline, selector, inventory.platforms)

@@ -8,8 +8,7 @@ from typing import Any, Literal, TypeVar
 from clprobe.worker.client import Reply, Route, Worker
 from clprobe.worker.faults import Blame, Fault, shortage_in
 from clprobe.worker.operations import Request, Value, child, request
-from clprobe.worker.session import Session
-from clprobe.worker.shared_lock import SharedLock
+from clprobe.worker.session import Session, SharedLock
 
 Item = TypeVar("Item")
 

@@ -2,7 +2,6 @@
 
 from clprobe.common.text import format_bytes
 from clprobe.devices.cards import sources
-from clprobe.devices.cards.integration import is_integrated
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.connection import Connection
 
@@ -17,7 +16,7 @@ def free_host_memory() -> int:
 
 
 def uses_host_memory(connection: Connection) -> bool:
-    return "cpu" in connection.device.types or is_integrated(connection.device)
+    return "cpu" in connection.device.types or sources.is_integrated(connection.device)
 
 
 def free_memory(connection: Connection, card: CardState) -> int | None:

@@ -1,12 +1,44 @@
-"""`autoconf`, as people read it."""
+"""`autoconf`, as people read it, and in the forms that compilers and build systems read."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from clprobe.commands.autoconf import Answers
 from clprobe.compiler.probes.probe import Probe
 from clprobe.compiler.probes.trial import Answer
 from clprobe.render.devices import copies
 from clprobe.render.document import Block, Cell, Line, Span, Table
+
+
+class _Syntax(NamedTuple):
+    yes: str
+    no: str
+    comment: str = ""  # none: the answers form one line of options
+
+
+FORMATS = {
+    "flags": _Syntax("-D{}", "-U{}"),
+    "defines": _Syntax("-D{}", ""),
+    "header": _Syntax("#define {} 1", "#undef {}", "/* {} */"),
+    "cmake": _Syntax("set({} 1)", "set({} 0)", "# {}"),
+    "make": _Syntax("{} := 1", "{} :=", "# {}"),  # empty, so that ifdef tells them apart
+    "env": _Syntax("{}=1", "{}=0", "# {}"),
+}
+
+
+def formatted(answers: Sequence[Answer], name: str) -> str:
+    """Options get no line end, which would break clBuildProgram on most drivers.
+
+    Nothing needs quoting: macro names and probes' options were checked when the probes were read.
+    """
+    syntax, lines = FORMATS[name], []
+    for answer in answers:
+        if answer.needs and syntax.comment:
+            lines.append(syntax.comment.format(f"{answer.macro} needs {answer.needs}"))
+        lines.append((syntax.yes if answer.holds else syntax.no).format(answer.macro))
+    if not syntax.comment:
+        return " ".join(filter(None, lines))
+    return "\n".join([syntax.comment.format("Written by clprobe autoconf."), *lines, ""])
 
 
 def answer(given: Answer) -> Line:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from clprobe.devices.info import Details
+from clprobe.common.text import format_bytes
+from clprobe.devices.info import IMAGE_FORMATS, Details, ImageFormats
 from clprobe.devices.model import Device, Platform
 from clprobe.devices.properties import (
     DEVICE,
@@ -14,10 +15,9 @@ from clprobe.devices.properties import (
     WIDTHS_SECTION,
     Property,
 )
-from clprobe.render import info_values
 from clprobe.render.devices import heading, platform_heading
 from clprobe.render.document import Block, Cell, Line, Span, Table
-from clprobe.render.info_data import Described
+from clprobe.render.info_data import Described, plain_value
 
 _LABEL_WIDTH = 36
 _VECTOR_TYPES = ("char", "short", "int", "long", "half", "float", "double")
@@ -27,6 +27,26 @@ _VERSIONED = {
     "CL_DEVICE_EXTENSIONS": "CL_DEVICE_EXTENSIONS_WITH_VERSION",
     "CL_DEVICE_BUILT_IN_KERNELS": "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION",
 }
+_FAMILIES = (
+    "CL_DEVICE_TYPE_",
+    "CL_DEVICE_ATOMIC_",
+    "CL_DEVICE_SVM_",
+    "CL_DEVICE_KERNEL_CLOCK_",
+    "CL_DEVICE_PARTITION_",
+    "CL_DEVICE_AFFINITY_DOMAIN_",
+    "CL_DEVICE_",
+    "CL_COMMAND_BUFFER_CAPABILITY_",
+    "CL_EXTERNAL_MEMORY_HANDLE_",
+    "CL_SEMAPHORE_HANDLE_",
+    "CL_COMMAND_BUFFER_PLATFORM_",
+    "CL_MEM_ALLOC_",
+    "CL_UNIFIED_SHARED_MEMORY_",
+    "CL_EXEC_",
+    "CL_QUEUE_",
+    "CL_FP_",
+    "CL_",
+    "",
+)
 
 
 class View(NamedTuple):
@@ -71,11 +91,11 @@ def _equal_devices(devices: Sequence[Device], described: Described, view: View) 
     ]
     yield heading(*devices)
     yield from _sections(DEVICE_SECTIONS, _without(first, differing), view)
-    yield from info_values.image_formats(first)
+    yield from _image_formats(first)
     for device in devices[1:]:
         if described[device].image_formats != first.image_formats:
             yield Line(Span(f"  On {device.id}", "title"))
-            yield from info_values.image_formats(described[device])
+            yield from _image_formats(described[device])
     if differing:
         yield Line(Span("  What differs", "title"))
     for name in differing:
@@ -138,7 +158,7 @@ def _cell(row: Property, details: Details, view: View) -> Cell:
         versions = {entry["name"]: entry["version"] for entry in versioned}
         names = dict.fromkeys([*details.properties[row.name], *versions])
         return [Line(name, Span(f" {versions.get(name, '')}", "quiet")) for name in names]
-    return info_values.cell(row, details, exact_sizes=not view.is_compact)
+    return _value_cell(row, details, exact_sizes=not view.is_compact)
 
 
 def _widths(details: Details) -> Table:
@@ -147,3 +167,68 @@ def _widths(details: Details) -> Table:
         names = (f"CL_DEVICE_{kind.upper()}_VECTOR_WIDTH_{name.upper()}" for name in _VECTOR_TYPES)
         rows.append([kind, *(str(details.properties.get(name, "-")) for name in names)])
     return Table(rows, indent=4, right_aligned=range(1, len(_VECTOR_TYPES) + 1))
+
+
+def _value_cell(row: Property, details: Details, exact_sizes: bool) -> Cell:
+    if row.name in details.errors:
+        return Span(f"error: {details.errors[row.name]}", "warn")
+    value = details.properties[row.name]
+    if value in ("", []):
+        return Span("none", "quiet")
+    if not isinstance(value, list):
+        return _word(value) if row.name.endswith("_TYPE") else _shown(value, row.unit, exact_sizes)
+    if isinstance(value[0], int):
+        return ", ".join(_shown(entry, row.unit, exact_sizes) for entry in value)
+    if isinstance(value[0], dict):
+        return [Line(" ".join(map(plain_value, entry.values()))) for entry in value]
+    return ", ".join(map(_word, value)) if value[0].startswith("CL_") else [Line(entry) for entry in value]
+
+
+def _word(symbol: str) -> str:
+    """CL_FP_ROUND_TO_ZERO as "round to zero"."""
+    family = next(prefix for prefix in _FAMILIES if symbol.startswith(prefix))
+    return symbol.removeprefix(family).lower().replace("_", " ")
+
+
+def _shown(value: Any, unit: str, exact_sizes: bool) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if unit == "B":
+        return format_bytes(value) + (f" ({value} bytes)" if exact_sizes and value >= 1 << 20 else "")
+    if unit == "hex":
+        return hex(value)
+    return f"{value} {unit}".rstrip()
+
+
+def _image_formats(details: Details) -> Iterator[Block]:
+    if details.image_formats or IMAGE_FORMATS in details.errors:
+        yield Line(Span("  Image formats", "title"))
+    if reason := details.errors.get(IMAGE_FORMATS):
+        yield Line(Span(f"    error: {reason}", "warn"))
+    for uses, orders in _grouped(details.image_formats):
+        yield Table([[Span(uses, "id")]], indent=4)
+        by_types: dict[str, list[str]] = {}
+        for order, types in orders.items():
+            by_types.setdefault(" ".join(data_type.removeprefix("CL_") for data_type in types), []).append(
+                order.removeprefix("CL_")
+            )
+        yield Table([[" ".join(names), types] for types, names in by_types.items()] or [["none"]], indent=6)
+
+
+def _grouped(formats: ImageFormats) -> list[tuple[str, dict[str, list[str]]]]:
+    """Most devices offer one set of formats for many uses, so each set is shown once."""
+    uses: dict[str, dict[str, list[str]]] = {}
+    sets = {}
+    for kind, by_access in formats.items():
+        for access, orders in by_access.items():
+            sets[repr(orders)] = orders
+            uses.setdefault(repr(orders), {}).setdefault(access, []).append(kind)
+    grouped = []
+    for key, kinds_of in uses.items():
+        accesses: dict[str, list[str]] = {}
+        for access, kinds in kinds_of.items():
+            accesses.setdefault(", ".join(kinds), []).append(access)
+        grouped.append(
+            ("; ".join(f"{kinds} ({', '.join(names)})" for kinds, names in accesses.items()), sets[key])
+        )
+    return grouped

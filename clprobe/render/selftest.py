@@ -1,20 +1,34 @@
-"""`selftest`: a line for each suite, and its verdict."""
+"""`selftest`: a line for each suite, the failures with the worst first, and the verdict."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from clprobe.common.problems import Problem
-from clprobe.common.text import counted
+from clprobe.common.text import counted, first_few
 from clprobe.devices.cards.watch import CardHistory
 from clprobe.devices.model import Device
-from clprobe.render import cards, selftest_failures
+from clprobe.render import cards
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
 from clprobe.render.document import SKIPPED, Block, Cell, Closing, Line, Span, Table, verdict
 from clprobe.selftest.hardware import stress
-from clprobe.selftest.records import Result, Test
+from clprobe.selftest.records import Change, Impact, Result, Test, urgency
 from clprobe.selftest.suites import SUITES
 
+KNOWN = "a known fault of this driver version, not of your machine"
+
+_MOST_NAMES = 12
+_IMPACTS: dict[Impact | None, str] = {
+    "hardware": "Bad hardware",
+    "ordinary": "Ordinary code goes wrong",
+    "corner": "Corner cases",
+}
+_CHANGES: dict[Change, str] = {
+    "lost": "Passed in the baseline, and now skipped",
+    "untested": "Failed, and not run in the baseline",
+    "fixed": "Fixed since the baseline",
+    "known": "Known failures, as in the baseline",
+}
 _STATES: dict[str, junit_xml.State] = {
     "passed": "passed",
     "failed": "failure",
@@ -29,8 +43,7 @@ def catalogue(names: Mapping[str, Sequence[str]]) -> Iterator[Block]:
 
 def report(result: Result, histories: Sequence[CardHistory]) -> Iterator[Block]:
     yield heading(result.device)
-    for suite in dict.fromkeys(test.suite for test in result.tests):
-        tests = [test for test in result.tests if test.suite == suite]
+    for suite, tests in result.by_suite().items():
         state = SKIPPED if _all_skipped(tests) else verdict(all(test.ok for test in tests))
         is_one_measure = SUITES[suite].judges == "hardware" and len(tests) == 1 and not tests[0].period
         summary = tests[0].message if is_one_measure and tests[0].outcome != "failed" else _counts(tests)
@@ -39,7 +52,7 @@ def report(result: Result, histories: Sequence[CardHistory]) -> Iterator[Block]:
         yield Table([[state, f"{suite:<9}", summary]], indent=2, first_width=7)
         yield Table(list(_plots(result.device, tests, histories)), indent=4)
         yield Table([] if is_one_measure else list(_remarks(tests)), indent=4)
-    yield from selftest_failures.report(result.tests)
+    yield from _failures(result.tests)
 
 
 def closing(results: Sequence[Result], ok: bool) -> Closing | None:
@@ -49,8 +62,8 @@ def closing(results: Sequence[Result], ok: bool) -> Closing | None:
         words += f": {_counts(tests)}"
     if not ok and all(test.ok for test in tests):
         words += ". No test failed, but there is an error above"
-    if meaning := selftest_failures.meaning(tests):
-        words += f". {meaning}"
+    if sentence := meaning(tests):
+        words += f". {sentence}"
     line = Line(SKIPPED if ok and _all_skipped(tests) else verdict(ok), f"  {words}")
     return Closing(line, line, replaces="selftest-undecided") if tests else None
 
@@ -84,6 +97,69 @@ def _remarks(tests: Sequence[Test]) -> Iterator[list[Cell]]:
 def _counts(tests: Sequence[Test]) -> str:
     tally = Counter[str](test.outcome for test in tests)
     return ", ".join(f"{tally[outcome]:,} {outcome}" for outcome in _STATES if outcome in tally)
+
+
+def _failures(tests: Sequence[Test]) -> Iterator[Block]:
+    worst_first = sorted(tests, key=urgency)
+    for impact, title in _IMPACTS.items():
+        own = [
+            test for test in worst_first if test.outcome == "failed" and not test.ok and test.impact == impact
+        ]
+        yield from _section(
+            f"New: {title.lower()}" if any(test.change for test in own) else title, own, has_details=True
+        )
+    for change, title in _CHANGES.items():
+        own = [test for test in worst_first if test.change == change]
+        yield from _section(title, own, has_details=change in ("lost", "untested"))
+
+
+def _section(title: str, tests: Sequence[Test], has_details: bool) -> Iterator[Block]:
+    if not tests:
+        return
+    yield Line()
+    yield Line(Span(f"  {title}", "title"))
+    if not has_details:
+        yield Line(f"    {', '.join(test.name for test in tests)}")
+        return
+    families: dict[object, list[Test]] = {}
+    for test in tests:
+        family = test.family or (test.message if test.outcome == "skipped" else test.name)
+        families.setdefault((test.suite, family, test.known and test.known.fault), []).append(test)
+    for members in families.values():
+        yield from _family(sorted(members, key=lambda test: len(test.listing)))
+
+
+def _family(tests: Sequence[Test]) -> Iterator[Block]:
+    first, *others = tests
+    yield Line("    ", Span(first.name, "warn" if first.ok else "bad"), f"  {first.message}")
+    yield from (Line(f"        {line}", verbatim=True) for line in first.listing.splitlines())
+    if others:
+        names = first_few([test.name for test in others], _MOST_NAMES)
+        yield Line(Span(f"      likewise: {names}", "quiet"))
+    if first.known:
+        yield Line(Span(f"      {KNOWN}", "quiet"))
+
+
+def meaning(tests: Sequence[Test]) -> str:
+    """One sentence on the failures that count."""
+    failed = [test for test in tests if test.outcome == "failed" and not test.ok]
+    impacts = {test.impact for test in failed}
+    if "hardware" in impacts:
+        return "The hardware gave wrong data: do not use this device."
+    if not failed:
+        if any(test.change == "lost" for test in tests):
+            return "The driver offers less than in the baseline."
+        is_accepted = any(test.outcome == "failed" for test in tests) and all(test.ok for test in tests)
+        return "Nothing that passed in the baseline fails now." if is_accepted else ""
+    sentence = (
+        "The driver gets ordinary code wrong" if "ordinary" in impacts else "Only corner cases are wrong"
+    )
+    known = sum(test.known is not None for test in failed)
+    if known == len(failed):
+        return f"{sentence}; each failure is {KNOWN}."
+    if known > 1:
+        sentence += f"; {known:,} of the failures are known for this driver version"
+    return f"{sentence}."
 
 
 def junit(results: Sequence[Result], problems: Sequence[Problem]) -> bytes:

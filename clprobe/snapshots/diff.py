@@ -9,9 +9,9 @@ from typing import Any
 
 from clprobe.common.problems import INTERNAL, InputError, Problem
 from clprobe.common.text import counted
-from clprobe.snapshots import flattening, speeds, trust
+from clprobe.snapshots import flattening, speeds
 from clprobe.snapshots.flattening import ABSENT, Flat
-from clprobe.snapshots.kind import Key
+from clprobe.snapshots.kind import Key, doubts
 from clprobe.snapshots.kinds import KINDS
 from clprobe.snapshots.pool import Pool
 from clprobe.snapshots.reading import Node
@@ -90,7 +90,7 @@ def compare(
         raise InputError("one snapshot has nothing to be compared with", "Give two or more.")
     problems = [Problem("node-failed", "error", f"{names[place]} {text}") for place, text in errors.items()]
     if baseline and baseline.snapshot:
-        problems += trust.doubts(baseline.origin, baseline.snapshot)
+        problems += doubts(baseline.origin, baseline.snapshot)
     heard = len({label or host or origin for label, host, origin in others})  # a node may answer twice
     if expected is not None and heard != expected:
         problems.append(
@@ -175,16 +175,11 @@ def _explain(
     changed = {key for delta, _ in groups for key in delta}
     parents = {key[:-1] for key in changed} & (first.keys() | changed)
     differing = {key: hosts_by_value for key in sorted(changed) if len(hosts_by_value := variants(key)) > 1}
-    differences = tuple(
-        Difference(
-            "/".join(key),
-            tuple(
-                Variant(decode(text), tuple(hosts))
-                for text, hosts in sorted(hosts_by_value.items(), key=lambda item: -len(item[1]))
-            ),
-        )
-        for key, hosts_by_value in differing.items()
-    )
+    differences = []
+    for key, hosts_by_value in differing.items():
+        commonest_first = sorted(hosts_by_value.items(), key=lambda item: -len(item[1]))
+        values = tuple(Variant(decode(text), tuple(hosts)) for text, hosts in commonest_first)
+        differences.append(Difference("/".join(key), values))
 
     def changes(delta: Flat) -> Iterator[Change]:
         usual = groups[0][0]
@@ -194,4 +189,4 @@ def _explain(
             if before != after and not orphaned:
                 yield Change(key, decode(before), decode(after))
 
-    return tuple(Group(hosts, tuple(changes(delta))) for delta, hosts in groups), differences
+    return tuple(Group(hosts, tuple(changes(delta))) for delta, hosts in groups), tuple(differences)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from clprobe.common.fixes import Fix
+from clprobe.common.problems import Problem
 from clprobe.snapshots.matching import DeviceKey, Model, Slots
 
 Snapshot = Mapping[str, Any]
@@ -12,6 +14,16 @@ Entries = Iterator[tuple[Key, Any]]
 
 # Keys that start with this repeat others, and are dropped, unless some snapshot has several devices.
 EACH_DEVICE = "all devices"
+# Warnings which say that a card was slower than it can be, or that a driver's devices are missing.
+_SPOILING = (
+    "below-limit",
+    "device-shared",
+    "throttling",
+    "link-narrowed",
+    "link-errors",
+    "cpu-fallback",
+    "driver-left-out",
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,19 @@ class Recorded:
 
 def reported_errors(snapshot: Snapshot) -> list[str]:
     return [problem["message"] for problem in snapshot["problems"] if problem["severity"] == "error"]
+
+
+def doubts(name: object, snapshot: Snapshot) -> Iterator[Problem]:
+    """A warning if the snapshot is not fit to be a baseline."""
+    spoiling = [problem for problem in snapshot["problems"] if problem["id"] in _SPOILING]
+    if spoiling:
+        yield Problem(
+            "baseline-doubtful",
+            "warning",
+            f"the baseline {name} may ask too little, as it was taken with these warnings",
+            Fix("Take it again on a healthy machine that does no other work."),
+            tuple(f"{problem['id']}: {problem['message']}" for problem in spoiling),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

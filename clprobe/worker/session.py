@@ -1,5 +1,6 @@
 """Owns every child of one command. Leaving the `with` block ends them all."""
 
+import math
 import threading
 import time
 from collections import defaultdict
@@ -12,7 +13,6 @@ from clprobe.common.problems import Problem
 from clprobe.worker.client import Route, Target, Trace, Worker
 from clprobe.worker.clock import Clock
 from clprobe.worker.faults import Blame, Fault
-from clprobe.worker.shared_lock import SharedLock
 
 Which = Callable[[Worker], bool]
 
@@ -21,6 +21,45 @@ _RELEASE_S = 5.0  # a GPU's driver may take seconds to free what a killed proces
 
 class Cancelled(Exception):
     """Unwinds a thread whose session was aborted."""
+
+
+class SharedLock:
+    """Lets requests run side by side, or one of them alone."""
+
+    def __init__(self) -> None:
+        self._width = math.inf
+        self._running = 0
+        self._closed = False
+        self._changed = threading.Condition()
+
+    def narrow(self) -> None:
+        """From now on, one at a time."""
+        self._width = 1
+
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._closed and self._running < self._width)
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._running -= 1
+                self._changed.notify_all()
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._closed)
+            self._closed = True
+            self._changed.wait_for(lambda: self._running == 0)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._closed = False
+                self._changed.notify_all()
 
 
 class Session:

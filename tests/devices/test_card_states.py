@@ -10,7 +10,7 @@ from records import GIB, device
 from rig import CARD_FOLDER
 
 from clprobe.devices.cards import amd, intel, sources
-from clprobe.devices.cards.integration import is_integrated
+from clprobe.devices.cards.sources import is_integrated
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.cards.sysfs import Files
 from clprobe.devices.cards.watch import CardHistory

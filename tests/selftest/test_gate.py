@@ -7,7 +7,7 @@ import pytest
 from records import device
 from rig import NVIDIA, TESTS
 
-from clprobe.render import selftest_failures
+from clprobe.render.selftest import meaning
 from clprobe.selftest import records
 from clprobe.selftest.baseline import change as change_since
 from clprobe.snapshots.matching import DeviceKey, renamings
@@ -61,7 +61,7 @@ def test_what_the_gate_accepts(suite, before, now, change, ok):
 def test_the_last_sentence_says_what_the_failures_mean(impacts, known, words):
     row = records.KnownFault("driver", ["t"], "fault", "rule") if known else None
     tests = [records.Test("math", "t", "failed", impact=impact, known=row) for impact in impacts]
-    assert words in selftest_failures.meaning(tests)
+    assert words in meaning(tests)
 
 
 @pytest.mark.parametrize(

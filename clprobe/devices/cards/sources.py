@@ -8,12 +8,12 @@ from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
 from clprobe.devices import fanout
 from clprobe.devices.cards import amd, intel, nvml
-from clprobe.devices.cards.integration import is_integrated
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.cards.sysfs import Files
 from clprobe.devices.connection import DriverConnection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
+from clprobe.host import vendors
 from clprobe.host.files import system_root
 from clprobe.host.linux import hardware, pcie
 from clprobe.worker.client import Route, Target
@@ -24,6 +24,7 @@ States = Mapping[Device, CardState]
 
 _IN_SYSFS = {"amd": amd.SOURCE, "intel": intel.SOURCE}
 _SYSFS = Route(Target("the kernel driver", is_experiment=True, is_observer=True))
+_INTEL_INTEGRATED_ADDRESS = "0000:00:02.0"
 _TRY_NVIDIA_SMI = Fix("See whether `nvidia-smi` works. It uses the same library.")
 _READ_THE_LOG = Fix("Look for the card in the kernel's log, with `dmesg`.")
 
@@ -57,6 +58,18 @@ def unlisted_lost_cards(session: Session, listed: Sequence[Device]) -> int:
     return 0
 
 
+def is_integrated(device: Device) -> bool:
+    """Whether it is a GPU that shares the host's memory, and not a card."""
+    flags = "CL_DEVICE_HOST_UNIFIED_MEMORY", "CL_DEVICE_INTEGRATED_MEMORY_NV"
+    vendor = device.gpu_vendor
+    return (
+        any(map(device.properties.get, flags))
+        or vendor in vendors.ON_CHIP
+        or (vendor == "amd" and amd.is_apu(device))
+        or (vendor == "intel" and device.pci_address == _INTEL_INTEGRATED_ADDRESS)
+    )
+
+
 def _from_nvml(session: Session, devices: Sequence[Device], only_sensors: bool) -> dict[Device, CardState]:
     if not devices:
         return {}
@@ -64,7 +77,7 @@ def _from_nvml(session: Session, devices: Sequence[Device], only_sensors: bool) 
         if only_sensors:
             sensors = nvml.connect(session).nvml_sensors()
             return {
-                device: nvml.of_sensors(told) for device in devices if (told := nvml.find(device, sensors))
+                device: nvml.of_sensors(card) for device in devices if (card := nvml.find(device, sensors))
             }
         cards = nvml.connect(session).nvml_cards()
         return {device: nvml.of_card(card) for device in devices if (card := nvml.find(device, cards))}
