@@ -134,9 +134,7 @@ def test_a_header_reads_back(macro, words, before):
         Path("p.cl"), f'{before}/* clprobe\nmacro = "{macro}"\nexpect = {words}\n*/\nkernel probe'
     )
     assert parsed.macro == macro and parsed.body == "\nkernel probe"
-    assert list(struct.unpack(f"{len(words)}I", parsed.readings[0].expect)) == [
-        word % 2**32 for word in words
-    ]
+    assert list(struct.unpack(f"{len(words)}I", parsed.layouts[0].expect)) == [word % 2**32 for word in words]
 
 
 c_text = glued(

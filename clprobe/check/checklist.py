@@ -45,9 +45,9 @@ def run(
     session.report(*explain.incidents(session))
     if needs.strict and all_work:
         session.report(*explain.driver_conflicts(session, inventory, devices))
-    checks += _in_hindsight(session, needs.strict)
-    placed = (_with_its_place(check, devices, session.problems) for check in checks)
-    return [_with_allowance(check, session.allowed) for check in placed], histories
+    checks += _final_checks(session, needs.strict)
+    detailed = (_with_details(check, devices, session.problems) for check in checks)
+    return [_with_allowance(check, session.allowed) for check in detailed], histories
 
 
 def _of_work(
@@ -64,8 +64,8 @@ def _of_work(
         began = time.monotonic()
         added = vecadd.smoke_test(connection)
         seconds = time.monotonic() - began
-        own = list(requirements.of_device(connection, needs, works=added.ok))
-        return _Examined(added, seconds, own, speed.first_look(connection, needs, works=added.ok))
+        device_checks = list(requirements.of_device(connection, needs, works=added.ok))
+        return _Examined(added, seconds, device_checks, speed.measure_once(connection, needs, works=added.ok))
 
     if needs.selftest:
         from clprobe.check import selftests  # plain `check` should not pay for their tables
@@ -190,7 +190,7 @@ def _of_addition(added: vecadd.Result, problem: Problem | None) -> Check:
     return Check("vecadd", False, problem.message, added.device.id, cause=problem.id)
 
 
-def _with_its_place(check: Check, devices: Sequence[Device], problems: Sequence[Problem]) -> Check:
+def _with_details(check: Check, devices: Sequence[Device], problems: Sequence[Problem]) -> Check:
     """A failure names its card, and a slow one also what may be slowing it."""
     device = next((device for device in devices if device.id == check.device), None)
     if check.ok or not device:
@@ -207,7 +207,7 @@ def _with_its_place(check: Check, devices: Sequence[Device], problems: Sequence[
     return check
 
 
-def _in_hindsight(session: Session, strict: bool) -> Iterator[Check]:
+def _final_checks(session: Session, strict: bool) -> Iterator[Check]:
     """The checks that can be made only once every driver has exited."""
     if session.clock.expired:
         yield Check("deadline", False, "the deadline passed before every driver had finished")

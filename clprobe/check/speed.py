@@ -62,7 +62,7 @@ def is_asked_for(needs: Requirements) -> bool:
     return bool(needs.min_bandwidth) or any(expectation.figures for expectation in needs.baseline)
 
 
-def first_look(connection: Connection, needs: Requirements, works: bool) -> Speeds:
+def measure_once(connection: Connection, needs: Requirements, works: bool) -> Speeds:
     goals = [_Goal("min-bandwidth", "memory", needs.min_bandwidth, None)] if needs.min_bandwidth else []
     for expectation in needs.expected_of(connection.device):
         goals += (

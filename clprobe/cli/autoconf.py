@@ -19,7 +19,7 @@ from clprobe.cli.run import Outcome, emit, run
 from clprobe.commands import autoconf
 from clprobe.common.files import is_stdout, refuse_overwriting, write_atomically
 from clprobe.compiler.probes import catalogue
-from clprobe.compiler.probes.autoconf import DEFAULT_LOG_FOLDER, Plan
+from clprobe.compiler.probes.autoconf import DEFAULT_LOG_FOLDER, ProbePlan
 from clprobe.compiler.probes.probe import MACRO
 from clprobe.compiler.probes.trial import Answer
 from clprobe.devices.model import Device
@@ -103,7 +103,7 @@ def command(
             fields=fields | {"catalogue": probes},
         )
     refuse_overwriting(output, known.files(options))
-    plan = Plan(
+    plan = ProbePlan(
         probes=probes,
         options=options,
         jobs=jobs,
@@ -127,7 +127,7 @@ def command(
     return emit(outcome, common.as_json, [], fields=fields)
 
 
-def _probe(common: Common, plan: Plan, all_devices: bool) -> Outcome[autoconf.Answers]:
+def _probe(common: Common, plan: ProbePlan, all_devices: bool) -> Outcome[autoconf.Answers]:
     done = count(1)
     with streams.progress(None if all_devices else len(plan.probes)) as update:
 

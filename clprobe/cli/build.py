@@ -93,7 +93,7 @@ def command(
         write_atomically(output, builds.binary)
     if junit:
         write_atomically(junit, render.junit(builds, outcome.problems, strict), make_folder=True)
-    view = render.View(
+    view = render.BuildView(
         all_devices=all_devices, quiet=quiet, verbose=common.verbose, uses_cache=bool(job.cache_folder)
     )
     closing = render.closing(builds, outcome.ok)

@@ -149,12 +149,12 @@ def command(
         given = Settings(
             memory=memory,
             seed=earlier[0].seed if earlier else 0,
-            probes=known.own,
+            probes=known.from_user,
             may_skip_busy="device-busy" in allow,
         )
         tests = selftest_options.settings(selftest, given, duration)
         if not selftest:
-            tests = _those_of(earlier[0], tests)
+            tests = _limited_to_baseline(earlier[0], tests)
     needs = Requirements(
         min_devices=min_devices or 1,
         features=known.pick(features),
@@ -195,12 +195,14 @@ def _read(paths: tuple[Path, ...], common: Common, probes: catalogue.Catalogue) 
     return [baseline.read(path, common.selector, probes) for path in paths]
 
 
-def _those_of(earlier: "EarlierTests", settings: Settings) -> Settings:
+def _limited_to_baseline(earlier: "EarlierTests", settings: Settings) -> Settings:
     """The tests that the baseline ran. `stress` is among the settings only if --duration asks for it."""
     ran = earlier.ran | {("stress", name) for name in settings.names.get("stress", ())}
-    names = {suite: [name for name in own if (suite, name) in ran] for suite, own in settings.names.items()}
+    names = {
+        suite: [name for name in tests if (suite, name) in ran] for suite, tests in settings.names.items()
+    }
     if not any(names.values()):
         raise InputError(
             f"the baseline {earlier.path} has no test that runs by default", "Name its tests with --selftest."
         )
-    return replace(settings, names={suite: own for suite, own in names.items() if own})
+    return replace(settings, names={suite: tests for suite, tests in names.items() if tests})

@@ -59,7 +59,7 @@ class Command(FlushEpilog):
         end = args.index("--") if "--" in args else len(args)
         return [
             f"--options={word}"
-            if place < end and _COMPILER_OPTION.fullmatch(word) and before not in taking_a_value
+            if index < end and _COMPILER_OPTION.fullmatch(word) and before not in taking_a_value
             else word
-            for place, (before, word) in enumerate(zip(["", *args], args, strict=False))
+            for index, (before, word) in enumerate(zip(["", *args], args, strict=False))
         ]

@@ -45,5 +45,5 @@ def unexpected(error: Exception) -> Problem:
         return Problem("host-trouble", "error", f"the host ran out of resources for clprobe ({message})", fix)
     import traceback
 
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return Problem("internal-error", "error", message, REPORT_THE_BUG, (f"{place.filename}:{place.lineno}",))
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return Problem("internal-error", "error", message, REPORT_THE_BUG, (f"{frame.filename}:{frame.lineno}",))

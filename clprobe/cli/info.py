@@ -45,7 +45,7 @@ def command(common: Common, raw: bool, parts: tuple[str, ...], get: tuple[str, .
         work = partial(info.run, selector=common.selector, names=matching(parts))
     outcome = run(common, work, info.Description())
     platforms, details = outcome.result.platforms, outcome.result.details
-    view = render.View(has_titles=not parts, is_compact=streams.is_terminal(sys.stdout))
+    view = render.InfoView(has_titles=not parts, is_compact=streams.is_terminal(sys.stdout))
     text: Iterable[Block] = (
         info_data.raw(platforms, details) if raw else render.report(platforms, details, view)
     )

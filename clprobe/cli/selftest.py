@@ -78,11 +78,11 @@ def command(
     if earlier and seed not in (None, earlier.seed):
         raise click.UsageError(f"--seed {seed} contradicts the baseline, whose seed is {earlier.seed}.")
     seed = earlier.seed if earlier else seed or 0
-    own = probe_catalogue.load(probe_dirs) if probe_dirs else probe_catalogue.Catalogue((), ())
-    refuse_overwriting(junit, [*own.files(), *filter(None, [baseline])])
+    known = probe_catalogue.load(probe_dirs) if probe_dirs else probe_catalogue.Catalogue((), ())
+    refuse_overwriting(junit, [*known.files(), *filter(None, [baseline])])
     words = only or (tuple(SUITES) if only_list else ())
     settings = selftest_options.settings(
-        words, Settings(memory=memory, seed=seed, probes=own.own), duration, skip
+        words, Settings(memory=memory, seed=seed, probes=known.from_user), duration, skip
     )
     if only_list:
         catalogue = [

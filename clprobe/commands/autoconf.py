@@ -17,7 +17,7 @@ from clprobe.worker.session import Session
 
 
 @dataclass(frozen=True)
-class OnDevice:
+class DeviceAnswers:
     device: Device
     probes: Sequence[Answer]
     copied_from: str | None
@@ -27,13 +27,13 @@ class OnDevice:
 class Answers:
     device: Device | None = None  # the best
     probes: Sequence[Answer] = ()  # each as it fared worst
-    results: Sequence[OnDevice] = ()
+    results: Sequence[DeviceAnswers] = ()
 
 
 def run(
     session: Session,
     selector: Selector,
-    plan: autoconf.Plan,
+    plan: autoconf.ProbePlan,
     all_devices: bool,
     announce: Callable[[Device | Answer], None],
 ) -> Answers:
@@ -42,7 +42,7 @@ def run(
     for device in devices:
         announce(device)
 
-    def plan_for(device: Device) -> autoconf.Plan:
+    def plan_for(device: Device) -> autoconf.ProbePlan:
         if all_devices and plan.log_folder:
             return replace(plan, log_folder=plan.log_folder / device.id.replace(":", "-"))
         return plan
@@ -62,23 +62,23 @@ def run(
             answers = autoconf.with_logs(plan_for(shared.device), answers)[0]
         else:
             session.report(*configuration.problems, *_errors(session, chosen.inventory, plan, configuration))
-        results.append(OnDevice(shared.device, answers, shared.copied_from))
+        results.append(DeviceAnswers(shared.device, answers, shared.copied_from))
     configurations = [shared.result for shared in asked]
     failed = next(
         (configuration.answers for configuration in configurations if configuration.baseline_failed), None
     )
     worst = failed or [
-        min(answers, key=_standing) for answers in zip(*(result.probes for result in results), strict=True)
+        min(answers, key=_worst_first) for answers in zip(*(result.probes for result in results), strict=True)
     ]
     return Answers(chosen.best[0], worst, results)
 
 
-def _standing(answer: Answer) -> tuple[bool, bool, bool]:
+def _worst_first(answer: Answer) -> tuple[bool, bool, bool]:
     return answer.outcome != "undecided", answer.supported, answer.holds
 
 
 def _errors(
-    session: Session, inventory: Inventory, plan: autoconf.Plan, configuration: autoconf.Configuration
+    session: Session, inventory: Inventory, plan: autoconf.ProbePlan, configuration: autoconf.Configuration
 ) -> list[Problem]:
     """One for each cause that left the answers incomplete."""
     device, errors = configuration.device, []
@@ -108,7 +108,7 @@ def _errors(
     return errors
 
 
-def _asking_again(session: Session, plan: autoconf.Plan, answer: Answer) -> Work:
+def _asking_again(session: Session, plan: autoconf.ProbePlan, answer: Answer) -> Work:
     baseline = catalogue.baseline()
     probe = next(probe for probe in (baseline, *plan.probes) if probe.name == answer.name)
     probe = probe.anchored(Folders(session.scratch_folder))

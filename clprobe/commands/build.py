@@ -6,7 +6,7 @@ from clprobe.common.fixes import Fix
 from clprobe.common.problems import INTERNAL, Problem, has_error, suggestion
 from clprobe.common.text import counted
 from clprobe.compiler.build.builder import Builder
-from clprobe.compiler.build.job import Job
+from clprobe.compiler.build.job import BuildJob
 from clprobe.compiler.build.results import Built
 from clprobe.compiler.probes import trial
 from clprobe.compiler.probes.trial import Answer
@@ -21,7 +21,7 @@ from clprobe.worker.status import INVALID_BUILD_OPTIONS
 
 
 @dataclass(frozen=True)
-class OnDevice:
+class DeviceBuilds:
     device: Device
     ok: bool
     files: Sequence[Built]
@@ -32,14 +32,14 @@ class OnDevice:
 class Builds:
     device: Device | None = None  # the best
     files: Sequence[Built] = ()  # each as it fared worst
-    results: Sequence[OnDevice] = ()
+    results: Sequence[DeviceBuilds] = ()
     binary: bytes | None = field(default=None, metadata=INTERNAL)
 
 
 def run(
     session: Session,
     selector: Selector,
-    job: Job,
+    job: BuildJob,
     *,
     all_devices: bool,
     strict: bool,
@@ -62,7 +62,9 @@ def run(
         unbuilt,
     )
     results = [
-        OnDevice(shared.device, all(built.ok for built in shared.result), shared.result, shared.copied_from)
+        DeviceBuilds(
+            shared.device, all(built.ok for built in shared.result), shared.result, shared.copied_from
+        )
         for shared in asked
     ]
     failed = {
@@ -86,7 +88,7 @@ def run(
     return Builds(chosen.best[0], worst, results, worst[0].binary)
 
 
-def _problems(job: Job, result: OnDevice) -> Iterator[Problem]:
+def _problems(job: BuildJob, result: DeviceBuilds) -> Iterator[Problem]:
     for built in result.files:
         for name, message in built.warnings:
             yield Problem(name, "warning", message)

@@ -12,7 +12,7 @@ from clprobe.worker.session import Session
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenDevices:
     inventory: Inventory
     platforms: list[Platform]  # those that match, holding only their matching devices
     best: list[Device]  # the best for each thing that the selector names
@@ -34,7 +34,9 @@ class Choice:
         return self.best[0]
 
 
-def look(session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False) -> Choice:
+def look(
+    session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False
+) -> ChosenDevices:
     """Reports broken drivers, and an error for whatever was named and has no match."""
     if with_cards:
         from clprobe.devices.cards import sources
@@ -51,7 +53,7 @@ def look(session: Session, selector: Selector, fresh: bool = False, with_cards: 
             missing.append(named)
     if missing:
         session.report(explain.absence(session, inventory, missing[0] if best else selector))
-    return Choice(
+    return ChosenDevices(
         inventory,
         selection.select(inventory.platforms, selector),
         list(dict.fromkeys(best)),
@@ -59,7 +61,9 @@ def look(session: Session, selector: Selector, fresh: bool = False, with_cards: 
     )
 
 
-def require(session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False) -> Choice:
+def require(
+    session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False
+) -> ChosenDevices:
     """As `look`, for a command that has nothing to do or show without its devices."""
     chosen = look(session, selector, fresh, with_cards)
     if not chosen.is_complete:
@@ -68,7 +72,7 @@ def require(session: Session, selector: Selector, fresh: bool = False, with_card
     return chosen
 
 
-def for_compiling(session: Session, chosen: Choice, command: str, all_devices: bool) -> list[Device]:
+def for_compiling(session: Session, chosen: ChosenDevices, command: str, all_devices: bool) -> list[Device]:
     if not all_devices:
         return [chosen.only(command, "Add --all-devices.")]
     if broken := [driver.name for driver in chosen.inventory.drivers if driver.is_broken]:
@@ -77,6 +81,6 @@ def for_compiling(session: Session, chosen: Choice, command: str, all_devices: b
     return chosen.devices
 
 
-def warn_of_fallback(session: Session, selector: Selector, chosen: Choice) -> None:
+def warn_of_fallback(session: Session, selector: Selector, chosen: ChosenDevices) -> None:
     if chosen.best and not selector.narrows and not any(device.is_real_gpu for device in chosen.devices):
         session.report(*explain.unused_gpus(chosen.best[0]))

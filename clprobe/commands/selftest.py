@@ -55,14 +55,14 @@ def run(
 
 
 def _not_in_baseline(earlier: EarlierTests, devices: Sequence[Device]) -> Iterator[Problem]:
-    strangers = [device for device in devices if not earlier.of(device, devices)]
+    unknown = [device for device in devices if not earlier.of(device, devices)]
     message = (
-        f"the baseline {earlier.path} has no device like {', '.join(device.title for device in strangers)}"
+        f"the baseline {earlier.path} has no device like {', '.join(device.title for device in unknown)}"
     )
-    if len(strangers) == len(devices):
+    if len(unknown) == len(devices):
         models = ", ".join(dict.fromkeys(recorded.model.name for recorded in earlier.devices))
         raise InputError(message, f"It is of {models}. Choose that device, or take a baseline on this one.")
-    if strangers:
+    if unknown:
         yield Problem("not-in-baseline", "warning", f"{message}, so every failure there counts")
 
 

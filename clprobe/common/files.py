@@ -87,8 +87,10 @@ def _descriptor(path: Path) -> int | None:
         return int(match[1])
     for descriptor in (1, 2):
         with suppress(OSError):
-            own = os.fstat(descriptor)
-            if own.st_ino and os.path.samestat(own, path.stat()):  # Windows gives pipes and NUL no number
+            opened = os.fstat(descriptor)
+            if opened.st_ino and os.path.samestat(
+                opened, path.stat()
+            ):  # Windows gives pipes and NUL no number
                 return descriptor
     return None
 

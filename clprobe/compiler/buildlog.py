@@ -21,7 +21,7 @@ _TEMPORARY_NAMES = (
     r"(?:^|(?<=from ))\d+(?=:\d+:(?:\d+: |$))",  # Intel numbers its programs
 )
 _WORD_START = r"""(?<![^\s"'(=])"""
-_PLACE = re.compile(
+_TEMPORARY_LOCATION = re.compile(
     rf"{_WORD_START}(?:(?P<marker>{re.escape(MARKER)})|{'|'.join(_TEMPORARY_NAMES)}):(?P<line>\d{{1,9}})",
     re.MULTILINE,
 )
@@ -36,7 +36,7 @@ _UNLOCATED = re.compile(
     rf"(?:ptxas[^;]{{0,200}}?[ ;]|<\w[\w ]*>: )?{_SEVERITY} *: (?P<message>.*)", re.IGNORECASE
 )
 # What drivers say of every build.
-_CHATTER = re.compile(
+_ROUTINE_MESSAGE = re.compile(
     r"ptxas (?:info| +\.)|\(\): Warning: Function \S+ is a kernel, so overriding noinline"  # NVIDIA
     r"|(?:Compilation|Linking|Device build) (?:started|done|failed)|Options used by backend compiler:|Done\.$"
     r"|Kernel \S+ was (?:successfully|not) vectorized|Reload Program Binary Object"  # Intel
@@ -68,7 +68,7 @@ class Diagnostic:
 def rename(log: str, parts: Sequence[Part], folders: Mapping[str, str] | None = None) -> str:
     """The marker stands for the last part. `folders` maps paths as the driver saw them to the user's."""
 
-    def place(match: re.Match[str]) -> str:
+    def renamed(match: re.Match[str]) -> str:
         line = int(match["line"])
         if match["marker"]:
             return f"{parts[-1].name}:{line}"
@@ -76,7 +76,7 @@ def rename(log: str, parts: Sequence[Part], folders: Mapping[str, str] | None = 
         part = next((part for part in reversed(parts) if part.first_line <= line), None)
         return f"{part.name}:{line - part.first_line + 1}" if part else "<command line>:1"
 
-    log = _PLACE.sub(place, "\n".join(map(_without_quoted_place, log.split("\n"))))
+    log = _TEMPORARY_LOCATION.sub(renamed, "\n".join(map(_from_old_amd_form, log.split("\n"))))
     if folders:
         # On Windows a compiler may write either kind of slash.
         seen = sorted(folders, key=len, reverse=True)
@@ -89,7 +89,7 @@ def rename(log: str, parts: Sequence[Part], folders: Mapping[str, str] | None = 
     return in_common_form(log.strip("\n")) if log.strip() else ""
 
 
-def _without_quoted_place(line: str) -> str:
+def _from_old_amd_form(line: str) -> str:
     match = _OLD_AMD_FORM.match(line)
     return f"{match['file']}:{match['line']}:1: {match['severity']}: {line[match.end() :]}" if match else line
 
@@ -98,8 +98,8 @@ def in_common_form(log: str) -> str:
     lines = []
     for line in log.split("\n"):
         if match := _POCL_FORM.match(line):
-            place = f"{match['file']}:{match['line']}:{match['column'] or 1}"
-            lines.append(f"{place}: {match['severity']}: {match['message']}")
+            location = f"{match['file']}:{match['line']}:{match['column'] or 1}"
+            lines.append(f"{location}: {match['severity']}: {match['message']}")
             if match["spelled"]:
                 lines.append(f"{match['spelled']}: note: expanded from a macro here")
         else:
@@ -124,7 +124,7 @@ def diagnostics(log: str) -> list[Diagnostic]:
 
 
 def without_chatter(log: str) -> str:
-    return "\n".join(line for line in log.split("\n") if line.strip() and not _CHATTER.match(line))
+    return "\n".join(line for line in log.split("\n") if line.strip() and not _ROUTINE_MESSAGE.match(line))
 
 
 def register_use(log: str) -> dict[str, dict[str, int]]:

@@ -60,17 +60,17 @@ def follow(sources: Sequence[tuple[Path, str]], folders: Sequence[Path], options
             if is_certain and not candidates:
                 doubts.append(f"the include {name} was not found")
             for path in candidates:
-                place = path.parent.resolve() / path.name
-                included.fingerprint[f"{beside.absolute()} finds {name} in {path.parent}"] = str(place)
-                if place not in included.files:
-                    included.files.append(place)
+                resolved = path.parent.resolve() / path.name
+                included.fingerprint[f"{beside.absolute()} finds {name} in {path.parent}"] = str(resolved)
+                if resolved not in included.files:
+                    included.files.append(resolved)
                     try:
                         content = read_text(path)
                     except InputError as error:
                         doubts.append(str(error))
                         continue
-                    included.fingerprint[str(place)] = hashlib.sha256(to_bytes(content)).hexdigest()
-                    pending.append((place.parent, content))
+                    included.fingerprint[str(resolved)] = hashlib.sha256(to_bytes(content)).hexdigest()
+                    pending.append((resolved.parent, content))
     included.doubt = doubts[0] if doubts else ""
     return included
 

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from clprobe.common.files import read_text
 from clprobe.common.problems import InputError
-from clprobe.devices.selection import Assignment
+from clprobe.devices.selection import BoincAssignment
 
 # BOINC writes the file with printf and escapes neither paths nor preferences, so it need not be well-formed.
 # Like BOINC's own reader, this one looks for the tags. Those inside a project's preferences are not BOINC's.
 _FOREIGN = re.compile(r"<!--.*?(?:-->|\Z)|<(\w{1,20}_preferences)>.*?(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
 
 
-def read_assignment(path: Path) -> Assignment:
+def read_assignment(path: Path) -> BoincAssignment:
     text = _FOREIGN.sub("", read_text(path))
     if not re.search(r"<app_init_data[\s>]", text, re.IGNORECASE):
         raise InputError(f"{path} is not a BOINC init_data.xml: it has no app_init_data element")
@@ -34,7 +34,7 @@ def read_assignment(path: Path) -> Assignment:
             raise InputError(f"{path}: {tag} is not a whole number")
         return int(value(tag) or -1)
 
-    task = Assignment(value("gpu_type"), index("gpu_opencl_dev_index"), index("gpu_device_num"))
+    task = BoincAssignment(value("gpu_type"), index("gpu_opencl_dev_index"), index("gpu_device_num"))
     numbered = max(task.index_in_platform, task.index_in_vendor) >= 0
     if task.gpu_type and not numbered:
         raise InputError(f"{path} has a gpu_type, but neither gpu_opencl_dev_index nor gpu_device_num")

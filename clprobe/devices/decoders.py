@@ -88,10 +88,10 @@ def pci(data: bytes) -> str:
 
 
 def amd_topology(data: bytes) -> str:
-    kind, *place = _one("I17x3B", data)
+    kind, *address = _one("I17x3B", data)
     if kind != 1:
         raise ValueError(f"topology type {kind} is not PCIe")
-    return pci_address(0, *place)
+    return pci_address(0, *address)
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class Bits(Named):
         return self.of(number(data))
 
     def of(self, value: int) -> list[str]:
-        return [self.name(1 << place) for place in range(value.bit_length()) if value >> place & 1]
+        return [self.name(1 << bit) for bit in range(value.bit_length()) if value >> bit & 1]
 
 
 class Choice(Named):

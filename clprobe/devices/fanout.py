@@ -65,19 +65,19 @@ def on_devices(
     needed = {device.route.target for device in devices}
     session.dismiss(lambda worker: not worker.target.is_experiment and worker.target not in needed)
     queues: dict[Hashable, list[int]] = {}
-    for place, queue in enumerate(turns(devices)):
-        queues.setdefault(queue, []).append(place)
+    for index, queue in enumerate(turns(devices)):
+        queues.setdefault(queue, []).append(index)
     results: dict[int, Result] = {}
 
-    def serve(places: list[int]) -> None:
-        for place in places:
-            connection = Connection(session, devices[place])
-            results[place] = work(connection)
+    def serve(indices: list[int]) -> None:
+        for index in indices:
+            connection = Connection(session, devices[index])
+            results[index] = work(connection)
             if frees:
                 connection.release()
 
     side_by_side(session, serve, queues.values())
-    return [results[place] for place in range(len(devices))]
+    return [results[index] for index in range(len(devices))]
 
 
 def cores() -> int:

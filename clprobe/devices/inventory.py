@@ -154,11 +154,11 @@ def _platform(
     except Fault as caught:
         count, fault = 0, caught
     devices = []
-    for place in range(count):
-        reader = DriverConnection(session, Route(target, (index, place))).reader
+    for device_index in range(count):
+        reader = DriverConnection(session, Route(target, (index, device_index))).reader
         reader.read(DEVICE_BASICS)
-        device_route = Route(target, (index, place), route.identity + _identity(reader))
-        id, bundled = f"{index}:{place}", registration.bundled
+        device_route = Route(target, (index, device_index), route.identity + _identity(reader))
+        id, bundled = f"{index}:{device_index}", registration.bundled
         devices.append(Device.described(id, name, bundled, device_route, reader.values, reader.errors))
     platform = Platform(
         index=index,
@@ -201,7 +201,8 @@ def _numbered(drivers: Sequence[Driver]) -> tuple[Driver, ...]:
     numbered = {}
     for index, platform in enumerate(sorted(platforms, key=order)):
         devices = tuple(
-            replace(device, id=f"{index}:{place}") for place, device in enumerate(platform.devices)
+            replace(device, id=f"{index}:{device_index}")
+            for device_index, device in enumerate(platform.devices)
         )
         numbered[platform] = replace(platform, index=index, devices=devices)
     return tuple(

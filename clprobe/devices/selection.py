@@ -15,7 +15,7 @@ _UUID = re.compile(r"(?:gpu)?([0-9a-f]{32})")
 
 
 @dataclass(frozen=True)
-class Assignment:
+class BoincAssignment:
     """The device that BOINC gave a task. Its GPU is counted within a platform or else within a vendor."""
 
     gpu_type: str
@@ -32,7 +32,7 @@ class Selector:
     vendors: tuple[str, ...] = ()
     devices: tuple[str, ...] = ()
     preferred_vendors: tuple[str, ...] = ()
-    assignment: Assignment | None = None
+    assignment: BoincAssignment | None = None
 
     @property
     def narrows_devices(self) -> bool:
@@ -159,7 +159,7 @@ def _is_called(device: Device, wanted: str) -> bool:
     return wanted in _folded(device.name) or wanted in _folded(board)
 
 
-def _assigned(devices: list[Device], task: Assignment) -> list[Device]:
+def _assigned(devices: list[Device], task: BoincAssignment) -> list[Device]:
     if not task.gpu_type:
         return [device for device in devices if device.type == "cpu"]
     gpus = [device for device in devices if "gpu" in device.types]

@@ -68,8 +68,8 @@ def catalogue(probes: Sequence[Probe], prefix: str) -> Iterator[Block]:
 
 def disagreements(result: Answers) -> Iterator[Block]:
     """Which device lacks what."""
-    for place, merged in enumerate(result.probes):
-        lacking = [on_device for on_device in result.results if not on_device.probes[place].holds]
+    for index, merged in enumerate(result.probes):
+        lacking = [on_device for on_device in result.results if not on_device.probes[index].holds]
         line = answer(merged)
         if 0 < len(lacking) < len(result.results):
             names = ", ".join(on_device.device.title for on_device in lacking)

@@ -10,7 +10,7 @@ from clprobe.common.files import to_bytes
 from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import counted, format_bytes
 from clprobe.compiler import buildlog
-from clprobe.compiler.build.results import Built, Kernel
+from clprobe.compiler.build.results import Built, BuiltKernel
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import copies, headings
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
@@ -18,14 +18,14 @@ from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, ver
 _MAKE_ESCAPES = str.maketrans({" ": "\\ ", "\t": "\\\t", "#": "\\#", ":": "\\:", "$": "$$"})
 
 
-class View(NamedTuple):
+class BuildView(NamedTuple):
     all_devices: bool
     quiet: bool
     verbose: bool
     uses_cache: bool
 
 
-def report(builds: Builds, view: View) -> Iterator[Block]:
+def report(builds: Builds, view: BuildView) -> Iterator[Block]:
     if not view.quiet or view.all_devices:
         yield from headings([result.device for result in builds.results])
     if view.all_devices:
@@ -50,7 +50,7 @@ def _is_notable(built: Built) -> bool:
     return not built.ok or built.warning_count > 0
 
 
-def _listing(built: Built, view: View) -> Iterator[Block]:
+def _listing(built: Built, view: BuildView) -> Iterator[Block]:
     notes = [counted(len(built.kernels), "kernel")] if built.ok else []
     if built.cache_note:
         notes.append(f"not cached: {built.cache_note}")
@@ -64,14 +64,14 @@ def _listing(built: Built, view: View) -> Iterator[Block]:
         yield _kernel_table(built.kernels)
 
 
-def _log_lines(built: Built, view: View) -> Iterator[Line]:
+def _log_lines(built: Built, view: BuildView) -> Iterator[Line]:
     log = built.log if view.verbose else buildlog.without_chatter(built.log)
     for line in filter(str.strip, log.split("\n")):
         is_message = re.search(r"(?i)(error|warning|note) *:", line)  # else it may be source, above its caret
         yield Line(line.removesuffix("\r").expandtabs(), verbatim=not is_message)
 
 
-def _kernel_table(kernels: Sequence[Kernel]) -> Table:
+def _kernel_table(kernels: Sequence[BuiltKernel]) -> Table:
     def count(value: int | None) -> str:
         return "?" if value is None else str(value)
 
@@ -97,13 +97,13 @@ def _kernel_table(kernels: Sequence[Kernel]) -> Table:
     return Table(rows, indent=2, right_aligned=range(1, len(columns) + 1))
 
 
-def _matrix(builds: Builds, view: View) -> Iterator[Block]:
+def _matrix(builds: Builds, view: BuildView) -> Iterator[Block]:
     def cell(built: Built) -> Span:
         return Span("WARNING", "warn") if built.ok and built.warning_count else verdict(built.ok)
 
     rows: list[list[Cell]] = [
-        [worst.title, *(cell(result.files[place]) for result in builds.results)]
-        for place, worst in enumerate(builds.files)
+        [worst.title, *(cell(result.files[index]) for result in builds.results)]
+        for index, worst in enumerate(builds.files)
         if not view.quiet or _is_notable(worst)
     ]
     if rows:
@@ -112,27 +112,27 @@ def _matrix(builds: Builds, view: View) -> Iterator[Block]:
         yield from copies((result.device, result.copied_from) for result in builds.results)
 
 
-def _logs(builds: Builds, view: View) -> Iterator[Block]:
-    for place, worst in enumerate(builds.files):
+def _logs(builds: Builds, view: BuildView) -> Iterator[Block]:
+    for index, worst in enumerate(builds.files):
         agreeing: dict[object, tuple[Built, list[str]]] = {}
         for result in builds.results:
-            built = result.files[place]
+            built = result.files[index]
             if any(_log_lines(built, view)) and (view.verbose or _is_notable(built)):
-                agreeing.setdefault(_gist(built, view), (built, []))[1].append(result.device.id)
+                agreeing.setdefault(_comparable_log(built, view), (built, []))[1].append(result.device.id)
         for built, ids in agreeing.values():
             yield Line()
             yield Line(Span(worst.title, "title"), " on ", Span(", ".join(ids), "id"))
             yield from _log_lines(built, view)
 
 
-def _gist(built: Built, view: View) -> object:
+def _comparable_log(built: Built, view: BuildView) -> object:
     """Drivers that agree still differ in their notes, quoted lines and warning flags."""
-    said = {
+    messages = {
         (diagnostic.file, diagnostic.line, diagnostic.severity, diagnostic.message.partition(" [-W")[0])
         for diagnostic in built.diagnostics
         if diagnostic.severity != "note"
     }
-    return built.ok, frozenset(said) if said and not view.verbose else built.log
+    return built.ok, frozenset(messages) if messages and not view.verbose else built.log
 
 
 def junit(builds: Builds, problems: Sequence[Problem], strict: bool) -> bytes:

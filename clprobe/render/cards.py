@@ -37,7 +37,7 @@ def sparkline(values: Sequence[float]) -> str:
     """From zero to the highest value, so that noise looks flat."""
     width = min(len(values), _PLOT_WIDTH)
     points = [
-        mean(values[place * len(values) // width : (place + 1) * len(values) // width])
-        for place in range(width)
+        mean(values[index * len(values) // width : (index + 1) * len(values) // width])
+        for index in range(width)
     ]
     return "".join(_BARS[round(point / max(points) * (len(_BARS) - 1))] for point in points)

@@ -21,14 +21,14 @@ def report(result: Verdict) -> Iterator[Block]:
     width = max(len(check.name) for check in checks)
     for title, owner in [*((heading(device), device.id) for device in devices), (Line("Machine"), None)]:
         yield title
-        own = [check for check in checks if check.device == owner]
+        owner_checks = [check for check in checks if check.device == owner]
         yield Table(
             [
                 [
                     Line(SKIPPED if check.skipped else verdict(check.ok), f"  {check.name}"),
                     f"{check.subject}: {check.message}" if check.name == "selftest" else check.message,
                 ]
-                for check in own
+                for check in owner_checks
             ],
             2,
             first_width=width + 8,
@@ -74,11 +74,11 @@ def _failures(result: Verdict) -> Iterator[str]:
             failed.setdefault(check.name, []).append(check)
     for name, checks in failed.items():
         ids = list(dict.fromkeys(check.device for check in checks if check.device))
-        places = ",".join(filter(None, map(addresses.get, ids)))
+        where = ",".join(filter(None, map(addresses.get, ids)))
         words = f"{name}({','.join(ids)})" if ids else name
         if len(ids) > 2:  # or nothing else would fit
-            words, places = f"{name}({len(ids)} devices)", places and f"{places.partition(',')[0]},.."
-        words += f" at {places}" if places else ""
+            words, where = f"{name}({len(ids)} devices)", where and f"{where.partition(',')[0]},.."
+        words += f" at {where}" if where else ""
         yield f"{words}: {checks[0].cause}" if checks[0].cause and result.devices else words
 
 

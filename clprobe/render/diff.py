@@ -77,11 +77,11 @@ def _speeds(speeds: Sequence[Speed]) -> Iterator[Block]:
 
 
 def _gaps(gaps: Sequence[Gap]) -> Iterator[Block]:
-    places: dict[tuple[str, str], list[str]] = {}
+    locations: dict[tuple[str, str], list[str]] = {}
     for gap in gaps:
-        places.setdefault((gap.host, gap.figure), []).append(gap.place)
-    for (host, figure), own in places.items():
-        what = f" for {_BY_KEY[figure].label} at {', '.join(own)}"
+        locations.setdefault((gap.host, gap.figure), []).append(gap.place)
+    for (host, figure), lacking in locations.items():
+        what = f" for {_BY_KEY[figure].label} at {', '.join(lacking)}"
         yield Line(Span(host, "id"), "  ", Span("has no figure", "bad"), what)
 
 
@@ -96,7 +96,7 @@ def _changes(changes: Sequence[Change]) -> Iterator[Line]:
     for change in sorted(changes, key=lambda change: change.key[:-1]):
         key = change.key
         across_devices = (key[0], key[2]) if len(key) == 3 else key
-        sharing.setdefault((across_devices, repr(change.usual), repr(change.found)), []).append(change)
+        sharing.setdefault((across_devices, repr(change.usual), repr(change.actual)), []).append(change)
     by_owner: dict[str, list[Change]] = {}
     for first, *others in sharing.values():
         owner = ", ".join(first.key[:-1])
@@ -104,26 +104,26 @@ def _changes(changes: Sequence[Change]) -> Iterator[Line]:
             numbers = (member.key[1].removeprefix("device ") for member in (first, *others))
             owner = f"{first.key[0]}, devices {', '.join(_in_order(list(numbers)))}"
         by_owner.setdefault(owner, []).append(first)
-    for owner, own in by_owner.items():
+    for owner, owner_changes in by_owner.items():
         if owner:
             yield Line(Span(f"  {owner}", "title"))
-        for change in own:
-            yield from _change("    " if owner else "  ", change.key[-1], change.usual, change.found)
+        for change in owner_changes:
+            yield from _change("    " if owner else "  ", change.key[-1], change.usual, change.actual)
 
 
-def _change(indent: str, name: str, usual: Any, found: Any) -> Iterator[Line]:
+def _change(indent: str, name: str, usual: Any, actual: Any) -> Iterator[Line]:
     if usual is None:
-        yield Line(f"{indent}{name}  ", Span("added: ", "good"), _value(name, found))
-    elif found is None:
+        yield Line(f"{indent}{name}  ", Span("added: ", "good"), _value(name, actual))
+    elif actual is None:
         yield Line(f"{indent}{name}  ", Span("lost: ", "bad"), _value(name, usual))
-    elif _are_names(usual) and _are_names(found):
+    elif _are_names(usual) and _are_names(actual):
         yield Line(f"{indent}{name}")
-        if gained := sorted({*found} - {*usual}):
+        if gained := sorted({*actual} - {*usual}):
             yield Line(f"{indent}  ", Span("gained: ", "good"), _value(name, gained))
-        if lost := sorted({*usual} - {*found}):
+        if lost := sorted({*usual} - {*actual}):
             yield Line(f"{indent}  ", Span("lost: ", "bad"), _value(name, lost))
     else:
-        yield Line(f"{indent}{name}  {_value(name, usual)} ", Span("->", "warn"), f" {_value(name, found)}")
+        yield Line(f"{indent}{name}  {_value(name, usual)} ", Span("->", "warn"), f" {_value(name, actual)}")
 
 
 def _are_names(value: Any) -> bool:

@@ -77,8 +77,8 @@ def plain(block: Block) -> list[str]:
         widths[0] = max(widths[0], block.first_width)
     justified = (
         [
-            (str.rjust if place in block.right_aligned else str.ljust)(text, widths[place])
-            for place, text in enumerate(row)
+            (str.rjust if column in block.right_aligned else str.ljust)(text, widths[column])
+            for column, text in enumerate(row)
         ]
         for row in rows
     )

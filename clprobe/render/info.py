@@ -49,15 +49,15 @@ _FAMILIES = (
 )
 
 
-class View(NamedTuple):
+class InfoView(NamedTuple):
     has_titles: bool
     # On a terminal each thing is said once. A pipe gets one row for each property, which grep can find.
     is_compact: bool
 
 
-def report(platforms: Sequence[Platform], described: Described, view: View) -> Iterator[Block]:
-    for place, platform in enumerate(platforms):
-        if place:
+def report(platforms: Sequence[Platform], described: Described, view: InfoView) -> Iterator[Block]:
+    for index, platform in enumerate(platforms):
+        if index:
             yield Line()
         yield platform_heading(platform)
         details = described[platform]
@@ -82,7 +82,7 @@ def _extensions(details: Details) -> set[str]:
     return {*properties.get("CL_PLATFORM_EXTENSIONS", ()), *properties.get("CL_DEVICE_EXTENSIONS", ())}
 
 
-def _equal_devices(devices: Sequence[Device], described: Described, view: View) -> Iterator[Block]:
+def _equal_devices(devices: Sequence[Device], described: Described, view: InfoView) -> Iterator[Block]:
     first = described[devices[0]]
     differing = [
         name
@@ -122,7 +122,7 @@ def _without(details: Details, names: Sequence[str]) -> Details:
     )
 
 
-def _sections(table: Mapping[str, Sequence[Property]], details: Details, view: View) -> Iterator[Block]:
+def _sections(table: Mapping[str, Sequence[Property]], details: Details, view: InfoView) -> Iterator[Block]:
     merged = {
         versioned
         for plain, versioned in _VERSIONED.items()
@@ -150,7 +150,7 @@ def _sections(table: Mapping[str, Sequence[Property]], details: Details, view: V
             )
 
 
-def _cell(row: Property, details: Details, view: View) -> Cell:
+def _cell(row: Property, details: Details, view: InfoView) -> Cell:
     if not _was_asked(details, row.name):
         return Span("does not apply", "quiet")
     versioned = details.properties.get(_VERSIONED.get(row.name, ""), ())

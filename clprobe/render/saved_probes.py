@@ -13,12 +13,15 @@ from clprobe.selftest.records import Result, Test
 
 def files(results: Sequence[Result], folder: Path) -> Iterator[tuple[Path, str]]:
     for result in results:
-        own = folder / result.device.id.replace(":", "-") if len(results) > 1 else folder
+        device_folder = folder / result.device.id.replace(":", "-") if len(results) > 1 else folder
         for test in result.tests:
             if test.reproducer:
                 name = f"correct_{re.sub('[^a-z0-9]', '_', test.name)}"
                 opening, _, rest = test.reproducer.partition("\n")
-                yield own / f"{name}.cl", "\n".join([opening, *_report(result.device, test, name), rest])
+                yield (
+                    device_folder / f"{name}.cl",
+                    "\n".join([opening, *_report(result.device, test, name), rest]),
+                )
 
 
 def _report(device: Device, test: Test, name: str) -> Iterator[str]:

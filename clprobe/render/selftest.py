@@ -38,7 +38,7 @@ _STATES: dict[str, junit_xml.State] = {
 
 
 def catalogue(names: Mapping[str, Sequence[str]]) -> Iterator[Block]:
-    yield Table([[Span(suite, "id"), name] for suite, own in names.items() for name in own])
+    yield Table([[Span(suite, "id"), name] for suite, suite_tests in names.items() for name in suite_tests])
 
 
 def report(result: Result, histories: Sequence[CardHistory]) -> Iterator[Block]:
@@ -102,15 +102,17 @@ def _counts(tests: Sequence[Test]) -> str:
 def _failures(tests: Sequence[Test]) -> Iterator[Block]:
     worst_first = sorted(tests, key=urgency)
     for impact, title in _IMPACTS.items():
-        own = [
+        section = [
             test for test in worst_first if test.outcome == "failed" and not test.ok and test.impact == impact
         ]
         yield from _section(
-            f"New: {title.lower()}" if any(test.change for test in own) else title, own, has_details=True
+            f"New: {title.lower()}" if any(test.change for test in section) else title,
+            section,
+            has_details=True,
         )
     for change, title in _CHANGES.items():
-        own = [test for test in worst_first if test.change == change]
-        yield from _section(title, own, has_details=change in ("lost", "untested"))
+        section = [test for test in worst_first if test.change == change]
+        yield from _section(title, section, has_details=change in ("lost", "untested"))
 
 
 def _section(title: str, tests: Sequence[Test], has_details: bool) -> Iterator[Block]:

@@ -122,9 +122,9 @@ def _grid(
     rows: Sequence[Sequence[Text]], widths: Sequence[int], table: Table, console: Console
 ) -> Iterator[Text]:
     grid = RichTable.grid()
-    for place, width in enumerate(widths):
-        grid.add_column(width=_GAP if place else table.indent)
-        grid.add_column(width=width, justify="right" if place in table.right_aligned else "left")
+    for column, width in enumerate(widths):
+        grid.add_column(width=_GAP if column else table.indent)
+        grid.add_column(width=width, justify="right" if column in table.right_aligned else "left")
     for row in rows:
         grid.add_row(*(part for cell in row for part in ("", cell)))
     for segments in console.render_lines(grid, pad=False):

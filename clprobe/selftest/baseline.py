@@ -38,7 +38,7 @@ class EarlierTests:
         model = DeviceKey.of(vars(device)).model
         model = renamings([recorded.key for recorded in self.devices], present).get(model, model)
         equals = [recorded for recorded in self.devices if recorded.model == model]
-        here = [recorded for recorded in equals if recorded.place == (device.pci_address or device.id)]
+        here = [recorded for recorded in equals if recorded.location == (device.pci_address or device.id)]
         return next(iter(here or equals), None)
 
 

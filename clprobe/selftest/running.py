@@ -124,14 +124,14 @@ def _run_tasks(
     if connection.device.is_real_gpu:
         cores = min(cores, (connection.device.memory or 0) // _MEMORY_PER_LANE)
 
-    def do(place: int) -> Sequence[Test]:
-        progress(f"{tasks[place].suite.name}, step {place + 1} of {len(tasks)}")
-        return tasks[place].job(connection)
+    def do(index: int) -> Sequence[Test]:
+        progress(f"{tasks[index].suite.name}, step {index + 1} of {len(tasks)}")
+        return tasks[index].job(connection)
 
     tests: list[Test] = []
-    for runs, group in groupby(range(len(tasks)), lambda place: tasks[place].suite.runs):
-        places = list(group)
-        lanes = min(cores, _MOST_LANES, len(places) // _JOBS_PER_LANE) if runs == "side-by-side" else 1
-        for done in fanout.side_by_side(session, do, places, max(lanes, 1)):
+    for runs, group in groupby(range(len(tasks)), lambda index: tasks[index].suite.runs):
+        indices = list(group)
+        lanes = min(cores, _MOST_LANES, len(indices) // _JOBS_PER_LANE) if runs == "side-by-side" else 1
+        for done in fanout.side_by_side(session, do, indices, max(lanes, 1)):
             tests += done
     return tests

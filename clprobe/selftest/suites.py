@@ -35,7 +35,7 @@ def choose(words: Sequence[str], skipped: Sequence[str], settings: Settings) -> 
 
     Raises ValueError for one that names nothing, and where nothing is left.
     """
-    wanted, unwanted = ([" ".join(word.casefold().split()) for word in own] for own in (words, skipped))
+    wanted, unwanted = ([" ".join(word.casefold().split()) for word in given] for given in (words, skipped))
     # Listing a suite's tests takes time, which `--only memory` should not pay.
     is_plain = all(word in SUITES for word in (*wanted, *unwanted))
     names = {name: suite.tests(settings) for name, suite in SUITES.items() if not is_plain or name in wanted}
@@ -43,8 +43,8 @@ def choose(words: Sequence[str], skipped: Sequence[str], settings: Settings) -> 
     kept -= {key for word in unwanted for key in _named(word, names)}
     if not kept:
         raise ValueError("no test is left to run")
-    chosen = {suite: [name for name in own if (suite, name) in kept] for suite, own in names.items()}
-    return {suite: own for suite, own in chosen.items() if own}
+    chosen = {suite: [name for name in tests if (suite, name) in kept] for suite, tests in names.items()}
+    return {suite: tests for suite, tests in chosen.items() if tests}
 
 
 def _named(word: str, names: Mapping[str, Sequence[str]]) -> list[TestKey]:
@@ -53,14 +53,14 @@ def _named(word: str, names: Mapping[str, Sequence[str]]) -> list[TestKey]:
     matches = re.compile(".*".join(map(re.escape, re.split(r"\*+", word)))).fullmatch
     keys = [
         (suite, name)
-        for suite, own in names.items()
-        for name in own
+        for suite, tests in names.items()
+        for name in tests
         if matches(suite) or matches(name) or matches(name.partition(" ")[0])
     ]
     if not keys:
         known = {
             *SUITES,
-            *(text for own in names.values() for name in own for text in (name, name.partition(" ")[0])),
+            *(text for tests in names.values() for name in tests for text in (name, name.partition(" ")[0])),
         }
         raise ValueError(
             f"no suite or test is called {word!r}. {suggestion(word, known)}Suites: {', '.join(SUITES)}"

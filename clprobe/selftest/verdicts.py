@@ -9,7 +9,7 @@ from clprobe.worker.faults import Fault
 from clprobe.worker.replies import Exercise
 
 
-def is_the_tests_own(connection: Connection, fault: Fault) -> bool:
+def is_caused_by_the_test(connection: Connection, fault: Fault) -> bool:
     """It is if the driver is to blame, and a trivial kernel works right after it."""
     return fault.is_conclusive and trial.control(connection).supported
 
@@ -24,7 +24,7 @@ def in_words(fault: Fault) -> str:
 
 
 def of_fault(connection: Connection, suite: str, name: str, fault: Fault) -> Test:
-    if is_the_tests_own(connection, fault):
+    if is_caused_by_the_test(connection, fault):
         return Test(suite, name, "failed", in_words(fault), impact="ordinary", fault=fault)
     return undecided(suite, name, fault)
 

@@ -15,7 +15,7 @@ from clprobe.snapshots.kind import Key, doubts
 from clprobe.snapshots.kinds import KINDS
 from clprobe.snapshots.pool import Pool
 from clprobe.snapshots.reading import Node
-from clprobe.snapshots.speeds import Card, Gap, Host, Speed
+from clprobe.snapshots.speeds import Card, Gap, HostCards, Speed
 
 _BASELINE = 0  # its place among the nodes
 
@@ -36,11 +36,11 @@ class Difference:
 class Change:
     key: Key
     usual: Any
-    found: Any
+    actual: Any
 
 
 @dataclass(frozen=True)
-class Group:
+class HostGroup:
     """Hosts that are equal, and how they differ from the first group, the baseline's or else the largest."""
 
     hosts: tuple[str, ...]
@@ -49,7 +49,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Comparison:
-    groups: tuple[Group, ...]
+    groups: tuple[HostGroup, ...]
     differences: tuple[Difference, ...]
     failed: tuple[str, ...]
     speeds: tuple[Speed, ...]
@@ -68,27 +68,27 @@ def compare(
     pool, cards = Pool(ignored), dict[int, list[Card]]()
     command = ""
     identities, errors = [], {}
-    for place, node in enumerate(chain([baseline] if baseline else [], nodes)):
+    for index, node in enumerate(chain([baseline] if baseline else [], nodes)):
         snapshot = node.snapshot
         identities.append((node.label, snapshot["host"] if snapshot else "", node.origin))
         if snapshot is None:
-            errors[place] = f"sent no snapshot, but {node.rubbish}"
+            errors[index] = f"sent no snapshot, but {node.instead}"
             continue
         if command not in ("", snapshot["command"]):
             raise InputError(
                 f"{node.label or node.origin} is from {snapshot['command']}, but others are from {command}"
             )
         if reported := KINDS[snapshot["command"]].errors(snapshot):
-            errors[place] = f"reports an error: {'; '.join(reported)}"
+            errors[index] = f"reports an error: {'; '.join(reported)}"
         command = snapshot["command"]
-        pool.add(place, snapshot)
+        pool.add(index, snapshot)
         if KINDS[command].has_figures:
-            cards[place] = speeds.cards_of(list(KINDS[command].devices(snapshot)), pool.slots)
+            cards[index] = speeds.cards_of(list(KINDS[command].devices(snapshot)), pool.slots)
     others = identities[1:] if baseline else identities
     names = [*([baseline.origin] if baseline else []), *_names(others)]
     if len(names) < 2 and not errors and expected is None:
         raise InputError("one snapshot has nothing to be compared with", "Give two or more.")
-    problems = [Problem("node-failed", "error", f"{names[place]} {text}") for place, text in errors.items()]
+    problems = [Problem("node-failed", "error", f"{names[index]} {text}") for index, text in errors.items()]
     if baseline and baseline.snapshot:
         problems += doubts(baseline.origin, baseline.snapshot)
     heard = len({label or host or origin for label, host, origin in others})  # a node may answer twice
@@ -98,11 +98,11 @@ def compare(
         )
     ranked = pool.groups()
     if baseline:
-        ranked.sort(key=lambda group: _BASELINE not in group.places)
+        ranked.sort(key=lambda group: _BASELINE not in group.indices)
     groups, differences = _explain(
-        pool.first, [(delta, tuple(names[place] for place in places)) for delta, places in ranked]
+        pool.first, [(delta, tuple(names[index] for index in indices)) for delta, indices in ranked]
     )
-    hosts = [Host(names[place], own) for place, own in cards.items()]
+    hosts = [HostCards(names[index], host_cards) for index, host_cards in cards.items()]
     _refuse_without_figures(hosts[:1] if baseline else hosts, has_errors=bool(errors))
     figures = [
         figure
@@ -118,7 +118,7 @@ def compare(
     return Comparison(
         groups=groups,
         differences=differences,
-        failed=tuple(names[place] for place in errors),
+        failed=tuple(names[index] for index in errors),
         speeds=tuple(figure for figure in figures if isinstance(figure, Speed)),
         gaps=tuple(figure for figure in figures if isinstance(figure, Gap)),
         has_baseline=bool(baseline),
@@ -126,7 +126,7 @@ def compare(
     )
 
 
-def _refuse_without_figures(hosts: Sequence[Host], has_errors: bool) -> None:
+def _refuse_without_figures(hosts: Sequence[HostCards], has_errors: bool) -> None:
     """Where a node has failed, that is the result."""
     if hosts and not has_errors and not any(card.figures for host in hosts for card in host.cards):
         who = f"{hosts[0].name} has" if len(hosts) == 1 else "the snapshots have"
@@ -147,10 +147,10 @@ def _names(identities: list[tuple[str, str, str]]) -> list[str]:
     used: Counter[str] = Counter()
     names = []
     for label, host, origin in identities:
-        own = host if hosts[host] == 1 else ""
-        name = label or own or origin
+        unique_host = host if hosts[host] == 1 else ""
+        name = label or unique_host or origin
         if label.isdigit():  # srun labels by task
-            name = own or f"task {label}"
+            name = unique_host or f"task {label}"
         used[name] += 1
         names.append(name if used[name] == 1 else f"{name} #{used[name]}")
     return names
@@ -158,7 +158,7 @@ def _names(identities: list[tuple[str, str, str]]) -> list[str]:
 
 def _explain(
     first: Flat, groups: list[tuple[Flat, tuple[str, ...]]]
-) -> tuple[tuple[Group, ...], tuple[Difference, ...]]:
+) -> tuple[tuple[HostGroup, ...], tuple[Difference, ...]]:
     decode = cache(flattening.decode)
 
     def value(delta: Flat, key: Key) -> str:
@@ -189,4 +189,4 @@ def _explain(
             if before != after and not orphaned:
                 yield Change(key, decode(before), decode(after))
 
-    return tuple(Group(hosts, tuple(changes(delta))) for delta, hosts in groups), tuple(differences)
+    return tuple(HostGroup(hosts, tuple(changes(delta))) for delta, hosts in groups), tuple(differences)

@@ -53,7 +53,7 @@ class Recorded:
         return DeviceKey.of(self.device)
 
     @property
-    def place(self) -> str:
+    def location(self) -> str:
         return str(self.device.get("pci_address") or self.device["id"])
 
 

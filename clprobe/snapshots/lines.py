@@ -21,13 +21,13 @@ _TASK = re.compile(r"\s*\d+: ")
 _SPACE = re.compile(r"\s*")
 
 
-class Said(NamedTuple):
+class Message(NamedTuple):
     line: int
     label: str  # empty without an engine
     text: str
 
 
-def read(stream: IO[str], origin: str) -> Iterator[Said]:
+def read(stream: IO[str], origin: str) -> Iterator[Message]:
     """A pretty-printed object counts as one line."""
     gathered: list[str] = []
     start = size = 0
@@ -45,7 +45,7 @@ def read(stream: IO[str], origin: str) -> Iterator[Said]:
             if (size := size + len(line)) > INPUT_LIMIT:
                 raise too_large(f"{origin}:{start}")
         elif line.strip():
-            yield Said(number, "", line.strip())
+            yield Message(number, "", line.strip())
     yield from _objects(start, "".join(gathered))
 
 
@@ -69,17 +69,17 @@ def _without_our_stderr(stream: IO[str], origin: str) -> Iterator[tuple[int, str
             yield number, line
 
 
-def _labelled(number: int, line: str) -> Iterator[Said]:
+def _labelled(number: int, line: str) -> Iterator[Message]:
     if match := _ABOUT_NODE.match(line):
-        yield Said(number, match[2] or match[1], line)
+        yield Message(number, match[2] or match[1], line)
     elif not _ABOUT_NOBODY.match(line) and (match := _LABELLED.match(line)):
-        yield Said(number, match[1], line[match.end() :].strip())
+        yield Message(number, match[1], line[match.end() :].strip())
 
 
-def _objects(number: int, text: str) -> Iterator[Said]:
+def _objects(number: int, text: str) -> Iterator[Message]:
     """The lines hold an object, whole or cut off, and whatever came after it."""
     if text.strip() and "\n" not in text.strip():
-        yield Said(number, "", text.strip())
+        yield Message(number, "", text.strip())
         return
     decoder, position = json.JSONDecoder(), 0
     while (space := _SPACE.match(text, position)) and space.end() < len(text):
@@ -89,5 +89,5 @@ def _objects(number: int, text: str) -> Iterator[Said]:
         except (ValueError, RecursionError):
             end = len(text)
         number += space[0].count("\n")
-        yield Said(number, "", text[start:end].strip())
+        yield Message(number, "", text[start:end].strip())
         number, position = number + text.count("\n", start, end), end

@@ -14,7 +14,7 @@ _Delta = frozenset[tuple[Key, str]]
 
 class Equals(NamedTuple):
     delta: Flat  # how these snapshots differ from the first of all
-    places: list[int]
+    indices: list[int]
 
 
 class Pool:
@@ -26,7 +26,7 @@ class Pool:
         self._members: dict[tuple[Release, _Delta], list[int]] = defaultdict(list)
         self._known: dict[Release, set[Key]] = defaultdict(set)
 
-    def add(self, place: int, snapshot: dict[str, Any]) -> None:
+    def add(self, index: int, snapshot: dict[str, Any]) -> None:
         flat = self._flattener.flatten(snapshot)
         if not self._members:
             self.first = flat
@@ -35,7 +35,7 @@ class Pool:
             if self.first.get(key) != text:
                 delta[key] = self._texts.setdefault(text, text)
         release = tuple(map(int, re.findall(r"\d{1,9}", str(snapshot.get("clprobe")))[:3]))
-        self._members[release, frozenset(delta.items())].append(place)
+        self._members[release, frozenset(delta.items())].append(index)
         self._known[release].update(flat)
 
     def keeps(self, key: Key) -> bool:
@@ -46,14 +46,14 @@ class Pool:
         """The largest first."""
         unknown = {release: self._unknown_to(release) for release in self._known}
         groups: dict[_Delta, list[int]] = defaultdict(list)
-        for (release, delta), places in self._members.items():
+        for (release, delta), indices in self._members.items():
             if unknown[release]:
                 delta = self._completed(dict(delta), unknown[release])
             delta = frozenset((key, text) for key, text in delta if not self._flattener.is_redundant(key))
-            groups[delta] += places
+            groups[delta] += indices
         return [
-            Equals(dict(delta), sorted(places))
-            for delta, places in sorted(groups.items(), key=lambda group: -len(group[1]))
+            Equals(dict(delta), sorted(indices))
+            for delta, indices in sorted(groups.items(), key=lambda group: -len(group[1]))
         ]
 
     def _unknown_to(self, release: Release) -> Flat:
@@ -66,10 +66,10 @@ class Pool:
         values: dict[Key, Counter[str]] = {
             key: Counter() for key in later if key[-1] not in names and _is_named_by_us(key)
         }
-        for (other, delta), places in self._members.items() if values else ():
+        for (other, delta), indices in self._members.items() if values else ():
             changed = dict(delta)
             for key, counts in values.items() if other > release else ():
-                counts[changed.get(key) or self.first.get(key, ABSENT)] += len(places)
+                counts[changed.get(key) or self.first.get(key, ABSENT)] += len(indices)
         return {key: counts.most_common(1)[0][0] for key, counts in values.items()}
 
     def _completed(self, delta: Flat, unknown: Flat) -> _Delta:

@@ -34,7 +34,7 @@ class Node:
     label: str  # from the engine; empty without one
     origin: str
     snapshot: dict[str, Any] | None
-    rubbish: str = ""
+    instead: str = ""
 
 
 class _NoSnapshot(Exception):
@@ -72,22 +72,22 @@ def _nodes(stream: IO[bytes], origin: str, must_hold_one: bool) -> Iterator[Node
     silent: dict[str, Node] = {}
     broken: dict[str, Node] = {}
     for count, (number, label, content) in enumerate(lines.read(text, origin)):
-        place = origin if must_hold_one and count == 0 else f"{origin}:{number}"
+        where = origin if must_hold_one and count == 0 else f"{origin}:{number}"
         try:
-            snapshot = _parse(content, label or place)
+            snapshot = _parse(content, label or where)
         except _NoSnapshot as error:
             # Engines label a node's warnings too, so only the end tells whether it failed.
-            node = Node(label, place, None, str(error))
-            silent.setdefault(label or place, node)
+            node = Node(label, where, None, str(error))
+            silent.setdefault(label or where, node)
             if label and re.match(r'\{\s*"schema"', content):  # a warning never looks like that
                 broken[label] = node
             if len(silent) > MOST_SNAPSHOTS:
                 break
         else:
             answered.add(label)
-            yield Node(label, place, snapshot)
+            yield Node(label, where, snapshot)
     if not answered and (must_hold_one or not any(node.label for node in silent.values())):
-        cause = next((node.rubbish for node in silent.values()), "it is empty")
+        cause = next((node.instead for node in silent.values()), "it is empty")
         raise InputError(f"{origin} is not a snapshot: {cause}", _HINT)
     unanswered = {name: node for name, node in silent.items() if not node.label or node.label not in answered}
     yield from (unanswered | broken).values()

@@ -13,11 +13,11 @@ from clprobe.snapshots.matching import Slots
 
 class Card(NamedTuple):
     model: str
-    place: str  # its PCI address, or else its id
+    location: str  # its PCI address, or else its id
     figures: Mapping[str, float]
 
 
-class Host(NamedTuple):
+class HostCards(NamedTuple):
     name: str
     cards: Sequence[Card]
 
@@ -48,12 +48,12 @@ class Gap:
 def cards_of(devices: Sequence[Recorded], slots: Slots) -> list[Card]:
     models = slots.first_models([recorded.key for recorded in devices])
     return [
-        Card(str(model), recorded.place, recorded.figures)
+        Card(str(model), recorded.location, recorded.figures)
         for model, recorded in zip(models, devices, strict=True)
     ]
 
 
-def compare(hosts: Sequence[Host], has_baseline: bool, tolerance: float) -> Iterator[Speed | Gap]:
+def compare(hosts: Sequence[HostCards], has_baseline: bool, tolerance: float) -> Iterator[Speed | Gap]:
     """Of two hosts, every figure. Of more, only those that differ.
 
     The reference is the first host if it is the baseline or one of two: its card at the same place, or else
@@ -62,10 +62,10 @@ def compare(hosts: Sequence[Host], has_baseline: bool, tolerance: float) -> Iter
     is_pair = len(hosts) == 2
     references, judged = (hosts[:1], hosts[1:]) if has_baseline or is_pair else ((), hosts)
     medians = _medians(references or hosts)
-    same_place = {(card.model, card.place): card.figures for host in references for card in host.cards}
+    by_location = {(card.model, card.location): card.figures for host in references for card in host.cards}
     for host in judged:
         for card in host.cards:
-            expected = {**medians[card.model], **same_place.get((card.model, card.place), {})}
+            expected = {**medians[card.model], **by_location.get((card.model, card.location), {})}
             for name in card.figures:
                 if name in expected:
                     speed = _speed(host.name, card, name, expected[name], tolerance)
@@ -75,23 +75,23 @@ def compare(hosts: Sequence[Host], has_baseline: bool, tolerance: float) -> Iter
     yield from _gaps(judged, medians) if has_baseline else _gaps(hosts, _medians(hosts))
 
 
-def _gaps(hosts: Sequence[Host], medians: Mapping[str, Mapping[str, float]]) -> Iterator[Gap]:
+def _gaps(hosts: Sequence[HostCards], medians: Mapping[str, Mapping[str, float]]) -> Iterator[Gap]:
     for host in hosts:
         for card in host.cards:
             for name, reference in medians[card.model].items():
                 if name not in card.figures:
-                    yield Gap(host.name, card.model, card.place, MEASURES[name].key, reference)
+                    yield Gap(host.name, card.model, card.location, MEASURES[name].key, reference)
 
 
-def _medians(hosts: Sequence[Host]) -> Mapping[str, Mapping[str, float]]:
+def _medians(hosts: Sequence[HostCards]) -> Mapping[str, Mapping[str, float]]:
     """By model and measure; empty for any other model."""
     values = defaultdict(list)
     for card in (card for host in hosts for card in host.cards):
         for name, value in card.figures.items():
             values[card.model, name].append(value)
     medians: dict[str, dict[str, float]] = defaultdict(dict)
-    for (model, name), own in values.items():
-        medians[model][name] = statistics.median(own)
+    for (model, name), figures in values.items():
+        medians[model][name] = statistics.median(figures)
     return medians
 
 
@@ -99,5 +99,5 @@ def _speed(host: str, card: Card, name: str, reference: float, tolerance: float)
     measure, value = MEASURES[name], card.figures[name]
     differs = measure.is_worse(value, reference, tolerance) or measure.is_worse(reference, value, tolerance)
     return Speed(
-        host, card.model, card.place, measure.key, reference, value, 100 * (value / reference - 1), differs
+        host, card.model, card.location, measure.key, reference, value, 100 * (value / reference - 1), differs
     )

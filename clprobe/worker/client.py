@@ -16,7 +16,7 @@ from clprobe.worker.operations import Request, Value
 from clprobe.worker.process import Child
 
 Trace = Callable[[str], None]
-Settings = tuple[tuple[str, str | None], ...]  # a variable set to None is removed
+Variables = tuple[tuple[str, str | None], ...]  # a variable set to None is removed
 
 _CHILD_SETTINGS = {
     "PYOPENCL_NO_CACHE": "1",  # its cache loses logs and hides crashes
@@ -32,7 +32,7 @@ class Target:
 
     name: str
     libraries: tuple[str, ...] = ()
-    settings: Settings = ()
+    settings: Variables = ()
     loader: str | None = None  # None: the one that pyopencl links
     is_experiment: bool = False  # then its faults are not this machine's problems
     repetition: int = 0  # keeps the repetitions of one experiment from sharing a child

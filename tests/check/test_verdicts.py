@@ -103,7 +103,7 @@ def test_a_requirement(given, described, ok):
 )
 def test_a_figure_against_the_baseline(measure, reference, figure, tolerance, ok):
     given = needs(tolerance, baseline=[replace(EXPECTED, figures={measure: reference})])
-    speeds = speed.first_look(connection(device()), given, works=False)
+    speeds = speed.measure_once(connection(device()), given, works=False)
     speeds.figures = {measure: figure} if figure else {}
     (check,) = speed.checks(speeds)
     assert (check.ok, check.wanted, check.found) == (ok, reference, figure)
@@ -114,7 +114,7 @@ def test_a_figure_against_the_baseline(measure, reference, figure, tolerance, ok
     ("figure", "failures", "ok"), [(100, {}, True), (99.9, {}, False), (100, {"memory": "wrong"}, False)]
 )
 def test_a_minimum_is_exact_and_a_wrong_result_is_not_measured_again(figure, failures, ok):
-    speeds = speed.first_look(connection(device()), needs(min_bandwidth=100), works=False)
+    speeds = speed.measure_once(connection(device()), needs(min_bandwidth=100), works=False)
     speeds.figures, speeds.failures = {"memory": figure}, failures
     assert [check.ok for check in speed.checks(speeds)] == [ok]
     assert bool(speeds.misses()) == (figure < 100)

@@ -19,7 +19,7 @@ def parse(source):
     "opening", ["/* clprobe # mine\n", "/*! clprobe\n", "/** CLPROBE: ", "/*\n * clprobe\n"]
 )
 def test_headers_as_people_open_them(opening):
-    assert parse(f"{opening}expect = [1]\n*/").readings
+    assert parse(f"{opening}expect = [1]\n*/").layouts
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,7 @@ def test_what_ordinary_code_would_meet(name, case, result, impact):
 
 def test_the_most_ordinary_wrong_input_is_the_one_shown():
     cases = [(math.inf,), (1e30,), (1.5,), (1e-5,)]
-    assert CALLS["sin float"].judge(cases, [7.0] * 4, FULL).place == 2
+    assert CALLS["sin float"].judge(cases, [7.0] * 4, FULL).case_index == 2
 
 
 @given(st.integers(0, 2**63))

@@ -9,8 +9,8 @@ from clprobe.common.files import to_bytes
 from clprobe.common.problems import InputError, Problem
 from clprobe.compiler import buildlog, includes
 from clprobe.compiler.build import cache, results
-from clprobe.compiler.build.job import Job, Program
-from clprobe.compiler.build.results import Built, Kernel
+from clprobe.compiler.build.job import BuildJob, ProgramFiles
+from clprobe.compiler.build.results import Built, BuiltKernel
 from clprobe.compiler.folders import Folders
 from clprobe.compiler.probes import trial
 from clprobe.devices.connection import Connection
@@ -20,7 +20,7 @@ from clprobe.worker.session import Session
 
 
 class Builder:
-    def __init__(self, session: Session, connection: Connection, job: Job) -> None:
+    def __init__(self, session: Session, connection: Connection, job: BuildJob) -> None:
         self._session, self._connection, self._job = session, connection, job
         self._folders = Folders(session.scratch_folder)
 
@@ -45,7 +45,7 @@ class Builder:
         control = trial.control(self._connection)
         return "" if control.supported else control.fault or control.detail
 
-    def _build(self, program: Program) -> Built:
+    def _build(self, program: ProgramFiles) -> Built:
         job, folder, first = self._job, self._job.cache_folder, program.sources[0]
         if first.form != "source":
             loaded = self._load(program, first.data, first.form)
@@ -73,7 +73,7 @@ class Builder:
             return replace(built, cache_note="the entry could not be written")
         return built
 
-    def _load(self, program: Program, data: bytes, form: Form) -> Built:
+    def _load(self, program: ProgramFiles, data: bytes, form: Form) -> Built:
         languages = self._connection.value("CL_DEVICE_IL_VERSION") or ()
         if form == "spirv" and not any(name.startswith("SPIR-V") for name in languages):
             driver = self._connection.device.driver
@@ -87,7 +87,7 @@ class Builder:
             return replace(built, fault=replace(built.fault, detail=detail))
         return built
 
-    def _compile(self, program: Program, want_binary: bool) -> Built:
+    def _compile(self, program: ProgramFiles, want_binary: bool) -> Built:
         job, searched = self._job, self._job.folders(program)
         lines, parts = list(job.preamble), []
         for source in program.sources:
@@ -100,7 +100,12 @@ class Builder:
         return replace(built, log=buildlog.rename(built.log, parts, self._folders.shown(searched)))
 
     def _request(
-        self, program: Program, code: bytes, options: str, form: Form = "source", want_binary: bool = False
+        self,
+        program: ProgramFiles,
+        code: bytes,
+        options: str,
+        form: Form = "source",
+        want_binary: bool = False,
     ) -> Built:
         if "cl_nv_compiler_options" in self._connection.device.extensions and "-cl-nv-verbose" not in options:
             options += " -cl-nv-verbose"  # which only adds the registers and spills to the log
@@ -112,12 +117,12 @@ class Builder:
             if fault.kind == "rejected" and not (log.strip() and fault.call == "clBuildProgram"):
                 log += fault.printed
             return Built(program.name, program.title, ok=False, log=log, fault=fault)
-        kernels = [Kernel(**facts) for facts in reply.value["kernels"]]
+        kernels = [BuiltKernel(**facts) for facts in reply.value["kernels"]]
         return Built(
             program.name, program.title, ok=True, kernels=kernels, log=reply.log, binary=reply.value["binary"]
         )
 
-    def _key(self, program: Program) -> tuple[str, str]:
+    def _key(self, program: ProgramFiles) -> tuple[str, str]:
         """The cache's key, and the reason why it cannot be trusted, if there is one."""
         job, device, included = self._job, self._connection.device, self._job.included(program)
         facts = {

@@ -22,7 +22,7 @@ _BINARY = re.compile(
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     name: str
     path: Path | None  # None: stdin
     text: str = ""
@@ -35,15 +35,15 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Program:
+class ProgramFiles:
     name: str
     title: str  # a short form of it, for messages
-    sources: Sequence[Source]  # in order; a module or binary stands alone
+    sources: Sequence[SourceFile]  # in order; a module or binary stands alone
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
-    programs: Sequence[Program]
+class BuildJob:
+    programs: Sequence[ProgramFiles]
     is_joined: bool
     options: str  # all but the include folders
     preamble: Sequence[str]
@@ -54,12 +54,12 @@ class Job:
     lists_inputs: bool
     cache_folder: Path | None
 
-    def folders(self, program: Program) -> list[Path]:
+    def folders(self, program: ProgramFiles) -> list[Path]:
         """Where the program's includes are looked for."""
-        own = dict.fromkeys(source.folder for source in reversed(program.sources))
-        return [*own, *self.include_folders]
+        beside_sources = dict.fromkeys(source.folder for source in reversed(program.sources))
+        return [*beside_sources, *self.include_folders]
 
-    def included(self, program: Program) -> includes.Included:
+    def included(self, program: ProgramFiles) -> includes.Included:
         texts = [(source.folder, "\n".join([*self.preamble, source.text])) for source in program.sources]
         return includes.follow(texts, self.folders(program), self.options)
 
@@ -96,7 +96,7 @@ def prepare(
     wants_binary: bool,
     lists_inputs: bool,
     cache_folder: Path | None,
-) -> Job:
+) -> BuildJob:
     if wants_binary and len(paths) > 1 and not join:
         raise InputError(
             "-o saves one program, but several files were given", "Build them one at a time, or --join them."
@@ -111,7 +111,7 @@ def prepare(
         if compiled and len(program.sources) > 1:
             raise InputError(f"{compiled[0]} is compiled already, so it cannot go with --join or --include")
     plain, preamble = option_text.definitions(defines)
-    return Job(
+    return BuildJob(
         programs=programs,
         is_joined=join,
         options=" ".join(filter(None, [*option_text.read_flags(flags_files), options, *plain])),
@@ -125,21 +125,23 @@ def prepare(
     )
 
 
-def _program(before: Sequence[Source], own: Sequence[Source]) -> Program:
-    name = " + ".join(source.name for source in own)
-    return Program(name, f"{own[0].name} + {len(own) - 1} more" if len(own) > 2 else name, [*before, *own])
+def _program(before: Sequence[SourceFile], given: Sequence[SourceFile]) -> ProgramFiles:
+    name = " + ".join(source.name for source in given)
+    return ProgramFiles(
+        name, f"{given[0].name} + {len(given) - 1} more" if len(given) > 2 else name, [*before, *given]
+    )
 
 
-def _read(path: Path) -> Source:
-    name, place = (_STDIN, None) if str(path) == "-" else (str(path), path)
+def _read(path: Path) -> SourceFile:
+    name, file = (_STDIN, None) if str(path) == "-" else (str(path), path)
     data = read_input(path)
     if _SPIRV.match(data):
         if len(data) < 20 or len(data) % 4:
             raise InputError(f"{name} starts as a SPIR-V module, but is cut off")
-        return Source(name, place, form="spirv", data=data)
+        return SourceFile(name, file, form="spirv", data=data)
     if _BINARY.match(data):
-        return Source(name, place, form="binary", data=data)
+        return SourceFile(name, file, form="binary", data=data)
     try:
-        return Source(name, place, ctext.unwrap(decode(data, name)))
+        return SourceFile(name, file, ctext.unwrap(decode(data, name)))
     except ValueError as error:
         raise InputError(f"{name}: {error}") from None

@@ -12,7 +12,7 @@ from clprobe.worker.faults import Fault
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kernel:
+class BuiltKernel:
     name: str
     work_group_size: int | None
     preferred_multiple: int | None
@@ -30,7 +30,7 @@ class Built:
     ok: bool
     cached: bool = False
     cache_note: str | None = None  # why the cache could not be used
-    kernels: Sequence[Kernel] = ()
+    kernels: Sequence[BuiltKernel] = ()
     log: str = ""
     diagnostics: Sequence[Diagnostic] = ()
     # Ours, as pairs of a problem's id and its message.
@@ -60,7 +60,7 @@ def warnings(connection: Connection, built: Built) -> Iterator[tuple[str, str]]:
             )
 
 
-def _obstacles(connection: Connection, kernel: Kernel) -> Iterator[str]:
+def _obstacles(connection: Connection, kernel: BuiltKernel) -> Iterator[str]:
     local_memory = connection.value("CL_DEVICE_LOCAL_MEM_SIZE")
     if local_memory and kernel.local_memory and kernel.local_memory > local_memory:
         needed, offered = format_bytes(kernel.local_memory), format_bytes(local_memory)

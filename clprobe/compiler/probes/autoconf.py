@@ -34,7 +34,7 @@ _CORE_BEFORE_3 = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class ProbePlan:
     probes: Sequence[Probe]
     options: str = ""
     jobs: int | None = None
@@ -54,7 +54,7 @@ class Configuration:
 
 
 def configure(
-    session: Session, connection: Connection, plan: Plan, on_answer: Callable[[Answer], None]
+    session: Session, connection: Connection, plan: ProbePlan, on_answer: Callable[[Answer], None]
 ) -> Configuration:
     """`on_answer` gets the answers in the plan's order, each as soon as those before it are in."""
     device, baseline = connection.device, catalogue.baseline()
@@ -80,7 +80,7 @@ def configure(
 def _ask_all(
     session: Session,
     connection: Connection,
-    plan: Plan,
+    plan: ProbePlan,
     offered: set[str],
     on_answer: Callable[[Answer], None],
 ) -> dict[Probe, Answer]:
@@ -115,7 +115,7 @@ def advertised_by(connection: Connection) -> set[str]:
     return {*connection.device.extensions, *(feature["name"] for feature in features), *core}
 
 
-def with_logs(plan: Plan, answers: Sequence[Answer]) -> tuple[Sequence[Answer], list[Problem]]:
+def with_logs(plan: ProbePlan, answers: Sequence[Answer]) -> tuple[Sequence[Answer], list[Problem]]:
     if not plan.log_folder:
         return answers, []
     logged = []
@@ -138,13 +138,13 @@ def _see(answer: Answer) -> str:
     return f"See {answer.log}." if answer.log else ""
 
 
-def _options_are_to_blame(connection: Connection, plan: Plan, baseline: Answer) -> bool:
+def _options_are_to_blame(connection: Connection, plan: ProbePlan, baseline: Answer) -> bool:
     return (
         bool(plan.options.strip()) and baseline.outcome != "undecided" and trial.control(connection).supported
     )
 
 
-def _bad_options(device: Device, plan: Plan, answer: Answer) -> Problem:
+def _bad_options(device: Device, plan: ProbePlan, answer: Answer) -> Problem:
     message = f"{device.title} works, but not with the options {plan.options!r}: {answer.detail}"
     advice = "Remove the line break from --options." if "\n" in plan.options else "Correct --options."
     return Problem("bad-options", "error", message, Fix(f"{advice} {_see(answer)}".strip()))
@@ -171,7 +171,7 @@ def _needs(answers: Sequence[Answer]) -> Iterator[Problem]:
         yield Problem("probe-needs-option", "warning", message, Fix(fix))
 
 
-def _undefines(connection: Connection, plan: Plan, answers: Sequence[Answer]) -> Iterator[Problem]:
+def _undefines(connection: Connection, plan: ProbePlan, answers: Sequence[Answer]) -> Iterator[Problem]:
     missing = next((answer.macro for answer in answers if not answer.holds), None)
     if plan.emits_undefines and missing and trial.refuses(connection, f"{plan.options} -U{missing}".lstrip()):
         message = f"the flags contain -U, which {connection.device.title} refuses in clBuildProgram"

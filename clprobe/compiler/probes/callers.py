@@ -13,7 +13,7 @@ _LONGEST_HEAD = 1000
 
 def callers(source: str) -> str:
     """One kernel for each plain function. Arguments come from memory, so that nothing is folded away."""
-    return "".join(_caller(place, head) for place, head in enumerate(_heads(source)))
+    return "".join(_caller(index, head) for index, head in enumerate(_heads(source)))
 
 
 def _heads(source: str) -> Iterator[re.Match[str]]:
@@ -28,12 +28,12 @@ def _heads(source: str) -> Iterator[re.Match[str]]:
         start = mark.end()
 
 
-def _caller(place: int, head: re.Match[str]) -> str:
+def _caller(index: int, head: re.Match[str]) -> str:
     parameters = [text.strip() for text in head["parameters"].split(",") if text.strip() not in ("", "void")]
     arguments = ", ".join("in->" + re.split(r"[\s*]", parameter)[-1] for parameter in parameters)
     members = "".join(f"{parameter}; " for parameter in parameters)
     call, result = f"{head['name']}({arguments})", " ".join(_SPECIFIER.sub("", head["result"]).split())
-    name = f"clprobe_call_{place}"
+    name = f"clprobe_call_{index}"
     statement = call if result == "void" else f"in->clprobe_result = {call}"
     members += "int clprobe_result;" if result == "void" else f"{result} clprobe_result;"
     return (

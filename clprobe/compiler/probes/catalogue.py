@@ -20,20 +20,20 @@ MOST_PROBES = 1000
 @dataclass(frozen=True)
 class Catalogue:
     built_in: tuple[Probe, ...]
-    own: tuple[Probe, ...]
+    from_user: tuple[Probe, ...]
 
     @property
     def all(self) -> tuple[Probe, ...]:
-        return self.built_in + self.own
+        return self.built_in + self.from_user
 
     @property
     def default(self) -> tuple[Probe, ...]:
-        return self.built_in[: len(DEFAULT)] + self.own
+        return self.built_in[: len(DEFAULT)] + self.from_user
 
     def files(self, options: str = "") -> Iterator[Path]:
         """All that the probes are made of."""
         yield from (probe.path for probe in self.all)
-        for probe in self.own:
+        for probe in self.from_user:
             yield from includes.follow([(probe.path.parent, probe.source)], [], options).files
 
     def pick(self, words: Sequence[str], prefix: str = "") -> tuple[Probe, ...]:
@@ -62,10 +62,12 @@ def load(folders: Sequence[Path] = ()) -> Catalogue:
     shipped = _probe_files(_shipped_folder())
     shipped.sort(key=lambda path: DEFAULT.index(path.stem) if path.stem in DEFAULT else len(DEFAULT))
     distinct = {folder.resolve(): folder for folder in folders}.values()
-    own = [path for folder in distinct for path in _probe_files(folder)]
-    if len(own) > MOST_PROBES:
-        raise InputError(f"the probe folders contain {len(own):,} probes; the limit is {MOST_PROBES:,}")
-    catalogue = Catalogue(tuple(map(probe_file.read, shipped)), tuple(map(probe_file.read, own)))
+    user_files = [path for folder in distinct for path in _probe_files(folder)]
+    if len(user_files) > MOST_PROBES:
+        raise InputError(
+            f"the probe folders contain {len(user_files):,} probes; the limit is {MOST_PROBES:,}"
+        )
+    catalogue = Catalogue(tuple(map(probe_file.read, shipped)), tuple(map(probe_file.read, user_files)))
     _refuse_duplicates(catalogue)
     return catalogue
 

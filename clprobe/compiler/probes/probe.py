@@ -53,7 +53,7 @@ class Probe:
     body_start: int = field(default=0, metadata=INTERNAL)
     extensions: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
-    readings: tuple[values.Reading, ...] = field(default=(), metadata=INTERNAL)  # none: it is only compiled
+    layouts: tuple[values.Layout, ...] = field(default=(), metadata=INTERNAL)  # none: it is only compiled
     ulp: float = field(default=0, metadata=INTERNAL)
     work_items: int = field(default=1, metadata=INTERNAL)
     work_groups: int = field(default=1, metadata=INTERNAL)
@@ -118,7 +118,7 @@ def parse(path: Path, source: str) -> Probe:
         body_start=body_start,
         extensions=tuple(header.get("extensions", ())),
         needs=needs,
-        readings=_readings(path, source, header) if "expect" in header else (),
+        layouts=_layouts(path, source, header) if "expect" in header else (),
         ulp=header.get("ulp", 0),
         work_items=header.get("work_items", 1),
         work_groups=header.get("work_groups", 1),
@@ -194,15 +194,15 @@ def _check_keys(header: dict[str, Any]) -> None:
             raise ValueError(f"`{key}` must be {wanted}")
 
 
-def _readings(path: Path, source: str, header: dict[str, Any]) -> tuple[values.Reading, ...]:
+def _layouts(path: Path, source: str, header: dict[str, Any]) -> tuple[values.Layout, ...]:
     included = includes.follow([(path.parent, source)], [], "")
     code = ctext.without_comments("\n".join([source, *map(read_text, included.files)]), literals_too=True)
-    readings = values.readings(header.get("input") or [0], header["expect"], code)
+    layouts = values.layouts(header.get("input") or [0], header["expect"], code)
     # A macro or an include that was not found may declare it.
     names_it = re.search(r"\bprobe\b", code) and re.search(r"kernel", code, re.IGNORECASE)
     if not names_it and not included.doubt and "##" not in code:
         raise ValueError("it has `expect`, but no kernel called `probe`")
-    return readings
+    return layouts
 
 
 def _image_format(text: str) -> tuple[int, int]:

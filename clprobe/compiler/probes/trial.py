@@ -13,7 +13,7 @@ from clprobe.common.problems import INTERNAL
 from clprobe.compiler import buildlog
 from clprobe.compiler.probes import callers, catalogue, twins
 from clprobe.compiler.probes.probe import Probe
-from clprobe.compiler.probes.values import Reading
+from clprobe.compiler.probes.values import Layout
 from clprobe.devices.connection import Connection
 from clprobe.worker.client import Reply
 from clprobe.worker.faults import Blame, Fault
@@ -115,7 +115,7 @@ class _Trial:
         if probe.work_items > 1 and (largest := self.connection.value("CL_DEVICE_MAX_WORK_GROUP_SIZE")):
             self.work_items = min(probe.work_items, largest)
         try:
-            verdict = self._run(options) if probe.readings else self._compile(options)
+            verdict = self._run(options) if probe.layouts else self._compile(options)
             if verdict.outcome == "yes":
                 return self._check_twins(options)
         except Fault as fault:
@@ -172,7 +172,7 @@ class _Trial:
         return _Verdict("yes")
 
     def _run(self, options: str) -> _Verdict:
-        first, *others = self.probe.readings
+        first, *others = self.probe.layouts
         verdict = self._run_with(first, options)
         if verdict.outcome != "yes" and any(
             self._run_with(other, options).outcome == "yes" for other in others
@@ -180,11 +180,11 @@ class _Trial:
             return _Verdict("yes")
         return verdict
 
-    def _run_with(self, reading: Reading, options: str) -> _Verdict:
-        probe, what, widest = self.probe, f"probe {self.probe.name}", self.probe.readings[0]
+    def _run_with(self, layout: Layout, options: str) -> _Verdict:
+        probe, what, widest = self.probe, f"probe {self.probe.name}", self.probe.layouts[0]
         # The output starts as the opposite of the right answer, so doing nothing cannot pass.
-        fill = bytes(byte ^ 0xFF for byte in reading.expect).ljust(len(widest.expect), b"\0")
-        inputs = reading.input if probe.image else reading.input.ljust(len(widest.input), b"\0")
+        fill = bytes(byte ^ 0xFF for byte in layout.expect).ljust(len(widest.expect), b"\0")
+        inputs = layout.input if probe.image else layout.input.ljust(len(widest.input), b"\0")
 
         run: ProbeRun = {
             "inputs": inputs,
@@ -199,10 +199,10 @@ class _Trial:
         )
         if isinstance(reply.value, int):  # the kernel's own limit is lower still
             self.work_items = reply.value
-            return self._run_with(reading, options)
+            return self._run_with(layout, options)
         if reply.value == fill:
             return _Verdict("wrong-result", "the kernel wrote nothing")
-        if mismatch := reading.mismatch(reply.value, probe.ulp):
+        if mismatch := layout.mismatch(reply.value, probe.ulp):
             return _Verdict("wrong-result", mismatch)
         if probe.prints not in reply.printed:
             instead = f", but {reply.printed.strip().splitlines()[-1]!r}" if reply.printed.strip() else ""

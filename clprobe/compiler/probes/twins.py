@@ -34,7 +34,7 @@ class Twin(NamedTuple):
 def twins(probe: Probe, advertised: Collection[str] = ()) -> list[Twin]:
     programs = [_declared(probe, *probe.twin)] if probe.twin else _derived(probe.source)
     # Compilers ignore an extension that they lack. Where a kernel runs, its result tells instead.
-    if not probe.readings:
+    if not probe.layouts:
         enabled = (_EXTENSION.fullmatch(text) for text in _pragmas(probe.source))
         programs += [_extension_twin(match[1]) for match in enabled if match and match[1] not in advertised]
     return programs

@@ -13,20 +13,20 @@ _WIDE_TYPE = re.compile(r"\b(?:u?(long)|(double))\d*\b")
 
 
 @dataclass(frozen=True)
-class Reading:
+class Layout:
     """One way to lay out the header's numbers."""
 
     input: bytes
     expect: bytes
     codes: str  # struct's, for each expected value
 
-    def mismatch(self, found: bytes, ulp: float) -> str:
+    def mismatch(self, output: bytes, ulp: float) -> str:
         """In words, or nothing."""
         wanted, got = (
-            struct.unpack(f"={self.codes}", data[: len(self.expect)]) for data in (self.expect, found)
+            struct.unpack(f"={self.codes}", data[: len(self.expect)]) for data in (self.expect, output)
         )
         wrong = [
-            place for place, code in enumerate(self.codes) if not _agree(code, wanted[place], got[place], ulp)
+            index for index, code in enumerate(self.codes) if not _agree(code, wanted[index], got[index], ulp)
         ]
         if not wrong:
             return ""
@@ -35,7 +35,7 @@ class Reading:
         return f"{where}expected {_listed(wanted[start:])}, found {_listed(got[start:])}"
 
 
-def readings(inputs: Sequence[Number], expect: Sequence[Number], code: str) -> tuple[Reading, ...]:
+def layouts(inputs: Sequence[Number], expect: Sequence[Number], code: str) -> tuple[Layout, ...]:
     """The kernel's arguments say which numbers are 64 bits wide. Raises ValueError for one that does not fit.
 
     Format 1 knew only 32-bit words, so a pair of them may stand for a `long` or `double`. Where the numbers
@@ -43,14 +43,14 @@ def readings(inputs: Sequence[Number], expect: Sequence[Number], code: str) -> t
     """
     signature = _SIGNATURE.search(code)
     input_type, output_type = map(_wide_type, signature.groups()) if signature else ("", "")
-    wide = _reading(inputs, input_type, expect, output_type)
+    wide = _layout(inputs, input_type, expect, output_type)
     lists = [
         values
         for values, kind in ((inputs, input_type), (expect, output_type))
         if kind and list(values) != [0]
     ]
     if lists and all(len(values) % 2 == 0 and all(map(_is_a_word, values)) for values in lists):
-        return wide, _reading(inputs, "", expect, "")
+        return wide, _layout(inputs, "", expect, "")
     return (wide,)
 
 
@@ -63,12 +63,10 @@ def _is_a_word(value: Number) -> bool:
     return isinstance(value, int) and -(2**31) <= value < 2**32
 
 
-def _reading(
-    inputs: Sequence[Number], input_type: str, expect: Sequence[Number], output_type: str
-) -> Reading:
+def _layout(inputs: Sequence[Number], input_type: str, expect: Sequence[Number], output_type: str) -> Layout:
     packed_inputs = _packed("input", inputs, input_type)[1]
     codes, packed = _packed("expect", expect, output_type)
-    return Reading(packed_inputs, packed, codes)
+    return Layout(packed_inputs, packed, codes)
 
 
 def _packed(key: str, values: Sequence[Number], wide_type: str) -> tuple[str, bytes]:

@@ -30,8 +30,8 @@ def is_apu(device: Device) -> bool:
         return False
     folder = pcie.folder_of(system_root(), device.pci_address)
     has_northbridge = any(text_of(label) == "vddnb" for label in folder.glob(f"{_HWMON}in1_label"))
-    own_memory = text_of(folder / "mem_info_vram_total")
-    return has_northbridge or (own_memory.isdecimal() and 1.5 * int(own_memory) < (device.memory or 0))
+    video_memory = text_of(folder / "mem_info_vram_total")
+    return has_northbridge or (video_memory.isdecimal() and 1.5 * int(video_memory) < (device.memory or 0))
 
 
 def _state(device: Device, files: Files) -> CardState:
@@ -80,10 +80,10 @@ def _errors(files: Files, kind: str) -> int | None:
 
 def _memory_limit(root: Path, device: Device) -> float | None:
     """From the compute driver's table. It does not name the kind of memory, but the generation does."""
-    place = re.fullmatch(r"(\w+):(\w+):(\w+)\.(\d)", device.pci_address or "")
-    if not place:
+    address = re.fullmatch(r"(\w+):(\w+):(\w+)\.(\d)", device.pci_address or "")
+    if not address:
         return None
-    domain, bus, slot, function = (int(part, 16) for part in place.groups())
+    domain, bus, slot, function = (int(part, 16) for part in address.groups())
     for folder in (root / "sys/class/kfd/kfd/topology/nodes").glob("*"):
         node, bank = _properties(folder), _properties(folder / "mem_banks/0")
         if (node.get("domain", 0), node.get("location_id")) == (domain, bus << 8 | slot << 3 | function):

@@ -14,7 +14,7 @@ from clprobe.worker.client import Route, Target
 from clprobe.worker.replies import NvmlCard, NvmlSensors
 from clprobe.worker.session import Session
 
-Told = TypeVar("Told", bound=NvmlSensors)
+Card = TypeVar("Card", bound=NvmlSensors)
 
 _ROUTE = Route(Target("NVML", is_experiment=True, is_observer=True))
 _IDLE = 0x01  # an idle card slows down by design
@@ -43,7 +43,7 @@ def connect(session: Session) -> DriverConnection:
     return DriverConnection(session, _ROUTE)
 
 
-def find(device: Device, cards: Sequence[Told]) -> Told | None:
+def find(device: Device, cards: Sequence[Card]) -> Card | None:
     for card in cards:
         if card["uuid"] == device.uuid or (device.pci_address and card["pci_address"] == device.pci_address):
             return card

@@ -34,7 +34,7 @@ def read(session: Session, devices: Sequence[Device], only_sensors: bool = False
     states = dict.fromkeys(devices, CardState())
     states |= _from_nvml(session, list(filter(nvml.serves, devices)), only_sensors)
     states |= _from_sysfs(session, devices, only_sensors)
-    return {device: _with_its_place(device, state) for device, state in states.items()}
+    return {device: _with_bus_state(device, state) for device, state in states.items()}
 
 
 def prepare_during(session: Session, listing: Callable[[], Inventory]) -> Inventory:
@@ -53,8 +53,8 @@ def unlisted_lost_cards(session: Session, listed: Sequence[Device]) -> int:
         return 0
     with suppress(Fault):
         cards = nvml.connect(session).nvml_sensors()
-        own = [nvml.find(device, cards) for device in listed]
-        return sum(card["is_lost"] and card not in own for card in cards)
+        listed_cards = [nvml.find(device, cards) for device in listed]
+        return sum(card["is_lost"] and card not in listed_cards for card in cards)
     return 0
 
 
@@ -115,7 +115,7 @@ def _warning_of_faults(session: Session, cards: str, source: str, fix: Fix) -> I
             session.report(Problem("card-state-unknown", "warning", message, fix))
 
 
-def _with_its_place(device: Device, state: CardState) -> CardState:
+def _with_bus_state(device: Device, state: CardState) -> CardState:
     root, address = system_root(), device.pci_address
     if is_integrated(device):  # what it tells of its memory and its link is of neither
         return replace(state, is_integrated=True, memory=None, free_memory=None, memory_limit_gb_s=None)

@@ -42,7 +42,7 @@ def command(step: Step, is_administrator: bool) -> str:
             return f"{sudo}usermod -aG {shlex.quote(group)} {member}"
         case fixes.RunWithDrivers(libraries, words):
             files = (
-                f'echo {shlex.quote(library)} > "$d/{place}.icd"' for place, library in enumerate(libraries)
+                f'echo {shlex.quote(library)} > "$d/{index}.icd"' for index, library in enumerate(libraries)
             )
             command = f'env -u OCL_ICD_FILENAMES OCL_ICD_VENDORS="$d/" {shlex.join(words)}'
             return " && ".join(["d=$(mktemp -d)", *files, command])

@@ -23,7 +23,7 @@ class Expression(ABC):
 
 
 @dataclass(frozen=True)
-class Place(Expression):
+class Lvalue(Expression):
     """An expression that can be assigned to."""
 
     @abstractmethod
@@ -57,7 +57,7 @@ class Input(Expression):
 
 
 @dataclass(frozen=True)
-class Variable(Place):
+class Variable(Lvalue):
     name: str
 
     def code(self) -> str:
@@ -71,8 +71,8 @@ class Variable(Place):
 
 
 @dataclass(frozen=True)
-class Member(Place):
-    struct: Place
+class Member(Lvalue):
+    struct: Lvalue
     index: int
 
     def code(self) -> str:
@@ -86,10 +86,10 @@ class Member(Place):
 
 
 @dataclass(frozen=True)
-class Element(Place):
+class Element(Lvalue):
     """Of a private array. The index wraps around."""
 
-    array: Place
+    array: Lvalue
     length: int
     index: Expression
 
@@ -106,8 +106,8 @@ class Element(Place):
 
 
 @dataclass(frozen=True)
-class Swizzle(Place):
-    vector: Place
+class Swizzle(Lvalue):
+    vector: Lvalue
     lanes: tuple[int, ...]  # all different
 
     def code(self) -> str:
@@ -124,11 +124,11 @@ class Swizzle(Place):
 
 
 @dataclass(frozen=True)
-class Piece(Place):
+class Piece(Lvalue):
     """Of a union, on a little-endian device. Without an index it is the whole word."""
 
     type: Integer
-    union: Place
+    union: Lvalue
     index: int | None = None
 
     def code(self) -> str:
@@ -147,7 +147,7 @@ class Piece(Place):
 
 
 @dataclass(frozen=True)
-class Cell(Place):
+class Cell(Lvalue):
     """Of the work-group's array in local or in global memory, which has a cell for each work-item."""
 
     array: str
@@ -273,7 +273,7 @@ class Less(Expression):
 
 
 @dataclass(frozen=True)
-class Choice(Expression):
+class Conditional(Expression):
     type: Integer | Vector
     condition: Expression
     if_true: Expression
@@ -292,5 +292,5 @@ ID = Variable(UINT, "id")
 GROUP = Variable(UINT, "group")
 
 
-def pieces_of(union: Place, kind: Union) -> list[Piece]:
+def pieces_of(union: Lvalue, kind: Union) -> list[Piece]:
     return [Piece(UINT, union), *(Piece(kind.piece, union, index) for index in range(kind.length))]

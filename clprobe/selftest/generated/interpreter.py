@@ -13,7 +13,7 @@ class Undefined(Exception):
     """The kernel has a race, or no answer for another reason."""
 
 
-class Group:
+class WorkGroup:
     """One work-group's shared memory, and who has used each cell since the last barrier."""
 
     def __init__(self, size: int, inputs: Sequence[int], cells: dict[tuple[str, int], int]) -> None:
@@ -44,6 +44,6 @@ class Item:
     """A work-item, or its call of a function."""
 
     id: int
-    group: Group
+    group: WorkGroup
     variables: dict[str, Value] = field(default_factory=dict)
     jump: Literal["", "break", "continue"] = ""  # that it is taking

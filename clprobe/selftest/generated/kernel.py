@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from clprobe.selftest.generated.expressions import GROUP, ID, Cell, Expression, Variable
-from clprobe.selftest.generated.interpreter import Group, Item, Undefined
+from clprobe.selftest.generated.interpreter import Item, Undefined, WorkGroup
 from clprobe.selftest.generated.statements import INDENT, Block, Function, indented, run_block
 from clprobe.selftest.generated.types import Struct, Union, declared, initial
 
@@ -39,7 +39,7 @@ class Kernel:
         words: list[int] = []
         for number in range(self.groups):
             cells = {(GLOBAL_ARRAY, id): number * self.size + id for id in range(self.size)}
-            group = Group(self.size, self.inputs, cells)
+            group = WorkGroup(self.size, self.inputs, cells)
             items = [Item(id, group, {ID.name: id, GROUP.name: number}) for id in range(self.size)]
             for start, variable in enumerate(self.variables):
                 for item in items:
@@ -59,9 +59,9 @@ class Kernel:
         lines += ["kernel void probe(global uint *in, global uint *out)", "{"]
         lines += (INDENT + line for line in self._declarations())
         lines += indented(self.body)
-        for place, output in enumerate(self.outputs):
+        for number, output in enumerate(self.outputs):
             index = (
-                f"get_global_id(0) * {len(self.outputs)} + {place}"
+                f"get_global_id(0) * {len(self.outputs)} + {number}"
                 if len(self.outputs) > 1
                 else "get_global_id(0)"
             )

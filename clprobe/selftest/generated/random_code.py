@@ -6,7 +6,7 @@ from random import Random
 
 from clprobe.selftest.generated import expressions as e
 from clprobe.selftest.generated import statements as s
-from clprobe.selftest.generated.expressions import Expression, Place, Variable
+from clprobe.selftest.generated.expressions import Expression, Lvalue, Variable
 from clprobe.selftest.generated.types import UINT, Array, Struct, Type, Union, Vector
 from clprobe.selftest.math.scalars import Integer
 
@@ -30,28 +30,28 @@ class Writer:
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
 
-    def places(self) -> list[Place]:
-        places = [part for variable in self.variables for part in self._parts(variable)]
-        return [*places, *(e.Cell(UINT, array) for array in self.writable)]
+    def lvalues(self) -> list[Lvalue]:
+        lvalues = [part for variable in self.variables for part in self._parts(variable)]
+        return [*lvalues, *(e.Cell(UINT, array) for array in self.writable)]
 
-    def _parts(self, place: Place) -> Iterator[Place]:
-        kind, random = place.type, self.random
+    def _parts(self, lvalue: Lvalue) -> Iterator[Lvalue]:
+        kind, random = lvalue.type, self.random
         if isinstance(kind, Array):
             index = random.choice([*self.constants, e.Constant(UINT, random.randrange(kind.length))])
-            yield e.Element(kind.element, place, kind.length, index)
+            yield e.Element(kind.element, lvalue, kind.length, index)
             return  # C cannot assign an array
-        yield place
+        yield lvalue
         if isinstance(kind, Vector):
             count = random.choice([length for length in (2, 3, 4) if length <= kind.length])
             yield e.Swizzle(
-                Vector(kind.element, count), place, tuple(random.sample(range(kind.length), count))
+                Vector(kind.element, count), lvalue, tuple(random.sample(range(kind.length), count))
             )
-            yield e.Swizzle(kind.element, place, (random.randrange(kind.length),))
+            yield e.Swizzle(kind.element, lvalue, (random.randrange(kind.length),))
         elif isinstance(kind, Union):
-            yield random.choice(e.pieces_of(place, kind))
+            yield random.choice(e.pieces_of(lvalue, kind))
         elif isinstance(kind, Struct):
             for number, member in enumerate(kind.members):
-                yield from self._parts(e.Member(member, place, number))
+                yield from self._parts(e.Member(member, lvalue, number))
 
     def expression(self, kind: Type, depth: int) -> Expression:
         random = self.random
@@ -62,22 +62,22 @@ class Writer:
                 kind, function, tuple(self.expression(p.type, depth - 1) for p in function.parameters)
             )
         if not isinstance(kind, Integer | Vector):
-            return random.choice([place for place in self.places() if place.type == kind])
+            return random.choice([lvalue for lvalue in self.lvalues() if lvalue.type == kind])
         if not depth or self.chance(0.15):
             return self._leaf(kind)
         left, right = self.expression(kind, depth - 1), self.expression(kind, random.randrange(depth))
         if self.chance(0.1):
-            return e.Choice(kind, self.condition(), left, right)
+            return e.Conditional(kind, self.condition(), left, right)
         operators = [row for row in e.OPERATORS if row.on_vectors or isinstance(kind, Integer)]
         return e.Operation(kind, random.choice(e.LOSSLESS if self.chance(0.5) else operators), left, right)
 
     def _leaf(self, kind: Integer | Vector) -> Expression:
-        random, places = self.random, self.places()
+        random, lvalues = self.random, self.lvalues()
         if isinstance(kind, Vector):
             alike = [
-                place
-                for place in places
-                if isinstance(place.type, Vector) and place.type.length == kind.length
+                lvalue
+                for lvalue in lvalues
+                if isinstance(lvalue.type, Vector) and lvalue.type.length == kind.length
             ]
             return converted(
                 random.choice(alike) if alike and self.chance(0.7) else self._leaf(kind.element), kind
@@ -87,13 +87,15 @@ class Writer:
             return converted(e.Cell(UINT, random.choice(self.readable), plus(e.ID, distance)), kind)
         if self.chance(0.15):
             return e.Constant(kind, kind.wrapped(random.getrandbits(random.choice((3, 8, kind.bits)))))
-        scalars: list[Expression] = [place for place in places if isinstance(place.type, Integer)]
+        scalars: list[Expression] = [lvalue for lvalue in lvalues if isinstance(lvalue.type, Integer)]
         return converted(
             random.choice(self.constants if self.constants and self.chance(0.35) else scalars), kind
         )
 
     def condition(self) -> Expression:
-        kind = self.random.choice([place.type for place in self.places() if isinstance(place.type, Integer)])
+        kind = self.random.choice(
+            [lvalue.type for lvalue in self.lvalues() if isinstance(lvalue.type, Integer)]
+        )
         return e.Less(UINT, self.expression(kind, 0), self.expression(kind, 1))
 
     def block(self, length: int, depth: int) -> s.Block:
@@ -118,13 +120,13 @@ class Writer:
             )
         if self.writable and self.chance(0.7):
             return self.update(e.Cell(UINT, random.choice(self.writable)))
-        return self.update(random.choice(self.places()))
+        return self.update(random.choice(self.lvalues()))
 
-    def update(self, place: Place) -> s.Assignment:
-        source = self.expression(place.type, self.random.randint(1, 2))
-        if isinstance(place.type, Integer | Vector) and self.chance(0.6):  # keeps what came before in play
-            source = e.Operation(place.type, self.random.choice(e.LOSSLESS), place, source)
-        return s.Assignment(place, source)
+    def update(self, lvalue: Lvalue) -> s.Assignment:
+        source = self.expression(lvalue.type, self.random.randint(1, 2))
+        if isinstance(lvalue.type, Integer | Vector) and self.chance(0.6):  # keeps what came before in play
+            source = e.Operation(lvalue.type, self.random.choice(e.LOSSLESS), lvalue, source)
+        return s.Assignment(lvalue, source)
 
     def inside_loop(self) -> "Writer":
         return replace(self, constants=[*self.constants, self.counters[0]], counters=self.counters[1:])

@@ -11,7 +11,7 @@ from random import Random
 
 from clprobe.selftest.generated import expressions as e
 from clprobe.selftest.generated import statements as s
-from clprobe.selftest.generated.expressions import Expression, Place, Variable
+from clprobe.selftest.generated.expressions import Expression, Lvalue, Variable
 from clprobe.selftest.generated.kernel import GLOBAL_ARRAY, LOCAL_ARRAY, Kernel
 from clprobe.selftest.generated.random_code import INPUTS, Writer, converted, plus
 from clprobe.selftest.generated.types import UCHAR, UINT, Array, Struct, Type, Union, Vector
@@ -22,12 +22,12 @@ _UNSIGNED = (UCHAR, INTEGERS["ushort"], UINT)
 
 
 def make(random: Random, has_barriers: bool) -> Kernel:
-    variables = [Variable(kind, f"v{place}") for place, kind in enumerate(_types(random, has_barriers))]
+    variables = [Variable(kind, f"v{number}") for number, kind in enumerate(_types(random, has_barriers))]
     counters = [Variable(UINT, name) for name in "ijk"]
     inputs = [e.Input(UINT, index) for index in random.sample(range(INPUTS - 1), 3)]
     writer = Writer(random, variables, [e.ID, e.ID, e.GROUP, *inputs], counters)
     writer = replace(
-        writer, functions=[_function(writer, f"f{place}") for place in range(random.randint(0, 2))]
+        writer, functions=[_function(writer, f"f{number}") for number in range(random.randint(0, 2))]
     )
     outputs = [_digest(variable) for variable in variables]
     body: s.Block = (s.Assignment(variables[0], plus(e.ID, inputs[0])),)
@@ -114,16 +114,16 @@ def _phase(writer: Writer, arrays: list[str], depth: int) -> Iterator[s.Statemen
 
 def _neighbours_value(writer: Writer) -> s.Block:
     """What most real kernels do with local memory."""
-    own = writer.variables[0]
+    variable = writer.variables[0]
     cell = e.Cell(UINT, LOCAL_ARRAY, plus(e.ID, e.Constant(UINT, writer.random.randint(1, 3))))
-    return (s.Assignment(own, plus(own, cell)),) if writer.chance(0.7) else ()
+    return (s.Assignment(variable, plus(variable, cell)),) if writer.chance(0.7) else ()
 
 
 def _ended(writer: Writer, block: s.Block) -> s.Block:
     """With its barrier, and sometimes with a bounds check somewhere before that."""
-    place = writer.random.randint(0, len(block))
+    position = writer.random.randint(0, len(block))
     check = (s.UntakenReturn(e.Less(UINT, _LARGE_INPUT, e.ID)),) if writer.chance(0.2) else ()
-    return (*block[:place], *check, *block[place:], s.Barrier())
+    return (*block[:position], *check, *block[position:], s.Barrier())
 
 
 def _digest(variable: Variable) -> Expression:
@@ -134,22 +134,22 @@ def _digest(variable: Variable) -> Expression:
     return first
 
 
-def _words(place: Place) -> Iterator[Expression]:
-    kind = place.type
+def _words(lvalue: Lvalue) -> Iterator[Expression]:
+    kind = lvalue.type
     if isinstance(kind, Integer):
-        yield converted(place, UINT)
+        yield converted(lvalue, UINT)
         if kind.bits > UINT.bits:
-            yield e.HighWord(UINT, place)
+            yield e.HighWord(UINT, lvalue)
     elif isinstance(kind, Union):
-        yield e.Piece(UINT, place)
+        yield e.Piece(UINT, lvalue)
     elif isinstance(kind, Struct):
         for index, member in enumerate(kind.members):
-            yield from _words(e.Member(member, place, index))
+            yield from _words(e.Member(member, lvalue, index))
     else:
         for index in range(kind.length):
             is_vector = isinstance(kind, Vector)
             yield from _words(
-                e.Swizzle(kind.element, place, (index,))
+                e.Swizzle(kind.element, lvalue, (index,))
                 if is_vector
-                else e.Element(kind.element, place, kind.length, e.Constant(UINT, index))
+                else e.Element(kind.element, lvalue, kind.length, e.Constant(UINT, index))
             )

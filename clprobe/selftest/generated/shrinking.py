@@ -42,11 +42,11 @@ class Shrinker:
         """After a success it goes on from the same place, as what came before would mostly fail again."""
         passed = 0
         while self._has_time():
-            for place, candidate in enumerate(change(self.kernel)):
+            for index, candidate in enumerate(change(self.kernel)):
                 if not self._has_time():
                     return
-                if place >= passed and self._accepts(candidate):
-                    passed = place
+                if index >= passed and self._accepts(candidate):
+                    passed = index
                     break
             else:
                 return
@@ -138,10 +138,10 @@ def _shorter(block: s.Block) -> Iterator[s.Block]:
         for end in range(len(block), 0, -length):
             yield block[: max(end - length, 0)] + block[end:]
         length = (length + 1) // 2 if length > 1 else 0
-    for place, statement in enumerate(block):
+    for index, statement in enumerate(block):
         for name, inner in parts_of(statement):
             if isinstance(inner, tuple) and inner:
-                before, after = block[:place], block[place + 1 :]
+                before, after = block[:index], block[index + 1 :]
                 yield before + inner + after
                 yield from ((*before, _with(statement, name, shorter), *after) for shorter in _shorter(inner))
 
@@ -154,21 +154,21 @@ def _simpler_expressions(kernel: Kernel) -> Iterator[Kernel]:
 def _simpler(node: Any, is_target: bool = False) -> Iterator[Any]:
     """The node with one expression in it replaced by a part of that, by `id` or by a number."""
     if type(node) is tuple:
-        for place, part in enumerate(node):
-            yield from ((*node[:place], simpler, *node[place + 1 :]) for simpler in _simpler(part))
+        for index, part in enumerate(node):
+            yield from ((*node[:index], simpler, *node[index + 1 :]) for simpler in _simpler(part))
         return
     if not isinstance(node, e.Expression | s.Statement) or isinstance(node, e.Variable):
         return
     if isinstance(node, e.Expression) and not is_target:
         if isinstance(node.type, Integer):
             yield converted(e.ID, node.type)
-            if isinstance(node, e.Place | s.Call):  # where `id` would hide the fault, its type can still go
+            if isinstance(node, e.Lvalue | s.Call):  # where `id` would hide the fault, its type can still go
                 yield e.Constant(node.type, 7)
         parts = node.arguments if isinstance(node, s.Call) else [part for _, part in parts_of(node)]
         yield from (part for part in parts if isinstance(part, e.Expression) and part.type == node.type)
     for name, part in parts_of(node):
-        must_stay_a_place = name in ("place", "cell") or (isinstance(node, e.Place) and name != "index")
-        yield from (_with(node, name, simpler) for simpler in _simpler(part, must_stay_a_place))
+        must_stay_an_lvalue = name in ("target", "cell") or (isinstance(node, e.Lvalue) and name != "index")
+        yield from (_with(node, name, simpler) for simpler in _simpler(part, must_stay_an_lvalue))
 
 
 def _with(node: Any, name: str, part: object) -> Any:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from clprobe.selftest.generated.expressions import Cell, Expression, Place, Variable
+from clprobe.selftest.generated.expressions import Cell, Expression, Lvalue, Variable
 from clprobe.selftest.generated.interpreter import Item, Undefined
 from clprobe.selftest.generated.types import UINT, Value, copied, declared
 
@@ -45,15 +45,15 @@ def indented(block: Block) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Assignment(Statement):
-    place: Place
+    target: Lvalue
     source: Expression
 
     def lines(self) -> Iterator[str]:
-        yield f"{self.place.code()} = {self.source.code()};"
+        yield f"{self.target.code()} = {self.source.code()};"
 
     def run(self, items: Sequence[Item]) -> None:
         for item in items:
-            self.place.store(item, self.source.value(item))
+            self.target.store(item, self.source.value(item))
 
 
 @dataclass(frozen=True)

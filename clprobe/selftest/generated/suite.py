@@ -183,10 +183,10 @@ def _try(
         return _Failure(verdicts.in_words(fault), fault)
     if isinstance(output, int):
         raise _TooLarge
-    for place, (wanted, found) in enumerate(zip(answer, types.UINT.unpack(output), strict=True)):
-        if wanted != found:
+    for index, (wanted, actual) in enumerate(zip(answer, types.UINT.unpack(output), strict=True)):
+        if wanted != actual:
             return _Failure(
-                f"out[{place}] is {found}, and not {wanted}", wrong_output=place % len(kernel.outputs)
+                f"out[{index}] is {actual}, and not {wanted}", wrong_output=index % len(kernel.outputs)
             )
     return None
 

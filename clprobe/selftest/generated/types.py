@@ -32,7 +32,7 @@ class Struct:
     members: tuple["Type", ...]  # called m0, m1 and so on
 
     def definition(self) -> str:
-        members = " ".join(f"{declared(kind, f'm{place}')};" for place, kind in enumerate(self.members))
+        members = " ".join(f"{declared(kind, f'm{index}')};" for index, kind in enumerate(self.members))
         return f"typedef struct {{ {members} }} {self.name};"
 
 
@@ -68,7 +68,7 @@ def initial(kind: Type, start: int) -> tuple[str, Value]:
     if isinstance(kind, Union):
         return f"{{{start}}}", start
     parts = kind.members if isinstance(kind, Struct) else (kind.element,) * kind.length
-    texts, values = zip(*(initial(part, start + place) for place, part in enumerate(parts)), strict=True)
+    texts, values = zip(*(initial(part, start + index) for index, part in enumerate(parts)), strict=True)
     listed = ", ".join(texts)
     return f"({kind.name})({listed})" if isinstance(kind, Vector) else f"{{{listed}}}", list(values)
 

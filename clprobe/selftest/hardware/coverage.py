@@ -72,13 +72,13 @@ def aim_now(connection: Connection, settings: Settings) -> Aim:
 
 def aim(connection: Connection, card: CardState, asked: Amount | None) -> Aim:
     device, shares_host = connection.device, room.uses_host_memory(connection)
-    told, free = None if shares_host else room.free_memory(connection, card), _free(connection, card)
+    reported, free = None if shares_host else room.free_memory(connection, card), _free(connection, card)
     buffer_size = min(_HOST_BUFFER if shares_host else _BUFFER, room.largest_buffer(connection, share=1))
     if asked and asked.size:
         return Aim(asked.size, asked.size, buffer_size)
     if asked and asked.percent:
         size = max(math.ceil(free * asked.percent / 100), 1)
-        return Aim(size, size - min(_LARGEST_SHORTFALL, int(size * _SHORTFALL_SHARE)), buffer_size, told)
+        return Aim(size, size - min(_LARGEST_SHORTFALL, int(size * _SHORTFALL_SHARE)), buffer_size, reported)
     if device.is_simulator:
         size = _ON_A_SIMULATOR
     elif shares_host:
@@ -86,9 +86,9 @@ def aim(connection: Connection, card: CardState, asked: Amount | None) -> Aim:
     elif card.drives_display or connection.value("CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV"):
         size = int(free * _DISPLAY_SHARE)
     else:
-        size = int(free * (_UNKNOWN_USE_SHARE if told is None else _DEDICATED_SHARE))
+        size = int(free * (_UNKNOWN_USE_SHARE if reported is None else _DEDICATED_SHARE))
     # Where nothing tells what other programs hold, whatever could be had is tested, with a warning.
-    return Aim(max(size, 1), 1 if told is None and not shares_host else size // 2, buffer_size, told)
+    return Aim(max(size, 1), 1 if reported is None and not shares_host else size // 2, buffer_size, reported)
 
 
 def _total(device: Device) -> int:
@@ -99,8 +99,8 @@ def _free(connection: Connection, card: CardState) -> int:
     total = _total(connection.device)
     if room.uses_host_memory(connection):
         return min(total, int(room.free_host_memory() * _HOST_RESERVE))
-    told = room.free_memory(connection, card)
-    return total if told is None else min(told, total)
+    reported = room.free_memory(connection, card)
+    return total if reported is None else min(reported, total)
 
 
 def is_crowded_out(device: Device, test: Test) -> bool:

@@ -58,18 +58,22 @@ def judged(
 ) -> Iterator[Test]:
     figures, failure = aimed.figures(burnt["covered"]), _failure(burnt)
     shortfall = coverage.shortfall(device, aimed, burnt["covered"])
-    for load, own in rates.items():
+    for load, load_rates in rates.items():
         if failure and load == burnt["load"]:
-            yield replace(failure, figures=figures, rates=own)
+            yield replace(failure, figures=figures, rates=load_rates)
         elif failure:
-            yield Test("stress", load, "undecided", "it was stopped by another load's failure", rates=own)
+            yield Test(
+                "stress", load, "undecided", "it was stopped by another load's failure", rates=load_rates
+            )
         elif shortfall:
-            yield Test("stress", load, "undecided", shortfall, figures, own)
+            yield Test("stress", load, "undecided", shortfall, figures, load_rates)
         else:
-            measure, median = MEASURES[LOADS[load]], statistics.median(own)
+            measure, median = MEASURES[LOADS[load]], statistics.median(load_rates)
             message = f"{median:,.{0 if median > 100 else 3}f} {measure.unit}"
             lasted = {"seconds": burnt["elapsed_s"], "rest_s": burnt["rest_s"]}
-            yield Test("stress", load, "passed", message, {measure.key: median, **figures, **lasted}, own)
+            yield Test(
+                "stress", load, "passed", message, {measure.key: median, **figures, **lasted}, load_rates
+            )
 
 
 def _failure(burnt: Burn) -> Test | None:

@@ -40,7 +40,7 @@ _FILTER_SLACK = 0.02  # hardware has weights of 8 bits, and the specification gi
 class _Shape(NamedTuple):
     kind: int
     size: tuple[int, int, int]
-    place: str  # of pixel i
+    coordinates: str  # of pixel i
 
 
 _SHAPES = {
@@ -73,14 +73,14 @@ def tests() -> Iterator[ImageTest]:
 
 def _sampling(mode: str, filter: str, dimensions: int, is_normalized: bool) -> ImageTest:
     name = f"sampler {mode} {filter} {dimensions}d{' normalized' if is_normalized else ''}"
-    kind, place = (IMAGE_2D, ".xy") if dimensions == 2 else (IMAGE_3D, "")
-    read = f"read_imagef(image, sampler, as_float4(vload4(i, in)){place})"
+    kind, swizzle = (IMAGE_2D, ".xy") if dimensions == 2 else (IMAGE_3D, "")
+    read = f"read_imagef(image, sampler, as_float4(vload4(i, in)){swizzle})"
 
     def points() -> list[list[float]]:
         """In pixels, and far from every border between two, where rounding is free."""
         random = Random(name)
         inside, around = (1, _SIDE - 2), (-_SIDE - 1, 2 * _SIDE)
-        reaches = [inside if mode == "none" or place % 4 == 0 else around for place in range(_POINTS)]
+        reaches = [inside if mode == "none" or index % 4 == 0 else around for index in range(_POINTS)]
         return [
             [random.randint(*reach) + random.choice((0.25, 0.75)) for _ in range(dimensions)]
             for reach in reaches
@@ -98,13 +98,13 @@ def _sampling(mode: str, filter: str, dimensions: int, is_normalized: bool) -> I
 
     def judge(output: bytes) -> Wrong | None:
         colours = [_BYTES.colour(codes) for codes in _BYTES.samples(_SIDE**dimensions)]
-        for point, found in zip(points(), struct.iter_unpack("=4f", output), strict=True):
+        for point, actual in zip(points(), struct.iter_unpack("=4f", output), strict=True):
             wanted = sampled(colours, point, mode, filter)
             if not all(
-                abs(value - other) <= _FILTER_SLACK for value, other in zip(wanted, found, strict=True)
+                abs(value - other) <= _FILTER_SLACK for value, other in zip(wanted, actual, strict=True)
             ):
                 where = f"at {listed(point)}, in pixels of {_SIDE} a side"
-                return Wrong(f"{where}, it read {listed(found)} and not {listed(wanted)}")
+                return Wrong(f"{where}, it read {listed(actual)} and not {listed(wanted)}")
         return None
 
     body = f"int i = get_global_id(0); vstore4(as_uint4({read}), i, out);"
@@ -155,18 +155,21 @@ def _counting(start: int, pixels: int) -> bytes:
 
 
 def _same_pixels(wanted: bytes, output: bytes) -> Wrong | None:
-    for place, (right, found) in enumerate(zip(_WORDS.unpack(wanted), _WORDS.unpack(output), strict=True)):
-        if right != found:
-            return Wrong(f"pixel {place} is {listed(found)}, and not {listed(right)}")
+    for index, (right, actual) in enumerate(zip(_WORDS.unpack(wanted), _WORDS.unpack(output), strict=True)):
+        if right != actual:
+            return Wrong(f"pixel {index} is {listed(actual)}, and not {listed(right)}")
     return None
 
 
 def _of_shape(name: str, is_output: bool) -> ImageTest:
     shape, wanted = _SHAPES[name], _counting(1, _SHAPE_PIXELS)
     sampler = "nearest, " if name == "3d" else ""  # reading without one came with the other kinds
-    access, body = "read_only", f"{NEAREST} vstore4(read_imageui(image, {sampler}{shape.place}), i, out);"
+    access, body = (
+        "read_only",
+        f"{NEAREST} vstore4(read_imageui(image, {sampler}{shape.coordinates}), i, out);",
+    )
     if is_output:
-        access, body = "write_only", f"write_imageui(image, {shape.place}, vload4(i, in));"
+        access, body = "write_only", f"write_imageui(image, {shape.coordinates}, vload4(i, in));"
     extension = "cl_khr_3d_image_writes" if name == "3d" and is_output else ""
     pragma = f"#pragma OPENCL EXTENSION {extension} : enable\n" if extension else ""
     pixels = bytes(len(wanted)) if is_output else wanted
@@ -186,7 +189,7 @@ def _of_shape(name: str, is_output: bool) -> ImageTest:
 
 
 def _choosing(name: str) -> ImageTest:
-    numbers = [place * place // 3 % 3 for place in range(_SHAPE_PIXELS)]
+    numbers = [index * index // 3 % 3 for index in range(_SHAPE_PIXELS)]
     size = _SHAPE_PIXELS, 1, 1
     images = [image_of(_WORDS, size, _counting(1000 * number, _SHAPE_PIXELS)) for number in range(3)]
     wanted = b"".join(_counting(1000 * number + 4 * index, 1) for index, number in enumerate(numbers))

@@ -81,14 +81,14 @@ class Format:
             least = 0 if self.order == "CL_DEPTH" else -1024
             return [[random.randint(least, 1024) / 1024 for _ in channels] for _ in range(count)]
         limits = [self.limits(channel) for channel in channels]
-        pixels = [[random.randint(*own) for own in limits] for _ in range(count - 2)]
+        pixels = [[random.randint(*bounds) for bounds in limits] for _ in range(count - 2)]
         return [*pixels, *zip(*limits, strict=True)]
 
     def pack(self, codes: Codes) -> bytes:
         if self.data_type not in _PACKED_TYPES:
             return struct.pack(f"={len(codes)}{_PLAIN_TYPES[self.data_type]}", *codes)
         letter, widths = _PACKED_TYPES[self.data_type]
-        word = sum(int(code) << sum(widths[place + 1 :]) for place, code in enumerate(codes))
+        word = sum(int(code) << sum(widths[index + 1 :]) for index, code in enumerate(codes))
         return struct.pack(f"={letter}", word)
 
     def unpack(self, pixels: bytes) -> list[Codes]:
@@ -96,16 +96,16 @@ class Format:
             return list(struct.iter_unpack(f"={len(self.channels)}{_PLAIN_TYPES[self.data_type]}", pixels))
         letter, widths = _PACKED_TYPES[self.data_type]
         return [
-            [(word >> sum(widths[place + 1 :])) % 2**width for place, width in enumerate(widths)]
+            [(word >> sum(widths[index + 1 :])) % 2**width for index, width in enumerate(widths)]
             for (word,) in struct.iter_unpack(f"={letter}", pixels)
         ]
 
     def colour(self, codes: Codes) -> list[float]:
         """What a kernel reads: red, green, blue and alpha. A missing colour is 0, and a missing alpha 1."""
         colour: dict[str, float] = {"r": 0, "g": 0, "b": 0, "a": 1}
-        for place, (channel, value) in enumerate(zip(self.channels, codes, strict=True)):
+        for index, (channel, value) in enumerate(zip(self.channels, codes, strict=True)):
             if self.is_normalized:
-                value /= self.limits(place)[1]
+                value /= self.limits(index)[1]
             if self.is_srgb and channel != "a":
                 value = value / 12.92 if value <= 0.04045 else ((value + 0.055) / 1.055) ** 2.4
             colour.update(dict.fromkeys({"i": "rgba", "l": "rgb"}.get(channel, channel), value))
@@ -127,4 +127,4 @@ def every_format() -> list[Format]:
         **dict.fromkeys(("CL_sRGBA", "CL_sBGRA"), ("CL_UNORM_INT8",)),
         "CL_DEPTH": ("CL_UNORM_INT16", "CL_FLOAT"),
     }
-    return [Format(order, data_type) for order, own in types.items() for data_type in own]
+    return [Format(order, data_type) for order, data_types in types.items() for data_type in data_types]

@@ -20,7 +20,7 @@ from clprobe.worker.replies import ImageRun
 _WIDTH = 8
 _PIXELS = 2 * _WIDTH
 _TYPES = {"f": ("float", "f"), "i": ("int", "i"), "ui": ("uint", "I")}  # C's name and struct's code
-_PLACE = f"(int2)(i % {_WIDTH}, i / {_WIDTH})"
+_COORDINATES = f"(int2)(i % {_WIDTH}, i / {_WIDTH})"
 _DEPTH_IMAGES = "cl_khr_depth_images"
 
 
@@ -30,7 +30,9 @@ def tests() -> Iterator[ImageTest]:
         yield ImageTest(
             name=f"read_image {format.name}",
             family=f"read_image{format.suffix}",
-            source=_reading(format, "int i = get_global_id(0);", _PLACE, "vstore4(as_uint4(pixel), i, out);"),
+            source=_reading(
+                format, "int i = get_global_id(0);", _COORDINATES, "vstore4(as_uint4(pixel), i, out);"
+            ),
             run=partial(_run, format, is_output=False),
             judge=partial(_judge_read, format),
             format=format,
@@ -54,8 +56,8 @@ def _head(format: Format, access: str) -> str:
     return f"{HEAD}, {access} image2d_t image)"
 
 
-def _reading(format: Format, first: str, place: str, last: str) -> str:
-    read = f"read_image{format.suffix}(image, nearest, {place})"
+def _reading(format: Format, first: str, coordinates: str, last: str) -> str:
+    read = f"read_image{format.suffix}(image, nearest, {coordinates})"
     if format.order == "CL_DEPTH":
         read = f"(float4)({read}, 0, 0, 1)"
     lines = [NEAREST, first, f"{_TYPES[format.suffix][0]}4 pixel = {read};", last]
@@ -64,7 +66,7 @@ def _reading(format: Format, first: str, place: str, last: str) -> str:
 
 def _writing(format: Format) -> str:
     value = f"as_{_TYPES[format.suffix][0]}4(vload4(i, in)){'.x' if format.order == 'CL_DEPTH' else ''}"
-    write = f"write_image{format.suffix}(image, {_PLACE}, {value});"
+    write = f"write_image{format.suffix}(image, {_COORDINATES}, {value});"
     return f"{_head(format, 'write_only')} {{ int i = get_global_id(0); {write} }}"
 
 
@@ -87,25 +89,25 @@ def _run(format: Format, is_output: bool) -> ImageRun:
 
 def _judge_read(format: Format, output: bytes) -> Wrong | None:
     colours = struct.iter_unpack(f"=4{_TYPES[format.suffix][1]}", output)
-    for codes, found in zip(format.samples(_PIXELS), colours, strict=True):
+    for codes, actual in zip(format.samples(_PIXELS), colours, strict=True):
         # Far more than the specification allows, and far less than a program would notice.
         slack = (1 if format.is_srgb else 0.25) if format.is_normalized else 0
         low, high = (format.colour([code + step for code in codes]) for step in (-slack, slack))
-        if not all(least <= value <= most for least, value, most in zip(low, found, high, strict=True)):
+        if not all(least <= value <= most for least, value, most in zip(low, actual, high, strict=True)):
             wanted = format.colour(codes)
-            message = f"the pixel {listed(codes)} was read as {listed(found)}, and not as {listed(wanted)}"
+            message = f"the pixel {listed(codes)} was read as {listed(actual)}, and not as {listed(wanted)}"
             return Wrong(message, _reproducer(format, codes, low, high))
     return None
 
 
 def _judge_written(format: Format, pixels: bytes) -> Wrong | None:
     slack = 1 if format.is_normalized else 0  # the embedded profile may round towards zero
-    for colour, wanted, found in zip(
+    for colour, wanted, actual in zip(
         _written(format), format.samples(_PIXELS), format.unpack(pixels), strict=True
     ):
-        if not all(abs(code - other) <= slack for code, other in zip(wanted, found, strict=True)):
+        if not all(abs(code - other) <= slack for code, other in zip(wanted, actual, strict=True)):
             return Wrong(
-                f"the colour {listed(colour)} was stored as {listed(found)}, and not as {listed(wanted)}"
+                f"the colour {listed(colour)} was stored as {listed(actual)}, and not as {listed(wanted)}"
             )
     return None
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from clprobe.selftest.math import arguments, batches
 from clprobe.selftest.math.builtins import BUILTINS, ROUNDED, Builtin
-from clprobe.selftest.math.calls import Call, Case, Miss, Traits
+from clprobe.selftest.math.calls import CallTest, Case, Miss, Traits
 from clprobe.selftest.math.scalars import DOUBLE, FLOAT, HALF, INT, Real, Scalar
 from clprobe.selftest.records import Impact
 
@@ -24,7 +24,7 @@ _MPMATH_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bounded(Call):
+class Bounded(CallTest):
     builtin: Builtin
     real: Real
 
@@ -37,12 +37,14 @@ class Bounded(Call):
     def judge(self, cases: Sequence[Case], results: Sequence[Any], traits: Traits) -> Miss | None:
         traits = traits.for_halves if self.real is HALF else traits
         excesses = [self._excess(case, result, traits) for case, result in zip(cases, results, strict=True)]
-        wrong = [place for place, excess in enumerate(excesses) if excess]
+        wrong = [index for index, excess in enumerate(excesses) if excess]
         if not wrong:
             return None
 
-        def importance(place: int) -> tuple[bool, float]:
-            return self._impact(cases[place], excesses[place]) == "ordinary", -_strangeness(cases[place])
+        def importance(index: int) -> tuple[bool, float]:
+            return self._impact(cases[index], excesses[index]) == "ordinary", -_distance_from_one(
+                cases[index]
+            )
 
         worst = max(wrong, key=importance)
         case, result = cases[worst], results[worst]
@@ -50,7 +52,7 @@ class Bounded(Call):
         is_a_zeros_sign = not self.builtin.gives_int and result == 0 == self._reference(case)
         if is_a_zeros_sign:
             allowed += "; the conformance suite accepts a zero of either sign"
-        is_an_edge = is_a_zeros_sign or math.isinf(_strangeness(case))
+        is_an_edge = is_a_zeros_sign or math.isinf(_distance_from_one(case))
         rule = "OpenCL C: Edge Case Behavior" if is_an_edge else "OpenCL C: Relative Error as ULPs"
         if self.builtin.gives_int or not self.builtin.ulp:
             rule = "OpenCL C: Built-in Functions"
@@ -183,7 +185,7 @@ class Bounded(Call):
         )
 
 
-def _strangeness(case: Case) -> float:
+def _distance_from_one(case: Case) -> float:
     """How far the arguments are from 1, in powers of two."""
     return sum(abs(math.log2(abs(value))) if value and math.isfinite(value) else math.inf for value in case)
 
@@ -216,7 +218,7 @@ def _flushed(case: Case, real: Real) -> Iterator[Case]:
 
 
 @cache
-def calls() -> list[Call]:
+def calls() -> list[CallTest]:
     return [
         _call(builtin, real, width)
         for real, builtin, width in product((FLOAT, DOUBLE, HALF), BUILTINS, WIDTHS)

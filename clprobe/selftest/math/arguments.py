@@ -26,8 +26,8 @@ def for_scalars(
     specials = (_INTEGERS if name == "k" else _specials(real, len(names)) for name in names)
     cases = [] if builtin.only_in_span else list(product(*specials))
     count = _ON_A_SIMULATOR if is_simulator else _RANDOM_CASES[real.name]
-    for place in range(count // len(names) // (1 if builtin.ulp > ROUNDED else 4)):
-        draw = _anywhere if place % 3 == 0 and not builtin.only_in_span else _in_span
+    for index in range(count // len(names) // (1 if builtin.ulp > ROUNDED else 4)):
+        draw = _anywhere if index % 3 == 0 and not builtin.only_in_span else _in_span
         cases.append(
             tuple(random.randint(-40, 40) if name == "k" else draw(builtin, real, random) for name in names)
         )

@@ -10,17 +10,17 @@ from itertools import chain, cycle, islice
 from clprobe.devices.connection import Connection
 from clprobe.selftest import verdicts
 from clprobe.selftest.math import calls
-from clprobe.selftest.math.calls import Call, Case, Traits
+from clprobe.selftest.math.calls import CallTest, Case, Traits
 from clprobe.selftest.records import Test, undecided
 from clprobe.selftest.suite import Job, Situation, Suite
 from clprobe.worker.faults import Fault
 
-_PATIENCE_S = 10  # below this, starting the new children alone could take a third as long
+_LONG_WAIT_S = 10  # below this, starting the new children alone could take a third as long
 
-_Prepared = tuple[Call, Sequence[Case]]
+_Prepared = tuple[CallTest, Sequence[Case]]
 
 
-def suite_of(name: str, all_calls: Callable[[], Sequence[Call]], per_program: int) -> Suite:
+def suite_of(name: str, all_calls: Callable[[], Sequence[CallTest]], per_program: int) -> Suite:
     def plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:
         traits, wanted = Traits.of(situation.connection), set(names)
         chosen = [call for call in all_calls() if call.name in wanted]
@@ -32,7 +32,7 @@ def suite_of(name: str, all_calls: Callable[[], Sequence[Call]], per_program: in
     return Suite(name=name, tests=lambda settings: [call.name for call in all_calls()], plan=plan)
 
 
-def _split(chosen: Sequence[Call], traits: Traits, size: int) -> Iterator[list[Call]]:
+def _split(chosen: Sequence[CallTest], traits: Traits, size: int) -> Iterator[list[CallTest]]:
     """Programs of about `size` calls that share their options.
 
     The widths of one built-in stay together, as they share code. Built-ins are dealt out like cards, since
@@ -40,15 +40,15 @@ def _split(chosen: Sequence[Call], traits: Traits, size: int) -> Iterator[list[C
     """
     for options in dict.fromkeys(call.options(traits) for call in chosen):
         alike = [call for call in chosen if call.options(traits) == options]
-        widths: dict[object, list[Call]] = {}
+        widths: dict[object, list[CallTest]] = {}
         for call in alike:
             widths.setdefault((call.family, *call.arguments.values()), []).append(call)
-        hands, programs = list(widths.values()), min(math.ceil(len(alike) / size), len(widths))
-        yield from (list(chain.from_iterable(hands[first::programs])) for first in range(programs))
+        groups, programs = list(widths.values()), min(math.ceil(len(alike) / size), len(widths))
+        yield from (list(chain.from_iterable(groups[first::programs])) for first in range(programs))
 
 
 def _start(
-    connection: Connection, suite: str, chosen: Sequence[Call], traits: Traits, seed: int
+    connection: Connection, suite: str, chosen: Sequence[CallTest], traits: Traits, seed: int
 ) -> list[Test]:
     prepared = [(call, _pad_to_multiple(call.cases(traits, seed), call.width)) for call in chosen]
     return _run(connection, suite, prepared, traits)
@@ -71,7 +71,7 @@ def _run(connection: Connection, suite: str, prepared: Sequence[_Prepared], trai
         ).value
     except Fault as fault:
         waited = time.monotonic() - began
-        if not verdicts.is_the_tests_own(connection, fault):
+        if not verdicts.is_caused_by_the_test(connection, fault):
             return [undecided(suite, call.name, fault) for call, _ in prepared]
         if is_alone:
             return [_faulted(suite, first, cases, options, fault)]
@@ -83,7 +83,7 @@ def _run(connection: Connection, suite: str, prepared: Sequence[_Prepared], trai
     ]
 
 
-def _faulted(suite: str, call: Call, cases: Sequence[Case], options: str, fault: Fault) -> Test:
+def _faulted(suite: str, call: CallTest, cases: Sequence[Case], options: str, fault: Fault) -> Test:
     needed = cases if fault.phase == "run" else cases[: call.width]
     return Test(
         suite,
@@ -112,7 +112,7 @@ def _narrowed_down(
     tests = [*_run(connection, suite, prepared[suspects], traits), *_run(connection, suite, others, traits)]
     if any(test.fault and test.fault.is_like(fault) for test in tests):
         return tests
-    if fault.kind == "hung" and waited > _PATIENCE_S and time.monotonic() - began > waited / 3:
+    if fault.kind == "hung" and waited > _LONG_WAIT_S and time.monotonic() - began > waited / 3:
         return tests  # its parts are slow too: the program was too large for this compiler
     fault = replace(fault, was_absorbed=True)
     if fault.phase != "run":
@@ -122,7 +122,7 @@ def _narrowed_down(
     return [undecided(suite, test.name, fault) if test.ok else test for test in tests]
 
 
-def _judged(suite: str, call: Call, cases: Sequence[Case], output: bytes, traits: Traits) -> Test:
+def _judged(suite: str, call: CallTest, cases: Sequence[Case], output: bytes, traits: Traits) -> Test:
     results = call.result.unpack(output)
     miss = call.judge(cases, results, traits)
     if not miss:

@@ -66,7 +66,7 @@ class Traits:
 class Miss(NamedTuple):
     """The most ordinary of the wrong results."""
 
-    place: int
+    case_index: int
     wrong: int  # how many there are
     allowed: str  # in words
     condition: str  # in C, of the result `r`
@@ -75,7 +75,7 @@ class Miss(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Call(ABC):
+class CallTest(ABC):
     name: str
     family: str  # its calls at other types and widths often fail for the same reason
     expression: str
@@ -129,17 +129,23 @@ class Call(ABC):
         return [*lines, *filter(None, [self.locals]), f"{self.type_name(self.result)} r = {self.expression};"]
 
     def describe(self, cases: Sequence[Case], results: Sequence[Any], miss: Miss) -> str:
-        lane = miss.place % self.width
+        lane = miss.case_index % self.width
         # The other lanes may be the cause, but a long vector would bury the one that is wrong.
         is_whole = 1 < self.width <= 4 and len(self.arguments) == 1
-        shown = cases[miss.place - lane : miss.place - lane + self.width] if is_whole else [cases[miss.place]]
+        shown = (
+            cases[miss.case_index - lane : miss.case_index - lane + self.width]
+            if is_whole
+            else [cases[miss.case_index]]
+        )
         values = []
         for (name, scalar), column in zip(self.arguments.items(), zip(*shown, strict=True), strict=True):
             listed = ", ".join(map(scalar.shown, column))
             values.append(f"{name} = ({listed})" if is_whole else f"{name} = {listed}")
-        found = self.result.shown(results[miss.place]) + (f" in lane {lane}" if self.width > 1 else "")
+        actual = self.result.shown(results[miss.case_index]) + (f" in lane {lane}" if self.width > 1 else "")
         share = f"{miss.wrong:,} of {len(cases):,} values wrong"
-        return f"{self.expression} with {', '.join(values)} gave {found}; allowed is {miss.allowed} ({share})"
+        return (
+            f"{self.expression} with {', '.join(values)} gave {actual}; allowed is {miss.allowed} ({share})"
+        )
 
 
 @dataclass(frozen=True)
@@ -151,9 +157,9 @@ class Batch:
     outputs: list[slice]  # of the output buffer, for each call
 
 
-def batch(calls: Sequence[tuple[Call, Sequence[Case]]]) -> Batch:
+def batch(calls: Sequence[tuple[CallTest, Sequence[Case]]]) -> Batch:
     inputs, outputs, blocks, end = bytearray(), [], [], 0
-    for place, (call, cases) in enumerate(calls):
+    for number, (call, cases) in enumerate(calls):
         offsets = []
         for scalar, column in zip(call.arguments.values(), zip(*cases, strict=True), strict=True):
             offsets.append(len(inputs))
@@ -163,7 +169,7 @@ def batch(calls: Sequence[tuple[Call, Sequence[Case]]]) -> Batch:
         store = f"((global {call.type_name(call.result)} *)(out + {end // 4}))[i] = r;"
         if call.width == 3:
             store = f"vstore3(r, i, (global {call.result.name} *)(out + {end // 4}));"
-        is_due = f"call == {place} && i < {len(cases) // call.width}"
+        is_due = f"call == {number} && i < {len(cases) // call.width}"
         blocks.append(f"if ({is_due}) {{ {' '.join(call.declarations(offsets, 'i'))} {store} }}\n")
         end += size + -size % _ALIGNMENT
     most = max(len(cases) // call.width for call, cases in calls)
@@ -181,16 +187,16 @@ def batch(calls: Sequence[tuple[Call, Sequence[Case]]]) -> Batch:
     return Batch(f"{head}{''.join(blocks)}}}\n", run, outputs)
 
 
-def reproducer(call: Call, cases: Sequence[Case], miss: Miss, options: str) -> str:
+def reproducer(call: CallTest, cases: Sequence[Case], miss: Miss, options: str) -> str:
     """A probe that says yes where the call gives what is allowed."""
-    first = miss.place - miss.place % call.width
+    first = miss.case_index - miss.case_index % call.width
     inputs, offsets = _probe_input(call, cases[first : first + call.width])
-    lane = f"r.s{miss.place % call.width:x}" if call.width > 1 else "r"
+    lane = f"r.s{miss.case_index % call.width:x}" if call.width > 1 else "r"
     lines = [*call.declarations(offsets, "0"), f"out[0] = {miss.condition.format(r=lane)};"]
     return _probe_file(call, "gives what the specification allows", inputs, lines, options)
 
 
-def reproducer_of_a_fault(call: Call, cases: Sequence[Case], options: str) -> str:
+def reproducer_of_a_fault(call: CallTest, cases: Sequence[Case], options: str) -> str:
     """A probe that says yes where the call can be built and run on all these cases."""
     inputs, offsets = _probe_input(call, cases)
     body = [*call.declarations(offsets, "i"), f"volatile {call.type_name(call.result)} kept = r;"]
@@ -199,7 +205,7 @@ def reproducer_of_a_fault(call: Call, cases: Sequence[Case], options: str) -> st
     return _probe_file(call, "can be built and run", inputs, lines, options)
 
 
-def _probe_input(call: Call, cases: Sequence[Case]) -> tuple[bytes, range]:
+def _probe_input(call: CallTest, cases: Sequence[Case]) -> tuple[bytes, range]:
     """With the offset at which each argument starts."""
     columns = zip(call.arguments.values(), zip(*cases, strict=True), strict=True)
     packed = [scalar.pack(column) for scalar, column in columns]
@@ -207,13 +213,13 @@ def _probe_input(call: Call, cases: Sequence[Case]) -> tuple[bytes, range]:
     return b"".join(_padded(data, stride) for data in packed), range(0, stride * len(packed), stride)
 
 
-def _probe_file(call: Call, claim: str, inputs: bytes, lines: Sequence[str], options: str) -> str:
+def _probe_file(call: CallTest, claim: str, inputs: bytes, lines: Sequence[str], options: str) -> str:
     code = "\n".join([f"{_pragmas([call])}{_KERNEL})", "{", *(f"    {line}" for line in lines), "}\n"])
     needs = [options] if options else []
     return probe.file_text(code, description=f"{call.name} {claim}", input=inputs, expect=[1], needs=needs)
 
 
-def _pragmas(calls: Iterable[Call]) -> str:
+def _pragmas(calls: Iterable[CallTest]) -> str:
     names = {name for call in calls for name in call.type_names}
     return "".join(
         f"#pragma OPENCL EXTENSION {extension} : enable\n"

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from clprobe.common.text import Version
 from clprobe.selftest.math import batches
-from clprobe.selftest.math.calls import Call, Case, Miss, Traits
+from clprobe.selftest.math.calls import CallTest, Case, Miss, Traits
 from clprobe.selftest.math.scalars import DOUBLE, FLOAT, INTEGERS, ROUNDINGS, Integer, Real, Scalar
 
 VECTOR = 4
@@ -126,7 +126,7 @@ ROWS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Exact(Call):
+class Exact(CallTest):
     reference: Callable[..., Any]
     conformance: Callable[..., int] | None = None
     rule: str
@@ -142,19 +142,19 @@ class Exact(Call):
 
     def judge(self, cases: Sequence[Case], results: Sequence[Any], traits: Traits) -> Miss | None:
         wrong = [
-            place
-            for place, (case, result) in enumerate(zip(cases, results, strict=True))
+            index
+            for index, (case, result) in enumerate(zip(cases, results, strict=True))
             if self.reference(*case) != result
             and not (self.conformance and self.conformance(*case) == result)
         ]
         if not wrong:
             return None
-        place = min(wrong, key=lambda place: max(map(abs, cases[place])))
-        wanted, pairs = self.reference(*cases[place]), zip(self.arguments.values(), cases[place], strict=True)
+        index = min(wrong, key=lambda index: max(map(abs, cases[index])))
+        wanted, pairs = self.reference(*cases[index]), zip(self.arguments.values(), cases[index], strict=True)
         is_ordinary = all(abs(value) <= 2 ** (4 * scalar.size) for scalar, value in pairs)  # half of its bits
         condition = f"{{r}} == {self.result.literal(wanted)}"
         return Miss(
-            place,
+            index,
             len(wrong),
             self.result.shown(wanted),
             condition,
@@ -258,7 +258,7 @@ def _conversions(width: int, suffix: str) -> Iterator[Exact]:
 
 
 @cache
-def calls() -> list[Call]:
+def calls() -> list[CallTest]:
     shapes = (1, ""), (VECTOR, str(VECTOR))
     return [call for kind in (_operations, _conversions) for shape in shapes for call in kind(*shape)]
 

@@ -37,7 +37,7 @@ def _errors(snapshot: Snapshot) -> list[str]:
     for recorded in _devices(snapshot):
         for (suite, name), outcome in recorded.tests.items():
             if outcome == "failed" and suite in HARDWARE_SUITES:
-                messages.append(f"{recorded.place} failed {suite}: {name}")
+                messages.append(f"{recorded.location} failed {suite}: {name}")
     return messages if snapshot["results"] or messages else ["it ran no test"]
 
 

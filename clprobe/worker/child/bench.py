@@ -104,12 +104,12 @@ class _Launches:
         return rates
 
     def verify(self) -> None:
-        found = self._device.read(self._out, np.zeros_like(self._expected))
-        _compare(found, self._expected * np.uint32(self._count), f"kernel {self._kernel.function_name}")
+        actual = self._device.read(self._out, np.zeros_like(self._expected))
+        _compare(actual, self._expected * np.uint32(self._count), f"kernel {self._kernel.function_name}")
 
 
-def _compare(found: Words, expected: Words, what: str) -> None:
-    if wrong := np.count_nonzero(found != expected):
+def _compare(actual: Words, expected: Words, what: str) -> None:
+    if wrong := np.count_nonzero(actual != expected):
         raise _Wrong(f"{what} gave {wrong:,} wrong values of {len(expected):,}")
 
 

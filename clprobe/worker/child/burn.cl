@@ -27,7 +27,7 @@ uint4 noise_at(uint index, uint salt)
 }
 
 // `steps` is a multiple of 4. `shift` gives each block to another work-group than the one that wrote it.
-kernel void burn(global uint4 *data, global uint *report, uint place, uint first_block, uint shift,
+kernel void burn(global uint4 *data, global uint *report, uint region, uint first_block, uint shift,
                  uint old_salt, uint new_salt, uint steps, uint checks)
 {
     uint first = FIRST_IN(first_block + ((uint)get_group_id(0) + shift) % (uint)get_num_groups(0));
@@ -51,7 +51,7 @@ kernel void burn(global uint4 *data, global uint *report, uint place, uint first
             bits |= wrong_bits;
         }
     }
-    count_group(report + ROW_SIZE * place);
+    count_group(report + ROW_SIZE * region);
     if (count)
-        report_errors(report + ROW_SIZE * place, count, lowest, highest, bits);
+        report_errors(report + ROW_SIZE * region, count, lowest, highest, bits);
 }

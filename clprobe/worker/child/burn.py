@@ -210,12 +210,12 @@ class _Burner:
         """The host's own look, in case the device is wrong in the same way each time."""
         region, words = window.region, BLOCK // 4
         offset = window.first_block * words + self._chance.randrange(0, window.blocks * words, _SAMPLE_WORDS)
-        found = self._memory.read(region, offset, _SAMPLE_WORDS)
+        actual = self._memory.read(region, offset, _SAMPLE_WORDS)
         fewest = _SAMPLE_WORDS
         for expected in burn_reference.possible_words(
             offset, _SAMPLE_WORDS, self._salt + region.start, self._steps, self._load == "doubles"
         ):
-            if not (fewest := min(fewest, int(np.count_nonzero(found != expected)))):
+            if not (fewest := min(fewest, int(np.count_nonzero(actual != expected)))):
                 return
         if fewest > _SAMPLE_WORDS // 2:
             raise _Miscompiled

@@ -36,10 +36,10 @@ def run(what: str, source: bytes, options: bytes, given: CallsRun, is_cpu: bool,
 
     if one_by_one:
         launch(given["count"])  # no call has that place, but the first launch makes the machine code
-        for place in range(given["count"]):
-            emit(place)
+        for number in range(given["count"]):
+            emit(number)
             with _limited_processor_time():
-                launch(place)
+                launch(number)
     else:
         launch(0, given["count"])
     return device.read(buffers[1], output).tobytes()

@@ -1,14 +1,14 @@
-// Each work-item writes where it is, at the place that its position in the range gives.
+// Each work-item writes where it is, at the index that its position in the range gives.
 kernel void ranges(global uint *out)
 {
-    size_t place = 0;
+    size_t index = 0;
     uint where = 0;
     for (int d = 2; d >= 0; d--) {
         size_t id = get_group_id(d) * get_local_size(d) + get_local_id(d);
-        place = place * get_num_groups(d) * get_local_size(d) + id;
+        index = index * get_num_groups(d) * get_local_size(d) + id;
         where = where << 10 | (get_global_id(d) + get_global_offset(d) + get_global_size(d));
     }
-    out[place] = where | get_work_dim() << 30;
+    out[index] = where | get_work_dim() << 30;
 }
 
 kernel void contended_atomics(global uint *out)

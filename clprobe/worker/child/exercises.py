@@ -25,16 +25,16 @@ def run(name: Exercise) -> ExerciseResult:
     return _EXERCISES[name](runtime())
 
 
-def compared(found: Words, expected: Words, what: str) -> ExerciseResult:
-    wrong = np.flatnonzero(found != expected)
+def compared(actual: Words, expected: Words, what: str) -> ExerciseResult:
+    wrong = np.flatnonzero(actual != expected)
     if not len(wrong):
         return "passed", ""
-    first = f"word {wrong[0]} is {found[wrong[0]]:#x} and not {expected[wrong[0]]:#x}"
+    first = f"word {wrong[0]} is {actual[wrong[0]]:#x} and not {expected[wrong[0]]:#x}"
     return "failed", f"{what}: {len(wrong):,} of {len(expected):,} words are wrong; {first}"
 
 
 def kernel(device: Runtime, name: str, *arguments: object) -> cl.Kernel:
-    made = cl.Kernel(device.build_own("exercises", ""), name)
+    made = cl.Kernel(device.build_file("exercises", ""), name)
     set_arguments(made, *arguments)
     step("run", f"running {name}")
     return made
@@ -119,8 +119,8 @@ def _fills(device: Runtime) -> ExerciseResult:
     step("run", "filling a buffer")
     expected = _counting()
     buffer = device.buffer_of(expected)
-    for place, size in enumerate((1, 2, 4, 16, 128)):
-        pattern, offset = np.arange(7, 7 + size, dtype=np.uint8), 1024 * place + size
+    for index, size in enumerate((1, 2, 4, 16, 128)):
+        pattern, offset = np.arange(7, 7 + size, dtype=np.uint8), 1024 * index + size
         device.enqueue("clEnqueueFillBuffer", buffer, pattern, size, offset, 3 * size)
         expected.view(np.uint8)[offset : offset + 3 * size] = np.tile(pattern, 3)
     return compared(_read(device, buffer), expected, "fills with patterns of 1 to 128 bytes")
@@ -162,11 +162,11 @@ def _svm(device: Runtime) -> ExerciseResult:
     exchange(expected)
     api.call("clSetKernelArgSVMPointer", advance, c_uint(0), c_void_p(address + size // 2))
     device.launch(advance, _COUNT // 2, 1)
-    found = exchange(expected)
+    actual = exchange(expected)
     device.queue.finish()
     loader.api().clSVMFree(c_void_p(device.context.int_ptr), pointer)
     expected[_COUNT // 2 :] = advanced(expected[_COUNT // 2 :])
-    return compared(found, expected, "a kernel on a pointer into the middle of shared virtual memory")
+    return compared(actual, expected, "a kernel on a pointer into the middle of shared virtual memory")
 
 
 def _separate_linking(device: Runtime) -> ExerciseResult:

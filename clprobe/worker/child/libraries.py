@@ -10,7 +10,7 @@ from ctypes import c_char_p, c_void_p
 from clprobe.worker.child.channel import libc
 
 if sys.platform == "win32":
-    _WITH_ITS_OWN_FOLDER = 0x8  # LOAD_WITH_ALTERED_SEARCH_PATH
+    _SEARCH_ITS_FOLDER = 0x8  # LOAD_WITH_ALTERED_SEARCH_PATH
     _BY_ADDRESS = 0x6  # GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, and leave its count of users alone
 
     _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
@@ -18,7 +18,7 @@ if sys.platform == "win32":
 
     def load(name: str) -> tuple[int | None, str]:
         """The library, or why there is none."""
-        opened = _kernel.LoadLibraryExW(name, None, _WITH_ITS_OWN_FOLDER if os.path.isabs(name) else 0)
+        opened = _kernel.LoadLibraryExW(name, None, _SEARCH_ITS_FOLDER if os.path.isabs(name) else 0)
         code = ctypes.get_last_error()
         return opened, "" if opened else f"{ctypes.FormatError(code).strip('. ')} (Windows error {code})"
 

@@ -76,13 +76,13 @@ def platforms() -> list[int]:
             _opened.append(libraries.load(name))
         step("list", "listing its platforms")
         if sys.platform == "win32" and _State.libraries:
-            _State.platforms = [platform for opened, _ in _opened for platform in _own_platforms(opened)]
+            _State.platforms = [platform for opened, _ in _opened for platform in _driver_platforms(opened)]
         else:
             _State.platforms = _handles("clGetPlatformIDs", library.clGetPlatformIDs)
     return _State.platforms
 
 
-def _own_platforms(library: int | None) -> list[int]:
+def _driver_platforms(library: int | None) -> list[int]:
     """Windows's loader cannot be shown one driver, so the driver is asked. Its other calls only pass on."""
     entry = libraries.symbol(library, b"clGetExtensionFunctionAddress") if library else None
     if not (address := _extension(entry, b"clIcdGetPlatformIDsKHR")):

@@ -1,5 +1,5 @@
 // A word is its address times `factor`, with `mask` flipped in it. `base` stands for the buffer's first word.
-#define PARAMETERS global uint *report, uint place, uint base, uint factor, uint mask
+#define PARAMETERS global uint *report, uint region, uint base, uint factor, uint mask
 #define PATTERN(word) (((word) * factor + base) ^ mask)
 #define VECTOR_AT(index) PATTERN((uint4)(0, 1, 2, 3) + 4 * (index))
 
@@ -8,7 +8,7 @@ kernel void fill(global uint4 *data, PARAMETERS)
     uint first = FIRST_IN((uint)get_group_id(0));
     for (uint k = 0; k < RUN; k++)
         data[first + k * GROUP] = VECTOR_AT(first + k * GROUP);
-    count_group(report + ROW_SIZE * place);
+    count_group(report + ROW_SIZE * region);
 }
 
 kernel void check(global const uint4 *data, PARAMETERS)
@@ -17,7 +17,7 @@ kernel void check(global const uint4 *data, PARAMETERS)
     uint4 seen = 0;
     for (uint k = 0; k < RUN; k++)
         seen |= data[first + k * GROUP] ^ VECTOR_AT(first + k * GROUP);
-    count_group(report + ROW_SIZE * place);
+    count_group(report + ROW_SIZE * region);
 
     uint bits = seen.s0 | seen.s1 | seen.s2 | seen.s3;
     if (!bits)
@@ -31,5 +31,5 @@ kernel void check(global const uint4 *data, PARAMETERS)
             highest = word;
         }
     }
-    report_errors(report + ROW_SIZE * place, max(count, 1u), lowest, highest, bits);
+    report_errors(report + ROW_SIZE * region, max(count, 1u), lowest, highest, bits);
 }

@@ -48,8 +48,8 @@ def scan(size: int, buffer_size: int, seed: int, is_cpu: bool) -> MemoryScan:
         for pattern in patterns:
             began = time.perf_counter()
             tester.fill(pattern, memory.all)  # all of it before any is read, so that aliased addresses show
-            for found in tester.check(pattern, memory.all):
-                bad[found["buffer"]] = _merged(bad.get(found["buffer"], found), found)
+            for bad_range in tester.check(pattern, memory.all):
+                bad[bad_range["buffer"]] = _merged(bad.get(bad_range["buffer"], bad_range), bad_range)
             seconds, passes = seconds + time.perf_counter() - began, passes + 1
         if not bad:
             tester.sample(patterns[-1], chance)
@@ -61,7 +61,7 @@ def scan(size: int, buffer_size: int, seed: int, is_cpu: bool) -> MemoryScan:
         "covered": memory.covered,
         "passes": passes,
         "bytes_per_s": 2 * passes * memory.covered / seconds if passes else 0,
-        "bad": [bad[place] for place in sorted(bad)],
+        "bad": [bad[index] for index in sorted(bad)],
         "flaw": flaw,
     }
 
@@ -105,7 +105,7 @@ class Tester:
             for offset in (0, chance.randrange(region.words - _SAMPLE_WORDS), region.words - _SAMPLE_WORDS):
                 words = np.arange(offset, offset + _SAMPLE_WORDS, dtype=np.uint32)
                 expected = words * np.uint32(pattern.factor) + np.uint32(pattern.base(region))
-                found = self.memory.read(region, offset, _SAMPLE_WORDS) ^ np.uint32(pattern.mask)
-                if len(wrong := np.flatnonzero(found != expected)):
+                actual = self.memory.read(region, offset, _SAMPLE_WORDS) ^ np.uint32(pattern.mask)
+                if len(wrong := np.flatnonzero(actual != expected)):
                     address = 4 * (region.start + offset + int(wrong[0]))
                     raise Flaw(f"the host read a wrong word at {address:#x}")

@@ -62,12 +62,12 @@ def _contexts(egl: ctypes.CDLL) -> Iterator[tuple[int, int]]:
     cards, count = (c_void_p * _MOST_DISPLAYS)(), c_int(0)
     if list_cards := _function(egl, "eglQueryDevicesEXT"):
         list_cards(_MOST_DISPLAYS, cards, byref(count))
-    places = [
+    sources = [
         *((EGL_PLATFORM_DEVICE_EXT, card) for card in cards[: count.value]),
         (EGL_PLATFORM_SURFACELESS_MESA, None),
     ]
     get_display = _function(egl, "eglGetPlatformDisplayEXT")
-    for platform, card in places if get_display else ():
+    for platform, card in sources if get_display else ():
         display = c_void_p(get_display(platform, c_void_p(card), None))
         if display.value and egl.eglInitialize(display, None, None) and egl.eglBindAPI(EGL_OPENGL_API):
             context = egl.eglCreateContext(display, None, None, None)
@@ -79,7 +79,7 @@ def _round_trip(egl: ctypes.CDLL, device: Runtime, status: c_int) -> ExerciseRes
     """None if the driver refuses the buffer: Intel accepts another card's context, and refuses only here."""
     api, name = loader.api(), c_uint(0)
     words = np.arange(_COUNT, dtype=np.uint32)
-    found, size = np.zeros_like(words), c_ssize_t(words.nbytes)
+    actual, size = np.zeros_like(words), c_ssize_t(words.nbytes)
     _function(egl, "glGenBuffers")(1, byref(name))
     _function(egl, "glBindBuffer")(GL_ARRAY_BUFFER, name)
     _function(egl, "glBufferData")(GL_ARRAY_BUFFER, size, c_void_p(words.ctypes.data), GL_DYNAMIC_DRAW)
@@ -95,5 +95,5 @@ def _round_trip(egl: ctypes.CDLL, device: Runtime, status: c_int) -> ExerciseRes
     device.launch(advance, _COUNT, 1)
     device.enqueue("clEnqueueReleaseGLObjects", c_uint(1), byref(handle))
     device.queue.finish()
-    _function(egl, "glGetBufferSubData")(GL_ARRAY_BUFFER, c_ssize_t(0), size, c_void_p(found.ctypes.data))
-    return exercises.compared(found, exercises.advanced(words), "an OpenGL buffer that a kernel wrote")
+    _function(egl, "glGetBufferSubData")(GL_ARRAY_BUFFER, c_ssize_t(0), size, c_void_p(actual.ctypes.data))
+    return exercises.compared(actual, exercises.advanced(words), "an OpenGL buffer that a kernel wrote")

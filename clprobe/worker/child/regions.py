@@ -31,7 +31,7 @@ class Flaw(Exception):
 
 class Region(NamedTuple):
     buffer: cl.Buffer
-    place: int
+    row: int
     start: int  # in words, through all regions
     words: int
 
@@ -94,19 +94,19 @@ class Regions:
 
     def _try_to_add(self, length: int, touch: Callable[[Region], None]) -> Refused | None:
         step("run", "allocating memory")
-        place = len(self.all)
+        row = len(self.all)
         try:
             try:
-                self.all.append(Region(self.device.buffer(length), place, self.covered // 4, length // 4))
-                touch(self.all[place])
+                self.all.append(Region(self.device.buffer(length), row, self.covered // 4, length // 4))
+                touch(self.all[row])
                 self.errors("allocating memory")
             except cl.Error as error:
                 raise channel.refusal(error.code, error.routine) from None
         except Refused as refusal:
             if refusal.status not in NO_MEMORY:
                 raise
-            del self.all[place:]
-            self._launches, self._groups[place] = [], 0
+            del self.all[row:]
+            self._launches, self._groups[row] = [], 0
             return refusal.with_traceback(None)  # whose frames would keep the buffer
         return None
 
@@ -117,10 +117,10 @@ class Regions:
             self.all.pop()
 
     def launch(self, kernel: Kernel, region: Region, blocks: int, *numbers: int) -> None:
-        arguments = (np.uint32(number & ALL_BITS) for number in (region.place, *numbers))
+        arguments = (np.uint32(number & ALL_BITS) for number in (region.row, *numbers))
         set_arguments(kernel.function, region.buffer, self._report, *arguments)
         self._launches.append(self.device.launch(kernel.function, blocks * kernel.group, kernel.group))
-        self._groups[region.place] += blocks
+        self._groups[region.row] += blocks
 
     def errors(self, doing: str) -> list[BadRange]:
         """Waits for the launches, and gives the wrong words that they found. Raises Flaw."""
@@ -136,7 +136,7 @@ class Regions:
         launched, self._groups, self._launches = self._groups, [0] * len(self._groups), []
         if rows[:, 0].tolist() != launched[: len(rows)]:
             raise Flaw(f"a kernel did not run over the whole buffer while {doing}")
-        return [_bad_range(self.all[place], rows[place]) for place in np.flatnonzero(rows[:, 1])]
+        return [_bad_range(self.all[row], rows[row]) for row in np.flatnonzero(rows[:, 1])]
 
     def read(self, region: Region, offset: int, count: int) -> Words:
         return self.device.read(region.buffer, np.zeros(count, np.uint32), 4 * offset)
@@ -147,16 +147,16 @@ class Regions:
         flips = {0: 1, words // 3: 1 << 13, words - 1: 1 << 31}
         for offset, bit in flips.items():
             self.device.write(region.buffer, self.read(region, offset, 1) ^ np.uint32(bit), 4 * offset)
-        found = check()
-        if found != [_bad_range(region, (0, len(flips), 0, words - 1, sum(flips.values())))]:
-            count = sum(bad["count"] for bad in found)
+        reported = check()
+        if reported != [_bad_range(region, (0, len(flips), 0, words - 1, sum(flips.values())))]:
+            count = sum(bad["count"] for bad in reported)
             message = f"found {count} wrong words where {len(flips)} were planted"
             raise Flaw(
                 f"the checking kernel {'misplaced the planted errors' if count == len(flips) else message}"
             )
 
 
-def _bad_range(region: Region, row: Words | Sequence[int]) -> BadRange:
-    count, first, last, bits = map(int, row[1:])
+def _bad_range(region: Region, counts: Words | Sequence[int]) -> BadRange:
+    count, first, last, bits = map(int, counts[1:])
     first, last = 4 * (region.start + first), 4 * (region.start + last) + 3
-    return {"buffer": region.place, "count": count, "first": first, "last": last, "bits": bits}
+    return {"buffer": region.row, "count": count, "first": first, "last": last, "bits": bits}

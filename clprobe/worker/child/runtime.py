@@ -76,7 +76,7 @@ class Runtime:
         )
         return parse_version(from_driver(text)) or (1, 0)
 
-    def build_own(self, name: str, options: str, prelude: str = "") -> Program:
+    def build_file(self, name: str, options: str, prelude: str = "") -> Program:
         """Build one of the .cl files beside this module, after another one."""
         parts = (Path(__file__).with_name(f"{part}.cl").read_bytes() for part in (prelude, name) if part)
         return self.build(f"the {name} kernel", b"".join(parts), options.encode())
@@ -109,7 +109,7 @@ class Runtime:
     ) -> tuple[Program, int]:
         """For kernels that are compiled for one size of work-group. Gives the size that they all accept."""
         while True:
-            program = self.build_own(name, options(group), prelude)
+            program = self.build_file(name, options(group), prelude)
             largest = min(self.largest_group(cl.Kernel(program, kernel)) for kernel in kernels)
             if group <= largest:
                 return program, group

@@ -48,7 +48,7 @@ def run(size: int, width: int, local_size: int | None, from_binary: bool) -> Add
     device = runtime()
     began = time.perf_counter()
     options = f"-DWIDTH={width} -DVECTOR=float{width if width > 1 else ''}"
-    program = device.build_own("vecadd", options)
+    program = device.build_file("vecadd", options)
     if from_binary:
         program = device.build("from its own binary", device.binary(program), options.encode(), "binary")
     step("build", "creating the vecadd kernel")
@@ -88,12 +88,12 @@ class _Work:
         mismatches, first = 0, list[Mismatch]()
         for start, count in self._chunks(f"reading the {name} results"):
             expected = np.add(*inputs(start, count))
-            found = np.full(count, np.nan, np.float32)
-            self._transfer(self.device.read, self.buffers[2], found, start)
-            wrong = np.flatnonzero(found.view(np.uint32) != expected.view(np.uint32))
+            actual = np.full(count, np.nan, np.float32)
+            self._transfer(self.device.read, self.buffers[2], actual, start)
+            wrong = np.flatnonzero(actual.view(np.uint32) != expected.view(np.uint32))
             mismatches += len(wrong)
             first += [
-                Mismatch(inputs=name, index=start + int(i), expected=str(expected[i]), found=str(found[i]))
+                Mismatch(inputs=name, index=start + int(i), expected=str(expected[i]), found=str(actual[i]))
                 for i in wrong[: _SHOWN - len(first)]
             ]
         return mismatches, first
