@@ -132,19 +132,15 @@ def _expectation(
 
 def of_machine(expectations: Sequence[Expectation], devices: Sequence[Device]) -> Iterator[Check]:
     for expectation in expectations:
-        count = sum(map(expectation.concerns, devices))
-        if expectation.count:
-            ok = count == expectation.count if expectation.is_exact_count else count >= expectation.count
-            check = compared(
-                "baseline-devices",
-                ok,
-                f"{expectation.count}x {expectation.model.name}",
-                str(count),
-                numbers=(expectation.count, count),
-            )
-            yield replace(
-                check, subject=expectation.model.name, cause=f"found {count} of {expectation.count}"
-            )
+        name, wanted, count = (
+            expectation.model.name,
+            expectation.count,
+            sum(map(expectation.concerns, devices)),
+        )
+        if wanted:
+            ok = count == wanted if expectation.is_exact_count else count >= wanted
+            check = compared("baseline-devices", ok, f"{wanted}x {name}", str(count), numbers=(wanted, count))
+            yield replace(check, subject=name, cause=f"found {count} of {wanted}")
     if not any(expectation.count for expectation in expectations):  # single devices were picked
         for device in devices:
             if expectations and not any(expectation.concerns(device) for expectation in expectations):

@@ -113,9 +113,8 @@ def _of_machine(
 ) -> Iterator[Check]:
     count, wanted = len(physical.group(devices)), needs.min_devices
     listed = f"{count} (listed {len(devices)} times)" if len(devices) > count else str(count)
-    counts = [
-        compared("min-devices", count >= wanted, counted(wanted, "device"), listed, numbers=(wanted, count))
-    ]
+    needed = counted(wanted, "device")
+    counts = [compared("min-devices", count >= wanted, needed, listed, numbers=(wanted, count))]
     if needs.baseline:
         from clprobe.check import baseline
 
@@ -141,7 +140,7 @@ def _of_selection(inventory: Inventory, selector: Selector) -> Iterator[Check]:
                 yield compared("selection", False, str(named), "no such device")
         elif lost and named.is_by_number_alone:
             doubt = f"a device that may be another one, as {lost[0]} did not list its devices; add --type"
-            yield replace(compared("selection", False, str(named), doubt), cause="a driver is lost")
+            yield compared("selection", False, str(named), doubt, cause="a driver is lost")
 
 
 def _of_card(card: CardHistory) -> Iterator[Check]:
@@ -196,12 +195,10 @@ def _with_details(check: Check, devices: Sequence[Device], problems: Sequence[Pr
     if check.ok or not device:
         return check
     if check.measure and check.found is not None:
-        for problem in (
-            problem for problem in problems if problem.device == device.id and problem.severity == "warning"
-        ):
-            check = replace(
-                check, message=f"{check.message}; {problem.message}", cause=f"{check.cause} ({problem.id})"
-            )
+        for problem in problems:
+            if problem.device == device.id and problem.severity == "warning":
+                message, cause = f"{check.message}; {problem.message}", f"{check.cause} ({problem.id})"
+                check = replace(check, message=message, cause=cause)
     if device.pci_address and device.pci_address not in check.message:
         check = replace(check, message=f"{check.message}, at {device.pci_address}")
     return check
@@ -213,13 +210,13 @@ def _final_checks(session: Session, strict: bool) -> Iterator[Check]:
         yield Check("deadline", False, "the deadline passed before every driver had finished")
     if strict:
         warnings = [
-            problem for problem in session.problems if problem.severity == "warning" and not problem.allowed
+            problem.id
+            for problem in session.problems
+            if problem.severity == "warning" and not problem.allowed
         ]
-        names = ", ".join(dict.fromkeys(problem.id for problem in warnings))
+        names = ", ".join(dict.fromkeys(warnings))
         found = f"{len(warnings)} ({names})" if warnings else "none"
-        yield replace(
-            compared("strict", not warnings, "no warnings", found, numbers=(0, len(warnings))), cause=names
-        )
+        yield compared("strict", not warnings, "no warnings", found, numbers=(0, len(warnings)), cause=names)
 
 
 def _with_allowance(check: Check, allowed: Collection[str]) -> Check:

@@ -89,13 +89,9 @@ def compared(
     found: str,
     device: Device | None = None,
     numbers: tuple[float | None, float | None] = (None, None),
+    cause: str | None = None,
 ) -> Check:
+    message, device_id = f"wanted {wanted}, found {found}", device.id if device else None
     return Check(
-        name,
-        ok,
-        f"wanted {wanted}, found {found}",
-        device.id if device else None,
-        None,
-        *numbers,
-        cause=f"found {found}",
+        name, ok, message, device_id, None, *numbers, cause=f"found {found}" if cause is None else cause
     )

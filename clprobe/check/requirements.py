@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from clprobe.check.records import Check, Requirements, compared
+from clprobe.check.records import Check, Expectation, Requirements, compared
 from clprobe.common.text import Size, format_bytes
 from clprobe.compiler.probes import trial
 from clprobe.devices.connection import Connection
@@ -63,9 +63,8 @@ def _extensions(connection: Connection, needs: Requirements, works: bool) -> Ite
         yield Check("require-extension", ok, message, device.id, name, cause=f"no {name}")
     if recorded := {name for expectation in needs.expected_of(device) for name in expectation.extensions}:
         features = {feature["name"] for feature in connection.value("CL_DEVICE_OPENCL_C_FEATURES") or ()}
-        yield _none_lost(
-            "baseline-extensions", device, len(recorded), sorted(recorded - features - {*device.extensions})
-        )
+        lost = sorted(recorded - features - {*device.extensions})
+        yield _none_lost("baseline-extensions", device, len(recorded), lost)
 
 
 def _features(connection: Connection, needs: Requirements, works: bool) -> Iterator[Check]:
@@ -76,27 +75,27 @@ def _features(connection: Connection, needs: Requirements, works: bool) -> Itera
             answer = trial.ask(connection, probe, "")
             ok, message = answer.supported, f"{probe.macro} does not work ({answer.outcome}): {answer.detail}"
             if ok:
-                message = f"{probe.macro} works{f' with {answer.needs}' if answer.needs else ''}"
+                message = f"{probe.macro} works" + (f" with {answer.needs}" if answer.needs else "")
         yield Check("require-feature", ok, message, device.id, probe.macro, cause=f"no {probe.macro}")
-    for expectation in (
-        expectation for expectation in needs.expected_of(device) if expectation.probes and works
-    ):
-        answers = (trial.ask(connection, probe, expectation.options) for probe in expectation.probes)
-        lost = [
-            f"{answer.macro} ({f'now needs {answer.needs}' if answer.needs else answer.outcome})"
-            for answer in answers
-            if not (answer.supported if answer.name in expectation.needing_options else answer.holds)
-        ]
-        yield _none_lost("baseline-features", device, len(expectation.probes), lost)
+    for expectation in needs.expected_of(device):
+        if expectation.probes and works:
+            lost = list(_lost_features(connection, expectation))
+            yield _none_lost("baseline-features", device, len(expectation.probes), lost)
+
+
+def _lost_features(connection: Connection, expectation: Expectation) -> Iterator[str]:
+    for probe in expectation.probes:
+        answer = trial.ask(connection, probe, expectation.options)
+        still_works = answer.supported if answer.name in expectation.needing_options else answer.holds
+        if not still_works:
+            why = f"now needs {answer.needs}" if answer.needs else answer.outcome
+            yield f"{answer.macro} ({why})"
 
 
 def _none_lost(name: str, device: Device, wanted: int, lost: list[str]) -> Check:
-    message = (
-        f"missing since the baseline: {', '.join(lost)}" if lost else f"has all {wanted} of the baseline"
-    )
-    return Check(
-        name, not lost, message, device.id, None, wanted, wanted - len(lost), cause=f"no {', '.join(lost)}"
-    )
+    names = ", ".join(lost)
+    message = f"missing since the baseline: {names}" if lost else f"has all {wanted} of the baseline"
+    return Check(name, not lost, message, device.id, None, wanted, wanted - len(lost), cause=f"no {names}")
 
 
 _REQUIREMENTS = (_memory, _version, _extensions, _features)

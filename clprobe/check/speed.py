@@ -104,10 +104,5 @@ def checks(speeds: Speeds) -> Iterator[Check]:
             found, cause = f"{figure:,.1f} {measure.unit}", f"slow {goal.measure}"
         check = compared(goal.check, speeds.meets(goal), wanted, found, speeds.device, (goal.figure, figure))
         subject = None if goal.tolerance is None else measure.key
-        yield replace(
-            check,
-            subject=subject,
-            cause=cause,
-            measure=goal.measure,
-            seconds=speeds.seconds.get(goal.measure, 0),
-        )
+        seconds = speeds.seconds.get(goal.measure, 0)
+        yield replace(check, subject=subject, cause=cause, measure=goal.measure, seconds=seconds)

@@ -96,12 +96,8 @@ def command(
         probes = known.all if all_probes or only_list else known.default
     fields: dict[str, object] = {"device": None, "options": options, "flags": "", "probes": [], "results": []}
     if only_list:
-        return emit(
-            Outcome(probes),
-            common.as_json,
-            render.catalogue(probes, prefix),
-            fields=fields | {"catalogue": probes},
-        )
+        fields["catalogue"] = probes
+        return emit(Outcome(probes), common.as_json, render.catalogue(probes, prefix), fields=fields)
     refuse_overwriting(output, known.files(options))
     plan = ProbePlan(
         probes=probes,

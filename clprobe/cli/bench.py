@@ -54,9 +54,5 @@ def command(common: Common, only: tuple[list[str], ...], all_devices: bool) -> i
         )
     results = outcome.result.results
     text = (block for result in results for block in bench_result(result))
-    return emit(
-        outcome,
-        common.as_json,
-        text,
-        fields={"results": list(map(bench_json, results)), "cards": cards.as_data(outcome.result.cards)},
-    )
+    fields = {"results": list(map(bench_json, results)), "cards": cards.as_data(outcome.result.cards)}
+    return emit(outcome, common.as_json, text, fields=fields)

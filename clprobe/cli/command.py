@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -32,9 +33,8 @@ class Command(FlushEpilog):
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                heading = (
-                    "General" if "--help" in parameter.opts else getattr(parameter, "heading", "Options")
-                )
+                is_help = "--help" in parameter.opts
+                heading = "General" if is_help else getattr(parameter, "heading", "Options")
                 # click adds the range of a number, as in [1<=x<=2147483647].
                 words = re.sub(r"\s+\[[^]]*x[<>]=[^]]*\]$", "", record[1])
                 sections.setdefault(heading, []).append((record[0], words))
@@ -50,16 +50,11 @@ class Command(FlushEpilog):
 
     def _with_compiler_options(self, args: list[str]) -> list[str]:
         """`-cl-std=CL2.0` becomes `--options=-cl-std=CL2.0`, unless it is another option's value."""
-        options = (
-            parameter
-            for parameter in self.params
-            if isinstance(parameter, click.Option) and not parameter.is_flag
-        )
-        taking_a_value = {name for option in options for name in option.opts}
+        options = (parameter for parameter in self.params if isinstance(parameter, click.Option))
+        taking_a_value = {name for option in options if not option.is_flag for name in option.opts}
         end = args.index("--") if "--" in args else len(args)
-        return [
-            f"--options={word}"
-            if index < end and _COMPILER_OPTION.fullmatch(word) and before not in taking_a_value
-            else word
-            for index, (before, word) in enumerate(zip(["", *args], args, strict=False))
-        ]
+        rewritten = list(args)
+        for index, (before, word) in enumerate(pairwise(["", *args[:end]])):
+            if _COMPILER_OPTION.fullmatch(word) and before not in taking_a_value:
+                rewritten[index] = f"--options={word}"
+        return rewritten

@@ -46,9 +46,8 @@ def command(common: Common, raw: bool, parts: tuple[str, ...], get: tuple[str, .
     outcome = run(common, work, info.Description())
     platforms, details = outcome.result.platforms, outcome.result.details
     view = render.InfoView(has_titles=not parts, is_compact=streams.is_terminal(sys.stdout))
-    text: Iterable[Block] = (
-        info_data.raw(platforms, details) if raw else render.report(platforms, details, view)
-    )
     if get:
-        text = [Line(info_data.plain_value(value)) for value in outcome.result.values]
+        text: Iterable[Block] = [Line(info_data.plain_value(value)) for value in outcome.result.values]
+    else:
+        text = info_data.raw(platforms, details) if raw else render.report(platforms, details, view)
     return emit(outcome, common.as_json, text, fields={"platforms": info_data.as_json(platforms, details)})

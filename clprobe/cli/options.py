@@ -97,11 +97,8 @@ compiler_options = partial(
 
 def distinct_outputs(*given: Path | None) -> list[Path]:
     outputs = [path for path in given if path]
-    files = [
-        os.path.normcase(os.path.realpath(path))
-        for path in outputs
-        if not is_stream(path) and not is_null(path)
-    ]
+    on_disk = [path for path in outputs if not is_stream(path) and not is_null(path)]
+    files = [os.path.normcase(os.path.realpath(path)) for path in on_disk]
     if len(set(files)) < len(files):
         raise click.UsageError("Two outputs name the same file.")
     return outputs

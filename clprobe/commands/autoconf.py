@@ -63,10 +63,7 @@ def run(
         else:
             session.report(*configuration.problems, *_errors(session, chosen.inventory, plan, configuration))
         results.append(DeviceAnswers(shared.device, answers, shared.copied_from))
-    configurations = [shared.result for shared in asked]
-    failed = next(
-        (configuration.answers for configuration in configurations if configuration.baseline_failed), None
-    )
+    failed = next((shared.result.answers for shared in asked if shared.result.baseline_failed), None)
     worst = failed or [
         min(answers, key=_worst_first) for answers in zip(*(result.probes for result in results), strict=True)
     ]

@@ -96,11 +96,8 @@ def _problems(job: BuildJob, result: DeviceBuilds) -> Iterator[Problem]:
         if not fault or built.device_failure:
             continue
         if fault.kind == "rejected":
-            fix = (
-                f"The driver refuses one of these options: {job.options}"
-                if fault.status == INVALID_BUILD_OPTIONS
-                else ""
-            )
+            refuses_options = fault.status == INVALID_BUILD_OPTIONS
+            fix = f"The driver refuses one of these options: {job.options}" if refuses_options else ""
             yield Problem("build-failed", "error", f"{built.title} does not build: {fault.detail}", Fix(fix))
         else:
             problem = faults.of_fault(fault, ulimits.tight())
@@ -120,11 +117,8 @@ def _merged(by_device: Sequence[tuple[Device, list[Problem]]]) -> Iterator[Probl
         for problem in problems:
             owners.setdefault(problem, []).append(device.id)
     for problem, ids in owners.items():
-        yield (
-            replace(problem, message=f"on {', '.join(ids)}: {problem.message}")
-            if len(by_device) > 1
-            else problem
-        )
+        where = f"on {', '.join(ids)}: " if len(by_device) > 1 else ""
+        yield replace(problem, message=where + problem.message)
 
 
 def _strictness(problems: Sequence[Problem], files: Sequence[Built]) -> Iterator[Problem]:

@@ -53,12 +53,8 @@ def look(
             missing.append(named)
     if missing:
         session.report(explain.absence(session, inventory, missing[0] if best else selector))
-    return ChosenDevices(
-        inventory,
-        selection.select(inventory.platforms, selector),
-        list(dict.fromkeys(best)),
-        not missing,
-    )
+    platforms = selection.select(inventory.platforms, selector)
+    return ChosenDevices(inventory, platforms, list(dict.fromkeys(best)), is_complete=not missing)
 
 
 def require(

@@ -55,11 +55,5 @@ def _failures(session: Session, devices: Sequence[Device]) -> dict[Device, Answe
 
 
 def _compiler_of(device: Device) -> object:
-    return (
-        device.driver,
-        device.platform,
-        device.name,
-        device.version,
-        device.driver_version,
-        *device.extensions,
-    )
+    versions = device.version, device.driver_version
+    return device.driver, device.platform, device.name, *versions, *device.extensions

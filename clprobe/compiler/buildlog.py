@@ -81,11 +81,8 @@ def rename(log: str, parts: Sequence[Part], folders: Mapping[str, str] | None = 
         # On Windows a compiler may write either kind of slash.
         seen = sorted(folders, key=len, reverse=True)
         either = "|".join(f"({re.escape(folder).replace('/', _SLASH)})" for folder in seen)
-        log = re.sub(
-            rf"{_WORD_START}(?:{either}){_SLASH}",
-            lambda match: folders[seen[(match.lastindex or 1) - 1]],
-            log,
-        )
+        folder_pattern = re.compile(rf"{_WORD_START}(?:{either}){_SLASH}")
+        log = folder_pattern.sub(lambda match: folders[seen[(match.lastindex or 1) - 1]], log)
     return in_common_form(log.strip("\n")) if log.strip() else ""
 
 

@@ -41,9 +41,8 @@ class Driver:
         makers = [device.maker for device in self.devices if device.is_real_gpu]
         if not self.devices:
             makers = [vendors.identify(platform.vendor) for platform in self.platforms]
-        return vendors.of_library(self.registration.library) or next(
-            (maker.key for maker in makers if maker), ""
-        )
+        by_maker = next((maker.key for maker in makers if maker), "")
+        return vendors.of_library(self.registration.library) or by_maker
 
     @property
     def is_pocl(self) -> bool:

@@ -46,10 +46,8 @@ class Selector:
     def is_by_number_alone(self) -> bool:
         """Numbers move up when a driver is missing from the listing."""
         words = (*self.platforms, *self.devices)
-        numbers = [word for word in words if _ID.fullmatch(word) or _index(word, 0) is not None]
-        return (
-            bool(words) and len(numbers) == len(words) and not (self.types or self.vendors or self.assignment)
-        )
+        are_numbers = all(_ID.fullmatch(word) or _index(word, 0) is not None for word in words)
+        return bool(words) and are_numbers and not (self.types or self.vendors or self.assignment)
 
     def alternatives(self) -> list["Selector"]:
         """One selector for each value of a repeated option. Each must find a device."""
@@ -79,11 +77,8 @@ class Selector:
 def select(platforms: Sequence[Platform], selector: Selector) -> list[Platform]:
     """The matching platforms, holding only their matching devices."""
     if selector.platforms:
-        named = [
-            platform
-            for wanted in selector.platforms
-            for platform in _platforms_called(platforms, _folded(wanted))
-        ]
+        words = map(_folded, selector.platforms)
+        named = [platform for word in words for platform in _platforms_called(platforms, word)]
         platforms = [platform for platform in platforms if platform in named]
     if not selector.narrows_devices:
         return list(platforms)

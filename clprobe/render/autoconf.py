@@ -57,12 +57,8 @@ def catalogue(probes: Sequence[Probe], prefix: str) -> Iterator[Block]:
         # --probe takes either, so the name is worth showing only where it is not the macro's own.
         name = "" if probe.macro == f"HAVE_{probe.name.upper()}" else f" [{probe.name}]"
         needs = f" (may need {' or '.join(probe.needs)})" if probe.needs else ""
-        rows.append(
-            [
-                Span(prefix + probe.macro, "id"),
-                Line(probe.description or str(probe.path), Span(name + needs, "quiet")),
-            ]
-        )
+        description = Line(probe.description or str(probe.path), Span(name + needs, "quiet"))
+        rows.append([Span(prefix + probe.macro, "id"), description])
     yield Table(rows)
 
 

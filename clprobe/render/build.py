@@ -143,9 +143,8 @@ def junit(builds: Builds, problems: Sequence[Problem], strict: bool) -> bytes:
             if built.device_failure and not built.fault:
                 cases.append(junit_xml.Case(name, "error", str(built.device_failure)))
             elif built.fault:
-                cases.append(
-                    junit_xml.Case(name, "failure", buildlog.first_error(log) or built.fault.detail, log)
-                )
+                message = buildlog.first_error(log) or built.fault.detail
+                cases.append(junit_xml.Case(name, "failure", message, log))
             elif strict and built.warning_count:
                 text = "\n".join([*(message for _, message in built.warnings), log])
                 cases.append(junit_xml.Case(name, "failure", counted(built.warning_count, "warning"), text))
@@ -159,13 +158,5 @@ def depfile(target: Path, inputs: Sequence[Path]) -> bytes:
     if any("\n" in str(path) for path in (target, *inputs)):
         raise InputError("a path contains a line break, which a dependency file cannot express")
     name, *names = (path.as_posix().translate(_MAKE_ESCAPES) for path in (target, *inputs))
-    return to_bytes(
-        "".join(
-            [
-                f"{name}:",
-                *(f" \\\n  {source}" for source in names),
-                "\n",
-                *(f"{source}:\n" for source in names),
-            ]
-        )
-    )
+    rule = f"{name}:" + "".join(f" \\\n  {source}" for source in names) + "\n"
+    return to_bytes(rule + "".join(f"{source}:\n" for source in names))

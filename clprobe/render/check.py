@@ -9,7 +9,7 @@ from clprobe.common.problems import Problem, has_error
 from clprobe.common.text import counted, visible
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
-from clprobe.render.document import SKIPPED, Block, Closing, Line, Table, verdict
+from clprobe.render.document import SKIPPED, Block, Cell, Closing, Line, Table, verdict
 
 _BRIEF_BYTES = 79  # and the line end
 
@@ -21,18 +21,14 @@ def report(result: Verdict) -> Iterator[Block]:
     width = max(len(check.name) for check in checks)
     for title, owner in [*((heading(device), device.id) for device in devices), (Line("Machine"), None)]:
         yield title
-        owner_checks = [check for check in checks if check.device == owner]
-        yield Table(
-            [
-                [
-                    Line(SKIPPED if check.skipped else verdict(check.ok), f"  {check.name}"),
-                    f"{check.subject}: {check.message}" if check.name == "selftest" else check.message,
-                ]
-                for check in owner_checks
-            ],
-            2,
-            first_width=width + 8,
-        )
+        rows = [_row(check) for check in checks if check.device == owner]
+        yield Table(rows, indent=2, first_width=width + 8)
+
+
+def _row(check: Check) -> list[Cell]:
+    state = SKIPPED if check.skipped else verdict(check.ok)
+    message = f"{check.subject}: {check.message}" if check.name == "selftest" else check.message
+    return [Line(state, f"  {check.name}"), message]
 
 
 def closing(result: Verdict, ok: bool) -> Closing | None:
@@ -87,9 +83,8 @@ def junit(result: Verdict, problems: Sequence[Problem]) -> bytes:
     cases = []
     for check in result.checks:
         device = devices.get(check.device or "")
-        name = " ".join(
-            filter(None, [check.name, check.subject, f"on {device.lasting_title}" if device else ""])
-        )
+        name = " ".join(filter(None, [check.name, check.subject]))
+        name += f" on {device.lasting_title}" if device else ""
         properties = {
             "wanted": check.wanted,
             "found": check.found,

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from clprobe.common.text import counted, format_bytes
-from clprobe.devices.model import Device, Platform
+from clprobe.devices.model import Device, Platform, platform_key
 from clprobe.render.document import Block, Cell, Line, Span, Table
 
 
 def heading(device: Device, *equals: Device) -> Line:
-    where = f"  {device.type} on {device.platform}{' (bundled)' if device.bundled else ''}"
+    where = f"  {device.type} on {platform_key(device.platform, device.bundled)}"
     return Line(
         "Devices " if equals else "Device ",
         Span(", ".join(equal.id for equal in (device, *equals)), "id"),
@@ -21,13 +21,10 @@ def heading(device: Device, *equals: Device) -> Line:
 def headings(devices: Sequence[Device]) -> Iterator[Line]:
     """Devices that only their driver's version tells apart are shown with it."""
     for device in devices:
-        namesakes = (
-            other for other in devices if (other.platform, other.name) == (device.platform, device.name)
-        )
-        is_ambiguous = any(other.driver_version != device.driver_version for other in namesakes)
-        yield Line(
-            *heading(device).spans, Span(f", driver {device.driver_version}" if is_ambiguous else "", "quiet")
-        )
+        model = device.platform, device.name
+        versions = {other.driver_version for other in devices if (other.platform, other.name) == model}
+        driver = f", driver {device.driver_version}" if len(versions) > 1 else ""
+        yield Line(*heading(device).spans, Span(driver, "quiet"))
 
 
 def copies(origins: Iterable[tuple[Device, str | None]]) -> Iterator[Line]:
@@ -37,22 +34,13 @@ def copies(origins: Iterable[tuple[Device, str | None]]) -> Iterator[Line]:
         if origin:
             by_origin.setdefault(origin, []).append(device.id)
     for origin, ids in by_origin.items():
-        yield Line(
-            Span(
-                f"{', '.join(ids)}: ran a trivial kernel; the other results are those of the equal {origin}",
-                "quiet",
-            )
-        )
+        remark = f"{', '.join(ids)}: ran a trivial kernel; the other results are those of the equal {origin}"
+        yield Line(Span(remark, "quiet"))
 
 
 def platform_heading(platform: Platform) -> Line:
-    return Line(
-        "Platform ",
-        Span(str(platform.index), "id"),
-        "  ",
-        Span(platform.title, "title"),
-        Span("" if platform.bundled else f"  {platform.driver}", "quiet"),
-    )
+    driver = Span("" if platform.bundled else f"  {platform.driver}", "quiet")
+    return Line("Platform ", Span(str(platform.index), "id"), "  ", Span(platform.title, "title"), driver)
 
 
 def listing(platforms: Sequence[Platform], default: str | None) -> Iterator[Block]:
@@ -64,23 +52,11 @@ def listing(platforms: Sequence[Platform], default: str | None) -> Iterator[Bloc
 
 
 def _row(device: Device, is_default: bool) -> list[Cell]:
-    version = (
-        "OpenCL {}.{}".format(*device.opencl_version) if device.opencl_version else "OpenCL version unknown"
-    )
-    units = (
-        "compute units unknown"
-        if device.compute_units is None
-        else counted(device.compute_units, "compute unit")
-    )
+    version, count = device.opencl_version, device.compute_units
+    opencl = "OpenCL {}.{}".format(*version) if version else "OpenCL version unknown"
+    units = "compute units unknown" if count is None else counted(count, "compute unit")
     memory = "memory unknown" if device.memory is None else format_bytes(device.memory)
-    software = f"{device.vendor or 'vendor unknown'}, {version}, driver {device.driver_version or 'unknown'}"
-    return [
-        Span(device.id, "id"),
-        [
-            Line(
-                Span(device.name or "(no name)", "title"), Span("  (default)" if is_default else "", "good")
-            ),
-            Line(f"{'/'.join(device.types) or device.type}, {units}, {memory}"),
-            Line(Span(software, "quiet")),
-        ],
-    ]
+    software = f"{device.vendor or 'vendor unknown'}, {opencl}, driver {device.driver_version or 'unknown'}"
+    name = Line(Span(device.name or "(no name)", "title"), Span("  (default)" if is_default else "", "good"))
+    hardware = Line(f"{'/'.join(device.types) or device.type}, {units}, {memory}")
+    return [Span(device.id, "id"), [name, hardware, Line(Span(software, "quiet"))]]

@@ -1,6 +1,7 @@
 """What a command shows, before it is known whether a terminal or a pipe will get it."""
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Literal, NamedTuple
 
 from clprobe.common.text import visible
@@ -43,7 +44,8 @@ class Command:
         self.label, self.code, self.comment = label, visible(code), visible(comment)
 
     def __str__(self) -> str:
-        return f"{self.label}{self.code}{f'  # {self.comment}' if self.comment else ''}"
+        comment = f"  # {self.comment}" if self.comment else ""
+        return f"{self.label}{self.code}{comment}"
 
 
 Block = Line | Command | Table
@@ -75,11 +77,8 @@ def plain(block: Block) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     if widths:
         widths[0] = max(widths[0], block.first_width)
-    justified = (
-        [
-            (str.rjust if column in block.right_aligned else str.ljust)(text, widths[column])
-            for column, text in enumerate(row)
-        ]
-        for row in rows
-    )
-    return [(" " * block.indent + "  ".join(row)).rstrip() for row in justified]
+
+    def justified(column: int, text: str) -> str:
+        return text.rjust(widths[column]) if column in block.right_aligned else text.ljust(widths[column])
+
+    return [(" " * block.indent + "  ".join(starmap(justified, enumerate(row)))).rstrip() for row in rows]

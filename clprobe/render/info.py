@@ -61,9 +61,10 @@ def report(platforms: Sequence[Platform], described: Described, view: InfoView) 
             yield Line()
         yield platform_heading(platform)
         details = described[platform]
-        if view.is_compact and any(
+        is_repeated = any(
             _extensions(described[device]) >= _extensions(details) for device in platform.devices
-        ):
+        )
+        if view.is_compact and is_repeated:
             details = _without(details, ["CL_PLATFORM_EXTENSIONS", "CL_PLATFORM_EXTENSIONS_WITH_VERSION"])
         yield from _sections(PLATFORM_SECTIONS, details, view._replace(has_titles=False))
         if not platform.devices:
@@ -100,10 +101,8 @@ def _equal_devices(devices: Sequence[Device], described: Described, view: InfoVi
         yield Line(Span("  What differs", "title"))
     for name in differing:
         yield Line(f"    {DEVICE[name].label}")
-        yield Table(
-            [[Span(device.id, "id"), _cell(DEVICE[name], described[device], view)] for device in devices],
-            indent=6,
-        )
+        cells = [[Span(device.id, "id"), _cell(DEVICE[name], described[device], view)] for device in devices]
+        yield Table(cells, indent=6)
 
 
 def _answer(details: Details, name: str) -> tuple[object, str | None]:
@@ -134,20 +133,15 @@ def _sections(table: Mapping[str, Sequence[Property]], details: Details, view: I
             continue
         if view.has_titles:
             yield Line(Span(f"  {title}", "title"))
-        if (
-            view.is_compact
-            and title == WIDTHS_SECTION
-            and not any(row.name in details.errors for row in rows)
-        ):
+        has_errors = any(row.name in details.errors for row in rows)
+        if view.is_compact and title == WIDTHS_SECTION and not has_errors:
             yield _widths(details)
         elif view.is_compact and title == EXTENSIONS_SECTION and view.has_titles:
-            yield Table(
-                [[_cell(row, details, view)] for row in rows], indent=4
-            )  # too long for a second column
+            # They are too long for a second column.
+            yield Table([[_cell(row, details, view)] for row in rows], indent=4)
         else:
-            yield Table(
-                [[row.label, _cell(row, details, view)] for row in rows], indent=4, first_width=_LABEL_WIDTH
-            )
+            labelled = [[row.label, _cell(row, details, view)] for row in rows]
+            yield Table(labelled, indent=4, first_width=_LABEL_WIDTH)
 
 
 def _cell(row: Property, details: Details, view: InfoView) -> Cell:
@@ -209,9 +203,8 @@ def _image_formats(details: Details) -> Iterator[Block]:
         yield Table([[Span(uses, "id")]], indent=4)
         by_types: dict[str, list[str]] = {}
         for order, types in orders.items():
-            by_types.setdefault(" ".join(data_type.removeprefix("CL_") for data_type in types), []).append(
-                order.removeprefix("CL_")
-            )
+            type_names = " ".join(data_type.removeprefix("CL_") for data_type in types)
+            by_types.setdefault(type_names, []).append(order.removeprefix("CL_"))
         yield Table([[" ".join(names), types] for types, names in by_types.items()] or [["none"]], indent=6)
 
 
@@ -228,7 +221,6 @@ def _grouped(formats: ImageFormats) -> list[tuple[str, dict[str, list[str]]]]:
         accesses: dict[str, list[str]] = {}
         for access, kinds in kinds_of.items():
             accesses.setdefault(", ".join(kinds), []).append(access)
-        grouped.append(
-            ("; ".join(f"{kinds} ({', '.join(names)})" for kinds, names in accesses.items()), sets[key])
-        )
+        title = "; ".join(f"{kinds} ({', '.join(names)})" for kinds, names in accesses.items())
+        grouped.append((title, sets[key]))
     return grouped

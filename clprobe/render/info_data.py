@@ -34,10 +34,8 @@ def as_json(platforms: Sequence[Platform], described: Described) -> list[dict[st
 
 def raw(platforms: Sequence[Platform], described: Described) -> Iterator[Block]:
     for platform in platforms:
-        owners = [
-            (str(platform.index), described[platform]),
-            *((device.id, described[device]) for device in platform.devices),
-        ]
+        owners = [(str(platform.index), described[platform])]
+        owners += ((device.id, described[device]) for device in platform.devices)
         for owner, details in owners:
             for name in (*PLATFORM, *DEVICE, IMAGE_FORMATS):
                 if name in details.properties:

@@ -31,10 +31,11 @@ def dump(command: str, problems: Sequence[Problem], fields: Mapping[str, object]
     }
     text = json.dumps(envelope, default=_plain_data, ensure_ascii=False, indent=2 if pretty else None)
     # ASCII survives every shell's redirection. A path's stray bytes must not become lone surrogates.
-    return (
-        re.sub(r"[^\x00-\x7e]+", lambda run: json.dumps(run[0].encode(errors="replace").decode())[1:-1], text)
-        + "\n"
-    )
+    return re.sub(r"[^\x00-\x7e]+", _escaped, text) + "\n"
+
+
+def _escaped(run: re.Match[str]) -> str:
+    return json.dumps(run[0].encode(errors="replace").decode())[1:-1]
 
 
 def _plain_data(record: Any) -> object:

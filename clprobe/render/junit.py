@@ -39,8 +39,8 @@ def report(command: str, cases: Sequence[Case], problems: Sequence[Problem], sec
         "tests": str(len(cases)),
         "failures": str(states.count("failure")),
         "errors": str(states.count("error")),
+        "time": f"{seconds:.3f}",
     }
-    counts["time"] = f"{seconds:.3f}"
     origin = {
         "hostname": visible(platform.node()),
         "timestamp": time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime()),
@@ -55,15 +55,10 @@ def report(command: str, cases: Sequence[Case], problems: Sequence[Problem], sec
             for name, value in known.items():
                 SubElement(properties, "property", name=name, value=visible(value))
         if case.state != "passed":
-            SubElement(element, case.state, message=visible(case.message)).text = _lines(
-                case.text or case.message
-            )
+            lines = (visible(line.expandtabs()) for line in (case.text or case.message).split("\n"))
+            SubElement(element, case.state, message=visible(case.message)).text = "\n".join(lines)
     if problems:
         lines = (f"{problem.severity}[{problem.id}]: {problem.message}" for problem in problems)
         SubElement(suite, "system-err").text = "\n".join(map(visible, lines))
     indent(root)
     return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"
-
-
-def _lines(text: str) -> str:
-    return "\n".join(visible(line.expandtabs()) for line in text.split("\n"))

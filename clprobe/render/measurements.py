@@ -29,10 +29,8 @@ def vecadd_result(result: vecadd.Result) -> Iterator[Block]:
         yield Line("  c[{index}] is {found}, expected {expected} ({inputs} inputs)".format_map(mismatch))
     if result.build_s and result.transfer_s and result.kernel_s and result.bandwidth_gb_s:
         times = f"build {_duration(result.build_s)}, transfers {_duration(result.transfer_s)}"
-        yield Line(
-            f"  {times}, kernel {_duration(result.kernel_s)}, ",
-            Span(f"{_figure(result.bandwidth_gb_s)} GB/s", "title"),
-        )
+        bandwidth = Span(f"{_figure(result.bandwidth_gb_s)} GB/s", "title")
+        yield Line(f"  {times}, kernel {_duration(result.kernel_s)}, ", bandwidth)
 
 
 def bench_result(result: bench.Result) -> Iterator[Block]:
@@ -40,20 +38,12 @@ def bench_result(result: bench.Result) -> Iterator[Block]:
     rows: list[list[Cell]] = []
     for name, measure in bench.MEASURES.items():
         if figure := result.figures.get(name):
-            spread = f"{_figure(figure.low)} to {_figure(figure.high)}" + (
-                f", width {figure.width}" if figure.width else ""
-            )
+            spread = f"{_figure(figure.low)} to {_figure(figure.high)}"
+            spread += f", width {figure.width}" if figure.width else ""
             limit = result.limits.get(name)
             share = f"{figure.median / limit:.0%} of {_figure(limit)}" if limit else ""
-            rows.append(
-                [
-                    measure.label,
-                    Span(_figure(figure.median), "title"),
-                    measure.unit,
-                    Span(spread, "quiet"),
-                    share,
-                ]
-            )
+            median = Span(_figure(figure.median), "title")
+            rows.append([measure.label, median, measure.unit, Span(spread, "quiet"), share])
         elif name in result.failures:
             rows.append([measure.label, verdict(False), "", "", ""])
         elif name in result.unsupported:

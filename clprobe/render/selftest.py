@@ -101,15 +101,11 @@ def _counts(tests: Sequence[Test]) -> str:
 
 def _failures(tests: Sequence[Test]) -> Iterator[Block]:
     worst_first = sorted(tests, key=urgency)
+    failed = [test for test in worst_first if test.outcome == "failed" and not test.ok]
     for impact, title in _IMPACTS.items():
-        section = [
-            test for test in worst_first if test.outcome == "failed" and not test.ok and test.impact == impact
-        ]
-        yield from _section(
-            f"New: {title.lower()}" if any(test.change for test in section) else title,
-            section,
-            has_details=True,
-        )
+        section = [test for test in failed if test.impact == impact]
+        is_new = any(test.change for test in section)
+        yield from _section(f"New: {title.lower()}" if is_new else title, section, has_details=True)
     for change, title in _CHANGES.items():
         section = [test for test in worst_first if test.change == change]
         yield from _section(title, section, has_details=change in ("lost", "untested"))

@@ -58,11 +58,7 @@ def _named(word: str, names: Mapping[str, Sequence[str]]) -> list[TestKey]:
         if matches(suite) or matches(name) or matches(name.partition(" ")[0])
     ]
     if not keys:
-        known = {
-            *SUITES,
-            *(text for tests in names.values() for name in tests for text in (name, name.partition(" ")[0])),
-        }
-        raise ValueError(
-            f"no suite or test is called {word!r}. {suggestion(word, known)}Suites: {', '.join(SUITES)}"
-        )
+        all_tests = [name for tests in names.values() for name in tests]
+        hint = suggestion(word, {*SUITES, *all_tests, *(name.partition(" ")[0] for name in all_tests)})
+        raise ValueError(f"no suite or test is called {word!r}. {hint}Suites: {', '.join(SUITES)}")
     return keys

@@ -15,12 +15,10 @@ def is_caused_by_the_test(connection: Connection, fault: Fault) -> bool:
 
 
 def in_words(fault: Fault) -> str:
+    if fault.kind != "rejected":
+        return fault.told_of("the driver")
     cause = buildlog.first_error(buildlog.rename(fault.log, [buildlog.Part("kernel")]))
-    return (
-        f"it does not build: {cause or fault.detail}"
-        if fault.kind == "rejected"
-        else fault.told_of("the driver")
-    )
+    return f"it does not build: {cause or fault.detail}"
 
 
 def of_fault(connection: Connection, suite: str, name: str, fault: Fault) -> Test:

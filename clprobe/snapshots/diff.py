@@ -104,11 +104,8 @@ def compare(
     )
     hosts = [HostCards(names[index], host_cards) for index, host_cards in cards.items()]
     _refuse_without_figures(hosts[:1] if baseline else hosts, has_errors=bool(errors))
-    figures = [
-        figure
-        for figure in speeds.compare(hosts, bool(baseline), tolerance)
-        if pool.keeps((figure.model, figure.place, figure.figure))
-    ]
+    compared = speeds.compare(hosts, bool(baseline), tolerance)
+    figures = [figure for figure in compared if pool.keeps((figure.model, figure.place, figure.figure))]
     differences += tuple(
         _as_difference(figure) for figure in figures if isinstance(figure, Gap) or figure.differs
     )

@@ -51,10 +51,8 @@ class Pool:
                 delta = self._completed(dict(delta), unknown[release])
             delta = frozenset((key, text) for key, text in delta if not self._flattener.is_redundant(key))
             groups[delta] += indices
-        return [
-            Equals(dict(delta), sorted(indices))
-            for delta, indices in sorted(groups.items(), key=lambda group: -len(group[1]))
-        ]
+        largest_first = sorted(groups.items(), key=lambda group: -len(group[1]))
+        return [Equals(dict(delta), sorted(indices)) for delta, indices in largest_first]
 
     def _unknown_to(self, release: Release) -> Flat:
         """The properties, probes and tests that only later releases wrote, with their commonest values.

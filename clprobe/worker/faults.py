@@ -71,9 +71,8 @@ def shortage_in(text: str, source: bytes = b"") -> Shortage | None:
     """The user's own words do not count: those in `source`, or in a message about a line of any file."""
     lines = text.split("\n") if _ANY_PHRASE.search(text) else []
     for line, following in pairwise([*lines, ""]):
-        if _CARET.fullmatch(following) or (
-            _ABOUT_SOURCE.search(line) and not _UNREADABLE_INCLUDE.search(line)
-        ):
+        is_about_source = _ABOUT_SOURCE.search(line) and not _UNREADABLE_INCLUDE.search(line)
+        if is_about_source or _CARET.fullmatch(following):
             continue
         for phrase in _ANY_PHRASE.findall(line):
             if phrase.encode() not in source:

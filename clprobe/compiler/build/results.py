@@ -54,10 +54,8 @@ def warnings(connection: Connection, built: Built) -> Iterator[tuple[str, str]]:
         yield "error-in-log", f"{built.title} counts as built, but its log has an error: {errors[0]}"
     for kernel in built.kernels:
         for obstacle in _obstacles(connection, kernel):
-            yield (
-                "kernel-cannot-launch",
-                f"kernel {kernel.name} of {built.title} cannot be launched: {obstacle}",
-            )
+            message = f"kernel {kernel.name} of {built.title} cannot be launched: {obstacle}"
+            yield "kernel-cannot-launch", message
 
 
 def _obstacles(connection: Connection, kernel: BuiltKernel) -> Iterator[str]:

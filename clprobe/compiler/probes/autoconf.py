@@ -63,18 +63,17 @@ def configure(
     if not by_probe[baseline].supported:
         on_answer(by_probe[baseline])
         (failed,), problems = with_logs(plan, [by_probe[baseline]])
-        if _options_are_to_blame(connection, plan, failed):
-            return Configuration(
-                device, [failed], [*problems, _bad_options(device, plan, failed)], baseline_failed=True
-            )
+        may_be_the_options = plan.options.strip() and failed.outcome != "undecided"
+        if may_be_the_options and trial.control(connection).supported:
+            problems.append(_bad_options(device, plan, failed))
+            return Configuration(device, [failed], problems, baseline_failed=True)
         return Configuration(device, [failed], problems, [failed], baseline_failed=True)
     answers, problems = with_logs(plan, [by_probe[probe] for probe in plan.probes])
     for probe, answer in zip(plan.probes, answers, strict=True):
         problems += _remarks(device, probe, answer, offered)
     problems += [*_needs(answers), *_undefines(connection, plan, answers)]
-    return Configuration(
-        device, answers, problems, [answer for answer in answers if answer.outcome == "undecided"]
-    )
+    undecided = [answer for answer in answers if answer.outcome == "undecided"]
+    return Configuration(device, answers, problems, undecided)
 
 
 def _ask_all(
@@ -136,12 +135,6 @@ def with_logs(plan: ProbePlan, answers: Sequence[Answer]) -> tuple[Sequence[Answ
 
 def _see(answer: Answer) -> str:
     return f"See {answer.log}." if answer.log else ""
-
-
-def _options_are_to_blame(connection: Connection, plan: ProbePlan, baseline: Answer) -> bool:
-    return (
-        bool(plan.options.strip()) and baseline.outcome != "undecided" and trial.control(connection).supported
-    )
 
 
 def _bad_options(device: Device, plan: ProbePlan, answer: Answer) -> Problem:

@@ -143,7 +143,7 @@ def file_text(code: str, **header: object) -> str:
 
 def _hex_words(data: bytes) -> str:
     words = struct.iter_unpack("=I", data + bytes(-len(data) % 4))
-    return f"[{', '.join(f'0x{word:08X}' for (word,) in words)}]"
+    return "[" + ", ".join(f"0x{word:08X}" for (word,) in words) + "]"
 
 
 def _looks_like_a_header(comment: str) -> bool:
@@ -188,9 +188,8 @@ def _check_keys(header: dict[str, Any]) -> None:
         if key not in _KEYS:
             raise ValueError(f"unknown header key {key!r}. {suggestion(key, _KEYS)}Keys: {', '.join(_KEYS)}")
         kind, members, wanted = _KEYS[key]
-        if type(header[key]) is not kind or (
-            members and any(type(member) not in members for member in value)
-        ):
+        is_right_kind = type(value) is kind
+        if not is_right_kind or (members and any(type(member) not in members for member in value)):
             raise ValueError(f"`{key}` must be {wanted}")
 
 

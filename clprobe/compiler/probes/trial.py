@@ -163,10 +163,12 @@ class _Trial:
         try:
             self._build(what, source + callers.callers(self.probe.source), options)
         except Fault as fault:
-            errors = buildlog.diagnostics(self._renamed(fault.log))
-            if fault.kind != "rejected" or not any(
-                error.severity == "error" and (error.line or 0) > source.count("\n") for error in errors
-            ):
+            messages = buildlog.diagnostics(self._renamed(fault.log))
+            last_error = max(
+                (message.line or 0 for message in messages if message.severity == "error"), default=0
+            )
+            is_in_a_caller = fault.kind == "rejected" and last_error > source.count("\n")
+            if not is_in_a_caller:
                 raise
             self._build(what, source, options)  # a function that no such caller fits is taken on trust
         return _Verdict("yes")
@@ -174,11 +176,8 @@ class _Trial:
     def _run(self, options: str) -> _Verdict:
         first, *others = self.probe.layouts
         verdict = self._run_with(first, options)
-        if verdict.outcome != "yes" and any(
-            self._run_with(other, options).outcome == "yes" for other in others
-        ):
-            return _Verdict("yes")
-        return verdict
+        alternatives = (self._run_with(other, options).outcome for other in others)
+        return _Verdict("yes") if verdict.outcome == "yes" or "yes" in alternatives else verdict
 
     def _run_with(self, layout: Layout, options: str) -> _Verdict:
         probe, what, widest = self.probe, f"probe {self.probe.name}", self.probe.layouts[0]

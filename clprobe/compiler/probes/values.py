@@ -44,11 +44,8 @@ def layouts(inputs: Sequence[Number], expect: Sequence[Number], code: str) -> tu
     signature = _SIGNATURE.search(code)
     input_type, output_type = map(_wide_type, signature.groups()) if signature else ("", "")
     wide = _layout(inputs, input_type, expect, output_type)
-    lists = [
-        values
-        for values, kind in ((inputs, input_type), (expect, output_type))
-        if kind and list(values) != [0]
-    ]
+    arguments = (inputs, input_type), (expect, output_type)
+    lists = [values for values, wide_type in arguments if wide_type and list(values) != [0]]
     if lists and all(len(values) % 2 == 0 and all(map(_is_a_word, values)) for values in lists):
         return wide, _layout(inputs, "", expect, "")
     return (wide,)

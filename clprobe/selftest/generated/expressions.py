@@ -132,7 +132,8 @@ class Piece(Lvalue):
     index: int | None = None
 
     def code(self) -> str:
-        return f"{self.union.code()}.{'word' if self.index is None else f'pieces[{self.index}]'}"
+        member = "word" if self.index is None else f"pieces[{self.index}]"
+        return f"{self.union.code()}.{member}"
 
     def value(self, item: Item) -> int:
         return self.type.wrapped(self.union.value(item) >> self._shift)
@@ -154,7 +155,8 @@ class Cell(Lvalue):
     index: Expression | None = None  # None: the work-item's own
 
     def code(self) -> str:
-        return f"{self.array}[{f'{self.index.code()} % SIZE' if self.index else 'id'}]"
+        index = f"{self.index.code()} % SIZE" if self.index else "id"
+        return f"{self.array}[{index}]"
 
     def address(self, item: Item) -> tuple[str, int]:
         return self.array, self.index.value(item) % item.group.size if self.index else item.id

@@ -60,12 +60,8 @@ class Kernel:
         lines += (INDENT + line for line in self._declarations())
         lines += indented(self.body)
         for number, output in enumerate(self.outputs):
-            index = (
-                f"get_global_id(0) * {len(self.outputs)} + {number}"
-                if len(self.outputs) > 1
-                else "get_global_id(0)"
-            )
-            lines.append(f"{INDENT}out[{index}] = {output.code()};")
+            offset = f" * {len(self.outputs)} + {number}" if len(self.outputs) > 1 else ""
+            lines.append(f"{INDENT}out[get_global_id(0){offset}] = {output.code()};")
         fence = "CLK_LOCAL_MEM_FENCE" + (" | CLK_GLOBAL_MEM_FENCE" if GLOBAL_ARRAY in self._arrays else "")
         return re.sub(r"\bFENCE\b", fence, "\n".join([*lines, "}\n"])).replace("SIZE", str(self.size))
 

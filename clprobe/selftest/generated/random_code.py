@@ -79,18 +79,16 @@ class Writer:
                 for lvalue in lvalues
                 if isinstance(lvalue.type, Vector) and lvalue.type.length == kind.length
             ]
-            return converted(
-                random.choice(alike) if alike and self.chance(0.7) else self._leaf(kind.element), kind
-            )
+            source = random.choice(alike) if alike and self.chance(0.7) else self._leaf(kind.element)
+            return converted(source, kind)
         if self.readable and self.chance(0.5):
             distance = e.Constant(UINT, random.randrange(1, 8))
             return converted(e.Cell(UINT, random.choice(self.readable), plus(e.ID, distance)), kind)
         if self.chance(0.15):
             return e.Constant(kind, kind.wrapped(random.getrandbits(random.choice((3, 8, kind.bits)))))
         scalars: list[Expression] = [lvalue for lvalue in lvalues if isinstance(lvalue.type, Integer)]
-        return converted(
-            random.choice(self.constants if self.constants and self.chance(0.35) else scalars), kind
-        )
+        candidates = self.constants if self.constants and self.chance(0.35) else scalars
+        return converted(random.choice(candidates), kind)
 
     def condition(self) -> Expression:
         kind = self.random.choice(

@@ -39,14 +39,8 @@ def make(random: Random, has_barriers: bool) -> Kernel:
     else:
         body += writer.block(random.randint(8, 12), depth=2)
     values = (*(random.getrandbits(random.choice((2, 8, 32))) for _ in range(INPUTS - 1)), 1000)
-    return Kernel(
-        random.choice((4, 8, 8, 16)),
-        random.randint(1, 3),
-        values,
-        (*variables, *counters),
-        body,
-        tuple(outputs),
-    )
+    size, groups = random.choice((4, 8, 8, 16)), random.randint(1, 3)
+    return Kernel(size, groups, values, (*variables, *counters), body, tuple(outputs))
 
 
 def _types(random: Random, has_barriers: bool) -> list[Type]:
@@ -102,13 +96,9 @@ def _phase(writer: Writer, arrays: list[str], depth: int) -> Iterator[s.Statemen
         functions = {array: random.choice(list(s.ATOMICS)) for array in arrays}
         yield from (*replace(writer, atomics=functions).block(random.randint(1, 2), depth=1), s.Barrier())
     else:
-        yield from _ended(
-            writer,
-            (
-                *_neighbours_value(writer),
-                *replace(writer, readable=arrays).block(random.randint(0, 2), depth=1),
-            ),
-        )
+        reads = _neighbours_value(writer)
+        reads += replace(writer, readable=arrays).block(random.randint(0, 2), depth=1)
+        yield from _ended(writer, reads)
         yield from _ended(writer, replace(writer, writable=arrays).block(random.randint(1, 2), depth=1))
 
 
@@ -145,11 +135,9 @@ def _words(lvalue: Lvalue) -> Iterator[Expression]:
     elif isinstance(kind, Struct):
         for index, member in enumerate(kind.members):
             yield from _words(e.Member(member, lvalue, index))
+    elif isinstance(kind, Vector):
+        for index in range(kind.length):
+            yield from _words(e.Swizzle(kind.element, lvalue, (index,)))
     else:
         for index in range(kind.length):
-            is_vector = isinstance(kind, Vector)
-            yield from _words(
-                e.Swizzle(kind.element, lvalue, (index,))
-                if is_vector
-                else e.Element(kind.element, lvalue, kind.length, e.Constant(UINT, index))
-            )
+            yield from _words(e.Element(kind.element, lvalue, kind.length, e.Constant(UINT, index)))

@@ -69,9 +69,8 @@ class Atomic(Statement):
         for item in items:
             address, group = self.cell.address(item), item.group
             group.use(address, item.id, self.function)
-            group.store(
-                address, UINT.wrapped(ATOMICS[self.function](group.load(address), self.operand.value(item)))
-            )
+            result = ATOMICS[self.function](group.load(address), self.operand.value(item))
+            group.store(address, UINT.wrapped(result))
 
 
 @dataclass(frozen=True)
@@ -188,10 +187,7 @@ class Call(Expression):
 
     def value(self, item: Item) -> Value:
         pairs = zip(self.function.parameters, self.arguments, strict=True)
-        callee = Item(
-            item.id,
-            item.group,
-            {parameter.name: copied(argument.value(item)) for parameter, argument in pairs},
-        )
+        variables = {parameter.name: copied(argument.value(item)) for parameter, argument in pairs}
+        callee = Item(item.id, item.group, variables)
         run_block(self.function.body, [callee])
         return self.function.result.value(callee)

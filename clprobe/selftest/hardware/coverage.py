@@ -60,13 +60,8 @@ def aim_now(connection: Connection, settings: Settings) -> Aim:
     aimed, free = aim(connection, card, settings.memory), _free(connection, card)
     is_taken = _total(connection.device) - free > _LARGEST_CONTEXT and not room.uses_host_memory(connection)
     if aimed.least > free and is_taken:
-        raise Fault(
-            "busy",
-            connection.device.driver,
-            "context",
-            "allocating memory",
-            f"only {format_bytes(free)} is free",
-        )
+        detail = f"only {format_bytes(free)} is free"
+        raise Fault("busy", connection.device.driver, "context", "allocating memory", detail)
     return aimed
 
 
@@ -123,13 +118,9 @@ def wrong_words(bad: Sequence[BadRange]) -> str:
     mask = 0
     for bad_range in bad:
         mask |= bad_range["bits"]
-    bits = (
-        "all bits"
-        if mask == 0xFFFFFFFF
-        else "bits " + ", ".join(str(bit) for bit in range(32) if mask >> bit & 1)
-    )
+    numbers = ", ".join(str(bit) for bit in range(32) if mask >> bit & 1)
+    bits = "all bits" if mask == 0xFFFFFFFF else f"bits {numbers}"
     ranges = ", ".join(f"{bad_range['first']:#x}-{bad_range['last']:#x}" for bad_range in bad[:_SHOWN_RANGES])
     more = f" and {len(bad) - _SHOWN_RANGES} more ranges" if len(bad) > _SHOWN_RANGES else ""
-    return (
-        f"{counted(sum(bad_range['count'] for bad_range in bad), 'wrong word')} at {ranges}{more}, in {bits}"
-    )
+    count = sum(bad_range["count"] for bad_range in bad)
+    return f"{counted(count, 'wrong word')} at {ranges}{more}, in {bits}"

@@ -114,10 +114,12 @@ def _judge_written(format: Format, pixels: bytes) -> Wrong | None:
 
 def _reproducer(format: Format, codes: Codes, low: list[float], high: list[float]) -> str:
     kind = _TYPES[format.suffix][0]
-    least, most = (
-        f"({kind}4)({', '.join(f'{float(value)!r}f' if kind == 'float' else str(value) for value in bound)})"
-        for bound in (low, high)
-    )
+
+    def vector(values: list[float]) -> str:
+        literals = (f"{float(value)!r}f" if kind == "float" else str(value) for value in values)
+        return f"({kind}4)({', '.join(literals)})"
+
+    least, most = vector(low), vector(high)
     kernel = _reading(format, "", "(int2)(0, 0)", f"out[0] = all(pixel >= {least} && pixel <= {most});")
     name = f"{format.order} {format.data_type}"
     description = f"{name} is read as the specification says"

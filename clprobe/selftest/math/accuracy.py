@@ -65,9 +65,8 @@ class Bounded(CallTest):
         is_usual = all(value == 0 or least <= abs(value) <= most for value in (*case, wanted))
         if wanted == 0 and self.builtin.ulp > ROUNDED:  # mostly a result that is too small for any type
             is_usual = is_usual and 0 in case
-        return (
-            "ordinary" if is_usual and excess > 2 ** (self.real.digits / 2) + self.builtin.ulp else "corner"
-        )
+        is_far_off = excess > 2 ** (self.real.digits / 2) + self.builtin.ulp
+        return "ordinary" if is_usual and is_far_off else "corner"
 
     def bound(self, traits: Traits) -> float:
         builtin = self.builtin
@@ -92,15 +91,11 @@ class Bounded(CallTest):
         if traits.flushes_denormals:
             for flushed in _flushed(case, real):
                 wanted = self._reference(flushed)
-                is_tiny = (
-                    wanted is not None
-                    and not self.builtin.gives_int
-                    and abs(wanted) < real.least_normal * (1 + self.bound(traits) * real.ulp(1))
-                )
+                tiny = real.least_normal * (1 + self.bound(traits) * real.ulp(1))
+                is_tiny = wanted is not None and not self.builtin.gives_int and abs(wanted) < tiny
                 skips_denormals = self.builtin.name == "nextafter" and abs(result) == real.least_normal
-                if (is_tiny and (result == 0 or skips_denormals)) or not self._error(
-                    flushed, wanted, result, traits
-                ):
+                is_flushed_result = is_tiny and (result == 0 or skips_denormals)
+                if is_flushed_result or not self._error(flushed, wanted, result, traits):
                     return 0
         return error
 
@@ -179,10 +174,8 @@ class Bounded(CallTest):
             real.rounded(Fraction(wanted) + sign * Fraction(slack), mode)
             for sign, mode in ((-1, "rtp"), (1, "rtn"))
         )
-        return (
-            f"{real.shown(nearest)} {words}",
-            f"{{r}} >= {real.literal(low)} && {{r}} <= {real.literal(high)}",
-        )
+        condition = f"{{r}} >= {real.literal(low)} && {{r}} <= {real.literal(high)}"
+        return f"{real.shown(nearest)} {words}", condition
 
 
 def _distance_from_one(case: Case) -> float:
@@ -230,9 +223,8 @@ def calls() -> list[CallTest]:
 def _call(builtin: Builtin, real: Real, width: int) -> Bounded:
     suffix, integer = str(width) if width > 1 else "", real.same_size_integer
     expression = re.sub(r"\bT(?=\d)", real.name, builtin.expression or f"{builtin.name}(x)")
-    expression = expression.replace("_I(", f"_{integer.name}{suffix}(").replace(
-        "_U(", f"_u{integer.name}{suffix}("
-    )
+    expression = expression.replace("_I(", f"_{integer.name}{suffix}(")
+    expression = expression.replace("_U(", f"_u{integer.name}{suffix}(")
     words = set(re.findall(r"\w+", expression))
     result: Scalar = INT if builtin.gives_int else real
     return Bounded(

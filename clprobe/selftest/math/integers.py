@@ -14,6 +14,7 @@ from clprobe.common.text import Version
 from clprobe.selftest.math import batches
 from clprobe.selftest.math.calls import CallTest, Case, Miss, Traits
 from clprobe.selftest.math.scalars import DOUBLE, FLOAT, INTEGERS, ROUNDINGS, Integer, Real, Scalar
+from clprobe.selftest.records import Impact
 
 VECTOR = 4
 _RANDOM_CASES = 96
@@ -141,31 +142,22 @@ class Exact(CallTest):
         return [case for case in cases if self.reference(*case) is not None]
 
     def judge(self, cases: Sequence[Case], results: Sequence[Any], traits: Traits) -> Miss | None:
-        wrong = [
-            index
-            for index, (case, result) in enumerate(zip(cases, results, strict=True))
-            if self.reference(*case) != result
-            and not (self.conformance and self.conformance(*case) == result)
-        ]
+        def is_right(case: Case, result: Any) -> bool:
+            return any(answer(*case) == result for answer in (self.reference, self.conformance) if answer)
+
+        wrong = [index for index, pair in enumerate(zip(cases, results, strict=True)) if not is_right(*pair)]
         if not wrong:
             return None
         index = min(wrong, key=lambda index: max(map(abs, cases[index])))
         wanted, pairs = self.reference(*cases[index]), zip(self.arguments.values(), cases[index], strict=True)
         is_ordinary = all(abs(value) <= 2 ** (4 * scalar.size) for scalar, value in pairs)  # half of its bits
         condition = f"{{r}} == {self.result.literal(wanted)}"
-        return Miss(
-            index,
-            len(wrong),
-            self.result.shown(wanted),
-            condition,
-            "ordinary" if is_ordinary else "corner",
-            self.rule,
-        )
+        impact: Impact = "ordinary" if is_ordinary else "corner"
+        return Miss(index, len(wrong), self.result.shown(wanted), condition, impact, self.rule)
 
     def remark(self, cases: Sequence[Case], results: Sequence[Any]) -> str:
-        if self.conformance and any(
-            self.reference(*case) != result for case, result in zip(cases, results, strict=True)
-        ):
+        pairs = zip(cases, results, strict=True)
+        if self.conformance and any(self.reference(*case) != result for case, result in pairs):
             return (
                 "some results wrap, as the conformance suite demands; the specification would saturate them"
             )
@@ -178,9 +170,7 @@ def _edges(scalar: Scalar, is_alone: bool) -> list[Any]:
     borders = [value + step for t in INTEGERS.values() for value in (t.low, t.high) for step in (-1, 0, 1)]
     if isinstance(scalar, Real):
         values = [*borders, *(value + 0.5 for value in borders), 0.25, 0.49999997, 1.5, 2.5, 1e30, math.inf]
-        return [
-            *sorted({scalar.nearest(sign * float(value)) for value in values for sign in (1, -1)}),
-        ]
+        return sorted({scalar.nearest(sign * float(value)) for value in values for sign in (1, -1)})
     assert isinstance(scalar, Integer)
     half = 1 << (scalar.bits // 2)
     values = [scalar.low, scalar.low + 1, -2, -1, 0, 1, 2, scalar.bits, half - 1, half, scalar.high // 2 + 1]
@@ -197,9 +187,8 @@ def _random(scalar: Scalar, random: Random) -> Any:
     if isinstance(scalar, Real):
         return scalar.nearest(random.uniform(-1, 1) * 2 ** random.randrange(66))
     assert isinstance(scalar, Integer)
-    return scalar.wrapped(random.getrandbits(scalar.bits)) >> random.choice(
-        (0, random.randrange(scalar.bits))
-    )
+    value = scalar.wrapped(random.getrandbits(scalar.bits))
+    return value >> random.choice((0, random.randrange(scalar.bits)))
 
 
 def _converted(target: Scalar, saturates: bool, mode: str, value: Any) -> Any:
@@ -218,11 +207,8 @@ def _operations(width: int, suffix: str) -> Iterator[Exact]:
         names = [name for name in "xyzu" if name in row.expression.rpartition("(")[2]]
         for t in map(INTEGERS.__getitem__, row.types):
             results = {"same": t, "unsigned": t.unsigned, "signed": t.signed}
-            wider = (
-                other
-                for other in INTEGERS.values()
-                if other.bits == 2 * t.bits and bool(other.low) == bool(t.low)
-            )
+            same_sign = (other for other in INTEGERS.values() if bool(other.low) == bool(t.low))
+            wider = (other for other in same_sign if other.bits == 2 * t.bits)
             yield Exact(
                 name=f"{row.name} {t.name}{suffix}",
                 family=row.name,

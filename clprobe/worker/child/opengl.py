@@ -62,10 +62,8 @@ def _contexts(egl: ctypes.CDLL) -> Iterator[tuple[int, int]]:
     cards, count = (c_void_p * _MOST_DISPLAYS)(), c_int(0)
     if list_cards := _function(egl, "eglQueryDevicesEXT"):
         list_cards(_MOST_DISPLAYS, cards, byref(count))
-    sources = [
-        *((EGL_PLATFORM_DEVICE_EXT, card) for card in cards[: count.value]),
-        (EGL_PLATFORM_SURFACELESS_MESA, None),
-    ]
+    sources = [(EGL_PLATFORM_DEVICE_EXT, card) for card in cards[: count.value]]
+    sources.append((EGL_PLATFORM_SURFACELESS_MESA, None))
     get_display = _function(egl, "eglGetPlatformDisplayEXT")
     for platform, card in sources if get_display else ():
         display = c_void_p(get_display(platform, c_void_p(card), None))

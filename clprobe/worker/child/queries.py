@@ -45,9 +45,8 @@ def _candidates(address: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
         if len(address) == 1:
             yield (platform,)
         else:
-            yield from (
-                (platform, device) for device in starting_with(address[1], len(loader.devices(platform)))
-            )
+            for device in starting_with(address[1], len(loader.devices(platform))):
+                yield platform, device
 
 
 def count_devices() -> int:

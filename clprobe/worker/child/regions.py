@@ -150,10 +150,9 @@ class Regions:
         reported = check()
         if reported != [_bad_range(region, (0, len(flips), 0, words - 1, sum(flips.values())))]:
             count = sum(bad["count"] for bad in reported)
-            message = f"found {count} wrong words where {len(flips)} were planted"
-            raise Flaw(
-                f"the checking kernel {'misplaced the planted errors' if count == len(flips) else message}"
-            )
+            if count == len(flips):
+                raise Flaw("the checking kernel misplaced the planted errors")
+            raise Flaw(f"the checking kernel found {count} wrong words where {len(flips)} were planted")
 
 
 def _bad_range(region: Region, counts: Words | Sequence[int]) -> BadRange:
