@@ -139,7 +139,7 @@ def _of_selection(inventory: Inventory, selector: Selector) -> Iterator[Check]:
             if len(alternatives) > 1:  # else min-devices says so
                 yield compared("selection", False, str(named), "no such device")
         elif lost and named.is_by_number_alone:
-            doubt = f"a device that may be another one, as {lost[0]} did not list its devices; add --type"
+            doubt = f"possibly a different device, as {lost[0]} did not list its devices; add --type"
             yield compared("selection", False, str(named), doubt, cause="a driver is lost")
 
 

@@ -72,7 +72,7 @@ def for_compiling(session: Session, chosen: ChosenDevices, command: str, all_dev
     if not all_devices:
         return [chosen.only(command, "Add --all-devices.")]
     if broken := [driver.name for driver in chosen.inventory.drivers if driver.is_broken]:
-        message = f"--all-devices leaves out whatever these drivers should offer: {', '.join(broken)}"
+        message = f"--all-devices skips the devices of these broken drivers: {', '.join(broken)}"
         session.report(Problem("driver-left-out", "warning", message))
     return chosen.devices
 

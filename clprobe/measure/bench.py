@@ -87,7 +87,7 @@ def run(
                 break  # each further measure would cost a timeout
             continue
         if "wrong" in measured:
-            failures[name] = f"computed wrongly: {measured['wrong']}"
+            failures[name] = f"computed incorrectly: {measured['wrong']}"
         else:
             samples = [sample * MEASURES[name].scale for sample in measured["samples"]]
             low, median, high = statistics.quantiles(samples)

@@ -87,7 +87,7 @@ def run(connection: Connection, settings: Settings) -> Result:
     result = replace(result, **added)
     if result.kernel_s:
         return replace(result, ok=True, bandwidth_gb_s=12 * size / result.kernel_s / 1e9)
-    wrong = f"added wrongly: {result.mismatches:,} of {counted(size, 'element')} differ"
+    wrong = f"added incorrectly: {result.mismatches:,} of {counted(size, 'element')} differ"
     if all(mismatch["found"] == "-1.0" for mismatch in result.first_mismatches):
         wrong += ", and the first were never written"
     return replace(result, failure=wrong)

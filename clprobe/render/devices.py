@@ -34,7 +34,9 @@ def copies(origins: Iterable[tuple[Device, str | None]]) -> Iterator[Line]:
         if origin:
             by_origin.setdefault(origin, []).append(device.id)
     for origin, ids in by_origin.items():
-        remark = f"{', '.join(ids)}: ran a trivial kernel; the other results are those of the equal {origin}"
+        remark = (
+            f"{', '.join(ids)}: ran a trivial kernel; the other results are copied from the equal {origin}"
+        )
         yield Line(Span(remark, "quiet"))
 
 

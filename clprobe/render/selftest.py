@@ -29,6 +29,11 @@ _CHANGES: dict[Change, str] = {
     "fixed": "Fixed since the baseline",
     "known": "Known failures, as in the baseline",
 }
+# Failures that do not fail the run, as they are counted.
+_ACCEPTED: dict[Change | None, str] = {
+    "known": "failed as before",
+    "untested": "failed but not in the baseline",
+}
 _STATES: dict[str, junit_xml.State] = {
     "passed": "passed",
     "failed": "failure",
@@ -95,8 +100,9 @@ def _remarks(tests: Sequence[Test]) -> Iterator[list[Cell]]:
 
 
 def _counts(tests: Sequence[Test]) -> str:
-    tally = Counter[str](test.outcome for test in tests)
-    return ", ".join(f"{tally[outcome]:,} {outcome}" for outcome in _STATES if outcome in tally)
+    tally = Counter(_ACCEPTED.get(test.change, test.outcome) for test in tests)
+    order = "passed", "failed", *_ACCEPTED.values(), "skipped", "undecided"
+    return ", ".join(f"{tally[words]:,} {words}" for words in order if words in tally)
 
 
 def _failures(tests: Sequence[Test]) -> Iterator[Block]:

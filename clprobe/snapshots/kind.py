@@ -68,7 +68,7 @@ def doubts(name: object, snapshot: Snapshot) -> Iterator[Problem]:
         yield Problem(
             "baseline-doubtful",
             "warning",
-            f"the baseline {name} may ask too little, as it was taken with these warnings",
+            f"the baseline {name} may be too easy to pass, as it was taken with these warnings",
             Fix("Take it again on a healthy machine that does no other work."),
             tuple(f"{problem['id']}: {problem['message']}" for problem in spoiling),
         )

@@ -79,7 +79,7 @@ def test_junit_on_failure_with_a_hostile_name(rig):
     suite = ElementTree.parse(rig.folder / "out/r.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
     (case,) = suite.findall("testcase[failure]")
-    assert '<a>&"' in case.get("name") and "added wrongly" in case.find("failure").get("message")
+    assert '<a>&"' in case.get("name") and "added incorrectly" in case.find("failure").get("message")
 
 
 def test_junit_and_brief_without_a_device(rig):

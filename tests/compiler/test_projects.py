@@ -204,7 +204,7 @@ def test_each_of_equal_cards_proves_that_it_works(rig, command, dead, origins):
 def test_a_copied_build_says_whose_it_is(rig):
     rig.driver("pair", "devices=2")
     out = rig.run("build", rig.write("k.cl", SIMPLE), "--all-devices").out
-    assert "0:1: ran a trivial kernel; the other results are those of the equal 0:0" in out
+    assert "0:1: ran a trivial kernel; the other results are copied from the equal 0:0" in out
 
 
 def test_a_large_join_has_a_short_title_and_its_whole_name_in_the_json(healthy):

@@ -1,5 +1,6 @@
 """Probe headers and includes, on seeded random input."""
 
+import struct
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,20 @@ from clprobe.compiler.probes import probe
 
 def parse(source):
     return probe.parse(Path("p.cl"), f"{source}\nkernel void probe(global int *in, global int *out) {{}}")
+
+
+@pytest.mark.parametrize(
+    ("expect", "output", "message"),
+    [
+        ("[4, 5, 6, 7]", struct.pack("=4i", 4, 5, 0, 0), "out[2] is 0, expected 6"),
+        ("[-3]", struct.pack("=i", -20), "out[0] is -20, expected -3"),
+        ("[0xF0, 0xFF]", struct.pack("=2i", 0xF0, 0xFE), "out[1] is 0xfe, expected 0xff"),
+        ("[0x1, 1.5]", struct.pack("=if", 1, 2.5), "out[1] is 2.5, expected 1.5"),
+    ],
+)
+def test_a_wrong_result_names_its_first_wrong_value(expect, output, message):
+    parsed = parse(f"/* clprobe\nexpect = {expect}\n*/")
+    assert parsed.layouts[0].mismatch(output, parsed.ulp, parsed.expects_bit_patterns) == message
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,7 @@ def test_only_what_is_new_fails(rig):
     report = rig.json("selftest", *FEW, "--baseline", before, "--junit", "r.xml")
     assert (changes(report), report["seed"], report.ids) == ({"clz int": "known"}, 5, [])
     assert not ElementTree.parse(rig.folder / "r.xml").findall(".//failure")
+    assert "2 passed, 1 failed as before\n" in rig.run("selftest", *FEW, "--baseline", before).out
     rig.driver("card", BAD_HADD)
     outcome = rig.run("selftest", *FEW, "--baseline", before, status=1)
     assert "New: ordinary code goes wrong\n    hadd int" in outcome.out

@@ -90,12 +90,12 @@ def test_stress_shows_rate_temperature_and_power_over_time(rig):
     ("fault", "seconds", "words", "impact"),
     [
         ("low_bit", 1, "1 wrong word at 0xfa0-0xfa3, in bits 0", "hardware"),
-        pytest.param("decay=1000", 6, "in bits 5, which had rested for", "hardware", marks=slow),
+        pytest.param("decay=1000", 6, "in bits 5, in data that was idle for", "hardware", marks=slow),
         *(
             pytest.param(f"dropped_launch={launch}", 30, "did not run", "hardware", marks=slow)
             for launch in (0, 5, 40, 150)
         ),
-        pytest.param("miscompile=-DDOUBLES", 1, "but not the right ones", "ordinary", marks=slow),
+        pytest.param("miscompile=-DDOUBLES", 1, "but not the correct ones", "ordinary", marks=slow),
         pytest.param("kernel_error=-54", 1, "CL_INVALID_WORK_GROUP_SIZE", "ordinary", marks=slow),
     ],
 )

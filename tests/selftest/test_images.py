@@ -71,4 +71,4 @@ def test_a_missing_alpha_must_be_one():
         b"".join(struct.pack("=4I", red, 0, 0, alpha) for red in test.run()["images"][0]["pixels"])
         for alpha in (1, 0)
     )
-    assert test.judge(right) is None and "0, 0, 0), and not as" in test.judge(wrong).message
+    assert test.judge(right) is None and "0, 0, 0), expected" in test.judge(wrong).message

@@ -24,6 +24,7 @@ _OPENING = re.compile(r"/\*[\s*!]*+clprobe\b[ \t:]*+", re.IGNORECASE)
 _EXPECT = re.compile(r"\bexpect\s*+=\s*+\[", re.IGNORECASE)
 _OUR_NAME = re.compile(r"\bcl[-_ ]?prob", re.IGNORECASE)
 _SETTING = re.compile(r"""\w[ \t]*+=[ \t]*+["'\[{\dtf]|\A//\s*+clprobe[\s:]*+\Z""", re.IGNORECASE)
+_HEX_EXPECT = re.compile(r"\bexpect\s*+=\s*+\[\s*+0x", re.IGNORECASE)
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}")
 _KEYS: dict[str, tuple[type, tuple[type, ...], str]] = {
     "format": (int, (), "a whole number"),
@@ -65,6 +66,11 @@ class Probe:
     @property
     def body(self) -> str:
         return self.source[self.body_start :]
+
+    @property
+    def expects_bit_patterns(self) -> bool:
+        """Whether the header writes `expect` in hex. A wrong value is then shown in hex too."""
+        return bool(_HEX_EXPECT.search(self.source, 0, self.body_start))
 
     def anchored(self, folders: Folders) -> "Probe":
         """With the includes that lie beside it spelled out, as the options must stay the user's."""

@@ -170,7 +170,7 @@ class _Trial:
             is_in_a_caller = fault.kind == "rejected" and last_error > source.count("\n")
             if not is_in_a_caller:
                 raise
-            self._build(what, source, options)  # a function that no such caller fits is taken on trust
+            self._build(what, source, options)  # a function that no such caller fits is not checked further
         return _Verdict("yes")
 
     def _run(self, options: str) -> _Verdict:
@@ -201,7 +201,7 @@ class _Trial:
             return self._run_with(layout, options)
         if reply.value == fill:
             return _Verdict("wrong-result", "the kernel wrote nothing")
-        if mismatch := layout.mismatch(reply.value, probe.ulp):
+        if mismatch := layout.mismatch(reply.value, probe.ulp, probe.expects_bit_patterns):
             return _Verdict("wrong-result", mismatch)
         if probe.prints not in reply.printed:
             instead = f", but {reply.printed.strip().splitlines()[-1]!r}" if reply.printed.strip() else ""

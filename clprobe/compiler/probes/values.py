@@ -20,19 +20,14 @@ class Layout:
     expect: bytes
     codes: str  # struct's, for each expected value
 
-    def mismatch(self, output: bytes, ulp: float) -> str:
-        """In words, or nothing."""
-        wanted, got = (
-            struct.unpack(f"={self.codes}", data[: len(self.expect)]) for data in (self.expect, output)
-        )
-        wrong = [
-            index for index, code in enumerate(self.codes) if not _agree(code, wanted[index], got[index], ulp)
-        ]
-        if not wrong:
-            return ""
-        start = wrong[0] // 8 * 8
-        where = f"from value {start} on, " if start else ""
-        return f"{where}expected {_listed(wanted[start:])}, found {_listed(got[start:])}"
+    def mismatch(self, output: bytes, ulp: float, in_hex: bool) -> str:
+        """The first wrong value in words, or nothing."""
+        expected, actual = (struct.unpack_from(f"={self.codes}", data) for data in (self.expect, output))
+        for index, code in enumerate(self.codes):
+            if not _agree(code, expected[index], actual[index], ulp):
+                form = "#x" if in_hex and code not in "fd" else ""
+                return f"out[{index}] is {actual[index]:{form}}, expected {expected[index]:{form}}"
+        return ""
 
 
 def layouts(inputs: Sequence[Number], expect: Sequence[Number], code: str) -> tuple[Layout, ...]:
@@ -90,7 +85,3 @@ def _agree(code: str, wanted: Number, got: Number, ulp: float) -> bool:
         return wanted == got and math.copysign(1, wanted) == math.copysign(1, got)
     spacing = math.ulp(wanted) if code == "d" else max(math.ulp(wanted) * 2**29, 2**-149)
     return abs(got - wanted) <= ulp * spacing
-
-
-def _listed(values: Sequence[Number]) -> str:
-    return ", ".join(f"{value:#x}" if isinstance(value, int) else repr(value) for value in values[:8])

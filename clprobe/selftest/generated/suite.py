@@ -186,7 +186,7 @@ def _try(
     for index, (wanted, actual) in enumerate(zip(answer, types.UINT.unpack(output), strict=True)):
         if wanted != actual:
             return _Failure(
-                f"out[{index}] is {actual}, and not {wanted}", wrong_output=index % len(kernel.outputs)
+                f"out[{index}] is {actual}, expected {wanted}", wrong_output=index % len(kernel.outputs)
             )
     return None
 

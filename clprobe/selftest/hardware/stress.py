@@ -78,12 +78,12 @@ def judged(
 
 def _failure(burnt: Burn) -> Test | None:
     if burnt.get("is_miscompiled"):
-        message = "its multiply-adds give the same values each time, but not the right ones"
+        message = "its multiply-adds give the same values each time, but not the correct ones"
         return Test("stress", burnt["load"], "failed", message, impact="ordinary")
     wrong = burnt["flaw"]
     if burnt["bad"]:
         wrong = coverage.wrong_words(burnt["bad"])
-        wrong += f", which had rested for {burnt['rest_s']:.1f} s" if burnt["rest_s"] else ""
+        wrong += f", in data that was idle for {burnt['rest_s']:.1f} s" if burnt["rest_s"] else ""
     message = f"after {burnt['elapsed_s']:.1f} s, {wrong}"
     return Test("stress", burnt["load"], "failed", message, impact="hardware") if wrong else None
 
@@ -94,7 +94,8 @@ def summary(device: Device, tests: Sequence[Test]) -> str:
     if not figures:
         return ""
     extent = coverage.extent(device, int(figures["covered"]))
-    return f"{figures['seconds']:.1f} s over {extent}, with rests of {figures['rest_s']:.1f} s"
+    idle = f"data was checked again after {figures['rest_s']:.1f} s idle"
+    return f"{figures['seconds']:.1f} s over {extent}; {idle}"
 
 
 def slowdown(rates: Sequence[float]) -> float:

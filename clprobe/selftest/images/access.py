@@ -103,8 +103,8 @@ def _sampling(mode: str, filter: str, dimensions: int, is_normalized: bool) -> I
             if not all(
                 abs(value - other) <= _FILTER_SLACK for value, other in zip(wanted, actual, strict=True)
             ):
-                where = f"at {listed(point)}, in pixels of {_SIDE} a side"
-                return Wrong(f"{where}, it read {listed(actual)} and not {listed(wanted)}")
+                where = f"at {listed(point)} in an image with {_SIDE} pixels on each side"
+                return Wrong(f"{where}, it read {listed(actual)}, expected {listed(wanted)}")
         return None
 
     body = f"int i = get_global_id(0); vstore4(as_uint4({read}), i, out);"
@@ -157,7 +157,7 @@ def _counting(start: int, pixels: int) -> bytes:
 def _same_pixels(wanted: bytes, output: bytes) -> Wrong | None:
     for index, (right, actual) in enumerate(zip(_WORDS.unpack(wanted), _WORDS.unpack(output), strict=True)):
         if right != actual:
-            return Wrong(f"pixel {index} is {listed(actual)}, and not {listed(right)}")
+            return Wrong(f"pixel {index} is {listed(actual)}, expected {listed(right)}")
     return None
 
 

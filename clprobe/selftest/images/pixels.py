@@ -95,7 +95,7 @@ def _judge_read(format: Format, output: bytes) -> Wrong | None:
         low, high = (format.colour([code + step for code in codes]) for step in (-slack, slack))
         if not all(least <= value <= most for least, value, most in zip(low, actual, high, strict=True)):
             wanted = format.colour(codes)
-            message = f"the pixel {listed(codes)} was read as {listed(actual)}, and not as {listed(wanted)}"
+            message = f"the pixel {listed(codes)} was read as {listed(actual)}, expected {listed(wanted)}"
             return Wrong(message, _reproducer(format, codes, low, high))
     return None
 
@@ -107,7 +107,7 @@ def _judge_written(format: Format, pixels: bytes) -> Wrong | None:
     ):
         if not all(abs(code - other) <= slack for code, other in zip(wanted, actual, strict=True)):
             return Wrong(
-                f"the colour {listed(colour)} was stored as {listed(actual)}, and not as {listed(wanted)}"
+                f"the colour {listed(colour)} was stored as {listed(actual)}, expected {listed(wanted)}"
             )
     return None
 

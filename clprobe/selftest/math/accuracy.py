@@ -165,7 +165,7 @@ class Bounded(CallTest):
         if math.isinf(nearest) or (bound <= ROUNDED and not self.builtin.absolute):
             return real.shown(nearest), f"{{r}} == {real.literal(nearest)}"
         if self.builtin.absolute:
-            slack, words = self.builtin.absolute(*case), f"give or take {self.builtin.absolute(*case):.3g}"
+            slack, words = self.builtin.absolute(*case), f"within {self.builtin.absolute(*case):.3g}"
         else:
             slack = bound * real.ulp(float(abs(wanted)))
             ulps = math.inf if math.isnan(result) else self._ulps(wanted, result)

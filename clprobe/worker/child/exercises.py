@@ -29,7 +29,7 @@ def compared(actual: Words, expected: Words, what: str) -> ExerciseResult:
     wrong = np.flatnonzero(actual != expected)
     if not len(wrong):
         return "passed", ""
-    first = f"word {wrong[0]} is {actual[wrong[0]]:#x} and not {expected[wrong[0]]:#x}"
+    first = f"word {wrong[0]} is {actual[wrong[0]]:#x}, expected {expected[wrong[0]]:#x}"
     return "failed", f"{what}: {len(wrong):,} of {len(expected):,} words are wrong; {first}"
 
 
