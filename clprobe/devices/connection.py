@@ -130,6 +130,8 @@ class Connection(DriverConnection):
         return self._policy.judge(asked, source) if is_final else self._policy.ask(asked, on_item=on_launch)
 
     def exercise(self, name: replies.Exercise) -> Reply[replies.ExerciseResult]:
+        if name == "gl_sharing":
+            return self._policy.ask(request(child.opengl.share))
         return self._policy.ask(request(child.exercises.run, name))
 
     def scan_memory(self, size: int, buffer_size: int, seed: int) -> Reply[replies.MemoryScan]:

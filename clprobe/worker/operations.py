@@ -12,8 +12,14 @@ Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
 
-class _Name(str):
+class _Name:
     """`child.bench.measure` gives "clprobe.worker.child.bench.measure"."""
+
+    def __init__(self, dotted: str) -> None:
+        self._dotted = dotted
+
+    def __str__(self) -> str:
+        return self._dotted
 
     def __getattr__(self, member: str) -> "_Name":
         return _Name(f"{self}.{member}")
@@ -30,6 +36,7 @@ if TYPE_CHECKING:
         loader,
         memory,
         nvml,
+        opengl,
         programs,
         queries,
         runtime,

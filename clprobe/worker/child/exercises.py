@@ -18,10 +18,7 @@ _COUNT = 4096
 
 
 def run(name: Exercise) -> ExerciseResult:
-    if name == "gl_sharing":
-        from clprobe.worker.child import opengl
 
-        return opengl.share()
     return _EXERCISES[name](runtime())
 
 
