@@ -1,1 +1,1 @@
-"""The requirements that a machine is held to."""
+"""The requirements that a machine must meet."""

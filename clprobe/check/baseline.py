@@ -69,7 +69,7 @@ def _on_platforms(baseline: Baseline, selector: Selector, listed: Sequence[Platf
         if expectation.is_on_named_platform or expectation.model.platform in chosen
     ]
     narrowed = replace(baseline, expectations=kept)
-    if chosen:  # else the machine is to blame, and the check fails for want of a device
+    if chosen:  # else the machine lacks the platform, and the check fails for that
         _refuse_if_empty(narrowed, selector)
     return narrowed
 

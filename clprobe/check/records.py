@@ -22,7 +22,7 @@ class Expectation:
 
     model: Model
     facts: Mapping[str, Any] = field(default_factory=dict)  # of one such device, as the JSON has it
-    is_on_named_platform: bool  # by --platform, as far as the snapshot alone can tell
+    is_on_named_platform: bool  # by --platform, judged by the snapshot alone
     count: int  # 0: any
     is_exact_count: bool
     driver_version: str
@@ -30,7 +30,7 @@ class Expectation:
     extensions: frozenset[str]
     probes: Sequence[Probe]
     options: str  # under which they passed
-    needing_options: frozenset[str]  # those that passed only with one of their own
+    needing_options: frozenset[str]  # those that passed only with a further option
     figures: Mapping[str, float]
 
     def concerns(self, device: Device) -> bool:

@@ -1,4 +1,4 @@
-"""What one device is held to, but for its speed. A new requirement is one function in `_REQUIREMENTS`."""
+"""What one device must meet, except for its speed. A new requirement is one function in `_REQUIREMENTS`."""
 
 import time
 from collections.abc import Iterator

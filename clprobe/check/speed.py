@@ -1,4 +1,4 @@
-"""Holds a device's measured figures to --min-bandwidth and to the baseline."""
+"""Compares a device's measured figures with --min-bandwidth and with the baseline."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -42,7 +42,7 @@ class Speeds:
         return not MEASURES[goal.measure].is_worse(figure, goal.figure, goal.tolerance)
 
     def misses(self) -> list[str]:
-        """A wrong result is not measured again, as it is no noise."""
+        """A wrong result is not measured again, as noise cannot cause it."""
         slow = (goal.measure for goal in self.goals if not self.meets(goal))
         return [name for name in dict.fromkeys(slow) if name in self.figures and name not in self.failures]
 

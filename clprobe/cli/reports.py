@@ -1,4 +1,4 @@
-"""Report files, of which an old green one must not outlive a run that is refused or killed."""
+"""Report files. An old report of success must not remain after a run that is refused or killed."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -56,7 +56,7 @@ def _mark_junit(context: click.Context, mark: bytes) -> None:
 
 
 def _replace_by_any_means(path: Path, data: bytes) -> None:
-    """A full disk has no room for a second file. Writing in place at least ends what the old one said."""
+    """A full disk has no room for a second file. Overwriting the old one at least removes its verdict."""
     try:
         write_atomically(path, data)
     except InputError:

@@ -26,7 +26,7 @@ class DeviceAnswers:
 @dataclass(frozen=True)
 class Answers:
     device: Device | None = None  # the best
-    probes: Sequence[Answer] = ()  # each as it fared worst
+    probes: Sequence[Answer] = ()  # the worst answer of each probe
     results: Sequence[DeviceAnswers] = ()
 
 

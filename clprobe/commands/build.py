@@ -31,7 +31,7 @@ class DeviceBuilds:
 @dataclass(frozen=True)
 class Builds:
     device: Device | None = None  # the best
-    files: Sequence[Built] = ()  # each as it fared worst
+    files: Sequence[Built] = ()  # the worst result of each file
     results: Sequence[DeviceBuilds] = ()
     binary: bytes | None = field(default=None, metadata=INTERNAL)
 
@@ -111,7 +111,7 @@ def _problems(job: BuildJob, result: DeviceBuilds) -> Iterator[Problem]:
 
 
 def _merged(by_device: Sequence[tuple[Device, list[Problem]]]) -> Iterator[Problem]:
-    """With several devices, each problem is told once and names those that have it."""
+    """With several devices, each problem is reported once, with the devices that have it."""
     owners: dict[Problem, list[str]] = {}
     for device, problems in by_device:
         for problem in problems:

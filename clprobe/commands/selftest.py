@@ -78,7 +78,7 @@ def _verdict(result: Result) -> Iterator[Problem]:
             fix, verb = _WORSE_DRIVER, "is worse than the baseline in"
         message = f"{result.device.located} {verb} {counted(len(failed), 'test')}"
         yield Problem("selftest-failed", "error", message, fix)
-    # A compiler that builds nothing has its own error, which says it all.
+    # A compiler that builds nothing has its own error, and needs no second one.
     builds_nothing = all(
         test.outcome == "skipped" or (test.fault and test.fault.phase == "build") for test in result.tests
     )

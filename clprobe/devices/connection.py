@@ -123,7 +123,7 @@ class Connection(DriverConnection):
         is_final: bool,
         on_launch: Callable[[int], None],
     ) -> Reply[bytes]:
-        """`is_final`: a failure will be held against this source, and not narrowed down further."""
+        """`is_final`: a failure counts against this source, and is not narrowed down further."""
         # Only there is a further launch known to cost nothing: rusticl compiles the kernel for each.
         one_by_one = self._is_cpu and self.device.platform == POCL_PLATFORM
         asked = request(child.calls.run, what, source, to_bytes(options), run, self._is_cpu, one_by_one)

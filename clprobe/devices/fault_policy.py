@@ -18,7 +18,7 @@ Retry = Literal["alone on the device", "alone on the host"]
 
 
 def retry_for(fault: Fault, *, is_judging: bool, tests_kernels: bool) -> Retry | None:
-    """`is_judging`: the fault would be held against a program, although other work may have caused it."""
+    """`is_judging`: a program would get the blame, but other work may be the cause."""
     if fault.may_be_the_hosts:
         return None if is_unforgivable(fault, tests_kernels) else "alone on the host"
     if is_judging and fault.is_conclusive and not fault.is_reasoned_verdict:
@@ -32,7 +32,7 @@ def is_unforgivable(fault: Fault, tests_kernels: bool) -> bool:
 
 
 def with_shortage(fault: Fault, source: bytes) -> Fault:
-    """A driver that has run out of something may refuse a program or crash, and only its words tell why."""
+    """A driver that has run out of something may refuse a program or crash. Only its messages show why."""
     shortage = shortage_in(f"{fault.detail}\n{fault.log}\n{fault.printed}", source)
     if not shortage or fault.blame in (Blame.DEADLINE, Blame.BUG):
         return fault
@@ -65,7 +65,7 @@ class FaultPolicy:
         self._carry(lambda worker: self._call(worker, asked, uses_context, on_item))
 
     def judge(self, asked: Request[Value], source: bytes) -> Reply[Value]:
-        """For a request whose failure will be held against `source`."""
+        """For a request whose failure counts against `source`."""
         return self._carry(lambda worker: self._call(worker, asked, True, source=source), is_judging=True)
 
     def observe(self, asked: Request[Value]) -> Reply[Value]:

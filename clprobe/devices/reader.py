@@ -55,7 +55,7 @@ class Reader:
                 self._on_fault(fault)
                 self._faults += _FAULTS_IN_A_HANG if fault.kind == "hung" else 1
                 lost = [row.name for row in pending if self._is_unknown(row.name)]
-                # A driver's fault concerns the property at hand; any other would strike the rest too.
+                # A driver's fault concerns the property at hand; any other would affect the rest too.
                 for name in lost[:1] if fault.blame is Blame.DRIVER else lost:
                     self.errors[name] = fault.told_of("the driver")
 

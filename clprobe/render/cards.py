@@ -1,4 +1,4 @@
-"""What the cards themselves told during the work."""
+"""What the cards themselves reported during the work."""
 
 import math
 from collections.abc import Iterator, Sequence

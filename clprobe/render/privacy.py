@@ -14,7 +14,7 @@ _ANY_HOME = re.compile(r"(?:/home|/Users|[A-Z]:\\Users)[/\\][^/\\\s:]+")
 _HARMLESS_OPTION = re.compile(r"-(?:cl-[a-z-]+|cl-std=CL[\w.+]{3,6}|w|W[a-z-]+|g|O\w?|[DU]\w+|[fm][a-z-]+)")
 _DEFINITION = re.compile(r"(-D\s*\w+)=\S+")
 _SHORTEST_SECRET = 4  # a shorter value, such as 1, is everywhere in a report
-# Default and generic names, which tell of nobody and which a report needs for other things.
+# Default and generic names, which identify nobody and which a report needs for other things.
 _COMMON_NAMES = {
     *("root", "user", "admin", "localhost", "localdomain", "local", "lan", "home", "linux", "test", "build"),
     *(
@@ -66,7 +66,7 @@ def without_names(text: str, identity: Identity, public: Iterable[str]) -> str:
         text = re.sub(rf"(?<![\w.-]){re.escape(home)}(?![\w-])", "~", text)
     text = _UUID.sub("<uuid>", _ANY_HOME.sub("~", text))
     known = _COMMON_NAMES | set(re.findall(r"[a-z0-9]+", " ".join(public).casefold()))
-    for host in identity.hosts:  # with a domain that the machine's files did not tell
+    for host in identity.hosts:  # with a domain that the machine's files did not name
         if host.casefold() not in known:
             text = re.sub(rf"(?i)(?<![a-z0-9]){re.escape(host)}(?:\.[a-z][a-z0-9-]+){{2,}}", "<host>", text)
     for names, mask in (

@@ -1,4 +1,4 @@
-"""Holds self-tests to an earlier run, so that only what is new fails."""
+"""Compares self-tests with an earlier run, so that only what is new fails."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ class EarlierTests:
         }
 
     def of(self, device: Device, among: Sequence[Device]) -> Recorded | None:
-        """The card at the same place, or else the first of that model."""
+        """The card at the same address, or else the first of that model."""
         present = [DeviceKey.of(vars(other)) for other in among]
         model = DeviceKey.of(vars(device)).model
         model = renamings([recorded.key for recorded in self.devices], present).get(model, model)
@@ -60,7 +60,7 @@ def of_snapshot(path: Path, snapshot: Snapshot) -> EarlierTests:
 
 
 def compared(earlier: EarlierTests, results: Sequence[Result]) -> Iterator[Result]:
-    """A device that the baseline lacks is held to the specification alone."""
+    """A device that the baseline lacks is judged by the specification alone."""
     for result in results:
         if recorded := earlier.of(result.device, [other.device for other in results]):
             tests = [

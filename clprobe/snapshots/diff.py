@@ -17,7 +17,7 @@ from clprobe.snapshots.pool import Pool
 from clprobe.snapshots.reading import Node
 from clprobe.snapshots.speeds import Card, Gap, HostCards, Speed
 
-_BASELINE = 0  # its place among the nodes
+_BASELINE = 0  # its index among the nodes
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Maybe:
 
 @dataclass(frozen=True)
 class Recorded:
-    """One device of a snapshot, with all that a machine can be held to."""
+    """One device of a snapshot, with all that a baseline can require."""
 
     device: Mapping[str, Any]  # as the JSON has it
     platform_vendor: str = ""  # only `info` records it

@@ -56,7 +56,7 @@ def cards_of(devices: Sequence[Recorded], slots: Slots) -> list[Card]:
 def compare(hosts: Sequence[HostCards], has_baseline: bool, tolerance: float) -> Iterator[Speed | Gap]:
     """Of two hosts, every figure. Of more, only those that differ.
 
-    The reference is the first host if it is the baseline or one of two: its card at the same place, or else
+    The reference is the first host if it is the baseline or one of two: its card at the same address, or else
     the median of its cards of that model. Otherwise it is the median of all cards of that model.
     """
     is_pair = len(hosts) == 2

@@ -1,4 +1,4 @@
-"""Puts timed requests to the driver in one child."""
+"""Sends timed requests to the driver in one child."""
 
 import os
 import time

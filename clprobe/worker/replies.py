@@ -128,7 +128,7 @@ class Burn(TypedDict):
     load: Load  # the last one
     covered: int
     elapsed_s: float
-    rest_s: float  # how long the bad words lay untouched; without any, the longest such time
+    rest_s: float  # how long the bad words were idle; without any, the longest such time
     bad: list[BadRange]
     flaw: str
     is_miscompiled: NotRequired[bool]  # the device agrees with itself, but not with the host

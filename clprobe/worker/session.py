@@ -64,7 +64,7 @@ class SharedLock:
 
 class Session:
     def __init__(self, clock: Clock, trace: Trace | None = None, tests_kernels: bool = False) -> None:
-        """`tests_kernels`: the verdict is on kernels, so no retry makes up for one that failed."""
+        """`tests_kernels`: the verdict is on kernels, so a failed one counts even if a retry passes."""
         self.tests_kernels = tests_kernels
         self.clock = clock
         self.requests = SharedLock()
@@ -157,14 +157,14 @@ class Session:
         self._kill([worker for worker in list(self._started) if which(worker)], _RELEASE_S)
 
     def note(self, target: Target, fault: Fault) -> None:
-        """Keep a fault that cost no result, for `settle` to tell."""
+        """Keep a fault that cost no result, for `settle` to return."""
         if fault.blame is Blame.DEADLINE:
-            return  # that is told once, and is no driver's doing
+            return  # that is reported once, and no driver caused it
         with self._lock:
             self._incidents.append((target, fault))
 
     def settle(self, experiment: Target | None = None) -> list[Fault]:
-        """See the children through their exit, where drivers crash and hang too, and give the noted faults.
+        """Wait for the children to exit, where drivers crash and hang too, and give the noted faults.
 
         That covers the machine's own drivers, or else the one experiment.
         """

@@ -1,1 +1,1 @@
-"""Probe files, and putting them to a compiler."""
+"""Probe files, and trying them on a compiler."""

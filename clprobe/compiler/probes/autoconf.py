@@ -49,7 +49,7 @@ class Configuration:
     device: Device
     answers: Sequence[Answer]  # the baseline's alone, if that failed
     problems: Sequence[Problem]
-    unsettled: Sequence[Answer] = ()  # those for whose sake no flags can be given; the cause is still to find
+    unsettled: Sequence[Answer] = ()  # they prevent the flags; the caller looks for the cause
     baseline_failed: bool = False
 
 

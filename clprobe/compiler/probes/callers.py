@@ -1,4 +1,4 @@
-"""Kernels that call a probe's functions. A compiler drops an unused one before it misses what that calls."""
+"""Kernels that call a probe's functions. Errors in an unused function may go unnoticed."""
 
 import re
 from collections.abc import Iterator

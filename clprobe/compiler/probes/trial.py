@@ -1,4 +1,4 @@
-"""Puts one probe to one device, and keeps a log of everything that was tried.
+"""Tries one probe on one device, and keeps a log of everything that was tried.
 
 Only the compiler's or the kernel's own verdict makes an answer "no". Anything else leaves it undecided.
 """
@@ -128,7 +128,7 @@ class _Trial:
         return verdict
 
     def _judge(self, fault: Fault) -> _Verdict:
-        """What a fault says of the probe. The connection has already met it again in a new child."""
+        """What a fault says of the probe. The connection has already repeated it in a new child."""
         cause = buildlog.first_error(self._renamed(fault.log))
         refusal = _Verdict("build-failed", f"{fault.detail}; {cause}" if cause else fault.detail, fault)
         if fault.is_reasoned_verdict:

@@ -17,7 +17,7 @@ _INVENTED = "clprobe_invented"
 _ATTRIBUTES = re.compile(r"__attribute(?:__)?\s*\(\s*\(")
 _EXTENSION = re.compile(r"OPENCL EXTENSION (?!all\b)(\w+) ?: ?(?:enable|require)")
 _TOKEN = re.compile(r"\w+|[(),]")
-# The preprocessor consumes these, so the parser cannot be made to trip over them.
+# The preprocessor consumes these, so they cannot cause a syntax error.
 _PREPROCESSOR_PRAGMA = re.compile(
     r"(once|message|push_macro|pop_macro|region|endregion|mark|STDC|OPENCL"
     r"|(GCC|clang)\s+(diagnostic|poison|system_header|warning|error|dependency))\b"
@@ -108,7 +108,7 @@ def _extension_twin(name: str) -> Twin:
 
 
 def _attribute_twin(name: str) -> Twin:
-    # Without __has_attribute the #if is an error too, and the attribute is taken on trust.
+    # Without __has_attribute the #if is an error too, and the attribute counts as understood.
     return Twin(
         f"the attribute {name}", f"#if __has_attribute({name})\n#error understood\n#endif{EMPTY_KERNEL}"
     )

@@ -1,1 +1,1 @@
-"""The state of a card, which OpenCL does not tell."""
+"""The state of a card, which OpenCL does not report."""

@@ -23,7 +23,7 @@ _ERROR_COUNTS = ("ras/umc_err_count", "ras/gfx_err_count", "ras/aca_umc", "ras/a
 
 
 def is_apu(device: Device) -> bool:
-    """ROCm before 6.1 does not tell, and HSA_OVERRIDE_GFX_VERSION changes the name."""
+    """ROCm before 6.1 does not report it, and HSA_OVERRIDE_GFX_VERSION changes the name."""
     if _APU_NAME.search(device.name):
         return True
     if not device.pci_address:

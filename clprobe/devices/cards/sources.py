@@ -38,7 +38,7 @@ def read(session: Session, devices: Sequence[Device], only_sensors: bool = False
 
 
 def prepare_during(session: Session, listing: Callable[[], Inventory]) -> Inventory:
-    """Starts NVML while the devices are listed. Its failure is told by the first `read` that needs it."""
+    """Starts NVML while the devices are listed. Its failure is reported by the first `read` that needs it."""
 
     def start() -> None:
         with suppress(Fault):
@@ -117,7 +117,7 @@ def _warning_of_faults(session: Session, cards: str, source: str, fix: Fix) -> I
 
 def _with_bus_state(device: Device, state: CardState) -> CardState:
     root, address = system_root(), device.pci_address
-    if is_integrated(device):  # what it tells of its memory and its link is of neither
+    if is_integrated(device):  # its figures for memory and link mean nothing
         return replace(state, is_integrated=True, memory=None, free_memory=None, memory_limit_gb_s=None)
     corrected, fatal = pcie.errors_of(root, address)
     return replace(

@@ -31,7 +31,7 @@ class CardState:
     is_idle: bool | None = None
     temperature: int | None = None
     power_w: float | None = None
-    energy_j: float | None = field(default=None, metadata=INTERNAL)  # used so far, where no power is told
+    energy_j: float | None = field(default=None, metadata=INTERNAL)  # used so far, if no power is reported
     clock_mhz: int | None = None
     slowdowns: tuple[Slowdown, ...] = ()
     link: Link | None = None

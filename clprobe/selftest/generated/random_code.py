@@ -15,7 +15,7 @@ INPUTS = 8
 
 @dataclass(frozen=True)
 class Writer:
-    """Knows what code may use at one place in a kernel or function."""
+    """Knows what code may use at one point in a kernel or function."""
 
     random: Random
     variables: Sequence[Variable]
@@ -122,7 +122,9 @@ class Writer:
 
     def update(self, lvalue: Lvalue) -> s.Assignment:
         source = self.expression(lvalue.type, self.random.randint(1, 2))
-        if isinstance(lvalue.type, Integer | Vector) and self.chance(0.6):  # keeps what came before in play
+        if isinstance(lvalue.type, Integer | Vector) and self.chance(
+            0.6
+        ):  # so that the old value still matters
             source = e.Operation(lvalue.type, self.random.choice(e.LOSSLESS), lvalue, source)
         return s.Assignment(lvalue, source)
 

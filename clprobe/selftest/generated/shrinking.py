@@ -25,7 +25,7 @@ class Shrinker:
         self._tried = {_identity(kernel)}
 
     def run(self, wrong_output: int | None) -> bool:
-        """Tells whether it came to an end in time."""
+        """Returns whether it finished in time."""
         if wrong_output is not None:
             alone = replace(self.kernel, outputs=(self.kernel.outputs[wrong_output],))
             if not self._accepts(_without_dead_code(alone)):
@@ -39,7 +39,7 @@ class Shrinker:
         return False
 
     def _apply(self, change: Change) -> None:
-        """After a success it goes on from the same place, as what came before would mostly fail again."""
+        """After a success it goes on from the same index, as what came before would mostly fail again."""
         passed = 0
         while self._has_time():
             for index, candidate in enumerate(change(self.kernel)):

@@ -1,1 +1,1 @@
-"""The `math` and `integers` suites: built-in functions, held to exact references."""
+"""The `math` and `integers` suites: built-in functions, compared with exact references."""

@@ -35,7 +35,7 @@ def suite_of(name: str, all_calls: Callable[[], Sequence[CallTest]], per_program
 def _split(chosen: Sequence[CallTest], traits: Traits, size: int) -> Iterator[list[CallTest]]:
     """Programs of about `size` calls that share their options.
 
-    The widths of one built-in stay together, as they share code. Built-ins are dealt out like cards, since
+    The widths of one built-in stay together, as they share code. Built-ins go to the programs in turn, since
     slow ones are neighbours in the table, and together can take a whole timeout to build.
     """
     for options in dict.fromkeys(call.options(traits) for call in chosen):
@@ -118,7 +118,7 @@ def _narrowed_down(
     if fault.phase != "run":
         connection.note(fault)
         return tests
-    # No test can be blamed for the launch that failed, and none can be cleared of it.
+    # Any of these tests may have caused the failed launch.
     return [undecided(suite, test.name, fault) if test.ok else test for test in tests]
 
 

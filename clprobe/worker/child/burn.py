@@ -1,7 +1,7 @@
 """The burn-in: arithmetic and memory traffic at once, with every result checked.
 
 The two halves of the memory take turns. One is worked on, which keeps the card hot, while the other holds a
-pattern that must still be there after that rest.
+pattern that must still be there after that idle time.
 """
 
 import random
@@ -207,7 +207,7 @@ class _Burner:
             raise _WrongWords(bad)
 
     def _sample(self, window: _Window) -> None:
-        """The host's own look, in case the device is wrong in the same way each time."""
+        """The host checks too, in case the device is wrong in the same way each time."""
         region, words = window.region, BLOCK // 4
         offset = window.first_block * words + self._chance.randrange(0, window.blocks * words, _SAMPLE_WORDS)
         actual = self._memory.read(region, offset, _SAMPLE_WORDS)

@@ -20,7 +20,7 @@ _PROCESSOR_SECONDS = 1 + (os.cpu_count() or 1) / 4
 def run(what: str, source: bytes, options: bytes, given: CallsRun, is_cpu: bool, one_by_one: bool) -> bytes:
     """The kernel's work-items are independent. Each call has its own range of them.
 
-    `one_by_one`: the place of each call is emitted before its own launch, so that a fault points at it.
+    `one_by_one`: the number of each call is emitted before its own launch, so that a fault points at it.
     """
     device = runtime()
     kernel = cl.Kernel(device.build(what, source, options), "probe")
@@ -35,7 +35,7 @@ def run(what: str, source: bytes, options: bytes, given: CallsRun, is_cpu: bool,
         device.launch(kernel, count * given["work_items"], group).wait()
 
     if one_by_one:
-        launch(given["count"])  # no call has that place, but the first launch makes the machine code
+        launch(given["count"])  # no call has that number, but the first launch makes the machine code
         for number in range(given["count"]):
             emit(number)
             with _limited_processor_time():

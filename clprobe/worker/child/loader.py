@@ -133,7 +133,7 @@ def _handles(call: str, function: Callable[..., int], *leading: object) -> list[
 
 
 def load() -> Loaded:
-    """Load the driver, and tell what a loader keeps quiet about: why it would be skipped."""
+    """Load the driver, and report why a loader would skip it, as loaders do so silently."""
     count = len(platforms())
     opened, error = _opened[0] if _opened else (None, "")
     entry = libraries.symbol(opened, b"clGetExtensionFunctionAddress") if opened else None

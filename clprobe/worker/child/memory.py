@@ -99,7 +99,7 @@ class Tester:
         return self.memory.errors(doing)
 
     def sample(self, pattern: Pattern, chance: random.Random) -> None:
-        """The host's own look, in case both kernels are wrong in the same way."""
+        """The host checks too, in case both kernels are wrong in the same way."""
         step("run", "reading samples")
         for region in self.memory.all:
             for offset in (0, chance.randrange(region.words - _SAMPLE_WORDS), region.words - _SAMPLE_WORDS):

@@ -37,7 +37,7 @@ def _updated() -> list["_Card"]:
 
 @cache
 def _open() -> tuple[list["_Card"], object]:
-    """Xid events are told only to those who asked for them before."""
+    """Xid events reach only those who registered for them before."""
     step("load", "starting NVML")
     try:
         nv.nvmlInit()

@@ -114,7 +114,7 @@ class _Work:
             timed = (event.profile.end - event.profile.start) * 1e-9
         except cl.Error:
             timed = 0
-        # The host's clock must bear it out: rusticl's times are 0 and 1 ns, and Apple's 42 times too short.
+        # The host's clock must confirm it: rusticl's times are 0 and 1 ns, and Apple's 42 times too short.
         is_plausible = max(1e-7, wall - max(_LAUNCH_OVERHEAD_S, wall / 2)) < timed <= wall
         self.last_run_s = timed if is_plausible else wall
         return self.last_run_s
