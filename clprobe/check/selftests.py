@@ -25,6 +25,7 @@ def run(
     earlier: EarlierTests | None,
 ) -> list[Check]:
     results, problems = selftests.run(session, inventory, plan, devices, earlier)
+    session.report(*problems)
     causes = {problem.device: problem.id for problem in problems if problem.severity == "error"}
     return [check for result in results for check in checks(result, causes.get(result.device.id, ""))]
 

@@ -44,9 +44,9 @@ def run(
         session.report(*_not_in_baseline(earlier, devices))
     with Watch(session, devices) as watch:
         plan = running.plan(session, chosen.inventory, devices, watch, settings, progress)
-        results, _ = selftests.run(session, chosen.inventory, plan, devices, earlier)
+        results, problems = selftests.run(session, chosen.inventory, plan, devices, earlier)
         cards = watch.finish()
-    session.report(*(findings := card_health.of_all(cards)))
+    session.report(*(findings := card_health.of_all(cards)), *problems)
     for result in results:
         session.report(*_verdict(result))
     bad_cards = {problem.device for problem in findings if problem.severity == "error"}

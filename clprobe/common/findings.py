@@ -68,7 +68,7 @@ FINDINGS = {
     "no-linker": Finding("PoCL cannot link kernels", ALLOWABLE),
     "device-busy": Finding("another process keeps us from the device", ALLOWABLE),
     "device-failed": Finding("building or running a kernel returned an error", ALLOWABLE),
-    "wrong-result": Finding("a device computes wrongly", ALLOWABLE),
+    "wrong-result": Finding("a device computes incorrectly", ALLOWABLE),
     "no-working-device": Finding("no device can run a kernel"),
     "below-limit": Finding("a card is far slower than its hardware allows"),
     "device-shared": Finding("another process computes on the card", ALLOWABLE),

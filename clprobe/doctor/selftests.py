@@ -23,13 +23,11 @@ def run(
     devices: Sequence[Device],
     earlier: baseline.EarlierTests | None,
 ) -> tuple[list[Result], list[Problem]]:
-    """The results, held to the baseline if there is one. The problems are reported too."""
+    """The results, held to the baseline if there is one, and their problems."""
     results = running.run(session, plan, devices)
     if earlier:
         results = list(baseline.compared(earlier, results))
-    problems = [*baseline.warnings(results), *_problems(session, inventory, plan, results)]
-    session.report(*problems)
-    return results, problems
+    return results, [*baseline.warnings(results), *_problems(session, inventory, plan, results)]
 
 
 def _problems(

@@ -55,7 +55,7 @@ def _next_step(facts: Facts, driver: Driver, symptom: Problem, is_lasting: bool)
 
 
 def last_resort(facts: Facts, selector: Selector) -> Fix:
-    """Where nothing that matches works. It never points at another command of clprobe, which would point back."""
+    """Where nothing that matches works. It names no other command of clprobe, which would point back."""
     if offer := _cpu_runtime(facts, selector):
         return offer
     if selector.types == ("gpu",) and not (facts.host.gpus or facts.gpu_devices()):
