@@ -94,3 +94,22 @@ def test_the_variable_that_two_loaders_read_differently(rig, need, tool, name, v
         rig.apply(problem, f"{' '.join(inside)} sh -c 'clinfo -l | grep Oclgrind && clprobe devices'", env)
         == 0
     )
+
+
+@pytest.mark.slow
+def test_a_variable_is_not_unset_at_the_cost_of_the_driver_that_it_brings(healthy):
+    env = {"OCL_ICD_VENDORS": healthy.write("own.icd", str(healthy.faulty_library("libown.so", "name=own")))}
+    problem = healthy.json("doctor", env=env).problem("drivers-hidden")
+    assert healthy.apply(problem, "clprobe devices -d own && clprobe devices -p oclgrind", env) == 0
+
+
+@pytest.mark.slow
+def test_a_launcher_that_drops_the_gpus_variable_is_one_error(healthy, client):
+    healthy.card("0000:01:00.0")
+    library = healthy.faulty_library("libnvidia-opencl.so.1", *NVIDIA)
+    env = {"OCL_ICD_FILENAMES": library.name, "LD_LIBRARY_PATH": library.parent}
+    loader = next(Path(real_library("bundled")).parent.glob("libOpenCL*"))  # Debian 12's ignores the variable
+    library.with_name(LOADER).symlink_to(loader)
+    env["PYOPENCL_HOME"] = "/dev/null"
+    out = healthy.run("doctor", "--", "env", "-u", "OCL_ICD_FILENAMES", client, LOADER, env=env, status=1).out
+    assert ids_after("error", out) == ["program-lacks-devices"]

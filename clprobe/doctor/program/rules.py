@@ -63,6 +63,8 @@ def _usual_findings(facts: ProgramAndShell, specific: Sequence[Problem]) -> Iter
     if lacks and causes:
         following = {problem.root for problem in facts.problems if causes & _variables_in(problem.fix)}
         following |= set() if devices_in(program.platforms) else nothing_works
+        if _has_gpu(facts.shell_platforms) and not _has_gpu(program.platforms):
+            following |= {problem.root for problem in facts.problems if problem.vendor}
     for problem in (problem for problem in facts.problems if problem.root not in untrue):
         yield problem.following(lacks) if lacks and causes and problem.root in following else problem
 

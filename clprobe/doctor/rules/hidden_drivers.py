@@ -13,14 +13,14 @@ from clprobe.doctor.facts import Facts
 from clprobe.doctor.fixes import advice, remedies
 from clprobe.host import vendors
 from clprobe.host.records import Host, Registration
-from clprobe.host.variables import VENDOR_PATH, VENDORS
+from clprobe.host.variables import FILENAMES, VENDOR_PATH, VENDORS
 
 
 def proposed_fixes(facts: Facts) -> Iterator[tuple[Fix, Driver]]:
     """The fixes that the two rules will show, so that they can be tried first."""
     for driver in facts.unregistered:
         if driver.registration in facts.host.overridden:
-            yield _end_diversion(facts.host), driver
+            yield _end_diversion(facts), driver
         elif problem := _unregistered(facts, driver):
             yield problem.fix, driver
 
@@ -30,7 +30,7 @@ def diverted(facts: Facts) -> Iterator[Problem]:
     hidden = [driver for driver in facts.unregistered if driver.registration in host.overridden]
     if not hidden:
         return
-    name, cause, fix = "icd-folder-unread", "conda's loader", _end_diversion(host)
+    name, cause, fix = "icd-folder-unread", "conda's loader", _end_diversion(facts)
     if variable := _diverting_variable(host):
         name, cause = "drivers-hidden", f"{variable}={host.setting}"
     yield Problem(
@@ -49,12 +49,23 @@ def _diverting_variable(host: Host) -> str:
     return next((name for name in (VENDORS, VENDOR_PATH) if host.environment.get(name)), "")
 
 
-def _end_diversion(host: Host) -> Fix:
-    """With the first variable gone, the loader would follow the second."""
+def _end_diversion(facts: Facts) -> Fix:
+    """With the first variable gone, the loader would follow the second. What they bring must stay."""
+    host = facts.host
     names = [VENDORS] if host.environment.get(VENDORS) else []
     if Path(host.environment.get(VENDOR_PATH) or host.system_folder) != host.system_folder:
         names.append(VENDOR_PATH)
-    return do(*(SetVariable(name, None) for name in names)) if names else remedies.CONDA_BRIDGE
+    steps: list[Step] = [SetVariable(name, None) for name in names]
+    registered = {vendors.library_stem(icd.library) for icd in host.overridden}
+    for icd in (driver.registration for driver in facts.inventory.drivers if driver.devices):
+        stem = vendors.library_stem(icd.library)
+        if not icd.bundled and icd.source != FILENAMES and stem not in registered:
+            steps.append(
+                WriteFile(
+                    str(host.system_folder / _free_name(facts, f"{stem}.icd")), icd.library, makes_folder=True
+                )
+            )
+    return do(*steps) if names else remedies.CONDA_BRIDGE
 
 
 def unregistered(facts: Facts) -> Iterator[Problem]:
@@ -123,7 +134,7 @@ def _register(facts: Facts, library: str, name: str) -> Fix:
     if host.setting_is_folder:
         return do(WriteFile(str(host.setting / name), library, makes_folder=True))
     write = WriteFile(str(host.system_folder / name), library, makes_folder=True)
-    return do(*_end_diversion(host).steps, write)
+    return do(*_end_diversion(facts).steps, write)
 
 
 def _free_name(facts: Facts, name: str) -> str:

@@ -124,14 +124,10 @@ def _disagreement(facts: Facts, loader: str, ours: set[str], theirs: set[str]) -
     message = "the system's loader, which C programs use, sees other platforms than pyopencl's"
     problem = Problem("loaders-disagree", "warning", message, general.loaders_disagree(), evidence)
     variable = next(filter(host.environment.get, (VENDORS, VENDOR_PATH)), "")
+    hidden = tuple(icd.library for icd in host.overridden)  # the fix of that finding serves both loaders
     if tried := facts.loaders_agree_after:
-        evidence += (f"with this fix, it finds {tried.gained} too",)
-        return replace(
-            problem,
-            message=f"{message}, as they read {variable} differently",
-            fix=tried.fix,
-            evidence=evidence,
-        )
+        message += f", as they read {variable} differently"
+        return replace(problem, message=message, fix=tried.fix, files=hidden, is_symptom=True)
     missed = [
         driver
         for driver in facts.inventory.drivers
@@ -143,6 +139,5 @@ def _disagreement(facts: Facts, loader: str, ours: set[str], theirs: set[str]) -
         problem = replace(problem, fix=fix, evidence=(*evidence, f"{FILENAMES} is set, and {who}"))
     elif loader.startswith(host.conda_folders):
         problem = replace(problem, fix=remedies.CONDA_BRIDGE)
-    # It may follow from a finding about those drivers, or about the ones that a variable hides from us.
-    hidden = () if missed else tuple(icd.library for icd in host.overridden)
-    return replace(problem, drivers=tuple(driver.name for driver in missed), files=hidden, is_symptom=True)
+    names = tuple(driver.name for driver in missed)
+    return replace(problem, drivers=names, files=() if missed else hidden, is_symptom=True)
