@@ -15,6 +15,7 @@
  *   AT_error=CODE      enumerate, context, build, kernel, buffer, binary and read return this
  *   exclusive          only one process at a time gets a context
  *   shuffle            every process after the first lists the devices backwards
+ *   pci_domain=N  pci_slot=N    the rest of the address, the same for all devices
  *   bad_device=N       flip_bit and context_error concern this device alone
  *   max_allocation=N   the largest allocation to claim
  *   need=NAME, hate=NAME    the faults above strike only while this variable is unset, or set
@@ -28,6 +29,15 @@
  *   bad_word=VALUE     word 1000 of that buffer cannot hold this value
  *   low_bit            its lowest bit flips whenever it is written
  *   decay=MS           its bit 5 is lost once it has not changed for this long
+ *   weak_words=N,N     a launch that changes word N leaves its bit N % 32 wrong. Words count through all
+ *                      buffers of 64 KiB or more. Each such write is traced as "wrote N"
+ *   only_write=N       that happens only at the Nth write of each word, so never with 0
+ *   misread=N          the host reads word N of those buffers wrongly, unless it reads that word alone
+ *   misread_every=N    and likewise every Nth word after it
+ *   from_kernel=NAME   weak_words and misread begin with the first launch of this kernel
+ *   only_kernel=NAME   weak_words, idle_kernel and idle_group concern this kernel alone
+ *   idle_kernel=N      launches do nothing, from this one on
+ *   idle_group         the last work-group of a launch in one dimension does nothing
  *   capacity=N         buffers of a process can take only so many bytes
  *   unified            claims that its memory is the host's. Otherwise a GPU does not
  *   aliased            all large buffers are the same memory
@@ -36,8 +46,9 @@
  *   short_events       event times are 42 times too short
  *   log=TEXT           the build log
  *   property_code=N    the property that `property` concerns; without it, all that `devices` skips
- *   marker=TEXT        `build`, `kernel` and flip_bit concern only sources that hold this
- *   minicl, no_compiler, no_images, lying_build, flip_bit, idle_kernel, no_platform, huge_property,
+ *   marker=TEXT        `build`, `kernel`, flip_bit and idle_* concern only sources that hold this
+ *   spare=TEXT         and not those that hold this
+ *   minicl, no_compiler, no_images, lying_build, flip_bit, no_platform, huge_property,
  *   constants_only, bad_log, all_properties, clash, trace=FILE
  * It needs no OpenCL headers, so the tests need only a C compiler.
  */
@@ -57,7 +68,7 @@ enum { /* places in the ICD dispatch table */
     PLATFORM_INFO = 1, DEVICE_IDS, DEVICE_INFO, CREATE_CONTEXT, CREATE_QUEUE = 9,
     CREATE_BUFFER = 14, RETAIN_BUFFER = 17, PROFILING_INFO = 45, FROM_GL = 66, ACQUIRE_GL = 72, RELEASE_GL,
     ON_RELEASE = 83, FROM_SOURCE = 26,
-    FROM_BINARY, BUILD = 30, BUILD_INFO = 33, CREATE_KERNEL, GROUP_INFO = 40, READ_BUFFER = 48,
+    FROM_BINARY, BUILD = 30, BUILD_INFO = 33, CREATE_KERNEL, KERNEL_INFO = 39, GROUP_INFO, READ_BUFFER = 48,
     WRITE_BUFFER, RUN_KERNEL = 59, MARKER_AFTER = 105, EXTENSION = 107, RETAIN_DEVICE = 94, RELEASE_DEVICE,
     CREATE_QUEUE_2 = 123, FROM_IL = 138, ENTRIES = 149
 };
@@ -256,7 +267,7 @@ static int device_info(Object *self, uint code, size_t room, void *value, size_t
     case 0x105B: GIVE_TEXT(has("spirv") ? "SPIR-V_1.2" : "");
     case 0x106A: if (has("uuid")) GIVE(Four, {number("uuid", 0) + index, 1, 2, 3}); return -30;
     case 0x4037: if (has("topology")) GIVE(Topology, 1, .place = {number("topology", 0)}); break;
-    case 0x410F: if (has("pci_bus")) GIVE(Four, {0, number("pci_bus", 0) + index, 0, 0}); return -30;
+    case 0x410F: if (has("pci_bus")) GIVE(Four, {number("pci_domain", 0), number("pci_bus", 0) + index, number("pci_slot", 0), 0}); return -30;
     case 0x101F: GIVE(uint64_t, number("memory", 1L << 32));
     case 0x1010: if (has("max_allocation")) GIVE(uint64_t, number("max_allocation", 0));
     }
@@ -299,6 +310,7 @@ static void *from_source(void *context, uint count, const char **sources, size_t
 {
     kernel_limit = number(strstr(sources[0], "barrier(") && has("barrier_limit") ? "barrier_limit" : "kernel_limit", 0);
     marked = !has("marker") || strstr(sources[0], text("marker", 0));
+    if (has("spare") && strstr(sources[0], text("spare", 0))) marked = 0;
     return adopt(REAL(void *, FROM_SOURCE)(context, count, sources, sizes, status));
 }
 
@@ -379,7 +391,53 @@ static uint decayed(uint word)
     return ms - since > number("decay", 0) ? word & ~(1 << 5) : word;
 }
 
-static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, void *items, size_t *group,
+/* The buffers that weak_words and misread count through. */
+static struct { void *buffer; size_t start, words; } memory[64];
+static int buffers, has_begun;
+
+static int is_named(void *kernel, const char *key)
+{
+    char name[256] = "";
+    if (!has(key)) return 1;
+    REAL(int, KERNEL_INFO)(kernel, 0x1190, sizeof name, name, NULL);
+    return !strcmp(name, text(key, 0));
+}
+
+static void transfer(int how, void *queue, size_t place, uint *word)
+{
+    for (int i = 0; i < buffers; i++)
+        if (place - memory[i].start < memory[i].words)
+            REAL(int, how)(queue, memory[i].buffer, 1, 4 * (place - memory[i].start), sizeof *word, word, 0, NULL, NULL);
+}
+
+/* Called before and after a launch, which tells the words that it wrote. */
+static void watch_weak_words(void *queue, int is_after)
+{
+    static uint before[64], writes[64];
+    char list[1024], *rest = list, *item;
+    snprintf(list, sizeof list, "%s", text("weak_words", ""));
+    for (int i = 0; i < 64 && (item = strsep(&rest, ",")); i++) {
+        size_t place = strtoull(item, 0, 0);
+        uint word = 0;
+        transfer(READ_BUFFER, queue, place, &word);
+        if (is_after && word != before[i]) {
+            trace("wrote", item);
+            writes[i]++, word ^= 1u << place % 32;
+            if (writes[i] == number("only_write", writes[i])) transfer(WRITE_BUFFER, queue, place, &word);
+        }
+        before[i] = word;
+    }
+}
+
+static void misread(void *buffer, size_t first, size_t count, uint *words)
+{
+    size_t wrong = number("misread", 0), every = number("misread_every", 1L << 62);
+    for (int i = 0; i < buffers; i++)
+        for (size_t k = 0; memory[i].buffer == buffer && count > 1 && k < count; k++)
+            words[k] ^= (memory[i].start + first + k) % every == wrong;
+}
+
+static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, size_t *items, size_t *group,
                       uint waits, void *list, void *event)
 {
     static int launches;
@@ -395,9 +453,15 @@ static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, 
     int launch = launches++;
     if (has("decay")) change_word(queue, 1000, decayed);
     if (has("delay") && launch >= number("delay_from", 0)) usleep(number("delay", 0));
-    if (launch >= number("idle_kernel", launch + 1) || launch == number("dropped_launch", -1))
-        return REAL(int, MARKER_AFTER)(queue, waits, list, event);
+    has_begun |= is_named(kernel, "from_kernel");
+    int is_chosen = is_named(kernel, "only_kernel"), is_weak = has("weak_words") && has_begun && is_chosen;
+    int is_idle = marked && is_chosen && launch >= number("idle_kernel", launch + 1);
+    size_t fewer = *items - size;
+    if (marked && is_chosen && has("idle_group") && dimensions == 1) items = &fewer, is_idle |= !fewer;
+    if (is_idle || launch == number("dropped_launch", -1)) return REAL(int, MARKER_AFTER)(queue, waits, list, event);
+    if (is_weak) watch_weak_words(queue, 0);
     int status = REAL(int, RUN_KERNEL)(queue, kernel, dimensions, offset, items, group, waits, list, event);
+    if (is_weak) watch_weak_words(queue, 1);
     if (has("short_events") && event) adopt(*(Object **)event);
     if (has("stuck_bit")) change_word(queue, number("stuck_bit", 0), stuck);
     if (has("bad_word")) change_word(queue, 1000, refused);
@@ -425,6 +489,11 @@ static void *create_buffer(void *context, uint64_t flags, size_t size, void *hos
     void *buffer = REAL(void *, CREATE_BUFFER)(context, flags, size, host, status);
     if (has("capacity")) __sync_fetch_and_add(&allocated, size), REAL(int, ON_RELEASE)(buffer, on_release, size);
     if (is_large && !large_buffer) REAL(int, RETAIN_BUFFER)(large_buffer = buffer);
+    if ((has("weak_words") || has("misread")) && size >= 1 << 16 && buffers < 64) {
+        memory[buffers].start = buffers ? memory[buffers - 1].start + memory[buffers - 1].words : 0;
+        memory[buffers].words = size / 4;
+        REAL(int, RETAIN_BUFFER)(memory[buffers++].buffer = buffer);
+    }
     return buffer;
 }
 
@@ -467,6 +536,7 @@ static int read_buffer(void *queue, void *buffer, uint blocking, size_t offset, 
 {
     int status = error_at("read_error") ?: REAL(int, READ_BUFFER)(queue, buffer, 1, offset, size, data, waits, list, event);
     if (offset == 0 && marked && !is_cured() && is_bad_device() && (has("flip_bit") || (has("constants_only") && fractions_seen))) data[size / 8 * 4] ^= 1;
+    if (has("misread") && has_begun) misread(buffer, offset / 4, size / 4, (uint *)data);
     return status;
 }
 
