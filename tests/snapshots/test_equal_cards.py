@@ -1,0 +1,123 @@
+"""Equal cards in one machine are told apart by their addresses, as ids follow the order of the listing."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from records import device
+from rig import NVIDIA, TESTS
+
+from clprobe.selftest import baseline
+from clprobe.snapshots.matching import DeviceKey, renamings
+
+FIRST, SECOND, THIRD = (f"0000:0{bus}:00.0" for bus in (1, 2, 3))
+
+
+def card(id, address, **others):
+    recorded = json.loads((TESTS / "fixtures/v1/autoconf.json").read_text())["device"]
+    return recorded | {"id": id, "pci_address": address, **others}
+
+
+def snapshot(rig, host, command, results):
+    whole = {"schema": 1, "command": command, "host": host, "problems": [], "seed": 0, "results": results}
+    return rig.write(f"{host}.json", json.dumps(whole))
+
+
+@pytest.mark.parametrize(
+    ("recorded", "id", "bus", "chosen"),
+    [
+        ([("0:0", FIRST), ("0:1", SECOND)], "0:1", 2, 1),
+        ([("0:0", FIRST), ("0:1", SECOND)], "0:0", 2, 1),  # its neighbour is gone
+        ([("0:0", SECOND), ("0:1", FIRST)], "0:1", 2, 0),  # listed backwards
+        ([("0:0", FIRST), ("0:1", SECOND)], "0:1", 3, 0),  # another machine: the first of the model
+        ([("0:0", None), ("0:1", None)], "0:1", None, 1),
+        ([("0:0", FIRST), ("0:1", SECOND, "another model")], "0:1", 2, 0),
+    ],
+)
+def test_which_card_of_a_baseline_a_card_is_held_to(rig, recorded, id, bus, chosen):
+    def result(number, id, address, name="card"):
+        tests = [{"suite": "math", "name": f"test {number}", "outcome": "passed"}]
+        return {"device": card(id, address, name=name, platform="P"), "tests": tests}
+
+    results = [result(number, *each) for number, each in enumerate(recorded)]
+    earlier = baseline.read(snapshot(rig, "before", "selftest", results))
+    now = replace(device(id), pci_address=bus and f"0000:0{bus}:00.0")
+    assert list(earlier.of(now, [now]).tests) == [("math", f"test {chosen}")]
+
+
+@pytest.mark.parametrize(("address", "is_same"), [(FIRST, True), (SECOND, False)])
+def test_a_new_name_is_the_same_card_only_at_the_same_address(address, is_same):
+    before = DeviceKey.of(card("0:0", FIRST, name="Ellesmere"))
+    after = DeviceKey.of(card("0:0", address, name="gfx803", driver_version="newer"))
+    assert bool(renamings([before], [after])) == is_same
+
+
+@pytest.mark.parametrize("command", ["selftest", pytest.param("check", marks=pytest.mark.slow)])
+@pytest.mark.usefixtures("quick_backend")
+def test_a_failure_is_known_only_on_the_card_that_had_it(rig, command):
+    rig.driver("cuda", *NVIDIA, "devices=2", "miscompile=-Dclz=popcount")
+    chosen = "--only", "clz int", "--all-devices"
+    before = rig.json("selftest", *chosen, status=1)
+    # Back then the card at SECOND was listed first, and it alone failed.
+    failing, passing = before["results"]
+    failing["device"]["pci_address"], passing["device"]["pci_address"] = SECOND, FIRST
+    passing["tests"][0]["outcome"] = "passed"
+    path = rig.write("before.json", json.dumps(before))
+    if command == "selftest":
+        results = rig.json("selftest", *chosen, "--baseline", path, status=1)["results"]
+        changes = {each["device"]["pci_address"]: each["tests"][0]["change"] for each in results}
+        assert changes == {FIRST: "new", SECOND: "known"}
+    else:
+        checks = rig.json("check", "--baseline", path, status=1)["checks"]
+        verdicts = {each["device"]: each["ok"] for each in checks if each["name"] == "selftest"}
+        assert verdicts == {"0:0": False, "0:1": True}
+
+
+def bench(rig, host, figures):
+    results = [
+        {"device": card(f"0:{place}", address), "memory_gb_s": figure}
+        for place, (address, figure) in enumerate(figures.items())
+    ]
+    return snapshot(rig, host, "bench", results)
+
+
+def test_diff_holds_a_card_to_its_own_figure_and_a_new_one_to_the_median(rig):
+    before = bench(rig, "before", {FIRST: 1000, SECOND: 4000})
+    after = bench(rig, "after", {SECOND: 1000, FIRST: 1000, THIRD: 2500})
+    speeds = rig.json("diff", before, after, status=1)["speeds"]
+    assert {each["place"]: (each["reference"], each["differs"]) for each in speeds} == {
+        FIRST: (1000, False),
+        SECOND: (4000, True),
+        THIRD: (2500, False),
+    }
+
+
+def test_diff_keeps_the_outcomes_of_equal_cards_apart(rig):
+    def selftest(host, *outcomes):
+        results = [
+            {"device": card(id, address), "tests": [{"suite": "math", "name": "t", "outcome": outcome}]}
+            for id, address, outcome in zip(("0:0", "0:1"), (FIRST, SECOND), outcomes, strict=True)
+        ]
+        return snapshot(rig, host, "selftest", results)
+
+    before, after = selftest("before", "failed", "passed"), selftest("after", "passed", "failed")
+    assert len(rig.json("diff", before, after, status=1)["differences"]) == 2
+
+
+@pytest.mark.slow
+def test_check_holds_equal_cards_to_their_median_figure(rig):
+    rig.driver("cuda", *NVIDIA, "devices=3")
+    before = rig.json("bench", "--only", "launch", "--all-devices")
+    for result, microseconds in zip(before["results"], (1e9, 2e9, 6e9), strict=True):  # too slow to miss
+        result["launch_us"] = microseconds
+    checks = rig.json("check", "--baseline", rig.write("before.json", json.dumps(before)))["checks"]
+    assert [each["wanted"] for each in checks if each["name"] == "baseline-speed"] == [2e9] * 3
+
+
+@pytest.mark.slow
+def test_check_asks_of_equal_cards_only_what_all_of_them_had(rig):
+    rig.driver("cuda", *NVIDIA, "devices=2")
+    before = rig.json("info")
+    before.devices[0]["memory"] *= 2
+    before.devices[0]["properties"]["CL_DEVICE_EXTENSIONS"].append("cl_khr_fp16")
+    assert rig.json("check", "--baseline", rig.write("before.json", json.dumps(before))).ids == []
