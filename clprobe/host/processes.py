@@ -10,6 +10,7 @@ from clprobe.common.problems import INTERNAL
 from clprobe.host.records import Registration
 
 BACKGROUND_S = 10  # for what a command leaves running
+_SECOND_CTRL_C_S = 30  # a later one is meant for the program again
 _GRACE_S = 2  # a program that ends this soon after Ctrl-C was ended by it
 
 
@@ -55,6 +56,7 @@ class Process:
     loader_error: str = ""  # where the OpenCL loader lacks a function
 
     is_running: bool = False
+    was_cut_short: bool = False  # it is known not to have ended in the usual way
     status: int | None = None  # as Popen gives it. Only of the command, and of what outlived its parent
 
 
@@ -99,7 +101,7 @@ class Watcher(NamedTuple):
     # Under these variables, in this working folder, and through this loader.
     files_of: Callable[[Process, Mapping[str, str], str, str | None], FoundFiles]
     imitation: Callable[[Process, bool], Imitation]  # the flag: clprobe has started it
-    # Does the work with the environment, first folder, ulimits and rights that the process has, if any.
+    # Does the work with the environment, first folder and rights that the process has, if any.
     run_as: Callable[[Process, Callable[[], Any]], Any]
 
 
@@ -119,7 +121,8 @@ class Wait:
         """A script that sends the signal will send no second one."""
         if self._ctrl_c_at is None and self._command_ended_at is not None:
             self._end = self._now()  # what runs in the background stays
-        elif self._ctrl_c_at is None or not is_typed:
+        elif self._ctrl_c_at is None or not is_typed or self._now() - self._ctrl_c_at > _SECOND_CTRL_C_S:
+            self._told.clear()
             self._ctrl_c_at, self._end = self._now(), None if is_typed else self._now() + _GRACE_S
         else:
             self._end = self._now()

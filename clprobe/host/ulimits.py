@@ -38,14 +38,3 @@ def _only_tight(limits: Mapping[str, int]) -> dict[str, int]:
 
 def as_commands(limits: Mapping[str, int]) -> list[str]:
     return [f"ulimit {option} {limit // _LIMITS[option][3]}" for option, limit in limits.items()]
-
-
-def take(limits: Mapping[str, int]) -> None:
-    """These, and no other tight ones, as far as our hard limits allow."""
-    if sys.platform != "win32":
-        import resource
-
-        for option, (name, _, enough, _) in _LIMITS.items():
-            soft, hard = resource.getrlimit(getattr(resource, name))
-            wanted = limits.get(option, hard if 0 <= soft < enough else soft)
-            resource.setrlimit(getattr(resource, name), (wanted if hard < 0 else min(wanted, hard), hard))

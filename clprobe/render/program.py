@@ -54,7 +54,9 @@ def rows(program: Program) -> Iterator[list[Cell]]:
     if program.differences or program.variables is not None:
         differences = [Line(difference) for difference in program.differences]
         yield from _listed("differs", differences, "nothing: same environment as this shell")
-    yield from _listed("not seen", [Line(Span(words, "warn")) for words in program.unseen], "")
+    for words in program.unseen:
+        label, _, rest = words.partition(": ") if words.startswith("not tested") else ("not seen", "", words)
+        yield [label, Span(rest, "warn")]
 
 
 def _listed(label: str, lines: Sequence[Line], otherwise: str = "none") -> Iterator[list[Cell]]:

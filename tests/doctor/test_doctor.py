@@ -220,7 +220,7 @@ def test_the_system_loader_sees_other_drivers(healthy):
 def test_no_usable_system_loader(healthy):
     healthy.write("libOpenCL.so.1", "not a library " * 9)
     problem = healthy.json("doctor", env={"LD_LIBRARY_PATH": healthy.folder}).problem("system-loader-missing")
-    assert "ocl-icd-libopencl1" in problem["fix"]
+    assert "LD_LIBRARY_PATH" in problem["fix"] and "does not load" in problem["message"]
 
 
 @pytest.mark.parametrize("value", [None, "1"])

@@ -76,6 +76,7 @@ def test_a_linker_that_is_only_off_the_path_is_not_to_be_installed(with_driver):
     ("name", "value"),
     [
         ("OCL_ICD_VENDORS", "own.icd"),
+        ("OCL_ICD_VENDORS", ""),
         ("OCL_ICD_VENDORS", "{}/other/own.icd"),
         ("OPENCL_VENDOR_PATH", "{}/other"),
     ],
@@ -84,7 +85,7 @@ def test_the_variable_that_two_loaders_read_differently(rig, need, tool, name, v
     khronos = Path(need(real_library("intel"), "`make drivers`")).with_name(LOADER)
     rig.write("loader/placeholder", "").with_name(LOADER).symlink_to(khronos)
     rig.write("other/own.icd", real_library("oclgrind"))
-    if value == "own.icd":
+    if "{}" not in value:
         rig.register("own", real_library("oclgrind"))
     env = {"LD_LIBRARY_PATH": f"{rig.folder}/loader:{khronos.parent}", name: value.format(rig.folder)}
     inside = [tool("bwrap"), "--dev-bind", "/", "/", "--bind", str(rig.vendors), "/etc/OpenCL/vendors"]
@@ -113,3 +114,10 @@ def test_a_launcher_that_drops_the_gpus_variable_is_one_error(healthy, client):
     env["PYOPENCL_HOME"] = "/dev/null"
     out = healthy.run("doctor", "--", "env", "-u", "OCL_ICD_FILENAMES", client, LOADER, env=env, status=1).out
     assert ids_after("error", out) == ["program-lacks-devices"]
+
+
+@pytest.mark.slow
+def test_the_cause_whose_fix_brings_a_device_comes_last(rig):
+    rig.register("a-stale", "libgone.so")
+    rig.write(rig.vendors / "card.icd", f"{rig.faulty_library('libcard.so')}\r\n")
+    assert ids_after("error", rig.run("doctor", status=1).out) == ["library-missing", "icd-malformed"]

@@ -6,6 +6,7 @@ import pty
 import signal
 import subprocess
 import sys
+import termios
 import time
 from pathlib import Path
 
@@ -231,10 +232,12 @@ def test_a_program_that_handles_ctrl_c_keeps_the_terminal(healthy, client, start
     ) as doctor:
         try:
             assert [doctor.stderr.readline() for _ in range(2)] == [b"1 platforms\n", b"ready\n"]
+            subprocess.run(["stty", "-echo"], stdin=theirs, check=True)  # as a prompt does
             os.write(ours, b"\x03")
             assert b"Ctrl-C again" in doctor.stderr.readline()
             os.write(ours, then)
             report = Report(json.loads(doctor.communicate(timeout=120)[0]))
+            assert termios.tcgetattr(ours)[3] & termios.ECHO or then == b"quit\n"
         finally:
             os.close(ours), os.close(theirs)
     ending = "interrupted" if start else ending  # a shell passes Ctrl-C on once its command has ended
@@ -249,3 +252,57 @@ def test_another_users_files_are_read_with_that_users_rights(public):  # noqa: F
     with running(public, *public.as_nobody, public.client, LOADER, "wait", env=env) as pid:
         out = public.execute(CLPROBE, "doctor", "--json", "--pid", pid).out
     assert "good.icd" in out and "hunter2" not in out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("then", "severity"), [("; s=$?; {}; exit $s", "error"), (" | cat", "warning")])
+def test_a_crash_is_not_hidden_by_what_follows_it(healthy, client, tool, then, severity):
+    start = launcher(healthy, f"{client} {LOADER} abort{then.format(tool('clinfo'))}")
+    problem = watch(healthy, start, status=int(severity == "error")).problem("program-failed")
+    assert problem["message"].startswith(str(client)) and problem["severity"] == severity
+
+
+@pytest.mark.slow
+def test_a_second_process_with_other_variables_is_named(healthy, client):
+    report = watch(
+        healthy, launcher(healthy, f"OCL_ICD_VENDORS=/none {client} {LOADER}", f"{client} {LOADER}")
+    )
+    assert "another OCL_ICD_VENDORS" in report.problem("program-unseen")["message"]
+
+
+@pytest.mark.slow
+def test_a_limit_that_is_too_low_only_for_clprobe(healthy, client):
+    assert watch(healthy, launcher(healthy, "ulimit -v 400000", f"{client} {LOADER}")).ids == []
+    report = watch(healthy, launcher(healthy, "ulimit -v 400000", f"{client} {LOADER} fail"), status=1)
+    assert "without `ulimit -v 400000`" in report.problem("program-failed")["fix"]
+
+
+@pytest.mark.slow
+def test_a_folder_that_the_launcher_has_removed(healthy, client):
+    start = launcher(
+        healthy, f"cp -r {healthy.vendors} own", f"OCL_ICD_VENDORS=$PWD/own {client} {LOADER}", "rm -r own"
+    )
+    assert watch(healthy, start).ids == ["program-unseen"]
+
+
+@pytest.mark.slow
+def test_a_loader_on_the_programs_library_path_is_not_taken_for_the_systems(healthy, client):
+    code = (
+        "int clGetPlatformIDs(void) { return -1001; } void *clGetExtensionFunctionAddress(void) { return 0; }"
+    )
+    source = healthy.write("app/old.c", code)
+    compile_c(source.with_name(LOADER), "-shared", "-fPIC", source)
+    command = "env", f"LD_LIBRARY_PATH={source.parent}", client, LOADER
+    problem = watch(healthy, *command, status=1).problem("program-lacks-devices")
+    assert (
+        healthy.apply(problem, f"test -f app/{LOADER} && {' '.join(map(str, command))} | grep '1 platforms'")
+        == 0
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", ["exec ", ""])
+def test_a_launcher_that_changes_its_user_gets_no_trace_in_its_output(public, start):  # noqa: F811
+    script = f"sleep 0.3; {start}{' '.join(public.as_nobody)} {public.client} {LOADER} > out"
+    program = watch(public, "sh", "-c", script)["program"]
+    assert (public.read("out"), program["user"]) == ("1 platforms\n", "nobody")

@@ -35,7 +35,7 @@ def test_memory_says_how_much_it_covered(real):
         pytest.param("bad_word=0xAAAAAAAA", "1 wrong word", marks=slow),
         pytest.param("bad_word=0x44444444", "1 wrong word", marks=slow),
         ("dropped_launch=4", "did not run over the whole buffer"),
-        pytest.param("miscompile=-Ds3=s2", "found 2 wrong words where 3 were planted", marks=slow),
+        pytest.param("miscompile=-Ds3=s2", "where 4 were planted", marks=slow),
     ],
 )
 def test_bad_memory_and_a_bad_checker_fail(rig, fault, words):

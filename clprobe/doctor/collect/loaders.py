@@ -19,9 +19,9 @@ Item = TypeVar("Item")
 _SORTING = "OCL_ICD_PLATFORM_SORT"
 
 
-def describe(session: Session, loader: str | None, changes: Settings | None = None) -> Loader:
+def describe(session: Session, loader: str | None) -> Loader:
     # Even this question makes a loader start its drivers and layers, so it is shown none.
-    settings = ((VENDORS, os.devnull), (FILENAMES, None), ("OPENCL_LAYERS", None), *(changes or {}).items())
+    settings = ((VENDORS, os.devnull), (FILENAMES, None), ("OPENCL_LAYERS", None))
     target = Target(loader or "pyopencl's loader", settings=settings, loader=loader, is_experiment=True)
     try:
         return Loader(**DriverConnection(session, Route(target)).describe_loader().value)
@@ -76,6 +76,8 @@ def change_that_shows(session: Session, facts: Facts, system: Loader) -> Attempt
 def _other_spellings(facts: Facts) -> Iterator[Settings]:
     """Khronos's loader knows no OPENCL_VENDOR_PATH. In OCL_ICD_VENDORS it takes only a folder."""
     host = facts.host
+    if host.environment.get(VENDORS) == "":
+        yield {VENDORS: None}
     if not any(map(host.environment.get, (VENDORS, VENDOR_PATH))) or not host.uses_ld_so:
         return
     if host.setting_is_folder:

@@ -22,15 +22,23 @@ def main_process(watched: Watched) -> Process:
     """The one that came furthest with OpenCL; of equals the last, as launchers often try it first."""
 
     def progress(process: Process) -> tuple[bool, ...]:
-        libraries = process.libraries or ()
-        uses_opencl = any(map(is_loader, libraries)) or any(map(vendors.known_library, libraries))
+        uses_opencl = _uses_opencl(process)
         has_asked = bool(process.loader_error) or any(map(is_loader, process.missing))
-        return uses_opencl, has_asked and not uses_opencl, bool(process.root)
+        return (
+            uses_opencl,
+            uses_opencl and process.was_cut_short,
+            has_asked and not uses_opencl,
+            bool(process.root),
+        )
 
     first, best = watched.processes[0], max(reversed(watched.processes), key=progress)
     if any(progress(best)) or first.is_running:
         return best if any(progress(best)) else first
     return next((process for process in watched.processes if process.is_running), first)
+
+
+def _uses_opencl(process: Process) -> bool:
+    return any(is_loader(path) or vendors.known_library(path) for path in process.libraries or ())
 
 
 def working_folder(process: Process) -> str:
@@ -80,6 +88,9 @@ def describe(
         command=tuple(command),
         changed=tuple(changed),
         loader_error=process.loader_error,
+        ulimits=tuple(ulimits.as_commands(process.ulimits)),
+        was_cut_short=process.was_cut_short and process.status is None,
+        other_environments=tuple(dict.fromkeys(_other_environments(watched, theirs))),
         is_user_service=process.is_user_service,
         is_windows_service=process.is_windows_service,
         is_another_users=process.user != ourselves.user and (process.is_running or process.user is not None),
@@ -88,6 +99,13 @@ def describe(
         and any(other.is_running or not other.has_all_libraries for other in watched.processes),
     )
     return _with_ending(program, watched, process)
+
+
+def _other_environments(watched: Watched, examined: Mapping[str, str] | None) -> Iterator[str]:
+    for other in filter(_uses_opencl, watched.processes):
+        if examined is not None and other.environment is not None:
+            names = variables.differing(variables.listed(other.environment), variables.listed(examined))
+            yield from [f"{other.name} also used OpenCL, with another {' and '.join(names)}"] if names else []
 
 
 def _variable_differences(
@@ -168,7 +186,7 @@ def _with_ending(program: Program, watched: Watched, process: Process) -> Progra
         status = _SHELL_ADDS - status
     kind, words = describe_end(status) if status else ("exited", "")
     if kind == "crashed" and status != _CONTROL_C_EXIT and (words in _CRASHES or (status or 0) > 0):
-        is_its_own = ended is process or _was_started_last(watched, process)
+        is_its_own = ended is process or process.was_cut_short
         return replace(program, ending="crashed", signal=words, is_ending_its_own=is_its_own)
     if watched.was_interrupted or words == "SIGINT":
         return replace(program, ending="interrupted", is_ending_its_own=True)
@@ -179,13 +197,3 @@ def _with_ending(program: Program, watched: Watched, process: Process) -> Progra
         if status < 0
         else replace(program, ending="exited", status=status)
     )
-
-
-def _was_started_last(watched: Watched, process: Process) -> bool:
-    """Apart from what it has started itself, such as PoCL's linker."""
-    family = {0, process.pid}  # 0: the parent was not seen
-    for later in watched.processes[watched.processes.index(process) + 1 :]:
-        if later.parent not in family:
-            return False
-        family.add(later.pid)
-    return True

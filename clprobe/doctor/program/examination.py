@@ -60,7 +60,9 @@ class _StandIn:
             return _Examined(report)  # a listing would only meet that again
         return _Examined(report, loaders.listing(session, self.loader))
 
-    def find_cause(self, lost: set[str], session: Session) -> Mapping[str, str | None] | None:
+    def find_cause(
+        self, lost: set[str], system_loader: str, session: Session
+    ) -> Mapping[str, str | None] | None:
         """The variables that bring the devices back. Empty if the system's loader does; None if nothing."""
 
         def helps(changes: Mapping[str, str | None], loader: str = self.loader) -> bool:
@@ -68,14 +70,7 @@ class _StandIn:
 
         if needed := fewest_changes(self.shell_values, helps):
             return needed
-        return {} if self.loader != SYSTEM_LOADER and helps({}, self._system_loader(session)) else None
-
-    def _system_loader(self, session: Session) -> str:
-        """By its path, as the program's library path may lead to another."""
-        usual = {
-            "LD_LIBRARY_PATH": self.shell_values.get("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH"))
-        }
-        return loaders.describe(session, SYSTEM_LOADER, usual).path or SYSTEM_LOADER
+        return {} if system_loader and helps({}, system_loader) else None
 
 
 def examine(
@@ -88,16 +83,23 @@ def examine(
         process, ours if process.environment is None else process.environment, folder, loader
     )
     program = description.describe(watched, process, files, ourselves, command)
+    system, _ = in_session(partial(loaders.describe, loader=SYSTEM_LOADER), None)
+    if loader and system and os.path.realpath(loader) != system.path:
+        differences = (*program.differences, "its loader is not the system's")
+        program = replace(program, has_own_loader=True, differences=differences)
     stand_in = _stand_in(watcher, in_session, replace(process, folders=(folder,)), program, files)
     facts = rules.ProgramAndShell(
         program=program,
         host=OS.inspect(()),
+        system_loader=system,
         shell_nodes=watcher.files_of(ourselves, ours, folder, None).device_files or (),
         loader_is_condas=bool(
             loader and icd_files.conda_prefix_of(Path(loader)) and not program.uses_pyopencl
         ),
     )
     try:
+        if any(not driver.source for driver in program.drivers) and _is_gone(process, folder):
+            raise HelperFailed("the folder in which it found its drivers is gone")
         report, facts = (
             _in_its_environment(stand_in, selector, facts)
             if stand_in
@@ -106,6 +108,15 @@ def examine(
     except HelperFailed as error:
         report, facts = _in_this_shell(in_session, selector, replace(facts, helper_error=str(error)))
     return replace(report, program=facts.program), rules.diagnose(facts)
+
+
+def _is_gone(process: Process, folder: str) -> bool:
+    setting = icd_files.IcdSearch().setting(process.environment or {})
+    return (
+        not process.root
+        and setting != icd_files.IcdSearch().setting({})
+        and not Path(folder, setting).exists()
+    )
 
 
 def _stand_in(
@@ -151,7 +162,7 @@ def _in_its_environment(
 ) -> tuple[Report, rules.ProgramAndShell]:
     examined, problems = stand_in.do(partial(stand_in.examine, selector), _Examined(Report()))
     if examined.report.loader and examined.report.loader.error:
-        raise HelperFailed(examined.report.loader.error)
+        raise HelperFailed(f"clprobe's helper process failed: {examined.report.loader.error}")
     facts, imitation = _with_report(facts, examined.report, problems), stand_in.imitation
     program, unseen = facts.program, []
     ran_as_its_user = imitation.takes_user or not program.is_another_users
@@ -165,7 +176,8 @@ def _in_its_environment(
     if platforms is not None and program.differences:
         shell, _ = stand_in.in_session(partial(loaders.listing, loader=SYSTEM_LOADER), None)
         lost = devices_in(shell) - devices_in(platforms)
-        cause = stand_in.do(partial(stand_in.find_cause, lost), None)[0] if lost else None
+        system_loader = facts.system_loader.path if facts.system_loader and program.has_own_loader else ""
+        cause = stand_in.do(partial(stand_in.find_cause, lost, system_loader), None)[0] if lost else None
         facts = replace(facts, shell_platforms=shell, brings_devices_back=cause)
     return examined.report, facts
 
@@ -187,16 +199,11 @@ def _in_this_shell(
 def _with_report(
     facts: rules.ProgramAndShell, report: Report, problems: Sequence[Problem]
 ) -> rules.ProgramAndShell:
-    program, system = facts.program, report.system_loader
-    if program.loader and os.path.realpath(program.loader) != (system and system.path):
-        differences = (*program.differences, "its loader is not the system's")
-        program = replace(program, has_own_loader=True, differences=differences)
-    loaded = {driver.library for driver in program.drivers if driver.state == "loaded"}
+    loaded = {driver.library for driver in facts.program.drivers if driver.state == "loaded"}
     unloadable = {
         driver.library for driver in report.drivers if driver.state == "bad-library" and not driver.path
     }
-    facts = replace(facts, program=program, problems=tuple(problems), system_loader=system)
-    return replace(facts, only_the_program_loads=tuple(sorted(loaded & unloadable)))
+    return replace(facts, problems=tuple(problems), only_the_program_loads=tuple(sorted(loaded & unloadable)))
 
 
 def _working_drivers(report: Report) -> Iterator[rules.ShellDriver]:

@@ -50,6 +50,9 @@ class Program:
     command: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # where clprobe started it
     changed: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # the variables among the differences
     is_ending_its_own: bool = field(default=True, metadata=INTERNAL)  # else it is a launcher's
+    ulimits: tuple[str, ...] = field(default=(), metadata=INTERNAL)
+    other_environments: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # in words
+    was_cut_short: bool = field(default=False, metadata=INTERNAL)  # behind a launcher
     loader_error: str = field(default="", metadata=INTERNAL)
     is_user_service: bool = field(default=False, metadata=INTERNAL)
     is_windows_service: bool = field(default=False, metadata=INTERNAL)

@@ -17,6 +17,8 @@ from clprobe.host.records import Host
 from clprobe.host.variables import FILENAMES, VENDORS
 from clprobe.host.vendors import library_stem
 
+_NOT_FOUND = 127
+
 
 class ShellDriver(NamedTuple):
     library: str
@@ -128,9 +130,15 @@ def _no_opencl(facts: ProgramAndShell) -> Iterator[Problem]:
 
 def _not_examined(facts: ProgramAndShell) -> Iterator[Problem]:
     if facts.helper_error:
-        message = f"clprobe's helper process failed in the program's environment: {facts.helper_error}"
+        message = f"the program's environment could not be tested: {facts.helper_error}"
         fix = Fix("Only this shell's environment was tested. Look at the differences above.")
         yield Problem("program-unseen", "warning", message, fix)
+    elif facts.program.is_another_users and facts.program.variables is not None and not facts.ran_as_its_user:
+        fix = Fix(f"Run `clprobe doctor` as {facts.program.user}, from a copy that this user can read.")
+        yield Problem("program-unseen", "warning", f"no driver was tested as {facts.program.user}", fix)
+    for other in facts.program.other_environments:
+        fix = Fix("To test that environment, give clprobe that process alone.")
+        yield Problem("program-unseen", "warning", other, fix)
     if libraries := " and ".join(facts.only_the_program_loads):
         message = f"{libraries} was not tested: the program loads it, but clprobe cannot"
         fix = Fix("To test it, add its folder and those of its libraries to LD_LIBRARY_PATH.")
@@ -160,6 +168,8 @@ def _lost_devices(facts: ProgramAndShell) -> Iterator[Problem]:
         yield problem.following(denied) if denied else problem
         return
     cause, fix = " with ".join(changes), do(*(SetVariable(name, value) for name, value in changes.items()))
+    tried = (other.fix for other in facts.problems if other.id == "variable-differs")
+    fix = next((fuller for fuller in tried if set(changes) < _variables_in(fuller)), fix)
     if not changes:
         cause, fix = f"its loader, {program.loader}", _system_loader_instead(facts)
     evidence = ("with this fix, the program finds these devices",)
@@ -259,7 +269,7 @@ def _skipped_drivers(facts: ProgramAndShell) -> Iterator[Problem]:
     program = facts.program
     is_explained = program.ending == "crashed" or program.has_own_loader or not program.loader
     # Loaders unload a driver that offers nothing, and some ignore OCL_ICD_FILENAMES.
-    troubled = {name for problem in facts.problems for name in problem.drivers}
+    troubled = {name for problem in facts.problems for name in (*problem.drivers, *problem.files)}
     skipped = [
         driver
         for driver in _in_state(program, "not-loaded")
@@ -280,8 +290,14 @@ def _skipped_drivers(facts: ProgramAndShell) -> Iterator[Problem]:
 def _failure(facts: ProgramAndShell, findings: Sequence[Problem]) -> Iterator[Problem]:
     program = facts.program
     if not program.has_failed:
+        if program.was_cut_short and program.loader and program.ending == "exited":
+            message = (
+                f"{program.name} may have crashed: it did not end in the usual way, but its launcher did"
+            )
+            yield Problem("program-failed", "warning", message, Fix("Give clprobe the program itself."))
         return
-    problem = Problem("program-failed", "error", program.end, Fix("Fix the other errors first."))
+    fix = Fix("Read the program's own messages, and fix the other errors.")
+    problem = Problem("program-failed", "error", program.end, fix)
     tried = _in_state(program, "loaded", "failed")
     for deadly in (finding for finding in findings if finding.has(DEADLY)):
         if guilty := [driver for driver in tried if {driver.source, driver.library} & set(deadly.drivers)]:
@@ -299,7 +315,11 @@ def _failure(facts: ProgramAndShell, findings: Sequence[Problem]) -> Iterator[Pr
         fix = Fix(
             "Read the program's own messages. `clprobe selftest` and `clprobe build` test the driver further."
         )
-        if program.ending == "crashed" and len(tried) > 1 and (without := _without(facts, tried[-1:])):
+        if program.ulimits:
+            fix = Fix(f"Try it without {' and '.join(f'`{limit}`' for limit in program.ulimits)}.")
+        elif program.status == _NOT_FOUND:
+            fix = Fix("That status means that a command or a library was not found. Its messages say which.")
+        elif program.ending == "crashed" and len(tried) > 1 and (without := _without(facts, tried[-1:])):
             fix = replace(
                 without, prose=f"shows whether {tried[-1].library} is to blame; then try the others"
             )

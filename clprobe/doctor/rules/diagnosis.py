@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from clprobe.common.findings import BREAKS_DEVICES, CPU_ONLY, SUSPECTED
-from clprobe.common.fixes import Run
+from clprobe.common.fixes import MoveFile, Run
 from clprobe.common.problems import Problem, with_causes_as_errors
 from clprobe.devices.selection import Selector
 from clprobe.doctor.facts import Facts
@@ -99,7 +99,13 @@ def has_same_fix(one: Problem, other: Problem) -> bool:
 
 def suspects(facts: Facts, findings: Sequence[Problem], selector: Selector) -> list[Problem]:
     """The findings that may keep the wanted device away, the most likely first."""
-    ranked = sorted(findings, key=lambda problem: problem.severity != "error" and not problem.verified)
+
+    def doubt(problem: Problem) -> tuple[bool, bool]:
+        steps = problem.fix.steps
+        only_unregisters = any(isinstance(step, MoveFile) and not step.keeps_target for step in steps)
+        return problem.severity != "error" and not problem.verified, only_unregisters and not problem.vendor
+
+    ranked = sorted(findings, key=doubt)
     if selector.types == ("cpu",):
         ranked = [problem for problem in ranked if not problem.vendor]
     if facts.inventory.devices or selector.types == ("gpu",):

@@ -23,7 +23,7 @@ _CAUSES = {
     "rusticl-disabled": "rusticl has no devices, as RUSTICL_ENABLE does not name their Mesa driver",
     "pocl-cache-unusable": "{drivers} cannot use PoCL's cache folder {pocl_folder}",
     "no-linker": "{drivers} needs ld, which is installed, but not on PATH",
-    "variable-differs": "{drivers} works only with {names} as this shell has it",
+    "variable-differs": "{drivers} works only with this shell's {names}",
     "cache-unusable": "{drivers} cannot use its cache folder",
 }
 _NEARLY_FULL = 0.05  # the share of a card's memory that is still free

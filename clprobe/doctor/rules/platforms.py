@@ -104,6 +104,11 @@ def loaders(facts: Facts) -> Iterator[Problem]:
     if not system.path and ours:
         fix = advice.on(host).loader()
         message = f"the system has no {SYSTEM_LOADER}, so C programs cannot use OpenCL"
+        if host.environment.get("LD_LIBRARY_PATH") and not (system.error or "").startswith(SYSTEM_LOADER):
+            message = f"{SYSTEM_LOADER} does not load, so C programs cannot use OpenCL"
+            fix = Fix(
+                f"Take the folder with the broken {SYSTEM_LOADER} out of LD_LIBRARY_PATH. Else reinstall it."
+            )
         yield Problem("system-loader-missing", "warning", message, fix, (system.error or "",))
     elif system.path and system.error:
         message = f"the system's loader {system.path}, which C programs use, does not work: {system.error}"
@@ -123,11 +128,14 @@ def _disagreement(facts: Facts, loader: str, ours: set[str], theirs: set[str]) -
     evidence = tuple(f"only {who} sees: {', '.join(sorted(names))}" for who, names in sides if names)
     message = "the system's loader, which C programs use, sees other platforms than pyopencl's"
     problem = Problem("loaders-disagree", "warning", message, general.loaders_disagree(), evidence)
-    variable = next(filter(host.environment.get, (VENDORS, VENDOR_PATH)), "")
     hidden = tuple(icd.library for icd in host.overridden)  # the fix of that finding serves both loaders
-    if tried := facts.loaders_agree_after:
+    tried = facts.loaders_agree_after
+    variable = next((name for name in (VENDORS, VENDOR_PATH) if name in host.environment), "")
+    if variable and (tried or (hidden and ours < theirs)):
         message += f", as they read {variable} differently"
-        return replace(problem, message=message, fix=tried.fix, files=hidden, is_symptom=True)
+        return replace(
+            problem, message=message, fix=tried.fix if tried else problem.fix, files=hidden, is_symptom=True
+        )
     missed = [
         driver
         for driver in facts.inventory.drivers
@@ -139,5 +147,5 @@ def _disagreement(facts: Facts, loader: str, ours: set[str], theirs: set[str]) -
         problem = replace(problem, fix=fix, evidence=(*evidence, f"{FILENAMES} is set, and {who}"))
     elif loader.startswith(host.conda_folders):
         problem = replace(problem, fix=remedies.CONDA_BRIDGE)
-    names = tuple(driver.name for driver in missed)
-    return replace(problem, drivers=names, files=() if missed else hidden, is_symptom=True)
+    files = tuple(driver.registration.library for driver in missed) or hidden
+    return replace(problem, files=files, is_symptom=True)

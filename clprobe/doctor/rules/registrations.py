@@ -135,6 +135,7 @@ def extra_lines(facts: Facts) -> Iterator[Problem]:
                 message,
                 do(WriteFile(icd.source, icd.library)),
                 drivers=(driver.name,),
+                files=(icd.library,),
             )
 
 

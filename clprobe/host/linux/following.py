@@ -57,6 +57,8 @@ class Family:
         newest = processes.newest_pid()
         first = self._newest_pid + 1 if newest >= self._newest_pid else 1
         self._newest_pid = newest
+        if self._traces:
+            self._traces.prepare(newest)
         for pid in range(max(first, newest - _MOST_NEW_PIDS), newest + 1):
             status = processes.status_of(pid) if pid not in self.alive else {}
             parent = int(status["PPid"]) if status and int(status["Tgid"]) == pid else 0
@@ -167,10 +169,12 @@ class Family:
         if not trace or not last:
             libraries = None if member.libraries is None else tuple(member.libraries)
             return replace(process, libraries=libraries, has_all_libraries=is_running and bool(libraries))
+        is_complete = trace.has_ended or is_running or bool(_SHELL.search(last))
         return replace(
             process,
             libraries=tuple(trace.loaded),
-            has_all_libraries=trace.has_ended or is_running or bool(_SHELL.search(last)),
+            has_all_libraries=is_complete,
+            was_cut_short=not is_complete and not member.is_fork,
             opened=tuple(trace.opened),
             missing=trace.missing,
             loader_error=trace.opencl_error,

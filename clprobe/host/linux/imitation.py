@@ -17,7 +17,6 @@ from typing import Any
 
 assert sys.platform != "win32"
 
-from clprobe.host import ulimits
 from clprobe.host.files import below
 from clprobe.host.icd_files import IcdSearch, conda_prefix_of
 from clprobe.host.linux import distribution, nodes, processes
@@ -125,18 +124,17 @@ def run_as(process: Process, work: Callable[[], Any]) -> Any:
     finally:
         status = os.waitstatus_to_exitcode(os.waitpid(helper, 0)[1])
     if status:
-        raise HelperFailed(signal.strsignal(-status) if status < 0 else f"status {status}")
+        raise HelperFailed(f"clprobe's helper process ended with status {status}")
     try:
         return _RecordReader(io.BytesIO(data)).load()
     except (EOFError, pickle.UnpicklingError) as error:
-        raise HelperFailed(str(error)) from None
+        raise HelperFailed(f"clprobe's helper process failed: {error}") from None
 
 
 def _become(process: Process) -> None:
     os.environ.clear()
     os.environ.update(process.environment or {})
     tempfile.tempdir = None
-    ulimits.take(process.ulimits)
     if rights := process.rights:
         os.chdir("/")
         os.setgroups(rights.groups)

@@ -20,6 +20,7 @@ from clprobe.host.linux.linker_trace import LinkerTrace
 # can write to this folder, and none could write to a folder of our own.
 _SHARED_MEMORY = Path("/dev/shm")
 _MOST_AT_ONCE = 64 << 20
+_PIDS_AHEAD = 64
 _CLEANING_PAUSE_S = 0.2
 
 
@@ -30,6 +31,15 @@ class TraceFiles:
         self.variables = linker_trace.tracing(self.folder / self._name)
         self.by_pid: dict[int, LinkerTrace] = {}  # as each process knows itself
         self._offsets: dict[Path, int] = {}
+        self._prepared = range(0)
+
+    def prepare(self, newest_pid: int) -> None:
+        """One of root's processes may become another user's, and must still be able to open its trace."""
+        coming = range(newest_pid + 1, newest_pid + _PIDS_AHEAD) if os.geteuid() == 0 else range(0)
+        for path in (self.folder / f"{self._name}.{pid}" for pid in coming if pid not in self._prepared):
+            with suppress(OSError), path.open("x") as file:
+                os.fchmod(file.fileno(), 0o666)
+        self._prepared = coming
 
     def read(self, folder: Path, growing: Collection[int]) -> None:
         """Takes what is new, and frees its room. Only the files of the `growing` processes stay."""
@@ -38,8 +48,9 @@ class TraceFiles:
                 start = self._offsets.pop(path, 0)
                 data = os.pread(descriptor, min(os.fstat(descriptor).st_size - start, _MOST_AT_ONCE), start)
                 lines = data[: data.rfind(b"\n") + 1]
-                self.by_pid.setdefault(pid, LinkerTrace()).add(os.fsdecode(lines))
-                if pid not in growing:
+                if lines:
+                    self.by_pid.setdefault(pid, LinkerTrace()).add(os.fsdecode(lines))
+                if pid not in growing and pid not in self._prepared:
                     path.unlink()
                     continue
                 end = self._offsets[path] = start + len(lines)

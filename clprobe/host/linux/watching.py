@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import termios
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -42,7 +43,12 @@ def run(command: Command) -> Watched:
     traces, wait = TraceFiles(), Wait(command.notify)
     environment = {**(processes.ourselves().environment or {}), **traces.variables}
     signals = {signal.SIGIO, signal.SIGCHLD, *({signal.SIGINT} - set(command.ignored_signals))}
-    with traces.cleaned_up(), _adopting_orphans(), _held_back(signals, traces.folder) as usual_mask:
+    with (
+        traces.cleaned_up(),
+        _adopting_orphans(),
+        _keeping_the_terminal(wait),
+        _held_back(signals, traces.folder) as usual_mask,
+    ):
 
         def restore_signals() -> None:
             for number in command.ignored_signals:
@@ -50,6 +56,7 @@ def run(command: Command) -> Watched:
             signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
 
         family, output = Family(traces), sys.stderr if command.output_to_stderr else None
+        family.find_new_members()
         try:
             program = subprocess.Popen(
                 command.words, env=environment, stdout=output, close_fds=False, preexec_fn=restore_signals
@@ -95,6 +102,16 @@ def _send(pids: set[int], number: int) -> None:
     for pid in pids:
         with suppress(OSError):
             os.kill(pid, number)
+
+
+@contextmanager
+def _keeping_the_terminal(wait: Wait) -> Iterator[None]:
+    """A prompt that we stop cannot switch the echo on again."""
+    modes = termios.tcgetattr(0) if os.isatty(0) else None
+    yield
+    if modes and wait.must_stop:
+        with suppress(termios.error):
+            termios.tcsetattr(0, termios.TCSANOW, modes)
 
 
 @contextmanager

@@ -156,7 +156,7 @@ def _follow(first: int, family: dict[int, Process], wait: Wait) -> None:
 
 
 def _ended(process: Process, status: int) -> Process:
-    process = replace(process, is_running=False)
+    process = replace(process, is_running=False, was_cut_short=status >> 31 == 1)  # an exception
     if status == _DLL_NOT_FOUND:
         return replace(process, missing=(dlls.missing_file(process.name),))
     loaders = filter(is_loader, process.libraries or ())

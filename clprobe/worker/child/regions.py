@@ -144,7 +144,8 @@ class Regions:
     def prove_checker(self, region: Region, words: int, check: Callable[[], list[BadRange]]) -> None:
         """`check` must find exactly the bits that the host flips in the region's first `words`."""
         step("run", "planting errors")
-        flips = {0: 1, words // 3: 1 << 13, words - 1: 1 << 31}
+        middle = words // 12 * 4  # so that each of the four lanes gets one
+        flips = {0: 1, middle + 1: 1 << 13, middle + 2: 1 << 22, words - 1: 1 << 31}
         for offset, bit in flips.items():
             self.device.write(region.buffer, self.read(region, offset, 1) ^ np.uint32(bit), 4 * offset)
         reported = check()
