@@ -22,12 +22,8 @@ def report(examination: Report, problems: Sequence[Problem]) -> Iterator[Block]:
     for result in examination.results:
         device = result.device
         name = device.title.removeprefix(device.id)
-        devices.append(
-            [
-                verdict(result.ok),
-                Line(Span(device.id, "id"), name, Span(f"  driver {device.driver_version}", "quiet")),
-            ]
-        )
+        version = Span(f"  driver {device.driver_version}", "quiet")
+        devices.append([verdict(result.ok), Line(Span(device.id, "id"), name, version)])
     sections = {
         "System": system_rows(examination.system),
         "Loaders": loader_rows(examination),

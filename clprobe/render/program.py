@@ -1,8 +1,9 @@
 """The user's program in `doctor`'s report."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
-from clprobe.doctor.program.records import Program
+from clprobe.doctor.program.records import Listed, Program, ProgramDriver
 from clprobe.host.processes import DeviceFile
 from clprobe.render.document import Cell, Line, Span, Style
 
@@ -17,32 +18,12 @@ def rows(program: Program) -> Iterator[list[Cell]]:
         yield ["loader", Span(f"not found: {', '.join(program.missing_loaders)}", "bad")]
     elif program.libraries_are_known:
         yield ["loader", program.loader or "none"]
-    drivers = [
-        Line(
-            Span(driver.state.replace("-", " "), _STYLES.get(driver.state, "warn")),
-            f"  {driver.library}",
-            Span(f"  {driver.source}" if driver.source else "", "quiet"),
-        )
-        for driver in program.drivers
-    ]
-    yield from _listed("drivers", drivers)
+    yield from _listed("drivers", list(map(_driver, program.drivers)))
     if program.platforms is not None:
-        platforms = [
-            Line(
-                Span(str(index), "id"),
-                f" {platform.name}",
-                Span(f"  {', '.join(platform.devices) or 'no devices'}", "quiet"),
-            )
-            for index, platform in enumerate(program.platforms)
-        ]
-        yield from _listed("platforms", platforms)
+        yield from _listed("platforms", list(starmap(_platform, enumerate(program.platforms))))
     if program.user:
-        yield [
-            "user",
-            Line(
-                program.user, Span(f"  groups {', '.join(program.groups)}" if program.groups else "", "quiet")
-            ),
-        ]
+        groups = f"  groups {', '.join(program.groups)}" if program.groups else ""
+        yield ["user", Line(program.user, Span(groups, "quiet"))]
     if program.nodes is not None:
         yield ["GPU files", ", ".join(map(_node, program.nodes)) or "none"]
     if program.variables is not None:
@@ -68,3 +49,13 @@ def _listed(label: str, lines: Sequence[Line], otherwise: str = "none") -> Itera
 
 def _node(node: DeviceFile) -> str:
     return f"{node.path} (closed to it)" if node.can_open is False else node.path
+
+
+def _driver(driver: ProgramDriver) -> Line:
+    state = Span(driver.state.replace("-", " "), _STYLES.get(driver.state, "warn"))
+    return Line(state, f"  {driver.library}", Span(f"  {driver.source}" if driver.source else "", "quiet"))
+
+
+def _platform(index: int, platform: Listed) -> Line:
+    devices = ", ".join(platform.devices) or "no devices"
+    return Line(Span(str(index), "id"), f" {platform.name}", Span(f"  {devices}", "quiet"))

@@ -93,14 +93,8 @@ class LinuxAdvice(Advice):
         return remedies.install("loader", self.host, super().loader().prose)
 
     def loaders_disagree(self) -> Fix:
-        return run(
-            "env",
-            "OCL_ICD_DEBUG=7",
-            "OCL_ICD_ENABLE_TRACE=1",
-            "clinfo",
-            "-l",
-            remark="the cause is unknown; this shows what that loader reads",
-        )
+        words = "env", "OCL_ICD_DEBUG=7", "OCL_ICD_ENABLE_TRACE=1", "clinfo", "-l"
+        return run(*words, remark="the cause is unknown; this shows what that loader reads")
 
     def later_loader(self, program: Program) -> Fix:
         if "LD_LIBRARY_PATH" in (program.variables or {}):

@@ -19,6 +19,7 @@ from clprobe.doctor.examination import InSession, Report
 from clprobe.doctor.facts import SYSTEM_LOADER
 from clprobe.doctor.program import description, rules
 from clprobe.doctor.program.records import Listed, Program, devices_in
+from clprobe.doctor.program.rules import ProgramAndShell, ShellDriver
 from clprobe.host import icd_files, variables
 from clprobe.host.operating_system import OS
 from clprobe.host.processes import FoundFiles, HelperFailed, Imitation, Process, Watched, Watcher
@@ -88,7 +89,7 @@ def examine(
         differences = (*program.differences, "its loader is not the system's")
         program = replace(program, has_own_loader=True, differences=differences)
     stand_in = _stand_in(watcher, in_session, replace(process, folders=(folder,)), program, files)
-    facts = rules.ProgramAndShell(
+    facts = ProgramAndShell(
         program=program,
         host=OS.inspect(()),
         system_loader=system,
@@ -158,8 +159,8 @@ def _stand_in(
 
 
 def _in_its_environment(
-    stand_in: _StandIn, selector: Selector, facts: rules.ProgramAndShell
-) -> tuple[Report, rules.ProgramAndShell]:
+    stand_in: _StandIn, selector: Selector, facts: ProgramAndShell
+) -> tuple[Report, ProgramAndShell]:
     examined, problems = stand_in.do(partial(stand_in.examine, selector), _Examined(Report()))
     if examined.report.loader and examined.report.loader.error:
         raise HelperFailed(f"clprobe's helper process failed: {examined.report.loader.error}")
@@ -183,8 +184,8 @@ def _in_its_environment(
 
 
 def _in_this_shell(
-    in_session: InSession, selector: Selector, facts: rules.ProgramAndShell
-) -> tuple[Report, rules.ProgramAndShell]:
+    in_session: InSession, selector: Selector, facts: ProgramAndShell
+) -> tuple[Report, ProgramAndShell]:
     report, problems = in_session(partial(examination.examine, selector=selector), Report())
     facts = _with_report(facts, report, problems)
     has_more_rights = facts.program.variables is not None and not facts.helper_error
@@ -196,9 +197,7 @@ def _in_this_shell(
     )
 
 
-def _with_report(
-    facts: rules.ProgramAndShell, report: Report, problems: Sequence[Problem]
-) -> rules.ProgramAndShell:
+def _with_report(facts: ProgramAndShell, report: Report, problems: Sequence[Problem]) -> ProgramAndShell:
     loaded = {driver.library for driver in facts.program.drivers if driver.state == "loaded"}
     unloadable = {
         driver.library for driver in report.drivers if driver.state == "bad-library" and not driver.path
@@ -206,9 +205,9 @@ def _with_report(
     return replace(facts, problems=tuple(problems), only_the_program_loads=tuple(sorted(loaded & unloadable)))
 
 
-def _working_drivers(report: Report) -> Iterator[rules.ShellDriver]:
+def _working_drivers(report: Report) -> Iterator[ShellDriver]:
     for driver in report.drivers:
         passed = (result.device for result in report.results if result.ok)
         gpus = [device for device in passed if device.id in driver.devices and device.is_real_gpu]
         if driver.state == "ok" and not driver.bundled:
-            yield rules.ShellDriver(driver.library, bool(gpus), gpus[0].gpu_vendor if gpus else "")
+            yield ShellDriver(driver.library, bool(gpus), gpus[0].gpu_vendor if gpus else "")

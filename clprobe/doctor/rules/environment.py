@@ -1,6 +1,7 @@
 """Findings about what lies around a driver: variables, libraries, limits and other processes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from clprobe.common.fixes import Fix, SetVariable, do, run
 from clprobe.common.problems import Problem
@@ -133,50 +134,27 @@ def _is_missing_a_device(facts: Facts, vendor: str) -> bool:
 
 def tight_ulimits(facts: Facts) -> Iterator[Problem]:
     """No experiment can raise a hard limit, so one that is tight stays a suspect."""
-    failing = [
-        driver
-        for driver in facts.inventory.drivers
-        if (driver.is_broken and not driver.defect and not driver.registration.defect)
-        or any(
-            failure.device in driver.devices and isinstance(failure.cause, Fault)
-            for failure in facts.failures
-        )
-    ]
+    faulted = {failure.device.driver for failure in facts.failures if isinstance(failure.cause, Fault)}
+    loading = (
+        driver for driver in facts.inventory.drivers if not driver.defect and not driver.registration.defect
+    )
+    failing = [driver for driver in loading if driver.is_broken or driver.name in faulted]
     if facts.host.tight_ulimits and failing:
         limits = " and ".join(f"`{limit}`" for limit in facts.host.tight_ulimits)
-        message = f"{limits} is probably too low for {' and '.join(driver.name for driver in failing)}"
-        names = tuple(driver.name for driver in failing)
-        yield Problem(
-            "host-trouble",
-            "warning",
-            message,
-            Fix(f"Run it without {limits}."),
-            drivers=names,
-            vendor=failing[0].vendor,
-        )
+        names, fix = tuple(driver.name for driver in failing), Fix(f"Run it without {limits}.")
+        message = f"{limits} is probably too low for {' and '.join(names)}"
+        yield Problem("host-trouble", "warning", message, fix, drivers=names, vendor=failing[0].vendor)
 
 
 def other_processes(facts: Facts) -> Iterator[Problem]:
     for failure in facts.failures:
         device, fault = failure.device, failure.cause
-        card = facts.cards.get(device)
-        if (
-            card
-            and isinstance(fault, Fault)
-            and fault.blame is not Blame.BUG
-            and (why := _occupation(device, card, fault))
-        ):
-            message, fix = why
-            evidence = (f"{fault.detail}, while {fault.step}",)
-            yield Problem(
-                "device-busy",
-                "error",
-                f"{device.located} {message}",
-                fix,
-                evidence,
-                vendor=device.gpu_vendor,
-                device=device.id,
-            )
+        if device not in facts.cards or not isinstance(fault, Fault) or fault.blame is Blame.BUG:
+            continue
+        if occupation := _occupation(device, facts.cards[device], fault):
+            (words, fix), evidence = occupation, (f"{fault.detail}, while {fault.step}",)
+            problem = Problem("device-busy", "error", f"{device.located} {words}", fix, evidence)
+            yield replace(problem, vendor=device.gpu_vendor, device=device.id)
 
 
 def _occupation(device: Device, card: CardState, fault: Fault) -> tuple[str, Fix] | None:

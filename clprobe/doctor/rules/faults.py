@@ -92,13 +92,8 @@ def _of_device_fault(device: Device, fault: Fault, host: Host) -> Problem:
         return problem
     if device.properties.get("CL_DEVICE_COMPILER_AVAILABLE") is False:
         fix = Fix("Install the vendor's full runtime, with its compiler.")
-        return replace(
-            problem,
-            id="no-compiler",
-            message=f"{device.located} has no compiler: {fault}",
-            fix=fix,
-            is_symptom=False,
-        )
+        message = f"{device.located} has no compiler: {fault}"
+        return replace(problem, id="no-compiler", message=message, fix=fix, is_symptom=False)
     if _lacks_linker(device, fault.printed + fault.log, host):
         message = f"{device.located} needs ld and the C libraries to link: {fault}"
         fix = remedies.install("linker", host, "Install binutils and gcc.")

@@ -94,13 +94,8 @@ def _unloadable(host: Host, driver: Driver, remove: Fix) -> Problem:
     missing = not_found[1] if not_found else host.lacking.get(library)
     if missing and missing != library:
         fix = advice.on(host).missing_dependency(library, missing)
-        return Problem(
-            "library-dependency-missing",
-            "error",
-            f"{names}, which needs the missing {missing}",
-            fix,
-            (error,),
-        )
+        message = f"{names}, which needs the missing {missing}"
+        return Problem("library-dependency-missing", "error", message, fix, (error,))
     if missing:
         message = f"{names}, which is not installed or not on the library path"
         return Problem("library-missing", "error", message, remove)
@@ -129,14 +124,8 @@ def extra_lines(facts: Facts) -> Iterator[Problem]:
         icd = driver.registration
         if icd.has_extra_lines and not icd.bundled:
             message = f"{icd.source} has more than one line, so the Khronos loader drops the driver"
-            yield Problem(
-                "icd-malformed",
-                "warning",
-                message,
-                do(WriteFile(icd.source, icd.library)),
-                drivers=(driver.name,),
-                files=(icd.library,),
-            )
+            fix = do(WriteFile(icd.source, icd.library))
+            yield Problem("icd-malformed", "warning", message, fix, files=(icd.library,))
 
 
 def nothing_registered(facts: Facts) -> Iterator[Problem]:
