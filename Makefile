@@ -16,7 +16,10 @@ test-slow: $(VENV)/has-cpu,test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup -m slow
 
 # More drivers and systems for the slow tests, which skip what needs them otherwise.
-drivers: .drivers/pocl7 .drivers/intel .drivers/powershell .drivers/wine/ready .drivers/arm64/ready
+drivers: .drivers/pocl7 .drivers/intel .drivers/powershell .drivers/wine/ready .drivers/arm64/ready .drivers/vendors/ready
+
+.drivers/vendors/ready: tests/vendors/set_up.sh tests/vendors/rocm_no_card.c
+	bash $< $(CURDIR)/.drivers/vendors
 
 .drivers/powershell:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge powershell

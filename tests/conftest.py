@@ -4,6 +4,7 @@ import shutil
 import pytest
 from hypothesis import settings
 from rig import REAL_DRIVERS, TESTS, Rig, any_pocl, build_library, compile_c, real_library
+from vendors import lab
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -82,3 +83,11 @@ def quick_backend(rig):
 def real(request, with_driver):
     """A machine with one real driver, for each in turn."""
     return with_driver(request.param)
+
+
+@pytest.fixture(params=lab.DRIVERS)
+def vendor(request, tmp_path, need, tool):
+    """A machine with one vendor's driver, for each in turn. Name some with `indirect` parameters."""
+    need((lab.ROOT / "ready").exists(), "`make drivers`")
+    tool("bwrap")
+    return lab.VendorRig(tmp_path, request.param)
