@@ -62,6 +62,18 @@ def test_how_much_is_tested(aimed, gib):
     assert aimed.size == pytest.approx(gib * GIB, abs=1)
 
 
+@pytest.mark.parametrize("vendor", ["AMD", "Intel"])
+@pytest.mark.parametrize(("has_folder", "gib"), [(False, 4), (True, 6.4)])
+def test_a_card_that_is_not_in_sys_as_on_windows_may_drive_a_display(
+    rig, monkeypatch, vendor, has_folder, gib
+):
+    monkeypatch.setenv("CLPROBE_SYSROOT", str(rig.root))
+    if has_folder:
+        rig.link()
+    card = connection(device(VENDOR=vendor, PCI_BUS_INFO_KHR="0000:01:00.0"))
+    assert coverage.aim(card, CardState(), None).size == pytest.approx(gib * GIB, abs=1)
+
+
 def test_an_apu_that_is_not_flagged_leaves_the_host_its_memory():
     apu = connection(device(name="gfx1035", VENDOR="AMD", GLOBAL_FREE_MEMORY_AMD=[8 * GIB]))
     assert coverage.aim(apu, CardState(), None).size <= GIB

@@ -105,6 +105,11 @@ def is_on_the_bus(device: Device) -> bool:
     return bool(_folder(device))
 
 
+def may_drive_display(device: Device, state: CardState) -> bool:
+    """Of AMD's and Intel's cards only /sys tells, which Windows and macOS lack."""
+    return state.drives_display or (device.gpu_vendor in _IN_SYSFS and not is_on_the_bus(device))
+
+
 @contextmanager
 def _warning_of_faults(session: Session, cards: str, source: str, fix: Fix) -> Iterator[None]:
     try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from clprobe.common.problems import InputError
 from clprobe.common.text import counted, format_bytes
+from clprobe.devices.cards import sources
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
@@ -78,7 +79,7 @@ def aim(connection: Connection, card: CardState, asked: Amount | None) -> Aim:
         size = _ON_A_SIMULATOR
     elif shares_host:
         size = min(_ON_A_CPU if "cpu" in device.types else _MOST_OF_THE_HOSTS, free // 2)
-    elif card.drives_display or connection.value("CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV"):
+    elif sources.may_drive_display(device, card) or connection.value("CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV"):
         size = int(free * _DISPLAY_SHARE)
     else:
         size = int(free * (_UNKNOWN_USE_SHARE if reported is None else _DEDICATED_SHARE))
