@@ -5,7 +5,7 @@
  * NVML_PCI_DOMAIN, NVML_PCI_BUS, NVML_PCI_SLOT and NVML_UUID say which card it is.
  * Every argument counts, so that a wrong question gets another answer: NVML_ECC is since the driver was
  * loaded, and NVML_LIFETIME_ECC is added for the card's whole life. A card does not support what is
- * read with OPTIONAL until that variable is set. */
+ * read with OPTIONAL until that variable is set. NVML_*_ERROR is the status that one function returns. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,7 +45,11 @@ int nvmlInitWithFlags(uint flags)
     return setting(cards, "CRASH", 0) ? *(volatile int *)8 : setting(cards, "INIT_ERROR", 0);
 }
 int nvmlDeviceGetCount_v2(uint *count) { return *count = setting(cards, "CARDS", 1) + setting(cards, "OTHERS_LOST", 0), 0; }
-int nvmlDeviceGetHandleByIndex_v2(uint index, Card **card) { return index < setting(cards, "CARDS", 1) ? *card = cards + index, 0 : LOST; }
+int nvmlDeviceGetHandleByIndex_v2(uint index, Card **card)
+{
+    if (index >= setting(cards, "CARDS", 1)) return setting(cards, "OTHERS_ERROR", LOST);
+    return *card = cards + index, setting(*card, "HANDLE_ERROR", 0);
+}
 int nvmlDeviceGetUUID(Card *card, char *uuid, uint room) { return strcpy(uuid, getenv(variable(card, "UUID")) ?: card->uuid), 0; }
 int nvmlDeviceGetPciInfo_v3(Card *card, uint *info)
 {
@@ -60,23 +64,24 @@ int nvmlDeviceGetClockInfo(Card *card, uint clock, uint *mhz) { return clock == 
 int nvmlSystemGetProcessName(uint pid, char *name, uint room)
 {
     if (pid != setting(cards, "PID", 0) && pid != setting(cards + 1, "PID", 0)) return NOT_FOUND;
-    return strcpy(name, "/opt/bin/trainer --key=SECRET"), 0;
+    return strcpy(name, getenv("NVML_NAME") ?: "/opt/bin/trainer --key=SECRET"), 0;
 }
 TELLS(nvmlDeviceGetComputeMode, uint, SETTING("MODE", 0))
 TELLS(nvmlDeviceGetMemoryBusWidth, uint, SETTING("BUS", 8))
 TELLS(nvmlDeviceGetNumGpuCores, uint, SETTING("CORES", 1))
-TELLS(nvmlDeviceGetPerformanceState, uint, SETTING("LEVEL", 0))
-TELLS(nvmlDeviceGetPowerUsage, uint, 1000 * SETTING("WATTS", 100))
 TELLS(nvmlDeviceGetEnforcedPowerLimit, uint, 300000)
 TELLS(nvmlDeviceGetPcieReplayCounter, uint, SETTING("REPLAYS", 1))
 int nvmlDeviceGetPowerManagementDefaultLimit(Card *card, uint *out) { return OPTIONAL(*out, "DEFAULT_MILLIWATTS"); }
+int nvmlDeviceGetPerformanceState(Card *card, uint *out) { return *out = SETTING("LEVEL", 0), SETTING("LEVEL_ERROR", 0); }
+int nvmlDeviceGetPowerUsage(Card *card, uint *out) { return *out = 1000 * SETTING("WATTS", 100), SETTING("POWER_ERROR", 0); }
+int nvmlDeviceGetUnrepairableMemoryFlag_v1(Card *card, uint *out) { return OPTIONAL(out[1], "UNREPAIRABLE"); }
 int nvmlDeviceGetDisplayActive(Card *card, uint *out) { return OPTIONAL(*out, "DISPLAY"); }
 int nvmlDeviceGetRetiredPagesPendingStatus(Card *card, uint *out) { return OPTIONAL(*out, "PAGES_PENDING"); }
 
 int nvmlDeviceGetMemoryInfo(Card *card, big *info)
 {
     info[0] = 80ULL << 30, info[1] = SETTING("FREE", 79ULL << 30), info[2] = info[0] - info[1];
-    return SETTING("LOST", 0) ? LOST : 0;
+    return SETTING("LOST", 0) ? LOST : SETTING("MEMORY_ERROR", 0);
 }
 
 int nvmlDeviceGetTotalEccErrors(Card *card, uint is_uncorrected, uint is_for_life, big *count)
@@ -89,15 +94,18 @@ int nvmlDeviceGetTotalEccErrors(Card *card, uint is_uncorrected, uint is_for_lif
 int nvmlDeviceGetRemappedRows(Card *card, uint *corrected, uint *uncorrected, uint *pending, uint *failed)
 {
     *corrected = SETTING("ROWS", 0), *uncorrected = SETTING("UNCORRECTED_ROWS", 0);
-    return *pending = SETTING("PENDING", 0), *failed = SETTING("REMAP_FAILED", 0), 0;
+    return *pending = SETTING("PENDING", 0), *failed = SETTING("REMAP_FAILED", 0), SETTING("ROWS_ERROR", 0);
 }
 
-/* The first count is 32 bits wide, with rubbish in the rest of its union. The second is 64 bits wide. */
+/* Type 1 is 32 bits wide, with rubbish in the rest of its union. Type 3 is 64 bits wide. */
 typedef struct { uint id, scope; big time, latency; uint type, status; union { uint narrow; big wide; }; } Field;
 int nvmlDeviceGetFieldValues(Card *card, int count, Field *fields)
 {
     for (Field *field = fields; field < fields + count; field++) {
         field->wide = ~0ULL, field->status = NOT_SUPPORTED;
+        if (field->id == 29) field->type = 1, field->status = OPTIONAL(field->narrow, "PAGES");
+        if (field->id == 30) field->type = 1, field->status = OPTIONAL(field->narrow, "UNCORRECTED_PAGES");
+        if (field->id == 230) field->type = 1, field->status = OPTIONAL(field->narrow, "RECOVERY");
         if (field->id == 173) field->type = 1, field->status = OPTIONAL(field->narrow, "LINK_ERRORS");
         if (field->id == 180) field->type = 3, field->status = OPTIONAL(field->wide, "FATAL_LINK_ERRORS");
     }
@@ -126,6 +134,11 @@ int nvmlDeviceGetComputeRunningProcesses_v3(Card *card, uint *count, big *proces
 {
     *count = SETTING("PID", 0) != 0;
     if (*count && !processes) return TOO_SMALL;
-    if (*count) processes[0] = SETTING("PID", 0), processes[1] = 79ULL << 30;
+    if (*count) processes[0] = SETTING("PID", 0), processes[1] = SETTING("WDDM", 0) ? ~0ULL : 79ULL << 30;
     return 0;
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v3(Card *card, uint *count, big *processes)
+{
+    return SETTING("DRAWS", 0) ? nvmlDeviceGetComputeRunningProcesses_v3(card, count, processes) : (*count = 0);
 }

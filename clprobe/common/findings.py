@@ -77,6 +77,7 @@ FINDINGS = {
     "memory-errors": Finding("a card counts uncorrected memory errors", ALLOWABLE),
     "corrected-errors": Finding("a card corrected memory errors during the run", ALLOWABLE),
     "card-lost": Finding("a card has left the bus", ALLOWABLE),
+    "card-needs-reset": Finding("NVIDIA's driver asks for a reset of a card", ALLOWABLE),
     "card-xid": Finding("NVIDIA's driver reported a hardware fault", ALLOWABLE),
     "card-state-unknown": Finding("a card's state could not be read", ALLOWABLE),
     "memory-mostly-untested": Finding("other programs hold most of a card's memory", ALLOWABLE),

@@ -171,8 +171,11 @@ class NvmlCard(NvmlSensors):
     uncorrected_errors: int | None
     corrected_errors: int | None
     remapped_rows: int | None
+    uncorrected_rows: int  # those of them that had an uncorrected error
+    retired_pages: int | None  # by cards too old to remap rows
     repair_pending: bool
     repair_failed: bool
+    recovery_action: int | None
     link_replays: int | None
     link_errors: int | None
     fatal_link_errors: int | None

@@ -4,6 +4,7 @@ import re
 import shutil
 import threading
 import time
+from importlib.util import find_spec
 from xml.etree import ElementTree
 
 import pytest
@@ -13,6 +14,9 @@ from rig import CARD_FOLDER, GPU, NVIDIA, PROJECT, SMALL
 from clprobe.common.findings import ALLOWABLE, having
 
 RADEON = (GPU, "vendor=Advanced Micro Devices, Inc.", "name=gfx1030", "pci_bus=1")
+NOT_SUPPORTED, NO_PERMISSION, RESET_REQUIRED, UNKNOWN = 3, 4, 16, 999
+NO_SENSORS = {"power_error": UNKNOWN, "level_error": UNKNOWN}
+NO_ROWS = {"rows_error": NOT_SUPPORTED}
 
 
 @pytest.fixture
@@ -38,6 +42,24 @@ def states(report):
         pytest.param({"remap_failed": 1}, "memory-errors", "could not be retired", marks=pytest.mark.slow),
         pytest.param({"lost": "0,1"}, "card-lost", "at 0000:01:00.0 is lost", marks=pytest.mark.slow),
         pytest.param({"others_lost": 1}, "card-lost", "has lost 1 card", marks=pytest.mark.slow),
+        ({"recovery": 1}, "card-needs-reset", "needs a reset"),
+        *(
+            pytest.param(*row, marks=pytest.mark.slow)
+            for row in [
+                ({"others_lost": 1, "others_error": UNKNOWN}, "card-lost", "has lost 1 card"),
+                ({"handle_error": f"0,{UNKNOWN}", "power_error": UNKNOWN}, "card-lost", "is lost"),
+                ({**NO_SENSORS, "memory_error": f"0,{UNKNOWN}"}, "card-lost", "is lost"),
+                ({"recovery": "0,2"}, "card-needs-reset", "needs a restart of the machine"),
+                ({"power_error": RESET_REQUIRED}, "card-needs-reset", "needs a reset"),
+                ({"unrepairable": 1}, "memory-errors", "could not be retired"),
+                ({"uncorrected_rows": 512}, "memory-errors", "too much retired memory"),
+                (
+                    {**NO_ROWS, "pages": 60, "uncorrected_pages": 3},
+                    "memory-errors",
+                    "too much retired memory",
+                ),
+            ]
+        ),
     ],
 )
 def test_what_the_card_counts_fails_the_check(cuda, state, id, words):
@@ -58,6 +80,11 @@ def test_what_the_card_counts_fails_the_check(cuda, state, id, words):
         ),
         ({"reasons": 0x20, "pid": 9}, ["device-shared", "throttling"]),
         ({"reasons": 0x80, "old": 1}, ["throttling"]),
+        ({**NO_SENSORS, "others_lost": 1, "others_error": NO_PERMISSION}, []),
+        ({"recovery": 0, "unrepairable": 0, "rows": 600, "uncorrected_rows": 511}, []),
+        ({**NO_ROWS, "pages": 60, "uncorrected_pages": 2}, []),
+        ({"recovery": 3}, ["card-needs-reset"]),
+        ({"pid": 9, "draws": 1}, ["device-shared"]),
         ({"crash": 1}, ["card-state-unknown"]),
         ({"hang": 1}, ["card-state-unknown"]),
         ({"init_error": 18}, ["card-state-unknown"]),
@@ -67,6 +94,25 @@ def test_what_is_only_a_warning_and_what_is_nothing(cuda, state, ids):
     report = cuda.json("check", "--timeout", 8, env=cuda.nvml(**state))
     assert report.ids == ids
     assert "init_error" not in state or "version mismatch" in report["problems"][0]["message"]
+
+
+def test_on_windows_a_desktop_program_does_not_share_the_card_but_a_job_does(cuda):
+    process = {"pid": 9, "wddm": 1, "name": r"C:\Program Files\Some App\my app.exe --key=a\SECRET"}
+    assert cuda.json("check", "--strict", env=cuda.nvml(**process, draws=1)).ids == []
+    message = cuda.json("check", env=cuda.nvml(**process)).problem("device-shared")["message"]
+    assert message.endswith("is in use by my app.exe (pid 9)")
+
+
+@pytest.mark.slow
+def test_an_old_nvidia_ml_py_still_reads_the_recovery_action(cuda):
+    old = cuda.write(
+        "old/pynvml.py",
+        f"exec(open({find_spec('pynvml').origin!r}, encoding='utf-8').read())\n"
+        "for name in [name for name in dir() if 'RECOVERY_ACTION' in name or 'Unrepairable' in name]:\n"
+        "    del globals()[name]\n",
+    )
+    env = {**cuda.nvml(recovery=1, unrepairable=1), "PYTHONPATH": f"{old.parent}:{PROJECT}"}
+    assert cuda.json("check", env=env, status=1).ids == ["card-needs-reset", "check-failed"]
 
 
 @pytest.mark.slow
@@ -110,6 +156,22 @@ def test_a_radeon_through_its_files(rig):
         report.ids == ["memory-errors", "check-failed"]
         and report["cards"][0]["after"]["free_memory"] == 3 << 30
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("files", "ids"),
+    [
+        ({"gpu_vram_bad_pages": "0x00012345 : 0x00001000 : F"}, []),
+        ({"aca_umc": "ue: 0\nce: 0\nde: 1"}, ["memory-errors", "check-failed"]),
+        ({"sdma_err_count": "ue: 1\nce: 0"}, ["memory-errors", "check-failed"]),
+        ({"aca_xgmi_wafl": "ue: 1\nce: 0\nde: 0"}, ["link-errors", "check-failed"]),
+    ],
+)
+def test_what_a_radeon_counts(rig, files, ids):
+    rig.driver("rocm", *RADEON)
+    rig.files(f"{CARD_FOLDER}/ras", **files)
+    assert rig.json("check", status=int(bool(ids))).ids == ids
 
 
 @pytest.mark.slow

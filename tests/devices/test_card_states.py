@@ -15,7 +15,7 @@ from clprobe.devices.cards.state import CardState
 from clprobe.devices.cards.sysfs import Files
 from clprobe.devices.cards.watch import CardHistory
 from clprobe.doctor.rules import card_health
-from clprobe.host.linux.pcie import link_of
+from clprobe.host.linux.pcie import errors_of, link_of
 from clprobe.host.records import Link
 from clprobe.measure import bench, hardware_limits
 
@@ -71,7 +71,17 @@ def state(source, files):
             {"ras/gpu_vram_bad_pages": "0x0F : 0x1000 : R\n0x02 : 0x1000 : P"},
             {"remapped_rows": 2, "repair_pending": True},
         ),
-        (amd, {"ras/gpu_vram_bad_pages": "0x01 : 0x1000 : F"}, {"remapped_rows": 1, "repair_failed": True}),
+        (amd, {"ras/umc_err_count": "ue: 1\nce: 0\nde: 2"}, {"uncorrected_errors": 3, "corrected_errors": 0}),
+        (
+            amd,
+            {"ras/mmhub_err_count": "ue: 1\nce: 2", "ras/aca_mmhub": "ue: 1\nce: 2\nde: 0"},
+            {"uncorrected_errors": 1, "corrected_errors": 2},
+        ),
+        (
+            amd,
+            {"ras/xgmi_wafl_err_count": "ue: 1\nce: 9", "ras/pcie_bif_err_count": "ue: 2\nce: 9"},
+            {"uncorrected_link_errors": 3},
+        ),
         (
             amd,
             {"current_compute_partition": "CPX", "gpu_busy_percent": 99},
@@ -100,6 +110,25 @@ def state(source, files):
 )
 def test_files_give_a_state(machine, source, files, expected):
     assert state(source, files) == CardState(**expected)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "flags", "has_failed"),
+    [
+        ("6.1.0-28-amd64", "F", False),
+        ("6.8.0-51-generic", "FF", False),
+        ("5.14.0-503.el9.x86_64", "F", False),
+        ("", "F", False),
+        ("6.8.0-51-generic", "RF", True),
+        ("6.10.0", "F", True),
+        ("7.0.1", "F", True),
+        ("7.0.1", "R", False),
+    ],
+)
+def test_a_page_counts_as_not_retired_only_where_the_kernel_can_tell(machine, kernel, flags, has_failed):
+    machine.files("root/proc/sys/kernel", osrelease=kernel)
+    found = state(amd, {"ras/gpu_vram_bad_pages": "\n".join(f"0x01 : 0x1000 : {flag}" for flag in flags)})
+    assert found == CardState(remapped_rows=len(flags), repair_failed=has_failed)
 
 
 @given(st.data())
@@ -175,6 +204,36 @@ def test_the_link_above_a_cards_switch_counts(rig, vendor, own):
     assert hardware_limits.of(CardState(link=link), figures) == {"to_device": pytest.approx(7.877, abs=0.001)}
 
 
+@pytest.mark.parametrize(
+    ("vendors", "counted"),
+    [
+        (["0x1022", "0x1002", "0x1002", "0x1002"], 4),  # a Navi in a slot
+        (["0x8086"] * 6, 4),  # an Arc behind Thunderbolt
+        (["0x8086", "0x8086"], 2),
+        (["0x1022", "0x1000", "0x1000", "0x10de"], 2),  # other cards share the link above this switch
+    ],
+)
+def test_errors_count_up_to_the_port_that_the_card_is_plugged_into(rig, vendors, counted):
+    folder = "root/sys/devices"
+    for vendor in vendors:
+        folder += "/below"
+        rig.files(
+            folder, vendor=vendor, aer_dev_correctable="TOTAL_ERR_COR 10", aer_dev_fatal="TOTAL_ERR_FATAL 1"
+        )
+    rig.write("root/sys/bus/pci/devices/keep", "").with_name(ADDRESS).symlink_to(rig.folder / folder)
+    assert errors_of(rig.root, ADDRESS) == (10 * counted, counted)
+
+
+@pytest.mark.parametrize(
+    ("link", "harmless"),
+    [(Link(16, 16, 8), 8), (Link(1, 16, 16), 16), (Link(16, 16, 32), 31), (Link(4, 4, 8), 8), (None, 31)],
+)
+def test_a_faster_link_may_replay_more(link, harmless):
+    for replays, ids in (harmless, []), (harmless + 1, ["link-errors"]):
+        card = history({"link": link, "link_replays": 5}, {"link": link, "link_replays": 5 + replays})
+        assert [problem.id for problem in card_health.of_all([card])] == ids
+
+
 def history(*states, seconds=1):
     card = CardHistory(device(), CardState(**states[0]), CardState(**states[0]))
     for place, told in enumerate(states):
@@ -196,8 +255,10 @@ def lanes(width, is_idle=None, is_at_full_speed=False):
         (history(lanes(8, None, True)), {"link-narrowed": "warning"}),
         (history({}, {"slowdowns": ("power-limit",)}), {}),
         (history({}, {"slowdowns": ("heat",)}, {}), {"throttling": "warning"}),
-        (history({"link_replays": 5}, {"link_replays": 13}), {}),
-        (history({"link_replays": 5}, {"link_replays": 14}), {"link-errors": "warning"}),
+        (history({"recovery_action": "none"}, {"recovery_action": "reset"}), {"card-needs-reset": "error"}),
+        (history({"recovery_action": "restart"}, {}), {"card-needs-reset": "error"}),
+        (history({"recovery_action": "other"}), {"card-needs-reset": "warning"}),
+        (history({"uncorrected_link_errors": 1}, {}), {"link-errors": "error"}),
         (history({"link_errors": 0}, {"link_errors": 40}, seconds=300), {}),
         (history({"fatal_link_errors": 1}, {"fatal_link_errors": 2}), {"link-errors": "warning"}),
         (history({"corrected_errors": 9}, {"corrected_errors": 0}), {}),

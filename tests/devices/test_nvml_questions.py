@@ -43,6 +43,7 @@ def test_each_figure_is_the_one_that_its_key_names(rig, old):
         "pid": 77,
         "display": 1,
         "next_mig": 1,
+        "recovery": 0,
     }
     expected = {
         "uncorrected_errors": 2,
@@ -50,6 +51,8 @@ def test_each_figure_is_the_one_that_its_key_names(rig, old):
         "remapped_rows": 54,
         "repair_pending": True,
         "repair_failed": False,
+        "is_worn_out": False,
+        "recovery_action": "none",
         "link_replays": 6,
         "link_errors": 70,
         "fatal_link_errors": 1 << 33,

@@ -18,8 +18,11 @@ _TEMPERATURES, _CRITICAL_TEMPERATURES = f"{_HWMON}temp?_input", f"{_HWMON}temp?_
 _POWER = f"{_HWMON}power1_average", f"{_HWMON}power1_input"
 _POWER_LIMIT, _DEFAULT_POWER_LIMIT = f"{_HWMON}power1_cap", f"{_HWMON}power1_cap_default"
 _CLOCK = f"{_HWMON}freq1_input"
-# Of the memory, and of the caches and registers. Newer kernels put "aca_" before the block's name.
-_ERROR_COUNTS = ("ras/umc_err_count", "ras/gfx_err_count", "ras/aca_umc", "ras/aca_gfx")
+# One file for each block of the chip. Newer kernels put "aca_" before the block's name.
+_ERROR_COUNTS = ("ras/*_err_count", "ras/aca_*")
+_LINK_BLOCKS = ("pcie_bif", "xgmi_wafl")  # the others count errors in memory, caches and registers
+_UNCORRECTED = "ue|de"  # an MI300 counts bad data that nothing has used yet as "deferred"
+_FIRST_KERNEL_WITH_RIGHT_FLAGS = (6, 10)
 
 
 def is_apu(device: Device) -> bool:
@@ -43,6 +46,12 @@ def _state(device: Device, files: Files) -> CardState:
         for line in text.splitlines()
     ]
     modes = files.texts("current_compute_partition").values()
+    blocks = {
+        name.removeprefix("ras/").removeprefix("aca_").removesuffix("_err_count"): text
+        for name, text in files.texts(*_ERROR_COUNTS).items()
+    }
+    of_memory = [text for block, text in blocks.items() if block not in _LINK_BLOCKS]
+    of_links = [text for block, text in blocks.items() if block in _LINK_BLOCKS]
     return CardState(
         is_idle=None if busy is None else busy < _BUSY_PERCENT,
         temperature=whole(files.scaled(1e3, _TEMPERATURES)),
@@ -55,13 +64,21 @@ def _state(device: Device, files: Files) -> CardState:
         memory_limit_gb_s=_memory_limit(system_root(), device) if memory else None,
         power_limit_w=files.scaled(1e6, _POWER_LIMIT),
         default_power_limit_w=files.scaled(1e6, _DEFAULT_POWER_LIMIT),
-        uncorrected_errors=_errors(files, "ue"),
-        corrected_errors=_errors(files, "ce"),
+        uncorrected_errors=_errors(of_memory, _UNCORRECTED),
+        corrected_errors=_errors(of_memory, "ce"),
         remapped_rows=len(flags) if files.texts("ras/*_bad_pages") else None,
         repair_pending="P" in flags,
-        repair_failed="F" in flags,
+        repair_failed="F" in flags and _are_believable(flags),
         link_replays=files.number("pcie_replay_count"),
+        uncorrected_link_errors=_errors(of_links, _UNCORRECTED),
     )
+
+
+def _are_believable(flags: list[str]) -> bool:
+    """Older kernels may flag every retired page as failed. Any other flag shows that ours has the fix."""
+    release = text_of(system_root() / "proc/sys/kernel/osrelease")
+    version = tuple(map(int, re.findall("[0-9]+", release)[:2]))
+    return version >= _FIRST_KERNEL_WITH_RIGHT_FLAGS or "R" in flags or "P" in flags
 
 
 def _is_too_hot(files: Files) -> bool:
@@ -72,9 +89,8 @@ def _is_too_hot(files: Files) -> bool:
     )
 
 
-def _errors(files: Files, kind: str) -> int | None:
-    texts = files.texts(*_ERROR_COUNTS)
-    counts = re.findall(rf"^{kind}: ([0-9]+)$", "\n".join(texts.values()), re.MULTILINE)
+def _errors(texts: list[str], kinds: str) -> int | None:
+    counts = re.findall(rf"^(?:{kinds}): ([0-9]+)$", "\n".join(texts), re.MULTILINE)
     return sum(map(int, counts)) if counts else None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from clprobe.devices.cards.state import CardState, ComputeMode, Slowdown, User
+from clprobe.devices.cards.state import CardState, ComputeMode, RecoveryAction, Slowdown, User
 from clprobe.devices.connection import DriverConnection
 from clprobe.devices.model import Device
 from clprobe.host import vendors
@@ -28,6 +28,18 @@ _MODES: dict[int | None, ComputeMode] = {
     2: "prohibited",
     3: "exclusive",
 }
+# The others are about traffic between cards.
+_RECOVERY_ACTIONS: dict[int, RecoveryAction] = {
+    0: "none",
+    1: "reset",
+    2: "restart",
+    4: "reset",  # once its jobs have ended
+    6: "reset",  # of its bus
+    7: "restart",
+}
+# From these counts on, NVIDIA's DCGM fails a card.
+_TOO_MANY_PAGES = 63
+_TOO_MANY_UNCORRECTED_ROWS = 512
 
 
 def serves(device: Device) -> bool:
@@ -68,6 +80,7 @@ def of_sensors(card: NvmlSensors) -> CardState:
 def of_card(card: NvmlCard) -> CardState:
     users = [User(**process) for process in card["processes"]]
     bits, cores = card["bus_bits"], card["cores"]
+    rows, pages, action = card["remapped_rows"], card["retired_pages"], card["recovery_action"]
     return replace(
         of_sensors(card),
         memory=card["memory"],
@@ -83,9 +96,11 @@ def of_card(card: NvmlCard) -> CardState:
         default_power_limit_w=_watts(card["default_power_limit_mw"]),
         uncorrected_errors=card["uncorrected_errors"],
         corrected_errors=card["corrected_errors"],
-        remapped_rows=card["remapped_rows"],
+        remapped_rows=pages if rows is None else rows,
         repair_pending=card["repair_pending"],
         repair_failed=card["repair_failed"],
+        is_worn_out=(pages or 0) >= _TOO_MANY_PAGES or card["uncorrected_rows"] >= _TOO_MANY_UNCORRECTED_ROWS,
+        recovery_action=None if action is None else _RECOVERY_ACTIONS.get(action, "other"),
         link_replays=card["link_replays"],
         link_errors=card["link_errors"],
         fatal_link_errors=card["fatal_link_errors"],

@@ -8,6 +8,7 @@ from clprobe.common.text import format_bytes
 from clprobe.host.records import Link
 
 ComputeMode = Literal["default", "exclusive", "prohibited"]
+RecoveryAction = Literal["none", "reset", "restart", "other"]  # restart is of the machine
 Slowdown = Literal["heat", "power-brake", "power-limit"]
 
 
@@ -56,9 +57,12 @@ class CardState:
     remapped_rows: int | None = None  # or retired pages, in the card's whole life
     repair_pending: bool = False
     repair_failed: bool = False
+    is_worn_out: bool = False  # it has retired as much memory as its vendor allows
+    recovery_action: RecoveryAction | None = None  # what its driver asks for
     link_replays: int | None = None
     link_errors: int | None = None
     fatal_link_errors: int | None = None
+    uncorrected_link_errors: int | None = None  # to the host or to other cards
 
 
 COUNTERS = {
@@ -68,4 +72,5 @@ COUNTERS = {
     "link_replays": "PCIe replay",
     "link_errors": "corrected PCIe error",
     "fatal_link_errors": "fatal PCIe error",
+    "uncorrected_link_errors": "uncorrected link error",
 }

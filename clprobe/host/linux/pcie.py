@@ -7,6 +7,8 @@ from pathlib import Path
 from clprobe.host.files import text_of
 from clprobe.host.records import Link
 
+_VENDORS_WITH_A_SWITCH = ("0x1002", "0x8086")  # AMD's GPUs, and Intel
+
 
 def folder_of(root: Path, address: str) -> Path:
     return root / "sys/bus/pci/devices" / address
@@ -41,10 +43,20 @@ def _hop(folder: Path) -> tuple[float, ...] | None:
 
 
 def errors_of(root: Path, address: str | None) -> tuple[int | None, int | None]:
-    """How many corrected and fatal errors the card has reported, where the kernel counts them."""
+    """How many corrected and fatal errors the card's link has had, where the kernel counts them."""
+    folders = _up_to_the_slot(folder_of(root, address).resolve()) if address else []
 
     def total(name: str) -> int | None:
-        text = text_of(folder_of(root, address) / name) if address else ""
-        return int(match[1]) if (match := re.search(r"^TOTAL_ERR_\w+ (\d+)", text, re.MULTILINE)) else None
+        text = "\n".join(text_of(folder / name) for folder in folders)
+        counts = re.findall(r"^TOTAL_ERR_\w+ (\d+)", text, re.MULTILINE)
+        return sum(map(int, counts)) if counts else None
 
     return total("aer_dev_correctable"), total("aer_dev_fatal")
+
+
+def _up_to_the_slot(card: Path) -> list[Path]:
+    """The GPU, the two ports of the card's own switch, and the slot's port. An error shows at either end."""
+    folders = [card, *card.parents][:4]
+    vendor, *above = (text_of(folder / "vendor") for folder in folders)
+    has_switch = vendor in _VENDORS_WITH_A_SWITCH and above[:2] == [vendor, vendor]
+    return folders if has_switch else folders[:2]
