@@ -263,6 +263,7 @@ def test_every_finding_that_check_can_report_can_be_allowed():
     assert ids - having(ALLOWABLE) == {
         "below-limit",
         "no-working-device",
+        "variable-differs",
     }  # of bench and doctor
 
 
