@@ -21,6 +21,8 @@
  *   need=NAME, hate=NAME    the faults above strike only while this variable is unset, or set
  *   dlopen=LIBRARY     they strike only while this cannot be loaded
  *   cured_devices=N    how many devices there are once they do not strike
+ *   cured_type=BITS    and their type then
+ *   refused_option=TEXT    a build with this in its options returns `option_error`
  *   spirv              takes any SPIR-V module for a kernel called from_spirv; as OpenCL 1.2, only by the KHR function
  *   miscompile=OPTION  is added to every build without -cl-opt-disable
  *   kernel_limit=N     the largest work-group that any kernel claims and accepts
@@ -252,7 +254,7 @@ static int device_info(Object *self, uint code, size_t room, void *value, size_t
         if (has("huge_property")) return give("", 1 << 30, room, value, size_ret);
     }
     switch (code) {
-    case 0x1000: GIVE(uint64_t, number("type", 2));
+    case 0x1000: GIVE(uint64_t, number(has("cured_type") && is_cured() ? "cured_type" : "type", 2));
     case 0x1001: GIVE(uint, 0xFA17);
     case 0x1016: if (has("no_images")) GIVE(uint, 0); break;
     case 0x1028: GIVE(uint, !has("no_compiler"));
@@ -336,6 +338,7 @@ static int build(void *program, uint count, void *list, const char *options, voi
 {
     trace("options", options);
     if (has("no_compiler")) return -3;
+    if (has("refused_option") && strstr(options, text("refused_option", 0))) return number("option_error", -43);
     if (marked) misbehave("build");
     int error = marked ? error_at("build_error") : 0;
     if (has("first_build_works") && beside_trace("built", O_EXCL) >= 0) error = 0;

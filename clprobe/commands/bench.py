@@ -55,7 +55,8 @@ def run(
 
 
 def _findings(card: CardHistory) -> Iterator[Problem]:
-    """Memory errors from before the run do not spoil its figures."""
+    """Errors from before the run do not spoil its figures."""
+    counters = {"memory-errors": "uncorrected_errors", "link-errors": "uncorrected_link_errors"}
     for problem in card_health.of_all([card]):
-        is_old = problem.id == "memory-errors" and not card.rise("uncorrected_errors")
+        is_old = problem.id in counters and not card.rise(counters[problem.id])
         yield replace(problem, severity="warning") if is_old else problem

@@ -17,7 +17,7 @@ from clprobe.doctor.rules import faults
 from clprobe.doctor.work import Work
 from clprobe.host import ulimits
 from clprobe.worker.session import Session
-from clprobe.worker.status import INVALID_BUILD_OPTIONS
+from clprobe.worker.status import INVALID_OPTIONS, OUT_OF_RESOURCES
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def run(
         for built in result.files
         if built.device_failure
     }
-    work = Work("a trivial kernel", lambda connection, _: trial.control(connection).supported)
+    work = Work("a trivial kernel", lambda connection, _: not trial.build_control(connection))
     session.report(*explain.failures(session, chosen.inventory, list(failed.items()), work))
     session.report(*_merged([(result.device, list(_problems(job, result))) for result in results]))
     if job.lists_inputs and (doubt := job.inputs().doubt):
@@ -95,8 +95,12 @@ def _problems(job: BuildJob, result: DeviceBuilds) -> Iterator[Problem]:
         fault = built.fault
         if not fault or built.device_failure:
             continue
-        if fault.kind == "rejected":
-            refuses_options = fault.status == INVALID_BUILD_OPTIONS
+        if fault.status == OUT_OF_RESOURCES and fault.phase == "build":  # Intel and Mesa say no more
+            message = f"{built.title} needs more than the device has: {fault.detail}"
+            fix = "Most often that is local memory. `clprobe info --prop local_mem` shows the limit."
+            yield Problem("build-failed", "error", message, Fix(fix))
+        elif fault.kind == "rejected":
+            refuses_options = fault.status in INVALID_OPTIONS
             fix = f"The driver refuses one of these options: {job.options}" if refuses_options else ""
             yield Problem("build-failed", "error", f"{built.title} does not build: {fault.detail}", Fix(fix))
         else:

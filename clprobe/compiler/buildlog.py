@@ -40,8 +40,15 @@ _ROUTINE_MESSAGE = re.compile(
     r"ptxas (?:info| +\.)|\(\): Warning: Function \S+ is a kernel, so overriding noinline"  # NVIDIA
     r"|(?:Compilation|Linking|Device build) (?:started|done|failed)|Options used by backend compiler:|Done\.$"
     r"|Kernel \S+ was (?:successfully|not) vectorized|Reload Program Binary Object"  # Intel
+    r"|(?:warning|error): argument unused during compilation: '-I"  # ROCm, when it comes to link
+    r"|Error: (?:Failed to compile source|Creating the executable from LLVM IRs failed)"  # ROCm
+    r"|warning: in kernel '\w+': \[RetryManager\]"  # Intel, before it tries again with other settings
     r"|Device .* failed to build the program|Error executing LLVM compilation action"  # PoCL, rusticl
     r"|\d+ (?:warning|error)s? (?:and \d+ errors? )?generated\."
+)
+# Places that are none: of LLVM's back end and linker, and of Mesa's linker.
+_NO_LOCATION = re.compile(
+    r"^(?:<unknown>:0:0: |ld\.lld: |(?P<mesa>\(file=\w*,line=0,[\w=,]+\): ))", re.MULTILINE
 )
 _PTXAS = re.compile(
     r"Function properties for (?P<name>\S+)|(?P<spilled>\d{1,9}) bytes spill stores"
@@ -101,7 +108,7 @@ def in_common_form(log: str) -> str:
                 lines.append(f"{match['spelled']}: note: expanded from a macro here")
         else:
             lines.append(line)
-    return "\n".join(lines)
+    return _NO_LOCATION.sub(lambda match: "error: " if match["mesa"] else "", "\n".join(lines))
 
 
 def diagnostics(log: str) -> list[Diagnostic]:
@@ -137,6 +144,6 @@ def register_use(log: str) -> dict[str, dict[str, int]]:
 
 
 def first_error(log: str) -> str:
-    lines = [line.strip() for line in log.splitlines() if line.strip()]
+    lines = [line.strip() for line in (without_chatter(log) or log).splitlines() if line.strip()]
     errors = [line for line in lines if re.search("error|fatal", line, re.IGNORECASE)]
     return (errors or lines or [""])[0][:300]

@@ -55,7 +55,7 @@ class DriverExperiments:
     attempts: tuple[Attempt, ...] = ()  # the first run with each change
     proven: Attempt | None = None  # the work passed in all RUNS with it, and in none without
     works_unchanged: bool = False
-    missing_libraries: tuple[str, ...] | None = None  # None: not known
+    missing_libraries: Mapping[str, str] | None = None  # each with the dlopen that it was for, where known
 
     @property
     def is_intermittent(self) -> bool:

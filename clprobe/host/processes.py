@@ -71,6 +71,7 @@ class DeviceFile:
     group: str
     can_open: bool | None  # by its mode. None where an access list decides
     user_is_member: bool = field(default=False, metadata=INTERNAL)  # by now, though the process may not be
+    is_denied_by_unit: bool = field(default=False, metadata=INTERNAL)
 
 
 class FoundFiles(NamedTuple):

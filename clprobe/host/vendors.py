@@ -73,6 +73,17 @@ WINDOWS_LIBRARIES = (
 )
 
 
+# The parts that drivers open while they run, and cannot do without. They look for many others too.
+_NEEDED_PARTS = re.compile(
+    r"lib(nvidia-(nvvm|ptxjit|gpucomp|compiler)|cuda$|amd_comgr|hsa-runtime|hsakmt"
+    r"|igc$|igdfcl|opencl-clang|pocl-devices-(pthread|cpu))"
+)
+
+
+def is_needed_part(library: str) -> bool:
+    return _NEEDED_PARTS.match(library_stem(library)) is not None
+
+
 def library_stem(path: str) -> str:
     if path.lower().endswith(".dll"):
         return ntpath.basename(path).lower()

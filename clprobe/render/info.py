@@ -1,10 +1,12 @@
 """`info` with labels, by section."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from clprobe.common.text import format_bytes
+from clprobe.devices import symbols
 from clprobe.devices.info import IMAGE_FORMATS, Details, ImageFormats
 from clprobe.devices.model import Device, Platform
 from clprobe.devices.properties import (
@@ -17,7 +19,7 @@ from clprobe.devices.properties import (
 )
 from clprobe.render.devices import heading, platform_heading
 from clprobe.render.document import Block, Cell, Line, Span, Table
-from clprobe.render.info_data import Described, plain_value
+from clprobe.render.info_data import Described
 
 _LABEL_WIDTH = 36
 _VECTOR_TYPES = ("char", "short", "int", "long", "half", "float", "double")
@@ -34,7 +36,11 @@ _FAMILIES = (
     "CL_DEVICE_KERNEL_CLOCK_",
     "CL_DEVICE_PARTITION_",
     "CL_DEVICE_AFFINITY_DOMAIN_",
+    "CL_DEVICE_FEATURE_FLAG_",
+    "CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_",
     "CL_DEVICE_",
+    "CL_SEMAPHORE_TYPE_",
+    "CL_QUEUE_CAPABILITY_",
     "CL_COMMAND_BUFFER_CAPABILITY_",
     "CL_EXTERNAL_MEMORY_HANDLE_",
     "CL_SEMAPHORE_HANDLE_",
@@ -174,14 +180,25 @@ def _value_cell(row: Property, details: Details, exact_sizes: bool) -> Cell:
     if isinstance(value[0], int):
         return ", ".join(_shown(entry, row.unit, exact_sizes) for entry in value)
     if isinstance(value[0], dict):
-        return [Line(" ".join(map(plain_value, entry.values()))) for entry in value]
+        return [Line(_entry(entry)) for entry in value]
     return ", ".join(map(_word, value)) if value[0].startswith("CL_") else [Line(entry) for entry in value]
+
+
+def _entry(entry: dict[str, Any]) -> str:
+    if "count" in entry:  # a family of queues, which can do everything unless it lists what
+        abilities = ", ".join(map(_word, entry["capabilities"])) or "every command"
+        return f"{entry['count']}x {entry['name']}: {', '.join(map(_word, entry['properties']))}; {abilities}"
+    return " ".join(
+        ", ".join(map(_word, part)) if isinstance(part, list) else str(part) for part in entry.values()
+    )
 
 
 def _word(symbol: str) -> str:
     """CL_FP_ROUND_TO_ZERO as "round to zero"."""
     family = next(prefix for prefix in _FAMILIES if symbol.startswith(prefix))
-    return symbol.removeprefix(family).lower().replace("_", " ")
+    return (
+        re.sub("_(KHR|EXT|INTEL|AMD|ARM|NV|QCOM)$", "", symbol.removeprefix(family)).lower().replace("_", " ")
+    )
 
 
 def _shown(value: Any, unit: str, exact_sizes: bool) -> str:
@@ -189,6 +206,15 @@ def _shown(value: Any, unit: str, exact_sizes: bool) -> str:
         return "yes" if value else "no"
     if unit == "B":
         return format_bytes(value) + (f" ({value} bytes)" if exact_sizes and value >= 1 << 20 else "")
+    if unit == "ip":  # Intel's older runtimes pack it in another way
+        parts = (
+            (value >> 22, value >> 14 & 0xFF, value & 0x3F)
+            if value >> 22
+            else (value >> 16, value >> 8 & 0xFF)
+        )
+        return ".".join(map(str, parts))
+    if unit == "interop":
+        return symbols.INTEROPS.get(value, hex(value))
     if unit == "hex":
         return hex(value)
     return f"{value} {unit}".rstrip()

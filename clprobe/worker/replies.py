@@ -67,6 +67,7 @@ class KernelFacts(TypedDict):
     preferred_multiple: int | None
     local_memory: int | None
     private_memory: int | None
+    spilled: int | None
     required_work_group_size: list[int] | None
 
 

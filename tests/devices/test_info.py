@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
+from clinfo import assert_agreement
 from rig import GPU
 
 from clprobe.devices.properties import DEVICE, PLATFORM
@@ -9,48 +10,10 @@ from clprobe.devices.properties import DEVICE, PLATFORM
 TABLE = PLATFORM | DEVICE
 
 
-def comparable(text):
-    """clinfo's spelling and ours, reduced to the same words."""
-
-    def word(part):
-        part = re.sub(r"(?<=:)0x\w+$", lambda match: dotted(int(match[0], 16)), part)
-        return str(int(part, 16)) if re.fullmatch(r"0x[0-9a-f]+", part) else part
-
-    return sorted(
-        word(part)
-        for part in re.split(r"[\s|;]+", text.removeprefix("PCI-E, "))
-        if part not in ("", "CL_NONE")
-    )
-
-
-def dotted(packed):
-    return f"{packed >> 22}.{packed >> 12 & 1023}.{packed & 4095}"
-
-
 def test_values_agree_with_clinfo(real, tool):
     # Every loader reads the first. Without the second, PoCL's memory grows with a virtual machine's.
     env = {"OCL_ICD_VENDORS": f"{real.vendors}/", "POCL_MEMORY_LIMIT": 2}
-    theirs = real.execute(tool("clinfo"), "--raw", env=env).out
-    ours = dict(re.findall(r"^0(?::0)? (CL_\w+) ?(.*)$", real.run("info", "--raw", env=env).out, re.M))
-    expected = re.findall(r"^(?:\[\w+/0\])? +(CL_(?:DEVICE|DRIVER|PLATFORM)_\w+) *(.*)$", theirs, re.M)
-    assert len(expected) > 70
-    for name, value in expected:
-        if "NUMERIC_VERSION" in name and value.startswith("0x"):
-            value = dotted(int(value, 16))
-        if (
-            name in ("CL_DEVICE_LUID_KHR", "CL_DEVICE_NODE_MASK_KHR")
-            and ours["CL_DEVICE_LUID_VALID_KHR"] == "CL_FALSE"
-        ):
-            assert name not in ours  # undefined then, though clinfo prints it
-        elif value.startswith("<"):
-            assert ours.get(name, "<error").startswith("<error") or ours[name] == "", name
-        elif name in ("CL_DEVICE_DOUBLE_FP_CONFIG", "CL_DEVICE_HALF_FP_CONFIG"):
-            # clinfo shows this bit for single precision only, although PoCL sets it for the others.
-            assert comparable(ours[name].replace("CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT", "")) == comparable(
-                value
-            )
-        else:
-            assert comparable(ours[name]) == comparable(value), name
+    assert_agreement(real, tool("clinfo"), env)
 
 
 def test_every_property_that_clinfo_knows_is_in_the_table(tool):

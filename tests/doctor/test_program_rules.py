@@ -17,7 +17,7 @@ from clprobe.doctor.program import examination, rules
 from clprobe.doctor.program.fixes import for_program
 from clprobe.doctor.program.records import Listed, Program
 from clprobe.host.files import below
-from clprobe.host.linux import imitation, inspection, linker_trace, processes
+from clprobe.host.linux import imitation, inspection, linker_trace, processes, units
 from clprobe.host.processes import DeviceFile, FoundFiles, Rights, Wait
 from clprobe.host.processes import Process as Process
 from clprobe.render.shells import one_line
@@ -177,3 +177,35 @@ def test_how_long_a_program_is_waited_for(events, seconds, was_interrupted, must
         if not wait.goes_on(not {"end", "launcher ends"} & set(past), "end" not in past):
             break
     assert (second, wait.was_interrupted, wait.must_stop) == (seconds, was_interrupted, must_stop)
+
+
+@pytest.mark.parametrize(
+    ("unit", "environment", "parent", "is_its_own"),
+    [
+        ("boinc.service", {"INVOCATION_ID": "1", "SYSTEMD_EXEC_PID": "7"}, 1, True),
+        ("boinc.service", {"INVOCATION_ID": "1", "SYSTEMD_EXEC_PID": "5"}, 5, True),
+        ("boinc.service", {"INVOCATION_ID": "1"}, 1, True),
+        ("cron.service", {}, 5, False),
+        ("gnome-terminal-server.service", {"INVOCATION_ID": "1", "SYSTEMD_EXEC_PID": "3"}, 5, False),
+        ("app-org.kde.krita@0a1b.service", {"INVOCATION_ID": "1", "SYSTEMD_EXEC_PID": "7"}, 5, False),
+    ],
+)
+def test_a_unit_is_named_only_if_it_is_the_programs(unit, environment, parent, is_its_own):
+    assert units.unit_of(f"0::/a.slice/{unit}\n", environment, 7, parent) == (unit if is_its_own else "")
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_allowed"),
+    [
+        ("", True),
+        ("DevicePolicy=auto", True),
+        ("DevicePolicy=closed", False),
+        ("DevicePolicy=auto\nDeviceAllow=/dev/null rw", False),
+        ("DeviceAllow=/dev/dri/renderD128 rw", True),
+        ("DeviceAllow=/dev/dri/renderD128 r", False),
+        ("DevicePolicy=strict\nDeviceAllow=char-drm rwm", True),
+        ("DeviceAllow=char-* rw", True),
+    ],
+)
+def test_what_a_unit_allows(settings, is_allowed):
+    assert units.allows(settings, "/dev/dri/renderD128") == is_allowed

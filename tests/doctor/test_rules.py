@@ -123,7 +123,7 @@ def test_what_is_installed_and_loads_is_not_to_be_installed(diagnose):
         rocm,
         cards=(AMD_CARD,),
         nodes=("kfd",),
-        experiments=(DriverExperiments(rocm.name, missing_libraries=()),),
+        experiments=(DriverExperiments(rocm.name, missing_libraries={}),),
     )
     assert (
         "dmesg" in found["gpu-unserved"].fix and "a missing library" in found["platform-empty"].evidence[-1]

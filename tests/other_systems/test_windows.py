@@ -297,6 +297,12 @@ def test_a_program_with_an_old_loader_beside_it(windows):
     assert windows.execute("wine", CLIENT).status == 0
 
 
+def test_a_working_program_that_closes_a_stale_handle_or_runs_in_the_background(windows):
+    windows.register(INTEL)
+    report = doctor(windows, "--", "cmd", "/c", f"start /b {CLIENT}")
+    assert (report.ids, report["program"]["name"], report["program"]["status"]) == ([], CLIENT, 0)
+
+
 def test_a_running_process(windows):
     windows.register(INTEL)
     windows.save_registry()

@@ -57,6 +57,12 @@ def test_why_a_card_has_no_device(code, is_service, severity, words):
     assert found["gpu-unserved"].severity == severity and words in found["gpu-unserved"].fix.prose
 
 
+def test_a_stale_value_beside_a_driver_without_opencl_needs_more_than_its_removal():
+    stale = Driver(Registration("HKLM", LIBRARY, kind="value"), defect="unloadable")
+    found = findings(replace(CARD, has_opencl_driver=False), (stale,), lacking={LIBRARY: LIBRARY})
+    assert "gpu-driver-lacks-opencl" in found and "graphics driver" in found["gpu-unserved"].fix.prose
+
+
 def test_a_cards_own_key_is_never_edited():
     gone = replace(SILENT, path="", defect="unloadable")
     fix = findings(CARD, (gone,), lacking={LIBRARY: LIBRARY})["library-missing"].fix

@@ -1,4 +1,4 @@
-"""The vendors' real GPU drivers, run with no card. They list a device and compile. Only zink also computes."""
+"""The vendors' real GPU drivers, run with no card. They list a device and compile. zink also computes."""
 
 from rig import PROJECT, Rig
 

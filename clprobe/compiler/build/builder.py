@@ -42,8 +42,7 @@ class Builder:
 
     @cached_property
     def _device_failure(self) -> Fault | str:
-        control = trial.control(self._connection)
-        return "" if control.supported else control.fault or control.detail
+        return trial.build_control(self._connection) or ""
 
     def _build(self, program: ProgramFiles) -> Built:
         job, folder, first = self._job, self._job.cache_folder, program.sources[0]

@@ -74,5 +74,5 @@ def _obstacles(connection: Connection, kernel: BuiltKernel) -> Iterator[str]:
     wanted = f"it requires a work-group of {' x '.join(map(str, required))}"
     if most and math.prod(required) > most:
         yield f"{wanted}, and the device allows {most:,} work-items"
-    elif any(size > limit for size, limit in zip(required, sizes, strict=False)):
+    elif any(size > limit > 0 for size, limit in zip(required, sizes, strict=False)):
         yield f"{wanted}, and the device allows {' x '.join(map(str, sizes))}"

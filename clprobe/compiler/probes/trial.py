@@ -92,10 +92,23 @@ def refuses(connection: Connection, options: str) -> bool:
 
 
 def control(connection: Connection) -> Answer:
-    """Does the device build and run anything at all, right now? No driver's cache can know this source."""
+    """Does the device build and run anything at all, right now?"""
     baseline = catalogue.baseline()
-    unique = f"kernel void control_{os.urandom(8).hex()}(global int *out) {{ out[0] = 0; }}\n"
-    return ask(connection, replace(baseline, source=baseline.source + unique), "")
+    return ask(connection, replace(baseline, source=baseline.source + _new_kernel()), "")
+
+
+def build_control(connection: Connection) -> Fault | None:
+    """Why the compiler builds nothing at all, right now. With its binary, as only then does PoCL link."""
+    try:
+        connection.build("a trivial kernel", _new_kernel().encode(), "", want_binary=True)
+    except Fault as fault:
+        return fault
+    return None
+
+
+def _new_kernel() -> str:
+    """No driver's cache can know it."""
+    return f"kernel void control_{os.urandom(8).hex()}(global int *out) {{ out[0] = 0; }}\n"
 
 
 def _option_names(options: str) -> set[str]:

@@ -49,7 +49,7 @@ class Experimenter:
         attempts = [Attempt(finding, fix, gain) for (finding, fix), gain in zip(planned, gains, strict=True)]
         missing = linker_trace.missing(trace) if trace else None
         if missing and not unchanged and not any(gains):
-            for fix in experiments.with_their_folders(failing, missing):
+            for fix in experiments.with_their_folders(failing, list(missing)):
                 attempts.append(Attempt("library-off-path", fix, self._run_with(fix)))
         if not unchanged and not any(attempt.gained for attempt in attempts):
             attempts += self._as_in_the_shell()
@@ -82,15 +82,18 @@ class Experimenter:
     def _do_work(self, devices: Sequence[Device]) -> str:
         """Every device that failed must pass. Where none was listed, one new device will do."""
         originals = self.failing.failed or devices[:1]
-        if not originals or len(devices) < len(originals):
-            return ""
-        for device, original in zip(devices, originals, strict=False):
+        left, name = list(devices), ""
+        for original in originals:
+            if not (device := next((device for device in left if _is_same_hardware(device, original)), None)):
+                return ""
+            left.remove(device)
             connection = Connection(self.session, device)
             passes = self.work.passes(connection, original)
             connection.release()
             if not passes:
                 return ""
-        return devices[0].name or "a device"
+            name = name or device.name or "a device"
+        return name
 
     def _as_in_the_shell(self) -> list[Attempt]:
         def helps(changes: Settings) -> bool:
@@ -119,6 +122,12 @@ class Experimenter:
 
         fanout.side_by_side(self.session, test, claims, 1 if self.work.is_heavy else _LANES)
         return not refuted.is_set()
+
+
+def _is_same_hardware(one: Device, other: Device) -> bool:
+    """A variable may change a device's name, as HSA_OVERRIDE_GFX_VERSION does."""
+    is_elsewhere = one.pci_address and other.pci_address and one.pci_address != other.pci_address
+    return (one.types, one.vendor) == (other.types, other.vendor) and not is_elsewhere
 
 
 def _is_about_a_cache(fix: Fix) -> bool:

@@ -84,8 +84,15 @@ def _unhidden(failing: FailingDriver) -> Iterator[Fix]:
 
 
 def _rusticl_enabled(failing: FailingDriver) -> Iterator[Fix]:
-    if failing.mesa_drivers and failing.environment.get("RUSTICL_ENABLE") != failing.mesa_drivers:
-        yield do(SetVariable("RUSTICL_ENABLE", failing.mesa_drivers))
+    """The Mesa drivers that have a device stay."""
+    enabled = failing.environment.get("RUSTICL_ENABLE", "").split(",") if failing.driver.devices else []
+    if failing.mesa_drivers and not failing.failed:
+        wanted = ",".join(filter(None, dict.fromkeys([*enabled, *failing.mesa_drivers.split(",")])))
+        yield from (
+            [setting({"RUSTICL_ENABLE": wanted})]
+            if wanted != failing.environment.get("RUSTICL_ENABLE")
+            else []
+        )
 
 
 def _new_folder(name: str, *vendors: str) -> Callable[[FailingDriver], Iterator[Fix]]:

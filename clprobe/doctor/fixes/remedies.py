@@ -90,6 +90,14 @@ def unregister(host: Host, registration: Registration, remark: str = "") -> Fix:
     return do(SetVariable(source, os.pathsep.join(others) if keeps_others else None), remark=remark)
 
 
+def only_unregisters(fix: Fix) -> bool:
+    return any(
+        (isinstance(step, MoveFile) and not step.keeps_target)
+        or (isinstance(step, SetRegistryValue) and step.number is None)
+        for step in fix.steps
+    )
+
+
 def _remove_value(registration: Registration, remark: str) -> Fix:
     # Windows PowerShell would not pass such a name to a program as it is.
     if '"' in registration.library or registration.library.endswith("\\"):

@@ -29,9 +29,10 @@ def driver_for(container: str, vendor: str) -> Fix:
             "for the host's driver version."
         )
     if container == "flatpak":
+        return Fix(f"A Flatpak has only the OpenCL drivers of its runtime, and none has ROCm: {outside}.")
+    if container == "snap" and vendor == "nvidia":
         return Fix(
-            "A Flatpak cannot use the host's OpenCL drivers, only those of its runtime. "
-            f"On the host, try `flatpak update`; or else {outside}."
+            f"On the host, see in `snap connections` that its opengl interface is connected. Or {outside}."
         )
     if container == "snap":
         return Fix(f"A Snap has only the OpenCL drivers that it was built with: {outside}.")

@@ -88,6 +88,7 @@ def describe(
         command=tuple(command),
         changed=tuple(changed),
         loader_error=process.loader_error,
+        flatpak_id=(theirs or {}).get("FLATPAK_ID", "").lstrip("-"),
         ulimits=tuple(ulimits.as_commands(process.ulimits)),
         was_cut_short=process.was_cut_short and process.status is None,
         other_environments=tuple(dict.fromkeys(_other_environments(watched, theirs))),

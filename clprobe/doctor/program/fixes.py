@@ -1,6 +1,8 @@
 """Rewrites a fix that is meant for this shell, so that it reaches the user's program."""
 
-from clprobe.common.fixes import Fix, JoinGroup, SetToNewFolder, SetVariable, do
+from collections.abc import Sequence
+
+from clprobe.common.fixes import Fix, JoinGroup, SetToNewFolder, SetVariable, do, run
 from clprobe.doctor.program.records import Program
 
 
@@ -35,3 +37,18 @@ def for_program(program: Program, fix: Fix) -> Fix:
 def in_the_unit(program: Program, lines: str) -> Fix:
     systemctl = "systemctl --user" if program.is_user_service else "systemctl"
     return Fix(f"With `{systemctl} edit {program.service}`, add {lines} under [Service]. Then restart it.")
+
+
+def flatpak_devices(program: Program, lacking: Sequence[str]) -> Fix:
+    """Without an app's name, the command would open the devices to every Flatpak."""
+    devices = "all" if "/dev/kfd" in lacking else "dri"
+    if not program.flatpak_id:
+        return Fix(f"In the permissions of this Flatpak, allow the devices `{devices}`.")
+    return run(
+        "flatpak",
+        "override",
+        "--user",
+        f"--device={devices}",
+        program.flatpak_id,
+        remark="then start it again",
+    )

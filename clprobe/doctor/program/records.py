@@ -53,6 +53,7 @@ class Program:
     ulimits: tuple[str, ...] = field(default=(), metadata=INTERNAL)
     other_environments: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # in words
     was_cut_short: bool = field(default=False, metadata=INTERNAL)  # behind a launcher
+    flatpak_id: str = field(default="", metadata=INTERNAL)
     loader_error: str = field(default="", metadata=INTERNAL)
     is_user_service: bool = field(default=False, metadata=INTERNAL)
     is_windows_service: bool = field(default=False, metadata=INTERNAL)

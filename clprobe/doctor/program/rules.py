@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from string import digits
 from typing import NamedTuple
 
 from clprobe.common.findings import DEADLY
@@ -219,11 +220,11 @@ def _hidden_nodes(facts: ProgramAndShell) -> Iterator[Problem]:
     given = {node.path for node in program.nodes or ()}
     hidden = [node.path for node in facts.shell_nodes if node.path not in given]
     # A sandbox may be given one card of several.
-    kinds = {path.rstrip("0123456789") for path in given}
-    if program.sandbox and (hidden := [path for path in hidden if path.rstrip("0123456789") not in kinds]):
+    kinds = {path.rstrip(digits) for path in given}
+    if program.sandbox and (hidden := [path for path in hidden if path.rstrip(digits) not in kinds]):
         fix = Fix("Give the sandbox these device files.")
         if program.sandbox == "flatpak":
-            fix = Fix("Run `flatpak override --user --device=all` with the program's Flatpak name.")
+            fix = fixes.flatpak_devices(program, hidden)
         elif program.service:
             fix = fixes.in_the_unit(program, "PrivateDevices=no")
         message = f"the sandbox of {program.name} lacks {', '.join(hidden)}"
@@ -233,7 +234,13 @@ def _hidden_nodes(facts: ProgramAndShell) -> Iterator[Problem]:
 def _closed_nodes(facts: ProgramAndShell) -> Iterator[Problem]:
     """The usual rules find these only if they ran as its user."""
     nodes = facts.program.nodes or ()
-    closed = [node for node in nodes if node.can_open is False]
+    if denied := [node.path for node in nodes if node.is_denied_by_unit]:
+        message = f"{facts.program.service} does not allow {', '.join(denied)}"
+        fix = fixes.in_the_unit(facts.program, " and ".join(f"DeviceAllow={path} rw" for path in denied))
+        yield Problem(
+            "device-node-denied", "error" if _lacks_a_kind(nodes, denied) else "warning", message, fix
+        )
+    closed = [node for node in nodes if node.can_open is False and not node.is_denied_by_unit]
     if closed and not facts.ran_as_its_user:
         message = f"{facts.program.user} cannot open {', '.join(node.path for node in closed)}"
         groups = dict.fromkeys(node.group for node in closed if node.group != "root")
@@ -243,6 +250,13 @@ def _closed_nodes(facts: ProgramAndShell) -> Iterator[Problem]:
             else run("chmod", "a+rw", *(node.path for node in closed), as_root=True)
         )
         yield Problem("device-node-denied", "error" if len(closed) == len(nodes) else "warning", message, fix)
+
+
+def _lacks_a_kind(nodes: Sequence[DeviceFile], denied: Sequence[str]) -> bool:
+    """A unit may be given one card of several, but then it needs every other file of that vendor."""
+    allowed = {node.path.rstrip(digits) for node in nodes if node.path not in denied}
+    lacking = {path.rstrip(digits) for path in denied} - allowed
+    return not allowed or ("/dev/nvidia" in allowed and any("nvidia" in kind for kind in lacking))
 
 
 def _first_platform(facts: ProgramAndShell) -> Iterator[Problem]:

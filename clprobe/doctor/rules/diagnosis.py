@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from clprobe.common.findings import BREAKS_DEVICES, CPU_ONLY, SUSPECTED
-from clprobe.common.fixes import MoveFile, Run
+from clprobe.common.fixes import Run
 from clprobe.common.problems import Problem, with_causes_as_errors
 from clprobe.devices.selection import Selector
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.fixes import sandboxes
+from clprobe.doctor.fixes.remedies import only_unregisters
 from clprobe.doctor.rules import (
     device_nodes,
     environment,
@@ -101,9 +102,7 @@ def suspects(facts: Facts, findings: Sequence[Problem], selector: Selector) -> l
     """The findings that may keep the wanted device away, the most likely first."""
 
     def doubt(problem: Problem) -> tuple[bool, bool]:
-        steps = problem.fix.steps
-        only_unregisters = any(isinstance(step, MoveFile) and not step.keeps_target for step in steps)
-        return problem.severity != "error" and not problem.verified, only_unregisters and not problem.vendor
+        return problem.severity != "error" and not problem.verified, only_unregisters(problem.fix)
 
     ranked = sorted(findings, key=doubt)
     if selector.types == ("cpu",):

@@ -75,25 +75,26 @@ def _vendor_served(facts: Facts, driver: Driver) -> str:
 def missing_libraries(facts: Facts) -> Iterator[Problem]:
     for driver in facts.inventory.drivers:
         experiments = facts.experiments_on(driver.name)
-        # Healthy drivers look for libraries too, so one that is missing counts only beside a failure.
-        has_failed = driver.fault or len(facts.working(driver)) < len(driver.devices)
+        if not experiments or experiments.proven or experiments.is_intermittent or driver.defect:
+            continue
+        causes = [
+            driver.fault,
+            *(failure.cause for failure in facts.failures if failure.device in driver.devices),
+        ]
+        faults = [cause for cause in causes if isinstance(cause, Fault)]
         lacks_cards = not driver.devices and driver.vendor and facts.unserved(driver.vendor)
-        if (
-            not experiments
-            or not experiments.missing_libraries
-            or experiments.proven
-            or experiments.is_intermittent
-        ):
+        # Healthy drivers look for libraries too, so one counts only if it is known or said to be needed.
+        said = " ".join(fault.printed + fault.log for fault in faults)
+        missing = (experiments.missing_libraries or {}).items()
+        names = ", ".join(name for name, opened in missing if vendors.is_needed_part(opened) or name in said)
+        if not names or not (faults or lacks_cards):
             continue
-        if driver.defect or not (has_failed or lacks_cards):
-            continue
-        names = ", ".join(experiments.missing_libraries)
         fix = f"Install the package that provides {names}."
         if "libnvidia" in names or "libcuda" in names:
             fix = f"Install the part of NVIDIA's driver that holds {names}, in the driver's own version."
             if facts.host.system.container:
                 fix = f"Update NVIDIA's container toolkit on the host, or mount the host's {names} yourself."
-        message = f"{driver.name} asked for {names} and did not get it, which is the most likely cause"
+        message = f"{driver.name} needs {names}, and could not find it"
         yield about(driver, Problem("library-dependency-missing", "warning", message, Fix(fix)))
 
 

@@ -64,7 +64,7 @@ def without_opencl(facts: Facts) -> Iterator[Problem]:
         if (
             card.has_opencl_driver is False
             and is_running
-            and all(driver.vendor != card.vendor for driver in drivers)
+            and not any(driver.path and driver.vendor == card.vendor for driver in drivers)
         ):
             message = f"the driver {card.driver_version} of the {card.title} came without OpenCL"
             message += ", as some from Windows Update do"

@@ -12,7 +12,7 @@ from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
 from clprobe.doctor.facts import Facts, about
 from clprobe.doctor.fixes import advice
-from clprobe.doctor.fixes.remedies import unregister
+from clprobe.doctor.fixes.remedies import only_unregisters, unregister
 from clprobe.doctor.rules import faults
 from clprobe.host import vendors
 from clprobe.host.records import Host
@@ -22,7 +22,11 @@ from clprobe.host.variables import VENDORS
 def broken_drivers(facts: Facts) -> Iterator[Problem]:
     for driver in facts.inventory.drivers:
         if driver.is_broken:
-            yield about(driver, _broken(facts, driver))
+            problem, maker = about(driver, _broken(facts, driver)), vendors.named(driver.vendor)
+            cards = [card for card in facts.unserved(driver.vendor) if maker and not card.is_set_aside]
+            if maker and cards and only_unregisters(problem.fix):  # which brings no GPU back
+                problem = replace(problem, fix=advice.on(facts.host).gpu_driver(facts, maker, cards))
+            yield problem
 
 
 def _broken(facts: Facts, driver: Driver) -> Problem:

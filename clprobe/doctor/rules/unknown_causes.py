@@ -27,9 +27,11 @@ def _what_was_tried(experiments: DriverExperiments) -> str:
     if experiments.is_intermittent:
         return f"{experiments.work} passed in some further runs, so the fault is intermittent"
     ruled_out = list(dict.fromkeys(name for attempt in experiments.attempts for name in attempt.variables))
-    if experiments.missing_libraries == ():
+    if experiments.missing_libraries == {}:
         ruled_out.insert(0, "a missing library")
     words = "the cause is unknown; it failed again in a new process"
+    if experiments.missing_libraries:
+        words += f"; it looked for {', '.join(experiments.missing_libraries)}, which it may not need"
     return f"{words}; ruled out: {', '.join(ruled_out)}" if ruled_out else words
 
 

@@ -2,8 +2,11 @@
 
 import os
 import platform
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
+from clprobe.host.files import below, text_of
 from clprobe.host.records import Distribution, System, describe_system
 
 _FAMILIES = {"debian": "debian", "ubuntu": "debian", "fedora": "fedora", "arch": "arch"}
@@ -14,7 +17,7 @@ _CONTAINER_FILES = {
     ".singularity.d": "apptainer",
     ".flatpak-info": "flatpak",
 }
-_CONTAINER_VARIABLES = {"KUBERNETES_SERVICE_HOST": "kubernetes", "SNAP": "snap", "container": "container"}
+_CONTAINER_VARIABLES = {"KUBERNETES_SERVICE_HOST": "kubernetes", "container": "container"}
 
 
 def distribution(root: Path) -> Distribution:
@@ -38,8 +41,17 @@ def marked_containers(root: Path) -> list[str]:
     return [name for path, name in _CONTAINER_FILES.items() if os.path.lexists(root / path)]
 
 
+def is_confined_snap(root: Path, environment: Mapping[str, str]) -> bool:
+    """A classic one, such as VS Code, is no sandbox, and passes SNAP on to its terminal."""
+    manifest = (
+        text_of(below(root, Path(environment["SNAP"], "meta/snap.yaml"))) if environment.get("SNAP") else ""
+    )
+    return bool(manifest) and not re.search(r"^confinement:\W*classic", manifest, re.MULTILINE)
+
+
 def describe(root: Path) -> System:
     containers = marked_containers(root)
+    containers += ["snap"] if is_confined_snap(root, os.environ) else []
     containers += [name for variable, name in _CONTAINER_VARIABLES.items() if os.environ.get(variable)]
     return describe_system(
         distribution(root).name or platform.system(), containers[0] if containers else None

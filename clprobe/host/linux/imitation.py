@@ -19,7 +19,7 @@ assert sys.platform != "win32"
 
 from clprobe.host.files import below
 from clprobe.host.icd_files import IcdSearch, conda_prefix_of
-from clprobe.host.linux import distribution, nodes, processes
+from clprobe.host.linux import distribution, nodes, processes, units
 from clprobe.host.processes import FoundFiles, HelperFailed, Imitation, Process, Rights
 
 
@@ -33,11 +33,13 @@ def files_of(process: Process, variables: Mapping[str, str], folder: str, loader
         # The loader of a wheel reads the system's folder, in a conda environment too.
         prefix = conda_prefix_of(Path(loader), locate) if loader and "site-packages" not in loader else None
         registrations = IcdSearch(prefix, locate=locate).registrations(variables)
+        snap = {"snap"} if distribution.is_confined_snap(root, variables) else set()
+    files = nodes.device_files(root, process.rights, process.user or "") if process.rights else ()
     containers = set(distribution.marked_containers(root)) - set(distribution.marked_containers(Path("/")))
     return FoundFiles(
         [icd for icd in registrations if ".so" in icd.library],
-        tuple(nodes.device_files(root, process.rights, process.user or "")) if process.rights else None,
-        min(containers, default="unknown") if process.root else None,
+        tuple(units.with_denials(process, files)) if process.rights else None,
+        min(containers | snap, default="unknown") if process.root else None,
     )
 
 

@@ -31,9 +31,9 @@ class LinkerTrace:
         self.loaded: dict[str, None] = {}  # paths
         self.opencl_error = ""  # the linker's words where a loader lacks a function or a version
         self.has_ended = False  # through exit(), so no program without a trace came after the last one
-        self._asked: dict[str, None] = {}
+        self.asked: dict[str, str] = {}  # each name, and the dlopen that it was for
         self._found: set[str] = set()
-        self._last_asked = ""
+        self._last_asked = self._last_opened = ""
         self.add(text)
 
     def add(self, lines: str) -> None:
@@ -52,9 +52,9 @@ class LinkerTrace:
             self.opencl_error = self.opencl_error or event["error"] or ""
 
     def _add_request(self, name: str, asker: str, is_dlopen: bool) -> None:
-        self._last_asked = name
+        self._last_asked, self._last_opened = name, name if is_dlopen else self._last_opened
         if not _NOT_A_DRIVER.search(asker):
-            self._asked[name] = None
+            self.asked[name] = self._last_opened
         if is_dlopen:
             self.opened[name, asker] = None
         elif not re.search(r"\.so[.\d]*$", asker):
@@ -69,7 +69,7 @@ class LinkerTrace:
     def missing(self) -> tuple[str, ...]:
         # A driver may try several folders for one library.
         files = {Path(name).name for name in self._found}
-        lacking = (name for name in self._asked if name not in self._found)
+        lacking = (name for name in self.asked if name not in self._found)
         return tuple(name for name in lacking if "/" not in name or Path(name).name not in files)
 
 
@@ -77,7 +77,8 @@ def tracing(trace: Path) -> dict[str, str]:
     return {"LD_DEBUG": "files", OUTPUT: str(trace)}
 
 
-def missing(trace: Path) -> tuple[str, ...] | None:
-    """None where the linker wrote nothing, as musl's does not."""
+def missing(trace: Path) -> dict[str, str] | None:
+    """Each with the dlopen that it was for. None where the linker wrote nothing, as musl's does not."""
     texts = [file.read_text(errors="surrogateescape") for file in trace.parent.glob(f"{trace.name}.*")]
-    return LinkerTrace("\n".join(texts)).missing if texts else None
+    whole = LinkerTrace("\n".join(texts))
+    return {name: whole.asked[name] for name in whole.missing} if texts else None

@@ -15,6 +15,7 @@ from clprobe.common.problems import InputError
 from clprobe.host import ulimits
 from clprobe.host.files import link_of
 from clprobe.host.linux.nodes import group_name
+from clprobe.host.linux.units import unit_of
 from clprobe.host.processes import Process, Rights
 
 
@@ -56,17 +57,17 @@ def read(pid: int, taken: ProcessSnapshot) -> Process | None:
         capabilities=int(status["CapEff"], 16),
         restraints=(*restraints, status.get("Seccomp", ""), status.get("NoNewPrivs", "")),
     )
-    service = re.search(r"/([^/\n]+\.service)$", groups, re.MULTILINE)
+    environment, parent = parse_environment(taken.environment), int(status["PPid"])
     return Process(
         pid=pid,
-        parent=int(status["PPid"]),
+        parent=parent,
         # Without its file, only the short name is shown: a title that it gives itself may hold arguments.
         name=taken.file.removesuffix(" (deleted)") or _text(pid, "comm").strip(),
-        environment=parse_environment(taken.environment),
+        environment=environment,
         folders=(taken.folder,) if taken.folder else (),
         ulimits=ulimits.tight_in(limits),
         rights=rights,
-        service=service[1] if service else "",
+        service=unit_of(groups, environment or {}, pid, parent),
         is_user_service="/user@" in groups,
     )
 

@@ -29,6 +29,7 @@ _DEBUG_PROCESS = 0x1  # and those that it starts
 _EXCEPTION, _PROCESS_STARTED, _PROCESS_ENDED, _DLL_LOADED = 1, 3, 5, 6
 _CONTINUE, _NOT_HANDLED = 0x00010002, 0x80010001
 _BREAKPOINTS = (0x80000003, 0x4000001F)  # Windows stops each new process once, and a 32-bit one twice
+_ONLY_FOR_DEBUGGERS = (0xC0000008, 0xC0000235)  # otherwise CloseHandle only fails on such a handle
 _DLL_NOT_FOUND, _FUNCTION_NOT_FOUND = 0xC0000135, 0xC0000139
 _WAIT_MS = 100  # then Ctrl-C can be seen
 
@@ -146,7 +147,7 @@ def _follow(first: int, family: dict[int, Process], wait: Wait) -> None:
         elif event.kind == _EXCEPTION and code in _BREAKPOINTS and (event.pid, code) not in stops:
             stops.add((event.pid, code))
             process = _read(process)
-        elif event.kind == _EXCEPTION:
+        elif event.kind == _EXCEPTION and code not in _ONLY_FOR_DEBUGGERS:
             answer = _NOT_HANDLED
         elif event.kind == _PROCESS_ENDED:  # a status is its launcher's to judge, while that one runs
             is_ours_to_judge = event.pid == first or not family[first].is_running

@@ -1,16 +1,20 @@
 """Builds probes and users' kernels, and runs probes."""
 
+import sys
 from contextlib import suppress
+from ctypes import c_void_p
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
-from clprobe.worker.child import images
+from clprobe.worker.child import images, loader, queries
 from clprobe.worker.child.channel import Refused, step
 from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
 from clprobe.worker.replies import Form, Image, KernelFacts, ProbeRun, ProgramFacts
 from clprobe.worker.status import INVALID_WORK_GROUP_SIZE, OUT_OF_RESOURCES
+
+_SPILL_MEM_SIZE_INTEL = 0x4109
 
 
 def build(what: str, source: bytes, options: bytes, form: Form, want_binary: bool) -> ProgramFacts:
@@ -50,8 +54,18 @@ def _describe(device: Runtime, kernel: cl.Kernel) -> KernelFacts:
         "preferred_multiple": ask("PREFERRED_WORK_GROUP_SIZE_MULTIPLE"),
         "local_memory": ask("LOCAL_MEM_SIZE"),
         "private_memory": ask("PRIVATE_MEM_SIZE"),
+        "spilled": _intels_spills(device, kernel),
         "required_work_group_size": list(required) if any(required) else None,
     }
+
+
+def _intels_spills(device: Runtime, kernel: cl.Kernel) -> int | None:
+    if "cl_intel_required_subgroup_size" in device.device.extensions:
+        handles = c_void_p(kernel.int_ptr), c_void_p(device.device.int_ptr)
+        with suppress(Refused):
+            answer = queries.read(loader.api().clGetKernelWorkGroupInfo, *handles, _SPILL_MEM_SIZE_INTEL)
+            return int.from_bytes(answer, sys.byteorder)
+    return None
 
 
 def probe(what: str, source: bytes, options: bytes, run: ProbeRun) -> bytes | int:
