@@ -27,10 +27,12 @@ def assert_agreement(rig, clinfo, env=None):
     expected = re.findall(r"^(?:\[\w+/0\])? +(CL_(?:DEVICE|DRIVER|PLATFORM)_\w+) *(.*)$", theirs, re.M)
     assert len(expected) > 70
     for name, value in expected:
-        if "FP_ATOMIC" in name or name == "CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL":
-            # clinfo names flags that are not set: the gaps between these, and two where Intel gives 0.
-            named = set(re.findall(r"CL_[A-Z_]+", ours[name].replace("CL_DEVICE_", "CL_")))
-            assert all(flag in value for flag in named) and bool(named) == bool(value), name
+        if "FP_ATOMIC" in name:  # clinfo garbles these flags, and leaves the last one out
+            flags = re.findall(r"(?:GLOBAL|LOCAL)_FP_ATOMIC_[A-Z_]+?_EXT", value)
+            assert all(flag in ours[name] for flag in flags) and bool(flags) == bool(ours[name]), name
+            continue
+        if name == "CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL":  # where Intel gives 0, clinfo names two flags
+            assert re.findall(r"[a-z]+:[0-9]+:", ours[name]) == re.findall(r"[a-z]+:[0-9]+:", value)
             continue
         if name == "CL_DEVICE_TOPOLOGY_AMD" and not value.startswith("PCI-E"):
             assert "not PCIe" in ours[name]

@@ -223,3 +223,19 @@ def test_no_node_is_ever_dropped(value, place):
         assert "odd has the unknown schema" in str(error)
     else:
         assert "odd" in [*result.failed, *(host for group in result.groups for host in group.hosts)]
+
+
+@pytest.mark.parametrize(
+    ("line", "messages"),
+    [
+        ("warning: argument unused during compilation: '-I /a' [-Wunused-command-line-argument]", []),
+        ("warning: argument unused during compilation: '-g' [-Wunused]", ["warning"]),
+        ("ld.lld: error: undefined hidden symbol: other", ["error"]),
+        ("error: <unknown>:0:0: local memory (400000) exceeds limit (65536)", ["error"]),
+        ('(file=input,line=0,column=0,index=0): Unresolved external reference to "other".', ["error"]),
+        ("warning: in kernel 'k': [RetryManager] Start recompilation of the kernel", []),
+    ],
+)
+def test_lines_of_the_gpu_vendors_that_have_no_place(line, messages):
+    found = buildlog.diagnostics(buildlog.rename(line, [buildlog.Part("k.cl")]))
+    assert [(each.severity, each.file) for each in found] == [(severity, None) for severity in messages]
