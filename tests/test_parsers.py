@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from clprobe.common.problems import InputError
 from clprobe.common.text import format_bytes, parse_size, visible
-from clprobe.compiler import ctext, options
+from clprobe.compiler import buildlog, ctext, options
 from clprobe.compiler.probes import probe, twins
 from clprobe.devices import selection
 from clprobe.devices.model import Device, Platform
