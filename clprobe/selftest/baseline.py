@@ -63,11 +63,15 @@ def compared(earlier: EarlierTests, results: Sequence[Result]) -> Iterator[Resul
     """A device that the baseline lacks is judged by the specification alone."""
     for result in results:
         if recorded := earlier.of(result.device, [other.device for other in results]):
-            tests = [
-                replace(test, change=change(test, recorded.tests.get(test.key))) for test in result.tests
-            ]
+            tests = [_compared(test, recorded.tests.get(test.key)) for test in result.tests]
             result = Result(result.device, all(test.ok for test in tests), tests)
         yield result
+
+
+def _compared(test: Test, before: str | None) -> Test:
+    if test.if_hung and change(test.if_hung, before) == "known":  # slow or hung, it is no worse than before
+        test = test.if_hung
+    return replace(test, change=change(test, before))
 
 
 def change(test: Test, before: str | None) -> Change | None:

@@ -30,7 +30,14 @@ def run(suite: str, probe: Probe, connection: Connection) -> list[Test]:
     saved = "" if suite == "probes" else probe.source  # the user has that file already
     return [
         Test(
-            suite, probe.name, "failed", message, impact="ordinary", rule=probe.description, reproducer=saved
+            suite,
+            probe.name,
+            "failed",
+            message,
+            impact="ordinary",
+            rule=probe.description,
+            reproducer=saved,
+            fault=answer.fault,
         )
     ]
 

@@ -45,6 +45,7 @@ class KnownFault:
     tests: Sequence[str]  # patterns
     fault: str
     rule: str
+    hangs_compiler: bool = field(default=False, metadata=INTERNAL)
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Test:
     listing: str = field(default="", metadata=INTERNAL)  # a few lines of code to show with the failure
     reproducer: str = field(default="", metadata=INTERNAL)  # a probe file
     fault: Fault | None = field(default=None, metadata=INTERNAL)  # that made it fail, or left it undecided
+    # Of a test that is undecided as its build timed out: the failure that it is if the compiler has hung.
+    if_hung: "Test | None" = field(default=None, metadata=INTERNAL)
 
     @property
     def ok(self) -> bool:

@@ -11,7 +11,7 @@ from clprobe.devices.cards.watch import Watch
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
-from clprobe.selftest import known_faults
+from clprobe.selftest import known_faults, verdicts
 from clprobe.selftest.records import Progress, Result, Settings, Test, undecided
 from clprobe.selftest.suite import Job, Situation, Suite
 from clprobe.selftest.suites import SUITES
@@ -97,6 +97,7 @@ def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Resu
             known_faults.marked(done[key], device) if key in done else undecided(*key, unusable[device])
             for key in order
         ]
+        tests = [verdicts.allowing_for_slowness(test, session.clock.timeout) for test in tests]
         results.append(Result(device, all(test.ok for test in tests), tests))
     return results
 

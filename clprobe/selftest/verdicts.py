@@ -8,6 +8,9 @@ from clprobe.selftest.suite import Job
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import Exercise
 
+# Ten times the default timeout, and far above what the slowest known compiler needs for one test.
+HUNG_BUILD_S = 300
+
 
 def is_caused_by_the_test(connection: Connection, fault: Fault) -> bool:
     """It is if the driver is to blame, and a trivial kernel works right after it."""
@@ -25,6 +28,20 @@ def of_fault(connection: Connection, suite: str, name: str, fault: Fault) -> Tes
     if is_caused_by_the_test(connection, fault):
         return Test(suite, name, "failed", in_words(fault), impact="ordinary", fault=fault)
     return undecided(suite, name, fault)
+
+
+def allowing_for_slowness(test: Test, timeout: float) -> Test:
+    """A slow compiler looks just like one that has hung, so a build that times out needs more evidence."""
+    fault = test.fault
+    if test.outcome != "failed" or not fault or (fault.kind, fault.phase) != ("hung", "build"):
+        return test
+    if timeout >= HUNG_BUILD_S or (test.known and test.known.hangs_compiler):
+        return test
+    message = (
+        f"{fault.step} took over {timeout:g} s, and the compiler may only be slow. "
+        f"Raise --timeout: from {HUNG_BUILD_S} s on, this counts as a hang"
+    )
+    return Test(test.suite, test.name, "undecided", message, if_hung=test)
 
 
 def exercise_job(suite: str, name: Exercise) -> Job:

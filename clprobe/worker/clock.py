@@ -12,7 +12,7 @@ _LONG_SHARE = 0.75
 
 class Clock:
     def __init__(self, timeout: float, deadline: float | None = None) -> None:
-        self._timeout = timeout
+        self.timeout = timeout
         self._deadline = deadline or math.inf
         self._began = time.monotonic()
 
@@ -25,12 +25,12 @@ class Clock:
         return self.elapsed >= self._deadline
 
     def seconds_left(self, step_began: float) -> float:
-        end = min(step_began + self._timeout, self._began + self._deadline)
+        end = min(step_began + self.timeout, self._began + self._deadline)
         return max(end - time.monotonic(), 0)
 
     def describe_silence(self, step_began: float) -> tuple[Kind, str]:
         if not self.expired:
-            return "hung", f"no answer in {self._timeout:g} s"
+            return "hung", f"no answer in {self.timeout:g} s"
         silence = time.monotonic() - step_began
         if silence >= max(_LONG_SILENCE_S, _LONG_SHARE * self._deadline):
             return "hung", f"no answer in {silence:.1f} s, when the deadline passed"
