@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clprobe.selftest.hardware import stress
-from clprobe.selftest.math import accuracy, integers
+from clprobe.selftest.math import accuracy, batches, integers
 from clprobe.selftest.math.calls import Traits
 from clprobe.selftest.math.scalars import DOUBLE, FLOAT, HALF
 
@@ -38,6 +38,22 @@ def test_rounding_agrees_with_the_hardware(value):
         ("exp2 float", (-140.0,), 0.0, FLUSHING, True),
         ("ceil float", (TINY,), 0.0, FLUSHING, True),
         ("ceil float", (TINY,), 0.0, FULL, False),
+        ("select float", (-TINY, 1.0, 0.0), -TINY, FLUSHING, True),  # isless flushes, and select does not
+        ("select float4", (TINY, 1.0, 2 * TINY), TINY, FLUSHING, True),
+        ("select float", (-TINY, 1.0, 0.0), -TINY, FULL, False),
+        ("select float", (-TINY, 1.0, 0.0), TINY, FLUSHING, False),
+        ("select float", (-TINY, 1.0, 1.0), -TINY, FLUSHING, False),
+        ("select float", (TINY, 1.0, -TINY), 1.0, FLUSHING, False),
+        ("select half", (-HALF.ulp(0), 1.0, 0.0), -HALF.ulp(0), Traits(halves_flush_denormals=True), True),
+        ("select half", (-HALF.ulp(0), 1.0, 0.0), -HALF.ulp(0), FLUSHING, False),
+        ("select double", (-DOUBLE.ulp(0), 1.0, 0.0), -DOUBLE.ulp(0), FLUSHING, False),
+        ("max float", (-0.0, -TINY), -TINY, FLUSHING, True),
+        ("max float", (-0.0, -TINY), -TINY, FULL, False),
+        ("max float", (1.0, TINY), TINY, FLUSHING, False),
+        ("max float", (-1.0, TINY), -1.0, FLUSHING, False),
+        ("min float", (0.0, TINY), TINY, FLUSHING, True),
+        ("clamp float", (-0.0, -TINY, 0.0), -TINY, FLUSHING, True),
+        ("fmax float", (-0.0, -TINY), -TINY, FLUSHING, False),  # the conformance suite refuses it
         ("ceil float", (-0.5,), 0.0, FULL, False),
         ("add float", (1.0, 2.0**-24), 1 + 2.0**-23, FULL, False),  # a tie goes to even
         ("sqrt float", (-1.0,), 0.0, FULL, False),
@@ -61,6 +77,18 @@ def test_rounding_agrees_with_the_hardware(value):
 )
 def test_exactly_what_the_specification_allows(name, case, result, traits, is_allowed):
     assert (CALLS[name].judge([case], [result], traits) is None) == is_allowed
+
+
+@pytest.mark.parametrize(
+    ("names", "sizes"),
+    [
+        (["exp float", "exp float16", "pow float", "log double"], [4]),
+        (["exp float", "pow double", "pow double16", "rootn double"], [1, 2, 1]),
+        (["lgamma float", "lgamma float16", "tgamma double", "tgamma double4", "tgamma double8"], [2, 2, 1]),
+    ],
+)
+def test_what_is_slow_to_build_shares_no_program_with_other_built_ins(names, sizes):
+    assert list(map(len, batches._split([CALLS[name] for name in names], FULL, 20))) == sizes
 
 
 def test_a_slowdown_is_told_from_noise():
@@ -92,6 +120,28 @@ def test_each_bound_is_the_specifications(real):
     }
     inexact = {name for name, call in calls.items() if call.bound(FULL) > 0.5} - {"sincos cosine"}
     assert inexact <= bounds.keys() and {name: calls[name].bound(FULL) for name in bounds} == bounds
+
+
+# Its table for halves, by the bounds of the full and of the embedded profile.
+SPECIFIED_FOR_HALVES = {
+    (1, 1): "divide reciprocal rsqrt",
+    (1.5, 1.5): "sqrt",
+    (2, 2): "cbrt cos cospi degrees radians sin sincos sinpi",
+    (2, 3): "acos acosh acospi asin asinh asinpi atan atanh atanpi atan2 atan2pi cosh exp exp2 exp10 expm1 "
+    "hypot log log2 log10 log1p sinh tanh tanpi",
+    (2.5, 3): "tan",
+    (4, 4): "erf erfc tgamma",
+    (4, 5): "pow pown powr rootn",
+}
+
+
+def test_each_bound_for_halves_is_the_specifications():
+    bounds = {name: pair for pair, names in SPECIFIED_FOR_HALVES.items() for name in names.split()}
+    assert bounds | {"sincos cosine": bounds["sincos"]} == {
+        call.builtin.name: (call.bound(FULL), call.bound(EMBEDDED))
+        for call in CALLS.values()
+        if call.real is HALF and call.bound(FULL) > 0.5
+    }
 
 
 @pytest.mark.parametrize(("name", "ulps"), [("cos", 4), ("tan", 5), ("erfc", 16)])

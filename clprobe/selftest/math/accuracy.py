@@ -11,7 +11,7 @@ from itertools import product
 from typing import Any
 
 from clprobe.selftest.math import arguments, batches
-from clprobe.selftest.math.builtins import BUILTINS, ROUNDED, Builtin
+from clprobe.selftest.math.builtins import BUILTINS, HALF_ULPS, ROUNDED, USUAL_HALF_ULPS, Builtin
 from clprobe.selftest.math.calls import CallTest, Case, Miss, Traits
 from clprobe.selftest.math.scalars import DOUBLE, FLOAT, HALF, INT, Real, Scalar
 from clprobe.selftest.records import Impact
@@ -72,8 +72,9 @@ class Bounded(CallTest):
         builtin = self.builtin
         if self.real is DOUBLE:
             return builtin.double_ulp or builtin.ulp
-        if self.real is HALF and builtin.ulp > ROUNDED:  # the widest that a version of cl_khr_fp16 allows
-            return (4 if builtin.ulp >= 16 else 2) + (1 if traits.is_embedded else 0)
+        if self.real is HALF and builtin.ulp > ROUNDED:
+            full, embedded = HALF_ULPS.get(builtin.name.split()[0], USUAL_HALF_ULPS)
+            return embedded if traits.is_embedded else full
         if traits.is_embedded and builtin.ulp > ROUNDED and builtin.name not in ("degrees", "radians"):
             return 3 if builtin.name in ("divide", "reciprocal") else max(builtin.ulp, 4)
         return 1 if builtin.ulp == ROUNDED and not traits.rounds_to_nearest else builtin.ulp
@@ -91,6 +92,8 @@ class Bounded(CallTest):
         if traits.flushes_denormals:
             for flushed in _flushed(case, real):
                 wanted = self._reference(flushed)
+                if self.builtin.picks and wanted == 0 and result in case and abs(result) < real.least_normal:
+                    return 0
                 tiny = real.least_normal * (1 + self.bound(traits) * real.ulp(1))
                 is_tiny = wanted is not None and not self.builtin.gives_int and abs(wanted) < tiny
                 skips_denormals = self.builtin.name == "nextafter" and abs(result) == real.least_normal
@@ -235,9 +238,21 @@ def _call(builtin: Builtin, real: Real, width: int) -> Bounded:
         result=integer if builtin.is_relation and width > 1 else result,
         width=width,
         locals=f"{real.name}{suffix} t;" if "t" in words else f"int{suffix} n;" if "n" in words else "",
+        program=_program(builtin, real, width),
         builtin=builtin,
         real=real,
     )
+
+
+def _program(builtin: Builtin, real: Real, width: int) -> str:
+    """A GPU's compiler inlines a built-in once for each lane, and its time grows faster than the program.
+
+    tests/benchmarks/vendor_builds.py shows which are slow.
+    """
+    name = f"{builtin.name} {real.name}"
+    if builtin.name in ("lgamma", "tgamma"):
+        return f"{name}{width}" if real is DOUBLE and width > 4 else name
+    return name if real is DOUBLE and builtin.name in ("pow", "pown", "powr", "rootn") else ""
 
 
 SUITE = batches.suite_of("math", calls, per_program=20)

@@ -33,13 +33,15 @@ def suite_of(name: str, all_calls: Callable[[], Sequence[CallTest]], per_program
 
 
 def _split(chosen: Sequence[CallTest], traits: Traits, size: int) -> Iterator[list[CallTest]]:
-    """Programs of about `size` calls that share their options.
+    """Programs of about `size` calls that share their options and their `program`.
 
     The widths of one built-in stay together, as they share code. Built-ins go to the programs in turn, since
-    slow ones are neighbours in the table, and together can take a whole timeout to build.
+    the slower ones are neighbours in the table.
     """
-    for options in dict.fromkeys(call.options(traits) for call in chosen):
-        alike = [call for call in chosen if call.options(traits) == options]
+    kinds: dict[tuple[str, str], list[CallTest]] = {}
+    for call in chosen:
+        kinds.setdefault((call.options(traits), call.program), []).append(call)
+    for alike in kinds.values():
         widths: dict[object, list[CallTest]] = {}
         for call in alike:
             widths.setdefault((call.family, *call.arguments.values()), []).append(call)

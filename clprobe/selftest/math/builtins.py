@@ -11,6 +11,17 @@ from clprobe.selftest.math import references as r
 
 ROUNDED = 0.5  # correctly
 
+# The bounds of the inexact built-ins for halves, in the full and in the embedded profile.
+USUAL_HALF_ULPS = (2, 3)
+HALF_ULPS: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(("divide", "reciprocal", "rsqrt"), (1, 1)),
+    "sqrt": (1.5, 1.5),
+    **dict.fromkeys(("cbrt", "cos", "cospi", "degrees", "radians", "sin", "sincos", "sinpi"), (2, 2)),
+    "tan": (2.5, 3),
+    **dict.fromkeys(("erf", "erfc", "tgamma"), (4, 4)),
+    **dict.fromkeys(("pow", "pown", "powr", "rootn"), (4, 5)),
+}
+
 
 class Builtin(NamedTuple):
     name: str
@@ -30,6 +41,9 @@ class Builtin(NamedTuple):
     is_geometric: bool = False  # it takes whole vectors, and is not tested at further widths
     takes_type: bool = False  # the reference gets it first
     any_zero: bool = False  # the sign of a zero result is free
+    # It compares, and then gives an argument. The comparison may flush a denormal that is then given unchanged.
+    # The conformance suite refuses that of fmax and its relatives.
+    picks: bool = False
     absolute: Callable[..., float] | None = None  # the error allowed, in place of `ulp`
 
 
@@ -81,7 +95,7 @@ BUILTINS = (
     B("atanpi", 5, lambda x: math.atan(x) / math.pi, precise=lambda m, x: m.atan(x) / m.pi),
     B("cbrt", 2, math.cbrt, precise=lambda m, x: m.sign(x) * m.cbrt(abs(x))),
     B("ceil", ROUNDED, r.whole(math.ceil)),
-    B("clamp", 0, r.if_finite(lambda x, y, z: min(max(x, y), z) if y <= z else None), "clamp(x, y, z)", any_zero=True),
+    B("clamp", 0, r.if_finite(lambda x, y, z: min(max(x, y), z) if y <= z else None), "clamp(x, y, z)", any_zero=True, picks=True),
     B("copysign", 0, lambda x, y: None if math.isnan(y) else math.copysign(x, y), "copysign(x, y)"),
     B("cos", 4, math.cos),
     B("cosh", 4, math.cosh, span=(-90, 90)),
@@ -114,8 +128,8 @@ BUILTINS = (
     B("log10", 3, r.logarithm(math.log10), span=POSITIVE),
     B("log1p", 2, r.logarithm(math.log1p, pole=-1), span=(-1, 3)),
     B("logb", 0, r.logb),
-    B("max", 0, r.if_finite(max), "max(x, y)", any_zero=True),
-    B("min", 0, r.if_finite(min), "min(x, y)", any_zero=True),
+    B("max", 0, r.if_finite(max), "max(x, y)", any_zero=True, picks=True),
+    B("min", 0, r.if_finite(min), "min(x, y)", any_zero=True, picks=True),
     B("maxmag", 0, r.chosen(max, lambda x: (abs(x), x)), "maxmag(x, y)", any_zero=True),
     B("minmag", 0, r.chosen(min, lambda x: (abs(x), x)), "minmag(x, y)", any_zero=True),
     B("mix", 0, lambda x, y, z: x + (y - x) * z, "mix(x, y, z)", span=(0, 1), only_in_span=True, only_float=True, absolute=lambda *values: 1e-3),
@@ -148,7 +162,7 @@ BUILTINS = (
     B("tanpi", 6, r.tanpi, precise=lambda m, x: m.sinpi(x) / m.cospi(x)),
     B("tgamma", 16, r.tgamma, precise=lambda m, x: m.gamma(x), span=(-36, 36)),
     B("trunc", ROUNDED, r.whole(math.trunc)),
-    B("select", 0, lambda x, y, z: y if x < z else x, "select(x, y, convert_I(isless(x, z)))"),
+    B("select", 0, lambda x, y, z: y if x < z else x, "select(x, y, convert_I(isless(x, z)))", picks=True),
     _relation("isequal", operator.eq),
     _relation("isnotequal", operator.ne),
     _relation("isgreater", operator.gt),

@@ -84,6 +84,7 @@ class CallTest(ABC):
     width: int = 1
     locals: str = ""  # declarations that the expression needs
     since: Version = (1, 1)
+    program: str = ""  # one that is slow to build shares a program only with those of the same word here
 
     @abstractmethod
     def cases(self, traits: Traits, seed: int) -> list[Case]:

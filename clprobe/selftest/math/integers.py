@@ -249,4 +249,4 @@ def calls() -> list[CallTest]:
     return [call for kind in (_operations, _conversions) for shape in shapes for call in kind(*shape)]
 
 
-SUITE = batches.suite_of("integer", calls, per_program=100)
+SUITE = batches.suite_of("integer", calls, per_program=64)
