@@ -84,7 +84,7 @@ def test_exactly_what_the_specification_allows(name, case, result, traits, is_al
     [
         (["exp float", "exp float16", "pow float", "log double"], [4]),
         (["exp float", "pow double", "pow double16", "rootn double"], [1, 2, 1]),
-        (["lgamma float", "lgamma float16", "tgamma double", "tgamma double4", "tgamma double8"], [2, 2, 1]),
+        (["lgamma float", "lgamma float3", "tgamma double", "tgamma double4", "tgamma double8"], [2, 2, 1]),
     ],
 )
 def test_what_is_slow_to_build_shares_no_program_with_other_built_ins(names, sizes):
