@@ -33,6 +33,7 @@ def main():
     for line in process.stderr:
         step = re.match(r" *[\d.]+ s  \S+: (building |running |creating the kernels of )?(.*)", line)
         if not step:
+            sys.stderr.write(line)
             continue
         now = childrens_seconds(process)
         if is_building:

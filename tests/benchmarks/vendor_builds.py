@@ -21,10 +21,10 @@ def builds_of(name, arguments):
     from vendors.lab import VendorRig
 
     with tempfile.TemporaryDirectory() as folder:  # the drivers' caches start empty
-        command = CLPROBE, "selftest", "--memory", "4MiB", "--timeout", 600, *arguments
+        command = CLPROBE, "selftest", "--timeout", 600, *(arguments or ["--memory", "4MiB"])
         outcome = VendorRig(Path(folder), name).execute(PYTHON, HERE / "build_costs.py", *command)
-    assert outcome.status == 0, outcome.err
-    return json.loads(outcome.out)
+    assert outcome.status == 0 and (builds := json.loads(outcome.out)), outcome.err
+    return builds
 
 
 def main():
