@@ -82,7 +82,7 @@ def test_exactly_what_the_specification_allows(name, case, result, traits, is_al
 @pytest.mark.parametrize(
     ("names", "sizes"),
     [
-        (["exp float", "exp float16", "pow float", "log double"], [4]),
+        (["exp float", "exp float16", "atan2 float", "log double"], [4]),
         (["exp float", "pow double", "pow double16", "rootn double"], [1, 2, 1]),
         (["lgamma float", "lgamma float3", "tgamma double", "tgamma double4", "tgamma double8"], [2, 2, 1]),
     ],

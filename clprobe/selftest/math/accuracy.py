@@ -20,8 +20,8 @@ WIDTHS = (1, 3, 4, 8, 16)
 
 _ORDINARY_SIZES = (2.0**-20, 2.0**24)
 _ZERO_SIGN_IS_FREE_IF_EMBEDDED = ("add", "subtract", "multiply", "fma")
-_SLOWEST_TO_BUILD = ("lgamma float", "lgamma double", "lgamma half", "tgamma double")
-_SLOW_TO_BUILD = tuple(f"{name} double" for name in ("atan2", "atan2pi", "pow", "pown", "powr", "rootn"))
+_SLOWEST_TO_BUILD = ("lgamma", "tgamma")
+_SLOW_TO_BUILD = ("pow", "pown", "powr", "rootn", "atan2 double", "atan2pi double")
 _MPMATH_LOCK = threading.Lock()
 
 
@@ -252,9 +252,9 @@ def _program(builtin: Builtin, real: Real, width: int) -> str:
     tests/benchmarks/vendor_builds.py shows which are slow.
     """
     name = f"{builtin.name} {real.name}"
-    if name in _SLOWEST_TO_BUILD:
+    if builtin.name in _SLOWEST_TO_BUILD:
         return f"{name}{width}" if width > 4 else name
-    return name if name in _SLOW_TO_BUILD else ""
+    return name if name in _SLOW_TO_BUILD or builtin.name in _SLOW_TO_BUILD else ""
 
 
 SUITE = batches.suite_of("math", calls, per_program=20)
