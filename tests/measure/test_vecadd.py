@@ -71,14 +71,15 @@ def test_limits_are_stated(rig):
     [("vecadd", False), ("autoconf", True), ("doctor", True), ("build k.cl -o k.bin", False)],
 )
 @pytest.mark.slow
-def test_without_a_working_linker_the_packages_are_named(with_driver, tool, command, has_ld):
+def test_without_a_working_linker_the_path_or_the_packages_are_named(with_driver, tool, command, has_ld):
     rig = with_driver("bundled")
     rig.write("k.cl", "kernel void k(global int *a) { a[0] = 1; }")
     if has_ld:  # as on a machine with binutils, but no libraries to link against
         rig.write("bin/ld", f'#!/bin/sh\nexec {tool("ld")} "$@" -labsent\n').chmod(0o755)
     env = {"PATH": rig.folder / "bin", "POCL_CACHE_DIR": rig.folder / "new-cache"}
     fixes = [each["fix"] for each in rig.json(*command.split(), status=1, env=env)["problems"]]
-    assert any("apt install binutils gcc libc6-dev" in fix for fix in fixes)
+    wanted = "apt install binutils gcc libc6-dev" if has_ld else "export PATH="
+    assert any(wanted in fix for fix in fixes), fixes
 
 
 def test_event_times_that_the_hosts_clock_contradicts_are_not_believed(rig):
