@@ -1,10 +1,17 @@
 /* A small OpenCL program. `client LOADER WORD...` opens that loader, lists its platforms, and does as the words say. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+static void *fail_later(void *nothing)
+{
+    sleep(1);
+    exit(3);
+}
 
 int main(int count, char **words)
 {
@@ -19,6 +26,7 @@ int main(int count, char **words)
         if (!strcmp(words[i], "linger")) sleep(1);
         if (!strcmp(words[i], "leave") && chdir("/")) abort();
         if (!strcmp(words[i], "prompt")) signal(SIGINT, SIG_IGN), puts("ready"), fflush(stdout), getchar();
+        if (!strcmp(words[i], "thread")) pthread_create(&(pthread_t){0}, NULL, fail_later, NULL), pthread_exit(NULL);
         if (!strcmp(words[i], "abort")) abort();
         if (!strcmp(words[i], "fail")) return 3;
     }

@@ -38,7 +38,7 @@ def shared(tmp_path_factory, need, tool):
 
 @pytest.fixture(scope="session")
 def client(shared):
-    return compile_c(shared[0].with_name("client"), TESTS / "client.c", "-ldl")
+    return compile_c(shared[0].with_name("client"), TESTS / "client.c", "-ldl", "-pthread")
 
 
 @pytest.fixture

@@ -306,3 +306,8 @@ def test_a_launcher_that_changes_its_user_gets_no_trace_in_its_output(public, st
     script = f"sleep 0.3; {start}{' '.join(public.as_nobody)} {public.client} {LOADER} > out"
     program = watch(public, "sh", "-c", script)["program"]
     assert (public.read("out"), program["user"]) == ("1 platforms\n", "nobody")
+
+
+def test_a_program_has_not_ended_until_all_its_threads_have(healthy, client):
+    report = healthy.json("doctor", after=("--", client, LOADER, "thread"), status=1)
+    assert (report["program"]["ending"], report["program"]["status"]) == ("exited", 3)

@@ -119,7 +119,7 @@ class Family:
 
     def read_the_rest(self) -> None:
         """What takes longer: who has ended, who has changed its rights, and the traces."""
-        self.alive = {pid for pid in self.alive if processes.status_of(pid).get("State", "Z")[0] != "Z"}
+        self.alive = set(filter(_is_alive, self.alive))
         growing = set()
         for member in (self._members[pid] for pid in self.alive):
             if member.snapshot and (now := processes.read(member.process.pid, member.snapshot)):
@@ -179,6 +179,14 @@ class Family:
             missing=trace.missing,
             loader_error=trace.opencl_error,
         )
+
+
+def _is_alive(pid: int) -> bool:
+    """A zombie may still have threads. Our own child counts until we have taken its status."""
+    status = processes.status_of(pid)
+    return bool(status) and (
+        status["State"][0] != "Z" or int(status["Threads"]) > 1 or int(status["PPid"]) == os.getpid()
+    )
 
 
 def _is_same_program(before: ProcessSnapshot, now: ProcessSnapshot) -> bool:
