@@ -39,7 +39,7 @@ def snapshot(pid: int) -> ProcessSnapshot | None:
 
 def status_of(pid: int) -> dict[str, str]:
     """Empty for a process that is gone."""
-    wanted = r"^(State|Tgid|PPid|NSpid|[UG]id|Groups|CapEff|Seccomp|NoNewPrivs):\s*?(\S.*|$)"
+    wanted = r"^(State|Threads|Tgid|PPid|NSpid|[UG]id|Groups|CapEff|Seccomp|NoNewPrivs):\s*?(\S.*|$)"
     return dict(re.findall(wanted, _text(pid, "status"), re.MULTILINE))
 
 
