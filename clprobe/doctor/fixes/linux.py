@@ -1,6 +1,7 @@
 """Fixes on Linux, for the distribution at hand."""
 
 import os
+import re
 
 from clprobe.common.fixes import NO_FIX, Fix, run
 from clprobe.doctor.facts import Facts, mesa_drivers_of
@@ -17,6 +18,7 @@ _KERNEL_WORDS = {
     "intel": ("i915", " xe "),
     "arm": ("mali", "panfrost"),
 }
+_INSTINCT = re.compile("1002:(73[89]|74[01ab]|75[ab])")  # AMD's compute cards, MI100 to MI355X
 
 
 class LinuxAdvice(Advice):
@@ -36,11 +38,21 @@ class LinuxAdvice(Advice):
         if facts.loaded_drivers(maker.key) and facts.gpu_devices(maker.key):
             return remedies.search_kernel_log(cards[0].pci_address, remark="its driver serves other cards")
         if facts.loaded_drivers(maker.key):
-            return self.system_log(maker.key, "its driver is installed and loads")
+            remark = "its driver is installed and loads"
+            if remedies.intel_package_is_too_old(host, cards):
+                remark += "; if it is your distribution's package, install a newer one from Intel"
+            return self.system_log(maker.key, remark)
         has_mesa, mesa_drivers = (
             any(driver.is_mesa for driver in facts.inventory.drivers),
             mesa_drivers_of(cards),
         )
+        if any(_INSTINCT.match(card.pci_id) for card in cards):
+            from_amd = "Install AMD's ROCm, with its OpenCL runtime."
+            return (
+                Fix(from_amd)
+                if host.distribution.family == "debian"
+                else remedies.install("rocm", host, from_amd)
+            )
         if maker.key == "amd":
             rocm = remedies.install(
                 "rocm",
@@ -57,8 +69,9 @@ class LinuxAdvice(Advice):
             return Fix(
                 "Start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility, to mount the driver."
             )
-        otherwise = remedies.INTELS_OWN if maker.key == "intel" else f"Install {maker.title}'s OpenCL driver."
-        return remedies.install(maker.key, host, otherwise)
+        if maker.key == "intel":
+            return remedies.intel_runtime(host, cards)
+        return remedies.install(maker.key, host, f"Install {maker.title}'s OpenCL driver.")
 
     def kernel_side(self, facts: Facts, vendor: str) -> Fix:
         cards = facts.unserved(vendor)

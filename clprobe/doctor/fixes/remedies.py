@@ -1,6 +1,8 @@
 """The fixes that several findings share, and what distributions call the packages."""
 
 import os
+import re
+from collections.abc import Sequence
 
 from clprobe.common.fixes import (
     Fix,
@@ -13,7 +15,7 @@ from clprobe.common.fixes import (
     do,
     run,
 )
-from clprobe.host.records import Distribution, Host, Registration
+from clprobe.host.records import Distribution, Gpu, Host, Registration
 from clprobe.host.variables import FILENAMES
 
 INTELS_OWN = (
@@ -53,6 +55,10 @@ _BY_RELEASE = {
     # Their Mesa is from before 23.1, and offers a Radeon only through Clover.
     "rusticl": dict.fromkeys(("bullseye", "bookworm", "focal", "jammy"), ""),
 }
+# The Intel cards that came out after a release's intel-opencl-icd, by the start of the PCI device id.
+_AFTER_2023 = "64|e2|b0|fd|7d41|7d51|7d67|7dd1"  # Lunar Lake, Battlemage, Panther, Wildcat and Arrow Lake
+_AFTER_2022 = f"{_AFTER_2023}|7d"  # Meteor Lake
+_NEWER_INTEL_CARDS = {"noble": _AFTER_2023, "bookworm": _AFTER_2022, "jammy": f"{_AFTER_2022}|56"}  # Arc A
 
 
 def package_names(need: str, distribution: Distribution) -> tuple[str, ...]:
@@ -64,6 +70,20 @@ def install(need: str, host: Host, otherwise: str, remark: str = "") -> Fix:
     """`otherwise` is the advice where no package is known."""
     names = package_names(need, host.distribution)
     return do(Install(host.distribution.family, names), remark=remark) if names else Fix(otherwise)
+
+
+def intel_package_is_too_old(host: Host, cards: Sequence[Gpu]) -> bool:
+    newer = _NEWER_INTEL_CARDS.get(host.distribution.release)
+    return any(newer and re.match(f"8086:({newer})", card.pci_id) for card in cards)
+
+
+def intel_runtime(host: Host, cards: Sequence[Gpu]) -> Fix:
+    if intel_package_is_too_old(host, cards):
+        return Fix(
+            "Install Intel's compute runtime from Intel's own releases. "
+            "Your distribution's package is probably too old for this card."
+        )
+    return install("intel", host, INTELS_OWN)
 
 
 def rusticl(host: Host, mesa_drivers: str, otherwise: str) -> Fix:
@@ -91,7 +111,7 @@ def unregister(host: Host, registration: Registration, remark: str = "") -> Fix:
 
 
 def only_unregisters(fix: Fix) -> bool:
-    return any(
+    return bool(fix.steps) and all(
         (isinstance(step, MoveFile) and not step.keeps_target)
         or (isinstance(step, SetRegistryValue) and step.number is None)
         for step in fix.steps

@@ -43,12 +43,9 @@ def intel_generation(facts: Facts) -> Iterator[Problem]:
 
 def _legacy_runtime(facts: Facts, has_runtime: bool) -> Fix:
     distribution = facts.host.distribution
-    if (
-        has_runtime
-        and remedies.package_names("intel-legacy", distribution)
-        == remedies.package_names("intel", distribution)
-        != ()
-    ):
+    legacy = remedies.package_names("intel-legacy", distribution)
+    is_usual_package = bool(legacy) and legacy == remedies.package_names("intel", distribution)
+    if has_runtime and is_usual_package:
         return Fix(
             "If your runtime is from Intel's repository, add its intel-opencl-icd-legacy1. "
             "The distribution's own intel-opencl-icd still serves this card."
@@ -58,6 +55,7 @@ def _legacy_runtime(facts: Facts, has_runtime: bool) -> Fix:
         facts.host,
         "Install Intel's legacy runtime: intel-opencl-icd-legacy1 from Intel, "
         "or intel-opencl-icd-legacy from Debian sid.",
+        "this package still serves the card" if is_usual_package else "",
     )
 
 
@@ -108,7 +106,7 @@ def better_driver(facts: Facts, device: Device) -> Fix:
     if vendor == "nvidia":
         return Fix("Use NVIDIA's own driver.")
     if vendor == "intel" and device.platform == "rusticl":
-        return remedies.install("intel", host, "Install Intel's compute runtime.")
+        return remedies.intel_runtime(host, host.gpus)
     if vendor != "amd" or device.platform == POCL_PLATFORM:
         return NO_FIX
     wanted = mesa_drivers_of([card for card in host.gpus if card.vendor == vendor]) or "radeonsi"
