@@ -1,5 +1,6 @@
 """Loads the drivers that the loader never hears of, and tries the fixes that would tell it of them."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from clprobe.doctor.collect.experiments import FailingDriver
 from clprobe.doctor.facts import RUNS, Facts
 from clprobe.doctor.work import VECTOR_ADD
 from clprobe.host import vendors
-from clprobe.host.records import Registration
+from clprobe.host.records import Host, Registration
 from clprobe.worker.session import Session
 
 
@@ -36,9 +37,9 @@ def _candidates(facts: Facts) -> list[Registration]:
     named = [
         icd for icd in (*host.misnamed, *host.disabled, *host.overridden, *host.elsewhere) if icd.library
     ]
-    # After an update, Windows may still have an old copy's name, whose file is gone.
+    # After an update, an old copy may still be registered.
     stems = {
-        vendors.library_stem(icd.library) for icd in (*named, *registered) if icd.library not in host.lacking
+        vendors.library_stem(icd.library) for icd in (*named, *registered) if not _is_gone(host, icd.library)
     }
     named += [
         Registration("", library)
@@ -46,6 +47,11 @@ def _candidates(facts: Facts) -> list[Registration]:
         if vendors.library_stem(library) not in stems
     ]
     return [icd for icd in named if icd.library not in {known.library for known in registered}]
+
+
+def _is_gone(host: Host, library: str) -> bool:
+    """A bare name does not count: the experiments find its folder."""
+    return library in host.lacking or (library.startswith("/") and not os.path.exists(library))
 
 
 def with_tried_fixes(session: Session, facts: Facts, proposed: Iterable[tuple[Fix, Driver]]) -> Facts:

@@ -87,9 +87,11 @@ def _unregistered(facts: Facts, driver: Driver) -> Problem | None:
         return None
     has_installed = any(not device.bundled for device in facts.inventory.devices)
     brings_gpu = offers_gpu and not facts.gpu_devices(vendor)
+    old = _old_copies(facts, driver)
     is_needed = (
         brings_gpu
         or (vendor and facts.unserved(vendor))
+        or (driver.devices and old)
         or (driver.devices and not has_installed and not facts.unserved())
     )
     if icd in host.disabled:
@@ -116,7 +118,23 @@ def _unregistered(facts: Facts, driver: Driver) -> Problem | None:
     else:
         return None
     severity: Severity = "error" if brings_gpu else "warning"
-    return Problem(name, severity, message, fix, vendor=vendor, files=(icd.source, icd.library))
+    if old and fix.steps:
+        fix = do(*fix.steps, *(step for stale in old for step in remedies.unregister(host, stale).steps))
+    files, replaced = (icd.source, icd.library), tuple(stale.name for stale in old)
+    return Problem(name, severity, message, fix, vendor=vendor, drivers=replaced, files=files)
+
+
+def _old_copies(facts: Facts, driver: Driver) -> list[Registration]:
+    """The .icd files that name the same library in a folder where it no longer is."""
+    stem = vendors.library_stem(driver.registration.library)
+    return [
+        other.registration
+        for other in facts.inventory.drivers
+        if other.defect == "unloadable"
+        and other.registration.is_file
+        and other.detail.startswith(f"{other.registration.library}: cannot open shared object file: No such")
+        and vendors.library_stem(other.registration.library) == stem
+    ]
 
 
 def _rename(facts: Facts, icd: Registration) -> Fix:

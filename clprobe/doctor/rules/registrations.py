@@ -25,8 +25,20 @@ def broken_drivers(facts: Facts) -> Iterator[Problem]:
             problem, maker = about(driver, _broken(facts, driver)), vendors.named(driver.vendor)
             cards = [card for card in facts.unserved(driver.vendor) if maker and not card.is_set_aside]
             if maker and cards and only_unregisters(problem.fix):  # which brings no GPU back
-                problem = replace(problem, fix=advice.on(facts.host).gpu_driver(facts, maker, cards))
+                new_driver = advice.on(facts.host).gpu_driver(facts, maker, cards)
+                problem = replace(problem, fix=_in_place_of(facts, driver, new_driver))
             yield problem
+
+
+def _in_place_of(facts: Facts, old: Driver, fix: Fix) -> Fix:
+    """Also disables the old .icd file, unless the new package has it: dpkg would not bring it back."""
+    icd, known = old.registration, vendors.known_library(old.registration.library)
+    has_usual_name = known is not None and os.path.basename(icd.source) == known.icd
+    installs_mesa = any(isinstance(step, SetVariable) and step.name == "RUSTICL_ENABLE" for step in fix.steps)
+    if not icd.is_file or (has_usual_name and not installs_mesa and not facts.loaded_drivers(old.vendor)):
+        return fix
+    remark = fix.prose if fix.steps else f"disables the old file. {fix.prose}"
+    return do(*unregister(facts.host, icd).steps, *fix.steps, remark=remark)
 
 
 def _broken(facts: Facts, driver: Driver) -> Problem:
