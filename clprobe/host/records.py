@@ -132,6 +132,7 @@ class Host:
     uses_ld_so: bool = False  # then LD_PRELOAD, the linker's trace and their like apply
     has_linker: bool = True
     conda_folders: tuple[str, ...] = ()
+    flatpak_id: str = ""  # of the app that we run in
     is_service: bool = False  # on Windows, where services have a session of their own
     is_elevated: bool = False  # likewise, where the loader then ignores its variables
 

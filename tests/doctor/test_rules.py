@@ -207,7 +207,11 @@ def intel_card(model):
 @pytest.mark.parametrize(
     ("release", "cards", "advice"),
     [
-        ("bookworm", intel_card("5917"), "apt install intel-opencl-icd"),
+        (
+            "bookworm",
+            intel_card("5917"),
+            "apt install intel-opencl-icd  # this package still serves the card",
+        ),
         ("sid", intel_card("5917"), "apt install intel-opencl-icd-legacy"),
         ("resolute", intel_card("5917"), "apt install intel-opencl-icd-legacy"),
         ("forky", intel_card("46a6"), "apt install intel-opencl-icd"),
@@ -227,3 +231,57 @@ def test_a_package_is_named_only_where_it_exists_and_serves_the_card(diagnose, r
 def test_no_fix_in_a_sealed_sandbox_installs_a_package(diagnose, container, cards):
     fixes = [problem.fix for problem in diagnose(cards=cards, container=container, release="sid").values()]
     assert fixes and all(container in fix.lower() and "apt " not in fix for fix in fixes)
+
+
+@pytest.mark.parametrize(
+    ("release", "model", "has_package"),
+    [
+        ("noble", "e20b", False),
+        ("noble", "64a0", False),
+        ("noble", "7d51", False),
+        ("noble", "7d55", True),
+        ("jammy", "7d55", False),
+        ("jammy", "56a0", False),
+        ("jammy", "46a6", True),
+        ("bookworm", "7d55", False),
+        ("sid", "e20b", True),
+    ],
+)
+def test_no_package_that_is_older_than_the_intel_card(diagnose, release, model, has_package):
+    fix = diagnose(cards=intel_card(model), release=release)["gpu-unserved"].fix
+    assert fix == "apt install intel-opencl-icd" if has_package else "Intel's own releases" in fix
+
+
+@pytest.mark.parametrize(
+    ("model", "gets_mesa"),
+    [("74a1", False), ("740f", False), ("738c", False), ("744c", True), ("7550", True)],
+)
+def test_an_instinct_gets_rocm(diagnose, model, gets_mesa):
+    fix = diagnose(cards=(replace(AMD_CARD, pci_id=f"1002:{model}"),), release="noble")["gpu-unserved"].fix
+    assert ("mesa" in fix.lower(), "ROCm" in fix) == (gets_mesa, not gets_mesa)
+
+
+RUSTICL = driver("libRusticlOpenCL.so.1", "rusticl")
+
+
+@pytest.mark.parametrize(
+    ("container", "cards", "installed", "advice"),
+    [
+        ("flatpak", (AMD_CARD,), RUSTICL, "`dri`"),
+        ("flatpak", intel_card("9a49"), RUSTICL, "`dri`"),
+        ("flatpak", (AMD_CARD,), driver("libamdocl64.so", "AMD"), "`all`"),
+        ("snap", (AMD_CARD,), RUSTICL, "snap connections"),
+        ("docker", (AMD_CARD,), RUSTICL, "--device /dev/dri"),
+    ],
+)
+def test_a_sandbox_without_device_files(diagnose, container, cards, installed, advice):
+    tried = (DriverExperiments(installed.name),)
+    found = diagnose(installed, cards=cards, container=container, experiments=tried)
+    assert advice in found["device-node-missing"].fix == found["gpu-unserved"].fix
+    assert "rusticl-disabled" not in found
+    given = diagnose(installed, cards=cards, container=container, nodes=("kfd", "renderD128"))
+    assert "device-node-missing" not in given
+
+
+def test_only_the_owner_of_an_amd_card_hears_of_rocm(diagnose):
+    assert "ROCm" not in diagnose(cards=intel_card("9a49"), container="flatpak")["gpu-unserved"].fix

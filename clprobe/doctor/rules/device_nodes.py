@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from clprobe.common.fixes import NO_FIX, Fix, JoinGroup, do, run
 from clprobe.common.problems import Problem
-from clprobe.doctor.facts import Facts
-from clprobe.doctor.fixes import remedies
+from clprobe.doctor.facts import Facts, mesa_drivers_of
+from clprobe.doctor.fixes import remedies, sandboxes
 from clprobe.host.records import ClosedNode
 
 
@@ -30,7 +30,7 @@ def closed(facts: Facts) -> Iterator[Problem]:
 
 
 def missing(facts: Facts) -> Iterator[Problem]:
-    host = facts.host
+    host, container = facts.host, facts.host.system.container
     has_render_node = any(name.startswith("renderD") for name in host.nodes)
 
     def lacks(vendor: str, kernel_drivers: tuple[str, ...]) -> bool:
@@ -41,7 +41,11 @@ def missing(facts: Facts) -> Iterator[Problem]:
         return bool(drivers) and is_bound and not any(map(facts.working, drivers))
 
     def finding(vendor: str, path: str, on_the_host: Fix, in_a_container: str) -> Problem:
-        fix = Fix(f"Start the container with {in_a_container}") if host.system.container else on_the_host
+        fix = Fix(f"Start the container with {in_a_container}") if container else on_the_host
+        if container and sandboxes.is_sealed(container):
+            # A sandbox that has NVIDIA's other files would get this one too, if the host had it.
+            is_the_hosts = path == "/dev/nvidia-uvm"
+            fix = on_the_host if is_the_hosts else sandboxes.device_file_for(container, host.flatpak_id, path)
         return Problem("device-node-missing", "warning", f"{path} is missing", fix, vendor=vendor)
 
     if lacks("nvidia", ("nvidia",)) and "nvidiactl" in host.nodes and "nvidia-uvm" not in host.nodes:
@@ -52,13 +56,19 @@ def missing(facts: Facts) -> Iterator[Problem]:
             run(*load.split(), as_root=True),
             f"--device /dev/nvidia-uvm, after `{load}` on the host.",
         )
-    if lacks("amd", ("amdgpu",)) and "kfd" not in host.nodes and (has_render_node or facts.unserved("amd")):
+    lacks_kfd = lacks("amd", ("amdgpu",)) and "kfd" not in host.nodes
+    if lacks_kfd and (has_render_node or facts.unserved("amd")):
         on_the_host = remedies.search_kernel_log("kfd", remark="in a container, pass --device /dev/kfd")
         yield finding("amd", "/dev/kfd", on_the_host, "--device /dev/kfd --device /dev/dri.")
-    if (
-        lacks("intel", ("i915", "xe"))
-        and facts.unserved("intel")
-        and not has_render_node
-        and host.system.container
-    ):
-        yield finding("intel", "/dev/dri", NO_FIX, "--device /dev/dri.")
+    has_rusticl = any(driver.is_rusticl for driver in facts.inventory.drivers)
+    for vendor in ("intel",) if lacks_kfd else ("amd", "intel"):  # the fix for /dev/kfd brings /dev/dri too
+        has_driver = has_rusticl or lacks(vendor, ("amdgpu", "i915", "xe"))
+        if has_driver and lacks_dri(facts) and mesa_drivers_of(facts.unserved(vendor)):
+            yield finding(vendor, "/dev/dri", NO_FIX, "--device /dev/dri.")
+
+
+def lacks_dri(facts: Facts) -> bool:
+    """Whether a container or sandbox keeps AMD's or Intel's cards from every driver."""
+    has_card = mesa_drivers_of([*facts.unserved("amd"), *facts.unserved("intel")])
+    has_render_node = any(name.startswith("renderD") for name in facts.host.nodes)
+    return bool(facts.host.system.container and has_card and not has_render_node)

@@ -68,7 +68,7 @@ def diagnose(facts: Facts, rules: Sequence[Rule] = RULES) -> list[Problem]:
             findings[index] = unknown_causes.explained(facts, problem)
     container = facts.host.system.container
     return [
-        replace(problem, fix=sandboxes.possible_in(container, problem.fix))
+        replace(problem, fix=sandboxes.possible_in(container, problem.fix, problem.vendor))
         for problem in with_causes_as_errors(findings)
     ]
 

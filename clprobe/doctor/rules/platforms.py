@@ -9,7 +9,7 @@ from clprobe.devices.inventory import Driver
 from clprobe.doctor.facts import SYSTEM_LOADER, Facts, about
 from clprobe.doctor.fixes import advice, remedies
 from clprobe.doctor.fixes.remedies import unregister
-from clprobe.doctor.rules import faults
+from clprobe.doctor.rules import device_nodes, faults
 from clprobe.host.caches import POCL_CACHE
 from clprobe.host.variables import FILENAMES, VENDOR_PATH, VENDORS
 
@@ -52,7 +52,7 @@ def empty_platforms(facts: Facts) -> Iterator[Problem]:
 
 def _rusticl(facts: Facts, driver: Driver) -> Iterator[Problem]:
     wanted, value = facts.mesa_drivers(), facts.host.environment.get("RUSTICL_ENABLE")
-    if not wanted or wanted == value:
+    if not wanted or wanted == value or device_nodes.lacks_dri(facts):
         return
     why = "is not set" if value is None else f"is {value!r}, which names no Mesa driver with a device here"
     message, fix = (

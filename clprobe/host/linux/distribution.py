@@ -41,6 +41,11 @@ def marked_containers(root: Path) -> list[str]:
     return [name for path, name in _CONTAINER_FILES.items() if os.path.lexists(root / path)]
 
 
+def flatpak_id(root: Path) -> str:
+    named = re.search(r"^\[Application\]\nname=(\S+)", text_of(root / ".flatpak-info"), re.MULTILINE)
+    return (named[1] if named else os.environ.get("FLATPAK_ID", "")).lstrip("-")
+
+
 def is_confined_snap(root: Path, environment: Mapping[str, str]) -> bool:
     """A classic one, such as VS Code, is no sandbox, and passes SNAP on to its terminal."""
     manifest = (

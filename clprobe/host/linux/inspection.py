@@ -57,6 +57,7 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
         distribution=distribution.distribution(root),
         has_linker=shutil.which("ld", path=os.environ.get("PATH", "")) is not None,
         conda_folders=tuple(str(prefix) for prefix in prefixes if os.path.isdir(prefix / "conda-meta")),
+        flatpak_id=distribution.flatpak_id(root),
         setting=setting,
         system_folder=system_folder,
         setting_is_folder=is_folder,
