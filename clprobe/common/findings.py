@@ -67,7 +67,7 @@ FINDINGS = {
     "no-compiler": Finding("a device has no compiler", ALLOWABLE),
     "no-linker": Finding("PoCL cannot link kernels", ALLOWABLE),
     "device-busy": Finding("another process keeps us from the device", ALLOWABLE),
-    "device-failed": Finding("building or running a kernel returned an error", ALLOWABLE),
+    "device-failed": Finding("a device cannot build or run a kernel", ALLOWABLE),
     "wrong-result": Finding("a device computes incorrectly", ALLOWABLE),
     "no-working-device": Finding("no device can run a kernel"),
     "below-limit": Finding("a card is far slower than its hardware allows"),

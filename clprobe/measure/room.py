@@ -9,6 +9,10 @@ SMALLEST_LIMIT = 1 << 20  # the least that OpenCL allows as the largest allocati
 _LARGEST_MEMORY = 1 << 50
 
 
+class ImpossibleClaim(str):
+    """The words for a limit under which no program could work."""
+
+
 def free_host_memory() -> int:
     import psutil
 
@@ -38,16 +42,17 @@ def is_believable(size: int | None) -> bool:
     return size is not None and SMALLEST_LIMIT <= size < _LARGEST_MEMORY
 
 
-def impossible_claim(connection: Connection) -> str:
-    """A limit under which no program could work, in words; or nothing."""
+def impossible_claim(connection: Connection) -> ImpossibleClaim | None:
     limits = {
         "a largest allocation": connection.value("CL_DEVICE_MAX_MEM_ALLOC_SIZE"),
         "a memory": connection.device.memory,
     }
     for name, size in limits.items():
         if size is not None and size < SMALLEST_LIMIT:
-            return f"claims {name} of {format_bytes(size)}, where OpenCL requires at least 1 MiB"
-    return ""
+            return ImpossibleClaim(
+                f"claims {name} of {format_bytes(size)}, where OpenCL requires at least 1 MiB"
+            )
+    return None
 
 
 def largest_buffer(connection: Connection, share: int) -> int:

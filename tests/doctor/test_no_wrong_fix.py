@@ -96,3 +96,55 @@ def test_a_unit_that_denies_a_device_file(rig, client, tool):
             "device-node-denied"
         )
     assert "systemctl edit render.service`, add DeviceAllow=/dev/nvidia-uvm rw under" in problem["fix"]
+
+
+def test_an_upgraded_driver_is_registered_in_the_place_of_the_old_one(rig):
+    rig.card("0000:01:00.0", vendor=0x1002, model=0x744C, driver="amdgpu")
+    rig.files("root/dev", kfd="")
+    rig.faulty_library("libamdocl64.so", GPU, "vendor=AMD", "pci_bus=1", f"max_allocation={1 << 20}")
+    (rig.root / "opt/rocm-6.4.0").mkdir(parents=True)
+    (rig.root / "opt/rocm-6.4.0/lib").symlink_to(rig.folder / "lib")
+    rig.register("amdocl64_50700", rig.root / "opt/rocm-5.7.0/lib/libamdocl64.so")
+    report = rig.json("doctor", status=1)
+    problem = report.problem("driver-unregistered")
+    assert problem["verified"] and report.problem("library-missing")["fix"] == problem["fix"]
+    assert rig.apply(problem, "clprobe doctor") == 0
+
+
+@pytest.mark.parametrize(
+    ("vendor", "model", "module", "icd", "library", "advice", "is_disabled"),
+    [
+        (0x1002, 0x744C, "amdgpu", "amdocl64_50700", "/gone/libamdocl64.so", "mesa-opencl-icd", True),
+        (0x1002, 0x699F, "amdgpu", "amdocl64", "/gone/libamdocl64.so", "mesa-opencl-icd", True),
+        (0x1002, 0x74A1, "amdgpu", "amdocl64_50700", "/gone/libamdocl64.so", "Install AMD's ROCm", True),
+        # dpkg would not bring back a file of its package that was moved away.
+        (0x8086, 0x46A6, "i915", "intel", "/gone/libigdrcl.so", "intel-opencl-icd", False),
+    ],
+)
+def test_an_old_icd_is_disabled_unless_the_new_driver_needs_it(
+    rig, vendor, model, module, icd, library, advice, is_disabled
+):
+    rig.card("0000:01:00.0", vendor=vendor, model=model, driver=module)
+    rig.register(icd, library)
+    fix = rig.json("doctor", status=1).problem("library-missing")["fix"]
+    assert advice in fix and (f"{icd}.icd.disabled" in fix) == is_disabled
+
+
+@pytest.mark.parametrize(
+    ("info", "env", "advice"),
+    [
+        ("[Application]\nname=org.example.App\n", {}, "flatpak override --user --device=dri org.example.App"),
+        ("", {"FLATPAK_ID": "org.example.App"}, "flatpak override --user --device=dri org.example.App"),
+        ("[Runtime]\nname=org.example.Sdk\n", {}, "In the permissions of this Flatpak"),
+    ],
+)
+def test_a_flatpak_without_the_cards_device_file(rig, info, env, advice):
+    rig.card("0000:01:00.0", vendor=0x8086, kind=0x030000, model=0x9A49, driver="i915")
+    rig.register("intel", rig.faulty_library("libigdrcl.so", "devices=0"))
+    rig.write("root/.flatpak-info", info)
+    assert rig.json("doctor", status=1, env=env).problem("device-node-missing")["fix"].startswith(advice)
+
+
+def test_an_impossible_limit_is_no_bad_memory(rig):
+    rig.driver("liar", "max_allocation=4")
+    assert "another version" in rig.json("doctor", status=1).problem("device-failed")["fix"]

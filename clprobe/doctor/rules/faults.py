@@ -9,6 +9,7 @@ from clprobe.devices.model import Device
 from clprobe.doctor.fixes import remedies
 from clprobe.host.caches import POCL_PLATFORM
 from clprobe.host.records import Host
+from clprobe.measure.room import ImpossibleClaim
 from clprobe.worker.faults import Blame, Fault, Shortage
 from clprobe.worker.status import NO_MEMORY
 
@@ -69,7 +70,10 @@ def for_shortage(shortage: Shortage | None, tight_ulimits: Sequence[str], fault:
 
 def of_failure(device: Device, failure: Fault | str, host: Host) -> Problem:
     """A fault while working on a device, or the words for what it got wrong."""
-    if isinstance(failure, str):
+    if isinstance(failure, ImpossibleClaim):
+        fix = Fix("The driver reports a wrong limit. Try another version of it.")
+        problem = Problem("device-failed", "error", f"{device.located} {failure}", fix, is_symptom=True)
+    elif isinstance(failure, str):
         problem = Problem(
             "wrong-result", "error", f"{device.located} {failure}", _DO_NOT_USE, is_symptom=True
         )
