@@ -96,5 +96,5 @@ def command(
     view = render.BuildView(
         all_devices=all_devices, quiet=quiet, verbose=common.verbose, uses_cache=bool(job.cache_folder)
     )
-    closing = render.closing(builds, outcome.ok)
+    closing = render.closing(builds, outcome.ok, outcome.problems)
     return emit(outcome, common.as_json, render.report(builds, view), closing=closing, to_stderr=to_stderr)

@@ -8,8 +8,9 @@ from clprobe.common.text import counted
 from clprobe.compiler.build.builder import Builder
 from clprobe.compiler.build.job import BuildJob
 from clprobe.compiler.build.results import Built
-from clprobe.compiler.probes import trial
+from clprobe.compiler.probes import catalogue, trial
 from clprobe.compiler.probes.trial import Answer
+from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
@@ -48,7 +49,15 @@ def run(
     chosen = choice.require(session, selector, fresh=True)
     devices = choice.for_compiling(session, chosen, "build", all_devices)
 
+    cannot_run: set[Device] = set()
+
+    def passes_again(connection: Connection, device: Device) -> bool:
+        if device in cannot_run:
+            return trial.ask(connection, catalogue.baseline(), "").supported
+        return not trial.build_control(connection)
+
     def unbuilt(device: Device, answer: Answer) -> list[Built]:
+        cannot_run.add(device)
         cause = answer.fault or f"cannot run a trivial kernel: {answer.detail}"
         return [
             Built(program.name, program.title, ok=False, device_failure=cause) for program in job.programs
@@ -58,7 +67,7 @@ def run(
         session,
         devices,
         all_devices,
-        lambda connection: Builder(session, connection, job).build_all(on_program),
+        lambda connection: Builder(session, connection, job, strict).build_all(on_program),
         unbuilt,
     )
     results = [
@@ -73,7 +82,7 @@ def run(
         for built in result.files
         if built.device_failure
     }
-    work = Work("a trivial kernel", lambda connection, _: not trial.build_control(connection))
+    work = Work("a trivial kernel", passes_again)
     session.report(*explain.failures(session, chosen.inventory, list(failed.items()), work))
     session.report(*_merged([(result.device, list(_problems(job, result))) for result in results]))
     if job.lists_inputs and (doubt := job.inputs().doubt):
@@ -100,12 +109,20 @@ def _problems(job: BuildJob, result: DeviceBuilds) -> Iterator[Problem]:
             fix = "Most often that is local memory. `clprobe info --prop local_mem` shows the limit."
             yield Problem("build-failed", "error", message, Fix(fix))
         elif fault.kind == "rejected":
-            refuses_options = fault.status in INVALID_OPTIONS
-            fix = f"The driver refuses one of these options: {job.options}" if refuses_options else ""
+            fix = f"The driver refuses one of these options: {job.options}"
+            if refused := built.refused_options:
+                which = "this option" if len(refused) == 1 else "these options"
+                fix = f"The driver refuses {which}: {' '.join(refused)}"
+            elif fault.status not in INVALID_OPTIONS:
+                fix = ""
             yield Problem("build-failed", "error", f"{built.title} does not build: {fault.detail}", Fix(fix))
         else:
             problem = faults.of_fault(fault, ulimits.tight())
-            fix = "Other kernels build there. Try other options, or report this file to the driver's vendor."
+            fix = (
+                "Other kernels build there. Check this file's local memory and required work-group size "
+                "against the limits in `clprobe info`. Else try other options, "
+                "or report the file to the driver's vendor."
+            )
             yield replace(problem, fix=problem.fix or Fix(fix))
     kernel_names = {kernel.name for built in result.files for kernel in built.kernels}
     for name in job.required_kernels if result.ok else ():

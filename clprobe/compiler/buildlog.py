@@ -46,6 +46,11 @@ _ROUTINE_MESSAGE = re.compile(
     r"|Device .* failed to build the program|Error executing LLVM compilation action"  # PoCL, rusticl
     r"|\d+ (?:warning|error)s? (?:and \d+ errors? )?generated\."
 )
+# Intel takes a function that is not defined for one that it calls through the stack.
+_STACK_CALL = re.compile(
+    r"^(?:warning: in kernel '\w+': Stack call|To make sure your program runs|https:\S+StackOverflow).*",
+    re.MULTILINE,
+)
 # Places that are none: of LLVM's back end and linker, and of Mesa's linker.
 _NO_LOCATION = re.compile(
     r"^(?:<unknown>:0:0: |ld\.lld: |(?P<mesa>\(file=\w*,line=0,[\w=,]+\): ))", re.MULTILINE
@@ -107,7 +112,7 @@ def in_common_form(log: str) -> str:
             if match["spelled"]:
                 lines.append(f"{match['spelled']}: note: expanded from a macro here")
         else:
-            lines.append(line)
+            lines.append(re.sub(r"^(error|warning) : ", r"\1: ", line))  # Intel's linker
     return _NO_LOCATION.sub(lambda match: "error: " if match["mesa"] else "", "\n".join(lines))
 
 
@@ -127,7 +132,22 @@ def diagnostics(log: str) -> list[Diagnostic]:
     return messages
 
 
+def as_warnings(log: str) -> str:
+    """The log of a build with -Werror, as it would read without. Only errors at a line count."""
+    lines = []
+    for line in without_chatter(log).split("\n"):
+        match = _LOCATED.match(line)
+        if match and match["severity"] == "error":
+            message = match["message"].replace("[-Werror,", "[")
+            lines.append(f"{line[: match.start('severity')]}warning: {message}")
+        elif lines and not _UNLOCATED.match(line):
+            lines.append(line)
+    return "\n".join(lines)
+
+
 def without_chatter(log: str) -> str:
+    if "unresolved external symbol" in log:
+        log = _STACK_CALL.sub("", log)
     return "\n".join(line for line in log.split("\n") if line.strip() and not _ROUTINE_MESSAGE.match(line))
 
 

@@ -20,6 +20,14 @@ def split(options: str) -> list[str]:
     return [word + next(words, "") if word in _WITH_VALUE else word for word in words]
 
 
+def with_values(options: str) -> list[str]:
+    """As `split`, but each option keeps the words that follow it, as in "-x clc++"."""
+    joined: list[str] = []
+    for word in split(options):
+        joined.append(word if word.startswith("-") or not joined else f"{joined.pop()} {word}")
+    return joined
+
+
 def parse_flags(text: str) -> list[str]:
     """A flags file's options. Raises ValueError on other text."""
     flags = split("\n".join(line for line in text.split("\n") if not line.lstrip().startswith("#")))

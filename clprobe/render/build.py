@@ -37,12 +37,14 @@ def report(builds: Builds, view: BuildView) -> Iterator[Block]:
             yield from _listing(built, view)
 
 
-def closing(builds: Builds, ok: bool) -> Closing | None:
+def closing(builds: Builds, ok: bool, problems: Sequence[Problem]) -> Closing | None:
     files, devices = builds.files, len(builds.results)
     where = f" on each of {devices} devices" if devices > 1 else ""
     failed, warnings = sum(not built.ok for built in files), sum(built.warning_count for built in files)
     built = f"{len(files) - failed} of {counted(len(files), 'file')} built{where}"
-    line = Line(verdict(ok), f"  {built}, {failed} failed, {counted(warnings, 'warning')}")
+    errors = sum(problem.severity == "error" for problem in problems)
+    trouble = f"but with {counted(errors, 'error')} and" if errors and not failed else f"{failed} failed,"
+    line = Line(verdict(ok), f"  {built}, {trouble} {counted(warnings, 'warning')}")
     return Closing(Line(*line.spans, "."), line) if files else None
 
 

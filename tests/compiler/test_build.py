@@ -191,3 +191,29 @@ def test_a_write_that_fails_midway_leaves_no_entry_and_the_old_output(healthy):
     outcome = healthy.shell("ulimit -f 1; clprobe build src/k.cl --cache-dir c -o k.bin")
     assert outcome.status == 2 and "cannot write k.bin" in outcome.err
     assert old.read_text() == "old" and not list((healthy.folder / "c").iterdir())
+
+
+def test_a_device_that_builds_and_never_runs_is_not_intermittent(rig):
+    rig.driver("idle", "idle_kernel=0")
+    rig.write("k.cl", SIMPLE)
+    problem = rig.json("build", "k.cl", "--all-devices", status=1).problem("wrong-result")
+    assert "failed again" in str(problem) and "intermittent" not in str(problem)
+
+
+def test_the_option_that_fails_with_no_log_is_named(rig):
+    rig.driver("picky", "refused_option=-cl-mad-enable", "option_error=-11")
+    rig.write("k.cl", SIMPLE)
+    report = rig.json("build", "k.cl", "-DA", "-cl-mad-enable", "-w", status=1)
+    assert report.problem("build-failed")["fix"] == "The driver refuses this option: -cl-mad-enable"
+
+
+def test_the_last_line_tells_of_an_error_where_every_file_built(healthy):
+    healthy.write("k.cl", SIMPLE)
+    out = healthy.run("build", "k.cl", "--kernel", "other", status=1).out
+    assert out.endswith("FAILED  1 of 1 file built, but with 1 error and 0 warnings\n")
+
+
+def test_a_crash_points_at_the_devices_limits(rig):
+    rig.driver("fragile", "build=crash", "marker=fatal")
+    rig.write("k.cl", "kernel void fatal(global int *a) { a[0] = 1; }")
+    assert "local memory" in rig.json("build", "k.cl", status=1).problem("driver-crashed")["fix"]

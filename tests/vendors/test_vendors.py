@@ -117,3 +117,33 @@ def test_a_gpu_that_computes_passes_every_command(vendor):
         "ignored",
         "crashed",
     }
+
+
+def test_strict_fails_on_a_warning_also_from_the_cache(vendor):
+    vendor.write("k.cl", "kernel void k(global int *a) {\n a[0] == 1;\n}\n")
+    vendor.run("build", "k.cl", "--cache-dir", "cache")
+    for _ in range(2):
+        report = vendor.json("build", "--strict", "k.cl", "--cache-dir", "cache", status=1)
+        found = [each for each in report["files"][0]["diagnostics"] if each["severity"] != "note"]
+        assert report.ids == ["strict"]
+        assert {(each["severity"], each["file"], each["line"]) for each in found} == {("warning", "k.cl", 2)}
+
+
+def test_strict_passes_a_clean_file(vendor):
+    vendor.write("k.cl", CLEAN)
+    assert vendor.json("build", "--strict", "k.cl", "-I", ".").ids == []
+
+
+@only("rocm")
+@pytest.mark.parametrize("option", ["-cl-std=CL3.1", "-cl-bogus"])
+def test_a_refused_option_is_named(vendor, option):
+    vendor.write("k.cl", CLEAN)
+    report = vendor.json("build", "k.cl", "-DA", option, status=1)
+    assert report.problem("build-failed")["fix"].endswith(f"this option: {option}")
+    assert "CL_INVALID_DEVICE" not in report["files"][0]["log"]
+
+
+@only("neo-arc")
+def test_a_linkers_error_comes_first(vendor):
+    vendor.write("k.cl", "int other(int);\nkernel void k(global int *a) { *a = other(*a); }\n")
+    assert "FAILED  k.cl\nerror: unresolved" in vendor.run("build", "k.cl", status=1).out

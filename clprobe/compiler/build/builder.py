@@ -8,6 +8,7 @@ from typing import Any
 from clprobe.common.files import to_bytes
 from clprobe.common.problems import InputError, Problem
 from clprobe.compiler import buildlog, includes
+from clprobe.compiler import options as option_text
 from clprobe.compiler.build import cache, results
 from clprobe.compiler.build.job import BuildJob, ProgramFiles
 from clprobe.compiler.build.results import Built, BuiltKernel
@@ -20,8 +21,9 @@ from clprobe.worker.session import Session
 
 
 class Builder:
-    def __init__(self, session: Session, connection: Connection, job: BuildJob) -> None:
+    def __init__(self, session: Session, connection: Connection, job: BuildJob, strict: bool) -> None:
         self._session, self._connection, self._job = session, connection, job
+        self._strict = strict
         self._folders = Folders(session.scratch_folder)
 
     def build_all(self, on_program: Callable[[str], None]) -> list[Built]:
@@ -38,7 +40,22 @@ class Builder:
         if built.ok:
             return replace(built, warnings=list(results.warnings(self._connection, built)))
         points_at_a_line = any(diagnostic.line for diagnostic in built.diagnostics)
-        return built if points_at_a_line else replace(built, device_failure=self._device_failure)
+        if points_at_a_line:
+            return built
+        if self._device_failure:
+            return replace(built, device_failure=self._device_failure)
+        was_rejected = built.fault and built.fault.kind == "rejected"
+        return replace(built, refused_options=self._refused_options) if was_rejected else built
+
+    @cached_property
+    def _refused_options(self) -> list[str]:
+        """ROCm fails on a -cl-std that it does not know, with no log and no word about options."""
+        options = self._job.options
+        if not options or not trial.refuses(self._connection, options):
+            return []
+        # A flags file may have a hundred definitions.
+        suspects = [option for option in option_text.with_values(options) if not option.startswith("-D")]
+        return [option for option in suspects if trial.refuses(self._connection, option)]
 
     @cached_property
     def _device_failure(self) -> Fault | str:
@@ -95,8 +112,15 @@ class Builder:
             parts.append(buildlog.Part(source.name, first_line=len(lines) + 1))
             lines += [*self._folders.anchor(source.text, source.folder).split("\n"), ""]
         options = " ".join(filter(None, [*map(self._folders.option, searched), job.options]))
-        built = self._request(program, to_bytes("\n".join(lines)), options, want_binary=want_binary)
-        return replace(built, log=buildlog.rename(built.log, parts, self._folders.shown(searched)))
+        code, folders = to_bytes("\n".join(lines)), self._folders.shown(searched)
+        built = self._request(program, code, options, want_binary=want_binary)
+        if self._strict and built.ok and not built.log.strip() and "-Werror" not in options.split():
+            # rusticl gives its log only when the build fails.
+            picky = self._request(program, code, f"{options} -Werror")
+            if picky.fault and picky.fault.kind != "rejected":
+                self._connection.note(picky.fault)
+            return replace(built, log=buildlog.as_warnings(buildlog.rename(picky.log, parts, folders)))
+        return replace(built, log=buildlog.rename(built.log, parts, folders))
 
     def _request(
         self,
@@ -134,4 +158,6 @@ class Builder:
         }
         if job.is_joined and len(program.sources) > 1:
             facts["joined"] = "yes"  # __LINE__ then counts differently
+        if self._strict:
+            facts["strict"] = "yes"  # its log may hold more warnings
         return cache.key_of(facts), included.doubt

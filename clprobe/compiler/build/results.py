@@ -39,6 +39,8 @@ class Built:
     fault: Fault | None = field(default=None, metadata=INTERNAL)
     # Set if the device fails a trivial kernel too, and the file is not to blame.
     device_failure: Fault | str = field(default="", metadata=INTERNAL)
+    # Those with which an empty kernel fails too.
+    refused_options: Sequence[str] = field(default=(), metadata=INTERNAL)
 
     @property
     def warning_count(self) -> int:

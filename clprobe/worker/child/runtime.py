@@ -86,8 +86,8 @@ class Runtime:
         handles = c_void_p(program.int_ptr), c_void_p(self.device.int_ptr)
         try:
             return queries.read(loader.api().clGetProgramBuildInfo, *handles, _BUILD_LOG).rstrip(b"\0")
-        except Refused as error:
-            return f"[no build log: {error}]".encode()
+        except Refused:  # as ROCm does once it has refused the options
+            return b""
 
     def binary(self, program: Program) -> bytes:
         step("build", "reading the program binary")
