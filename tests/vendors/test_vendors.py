@@ -91,7 +91,14 @@ def test_spills(vendor):
     assert kernels["big"]["spilled"] > 0 and not kernels["k"]["spilled"]
 
 
-@only("neo-skylake", "neo-arc", "rocm", "radeonsi")
+@only("rocm")
+def test_an_offline_device_claims_an_impossible_limit(vendor):
+    report = vendor.json("doctor", status=1)
+    assert report.ids == ["device-failed", "no-working-device"]
+    assert not report.problem("device-failed")["verified"]
+
+
+@only("neo-skylake", "neo-arc", "radeonsi")
 def test_a_device_that_computes_nothing_gets_no_made_up_cause(vendor):
     report = vendor.json("doctor", status=1)
     problem = report.problem("wrong-result")
