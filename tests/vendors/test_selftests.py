@@ -67,7 +67,8 @@ def test_the_other_kernels_build(vendor, command, kernel):
     # On radeonsi with no card, the search for the cause of wrong results can stall until the timeout.
     if (vendor.driver_name, kernel) == ("radeonsi", "bench"):
         return  # it takes minutes
-    limit = ("--timeout", 10) if vendor.driver_name == "radeonsi" else PATIENT
+    vendor.execute(*vendor.command, "devices", *PATIENT)  # Mesa's first start compiles its library
+    limit = ("--timeout", 20) if vendor.driver_name == "radeonsi" else PATIENT
     outcome = vendor.execute(*vendor.command, *command.split(), *limit, "--json", "-v")
     is_skipped = "doubles" in command and "no cl_khr_fp64" in outcome.out
     assert is_skipped or f"building the {kernel} kernel" in outcome.err
