@@ -1,18 +1,23 @@
 from collections.abc import Callable, Sequence
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from clprobe.cli.command import Command
-from clprobe.cli.options import Common, device_options
+from clprobe.cli.options import FOLDER, Common, device_options, positive
 from clprobe.cli.run import Outcome, emit, run
 from clprobe.commands import doctor
+from clprobe.common.files import refuse_unwritable_folder
 from clprobe.common.problems import Problem
 from clprobe.host import processes
 from clprobe.render import markdown, streams
 from clprobe.render.doctor import closing, report
 from clprobe.render.document import Line, Span
 from clprobe.worker.session import Session
+
+if TYPE_CHECKING:
+    from clprobe.doctor.program.running import Launch
 
 
 @click.command(
@@ -23,6 +28,7 @@ from clprobe.worker.session import Session
 Examples:
   clprobe doctor
   clprobe doctor -- hashcat -I
+  clprobe doctor --rerun --deadline 60 -- ./my-program
   clprobe doctor --pid 1234
   clprobe doctor --report > report.md""",
 )
@@ -33,17 +39,39 @@ Examples:
     metavar="N",
     help="Look at this running process, without disturbing it.",
 )
+@click.option(
+    "--deadline", type=positive, metavar="S", help="Stop the PROGRAM after this many seconds, and report."
+)
+@click.option(
+    "--save-kernels",
+    type=FOLDER,
+    metavar="DIR",
+    help="Write each source that the PROGRAM builds, with its options.",
+)
+@click.option("--rerun", is_flag=True, help="If the PROGRAM fails, run it again with one change at a time.")
 @click.option("--report", "as_markdown", is_flag=True, help="Print Markdown to paste into a bug report.")
 @device_options
-def command(common: Common, program: tuple[str, ...], pid: int | None, as_markdown: bool) -> int:
+def command(
+    common: Common,
+    program: tuple[str, ...],
+    pid: int | None,
+    deadline: float | None,
+    save_kernels: Path | None,
+    rerun: bool,
+    as_markdown: bool,
+) -> int:
     """Say why a device is missing or broken, and how to fix it. Changes nothing on the machine.
 
-    With a PROGRAM, run it once, and say what it sees.
+    With a PROGRAM, run it once, and say what it loads and what it does with OpenCL.
     """
     if as_markdown and common.as_json:
         raise click.UsageError("--report and --json exclude each other.")
     if program and pid:
         raise click.UsageError("--pid and a PROGRAM exclude each other.")
+    if not program and (deadline or save_kernels or rerun):
+        raise click.UsageError("--deadline, --save-kernels and --rerun go with a PROGRAM, after `--`.")
+    if save_kernels:
+        refuse_unwritable_folder(save_kernels)
 
     def in_session(work: Callable[[Session], Any], empty: Any) -> tuple[Any, Sequence[Problem]]:
         with streams.progress(None) as update:
@@ -54,11 +82,20 @@ def command(common: Common, program: tuple[str, ...], pid: int | None, as_markdo
     def notify(words: str) -> None:
         streams.show([Line(Span(words, "quiet"))], stderr=True)
 
-    ignored_signals = click.get_current_context().obj or ()
-    launch = processes.Command(program, common.as_json or as_markdown, ignored_signals, notify)
-    examination, problems = doctor.run(in_session, common.selector, launch if program else pid, as_markdown)
-    outcome = Outcome(examination, problems)
-    if as_markdown:
-        return emit(outcome, False, markdown.report(examination, problems), shows_problems=False)
-    text = report(examination, problems)
-    return emit(outcome, common.as_json, text, closing=closing(problems), shows_problems=False)
+    subject: Launch | int | None = pid
+    if program:
+        from clprobe.doctor.program import running
+
+        ignored_signals, takes_stdout = click.get_current_context().obj or (), common.as_json or as_markdown
+        start = processes.Command(
+            program, "stderr" if takes_stdout else "stdout", ignored_signals, notify, deadline
+        )
+        shown = (program[0], "ARGS") if as_markdown and program[1:] else program
+        subject = running.Launch(start, shown, save_kernels, rerun)
+    examination, problems = doctor.run(in_session, common.selector, subject)
+    text = markdown.report(examination, problems) if as_markdown else report(examination, problems)
+    last = None if as_markdown else closing(problems, examination.program)
+    status = emit(Outcome(examination, problems), common.as_json, text, closing=last, shows_problems=False)
+    if examination.ending_signal:
+        raise KeyboardInterrupt(examination.ending_signal)
+    return status

@@ -120,6 +120,17 @@ def refuse_overwriting(output: Path | None, inputs: Iterable[Path]) -> None:
                 raise InputError(f"the output {output} would overwrite the input {path}")
 
 
+def refuse_unwritable_folder(folder: Path) -> None:
+    """Before the work whose results are to go there."""
+    import tempfile
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+
+
 def _write(path: Path, data: bytes) -> None:
     try:
         old = path.stat()

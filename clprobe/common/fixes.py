@@ -106,3 +106,7 @@ NO_FIX = Fix()
 RUN_THE_DOCTOR = run("clprobe", "doctor", remark="looks for the cause")
 REPORT_THE_BUG = Fix("This is a bug in clprobe; please report it.")
 RAISE_THE_DEADLINE = Fix("Raise --deadline.")
+
+
+def variables_in(fix: Fix) -> set[str]:
+    return {step.name for step in fix.steps if isinstance(step, SetVariable | SetToNewFolder)}

@@ -1,16 +1,18 @@
 """The whole examination, and the records that `doctor` shows."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from clprobe.common.problems import Problem, with_causes_as_errors
+from clprobe.common.fixes import Fix
+from clprobe.common.problems import INTERNAL, Problem, with_causes_as_errors
 from clprobe.devices import selection
 from clprobe.devices.inventory import Driver, take_inventory
 from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor.collect import gathering, unregistered
 from clprobe.doctor.facts import Facts, Loader
+from clprobe.doctor.program.calls import Limits
 from clprobe.doctor.program.records import Program
 from clprobe.doctor.rules import diagnosis, hidden_drivers, remarks, unknown_causes
 from clprobe.host.records import Gpu, System
@@ -43,6 +45,9 @@ class Report:
     results: tuple[vecadd.Result, ...] = ()
     remarks: tuple[str, ...] = ()
     program: Program | None = None
+    limits: Mapping[str, Limits] = field(default_factory=dict, metadata=INTERNAL)  # by a device's id
+    ending_signal: int = field(default=0, metadata=INTERNAL)  # it stopped the program, and is to end clprobe
+    changes_to_try: tuple[Fix, ...] = field(default=(), metadata=INTERNAL)
 
 
 def examine(
@@ -67,6 +72,8 @@ def examine(
         # A report may cross to another process, so it holds only plain records, and no Fault.
         tuple(replace(trial, failure=str(trial.failure)) for trial in trials),
         tuple(remarks.of(facts)),
+        limits=facts.limits,
+        changes_to_try=gathering.changes_to_try(facts),
     )
 
 

@@ -9,6 +9,7 @@ from clprobe.devices import physical
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
+from clprobe.doctor.program.calls import Limits
 from clprobe.host import vendors
 from clprobe.host.operating_system import OS
 from clprobe.host.records import Gpu, Host
@@ -56,6 +57,7 @@ class DriverExperiments:
     proven: Attempt | None = None  # the work passed in all RUNS with it, and in none without
     works_unchanged: bool = False
     missing_libraries: Mapping[str, str] | None = None  # each with the dlopen that it was for, where known
+    missing_files: tuple[str, ...] = ()  # that the driver named when it failed, and that are not there
 
     @property
     def is_intermittent(self) -> bool:
@@ -102,7 +104,7 @@ class Facts:
     # Where this is a program's environment: this shell's value of each variable that differs.
     shell_values: Mapping[str, str | None] = field(default_factory=dict)
     clash: Clash | None = None
-    without_images: tuple[Device, ...] = ()  # GPUs that ran a kernel
+    limits: Mapping[str, Limits] = field(default_factory=dict)  # by the id of each device that ran a kernel
 
     def experiments_on(self, driver: str) -> DriverExperiments | None:
         return next((tried for tried in self.experiments if tried.driver == driver), None)

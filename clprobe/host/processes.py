@@ -1,10 +1,14 @@
 """What every system tells of other processes, and how long clprobe waits for one that it has started."""
 
+import math
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from clprobe.common.problems import INTERNAL
 from clprobe.host.records import Registration
@@ -16,9 +20,19 @@ _GRACE_S = 2  # a program that ends this soon after Ctrl-C was ended by it
 
 class Command(NamedTuple):
     words: Sequence[str]
-    output_to_stderr: bool
+    output: Literal["stdout", "stderr", "none"]  # with none, it has no input either
     ignored_signals: Sequence[int]  # as clprobe got them, and has changed them since
     notify: Callable[[str], None]
+    deadline: float | None = None
+    variables: Mapping[str, str | None] = {}  # changes to ours
+    folder: str | None = None
+
+    @property
+    def streams(self) -> dict[str, Any]:
+        """As Popen takes them."""
+        if self.output == "none":
+            return dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        return {"stdout": sys.stderr} if self.output == "stderr" else {}
 
 
 class Rights(NamedTuple):
@@ -38,6 +52,7 @@ class Process:
     pid: int
     parent: int = 0
     name: str = ""  # its file, or else its short name
+    words: tuple[str, ...] = ()  # which may hold secrets
     environment: Mapping[str, str] | None = None  # as it started with it
     folders: tuple[str, ...] = ()  # in which it has worked, the first one first
     ulimits: Mapping[str, int] = field(default_factory=dict)  # the tight ones
@@ -53,6 +68,9 @@ class Process:
     has_all_libraries: bool = False  # else it may have loaded more
     opened: tuple[tuple[str, str], ...] | None = None  # each name given to dlopen, and the file that gave it
     missing: tuple[str, ...] = ()  # the libraries that it could not find
+    # By the name given to dlopen: the file that kept it from loading, and the linker's words.
+    load_errors: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    crashed_in: str = ""
     loader_error: str = ""  # where the OpenCL loader lacks a function
 
     is_running: bool = False
@@ -63,6 +81,10 @@ class Process:
 class Watched(NamedTuple):
     processes: Sequence[Process]  # the first is the one that clprobe started or was told of
     was_interrupted: bool = False
+    was_stopped: bool = False  # by clprobe
+    signal: int = 0  # that clprobe got, and must end by
+    seconds: float = 0
+    ended_at: float = 0  # by the monotonic clock
 
 
 @dataclass(frozen=True)
@@ -104,15 +126,23 @@ class Watcher(NamedTuple):
     imitation: Callable[[Process, bool], Imitation]  # the flag: clprobe has started it
     # Does the work with the environment, first folder and rights that the process has, if any.
     run_as: Callable[[Process, Callable[[], Any]], Any]
+    # Removes the recorder's folder once clprobe and the program are done with it. None: there is no recorder.
+    removing_later: Callable[[Path], AbstractContextManager[None]] | None = None
 
 
 class Wait:
     """A program may handle Ctrl-C, and a launcher may leave it in the background."""
 
-    def __init__(self, notify: Callable[[str], None], now: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        notify: Callable[[str], None],
+        deadline: float | None = None,
+        now: Callable[[], float] = time.monotonic,
+    ) -> None:
         self.was_interrupted = False
         self.must_stop = False  # the user wants the program ended
-        self._notify, self._now = notify, now
+        self._notify, self._now, self._began = notify, now, now()
+        self._deadline, self._signal = self._began + (deadline or math.inf), 0
         self._ctrl_c_at: float | None = None
         self._command_ended_at: float | None = None
         self._end: float | None = None
@@ -128,8 +158,18 @@ class Wait:
         else:
             self._end = self._now()
 
+    def terminate(self, signal: int) -> None:
+        self._deadline, self._signal = self._now(), signal
+
+    def result(self, processes: Sequence[Process]) -> Watched:
+        now = self._now()
+        return Watched(processes, self.was_interrupted, self.must_stop, self._signal, now - self._began, now)
+
     def goes_on(self, command_runs: bool, anything_runs: bool) -> bool:
         now = self._now()
+        if now >= self._deadline and anything_runs:
+            self.must_stop = True
+            return False
         is_over = not anything_runs or (self._end is not None and now >= self._end)
         if self._ctrl_c_at is not None:
             is_recent = now - self._ctrl_c_at < _GRACE_S

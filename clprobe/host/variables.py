@@ -85,7 +85,9 @@ HARMLESS = (
 # Every program has these, so they are shown only where they differ from this shell's.
 SHOWN = (*LISTED, "HOME", "PATH")
 # Of shells, of the linker's trace, and of the Python that runs clprobe. They stay ours in any environment.
-_OURS = re.compile(r"_|SHLVL|(OLD)?PWD|LD_DEBUG(_OUTPUT)?|_NO_DEBUG_HEAP|SYSTEMROOT|(PYTHON|CLPROBE_|=).*")
+_OURS = re.compile(
+    r"_|SHLVL|(OLD)?PWD|LD_AUDIT|LD_DEBUG(_OUTPUT)?|_NO_DEBUG_HEAP|SYSTEMROOT|(PYTHON|CLPROBE_|=).*"
+)
 
 
 def listed(environment: Mapping[str, str] = os.environ) -> dict[str, str]:

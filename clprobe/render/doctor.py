@@ -9,6 +9,7 @@ from clprobe.common.problems import Problem, by_cause
 from clprobe.common.text import counted
 from clprobe.doctor.examination import DriverState, Report
 from clprobe.doctor.facts import Loader
+from clprobe.doctor.program.records import Program
 from clprobe.host.records import Gpu, System
 from clprobe.render import program
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Style, Table, verdict
@@ -33,6 +34,8 @@ def report(examination: Report, problems: Sequence[Problem]) -> Iterator[Block]:
     }
     if examination.program:
         sections["Program"] = list(program.rows(examination.program))
+    if examination.program and examination.program.calls:
+        sections["Calls"] = list(program.call_rows(examination.program.calls))
     for title, rows in sections.items():
         yield Line(Span(title, "title"))
         yield Table(rows or [["none", ""]], indent=2, first_width=11)
@@ -43,16 +46,18 @@ def report(examination: Report, problems: Sequence[Problem]) -> Iterator[Block]:
     yield Line()
 
 
-def closing(problems: Sequence[Problem]) -> Closing:
+def closing(problems: Sequence[Problem], watched: Program | None = None) -> Closing:
     causes = [group[0] for group in by_cause(problems)]
     count = sum(cause.severity == "error" for cause in causes)
     errors, warnings = counted(count, "error"), counted(len(causes) - count, "warning")
     words = f"OpenCL works here, with {warnings}." if problems else "OpenCL works here."
+    counts = f"{errors}, {warnings}"
     if count:
         words = f"Something is wrong: {errors} and {warnings}, shown above."
-    return Closing(
-        Line(verdict(not count), f"  {words}"), Line(verdict(not count), f"  {errors}, {warnings}")
-    )
+    elif watched and not watched.calls:
+        words = words.replace("OpenCL works here", "The drivers work") + " The program's calls were not seen."
+        counts += "; only the drivers were checked"
+    return Closing(Line(verdict(not count), f"  {words}"), Line(verdict(not count), f"  {counts}"))
 
 
 def system_rows(system: System | None) -> list[list[Cell]]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
 
 from clprobe import __version__
 from clprobe.common.problems import Problem
@@ -11,7 +10,7 @@ from clprobe.common.text import format_bytes
 from clprobe.doctor.examination import Report
 from clprobe.host import identity
 from clprobe.host.files import system_root
-from clprobe.host.variables import listed
+from clprobe.host.variables import BUILD_OPTIONS, listed
 from clprobe.render import doctor, privacy, program
 from clprobe.render.document import Block, Cell, Line, Table, plain, verdict
 from clprobe.render.problems import problems
@@ -20,6 +19,7 @@ from clprobe.render.problems import problems
 def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
     variables = examination.system.variables if examination.system else {}
     watched = examination.program
+    calls = watched.calls if watched else None
     sections: dict[str, Iterable[Block]] = {
         "System": [Table(doctor.system_rows(examination.system))],
         "Loaders": [Table(doctor.loader_rows(examination))],
@@ -32,19 +32,26 @@ def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
         "Devices": [Table(list(_devices(examination)))],
         "Variables": [Line(f"{name}={value}") for name, value in variables.items()],
         **({"Program": [Table(list(program.rows(watched)))]} if watched else {}),
+        **({"Calls": [Table(list(program.call_rows(calls)))]} if calls else {}),
         "Remarks": [Line(remark) for remark in examination.remarks],
-        "Findings": [*problems(findings, are_spaced=True), Line(), doctor.closing(findings).piped or Line()],
+        "Findings": [
+            *problems(findings, are_spaced=True),
+            Line(),
+            doctor.closing(findings, watched).piped or Line(),
+        ],
     }
     names = identity.read(system_root())
     environments = [variables, *([watched.variables or {}, listed()] if watched else [])]
+    options = [
+        value for environment in environments for value in map(environment.get, BUILD_OPTIONS) if value
+    ]
+    options += sorted({build.options for build in calls.builds}, key=len, reverse=True) if calls else []
     if watched and watched.user:
         names = replace(names, users=names.users | {watched.user})
     yield Line(f"### OpenCL report from clprobe {__version__}")
     for title, blocks in sections.items():
         text = "\n".join(line for block in blocks for line in plain(block)).strip("\n") or "none"
-        text = privacy.without_names(
-            reduce(privacy.without_secrets, environments, text), names, _public(examination)
-        )
+        text = privacy.without_names(privacy.without_secrets(text, options), names, _public(examination))
         # Nothing in a fenced block is markup, and only as long a fence can end it.
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         lines = ["", f"**{title}**", "", f"{fence}text", *text.split("\n"), fence]
@@ -60,6 +67,11 @@ def _devices(examination: Report) -> Iterator[list[Cell]]:
             device.title,
             f"{device.type}, {memory}, {device.version}, driver {device.driver_version}",
         ]
+        if limits := examination.limits.get(device.id):
+            sizes = f"buffers of {format_bytes(limits.max_buffer_size)}"
+            sizes += f", {format_bytes(limits.local_memory)} of local memory"
+            features = f"{'' if limits.has_fp64 else 'no '}fp64, {'' if limits.has_images else 'no '}images"
+            yield ["", "", f"work-groups of {limits.max_work_group_size:,}, {sizes}, {features}"]
 
 
 def _public(examination: Report) -> Iterator[str]:

@@ -1,11 +1,11 @@
 """Takes out of a text what names a person or a machine, and what may be a secret."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from clprobe.common.text import visible
 from clprobe.compiler import options
-from clprobe.host import variables, vendors
+from clprobe.host import vendors
 from clprobe.host.identity import Identity
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|(?<=GPU-)[0-9a-f-]{8,}", re.IGNORECASE)
@@ -36,9 +36,9 @@ _COMMON_NAMES = {
 }
 
 
-def without_secrets(text: str, environment: Mapping[str, str]) -> str:
+def without_secrets(text: str, build_options: Iterable[str]) -> str:
     """Build options may carry tokens, which also show in findings and in what a compiler prints."""
-    for value in filter(None, map(environment.get, variables.BUILD_OPTIONS)):
+    for value in build_options:
         words = options.split(value)
         masked = " ".join(map(_masked_option, words))
         for form in (repr(value)[1:-1], visible(value)):

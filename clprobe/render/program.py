@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import starmap
 
+from clprobe.common.text import counted
+from clprobe.doctor.program.calls import Calls
 from clprobe.doctor.program.records import Listed, Program, ProgramDriver
 from clprobe.host.processes import DeviceFile
 from clprobe.render.document import Cell, Line, Span, Style
 
+_MOST_LINES = 6
 _STYLES: dict[str, Style] = {"loaded": "good", "failed": "bad"}
 
 
@@ -38,6 +41,41 @@ def rows(program: Program) -> Iterator[list[Cell]]:
     for words in program.unseen:
         label, _, rest = words.partition(": ") if words.startswith("not tested") else ("not seen", "", words)
         yield [label, Span(rest, "warn")]
+
+
+def call_rows(calls: Calls) -> Iterator[list[Cell]]:
+    yield ["asked for", ", ".join(dict.fromkeys(request.type for request in calls.requests)) or "no device"]
+    devices = [
+        Line(device.name, Span(f"  {device.type} on {device.platform}", "quiet")) for device in calls.devices
+    ]
+    yield from _listed("opened", devices)
+    failed = sum(build.count for build in calls.builds if build.error)
+    seconds = sum(build.seconds for build in calls.builds)
+    builds = f"{sum(build.count for build in calls.builds):,} in {seconds:.1f} s"
+    yield [
+        "builds",
+        Line(builds, Span(f", {failed:,} failed" if failed else "", "warn")) if calls.builds else "none",
+    ]
+    busiest = sorted(calls.kernels, key=lambda kernel: -kernel.launches)
+    kernels = [
+        Line(kernel.name, Span(f"  launched {counted(kernel.launches, 'time')}", "quiet"))
+        for kernel in busiest
+    ]
+    yield from _listed("kernels", _shortened(kernels))
+    failures = [
+        Line(f"{call.call}: {call.error}", Span(f"  {counted(call.count, 'time')}", "quiet"))
+        for call in calls.failed
+    ]
+    yield from _listed("failed", _shortened(failures), "")
+    yield from _listed("still in", _shortened([Line(call.call) for call in calls.in_progress]), "")
+
+
+def _shortened(lines: list[Line]) -> list[Line]:
+    return (
+        lines
+        if len(lines) <= _MOST_LINES
+        else [*lines[: _MOST_LINES - 1], Line(f"and {len(lines) - _MOST_LINES + 1:,} more")]
+    )
 
 
 def _listed(label: str, lines: Sequence[Line], otherwise: str = "none") -> Iterator[list[Cell]]:

@@ -15,7 +15,7 @@ from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import load_driver, target_of
 from clprobe.devices.model import Device
 from clprobe.doctor.collect import experiments, fix_steps
-from clprobe.doctor.collect.experiments import EXPERIMENTS, FailingDriver, Settings
+from clprobe.doctor.collect.experiments import FailingDriver, Settings
 from clprobe.doctor.facts import RUNS, Attempt, DriverExperiments
 from clprobe.doctor.work import Work
 from clprobe.host import caches
@@ -41,8 +41,7 @@ class Experimenter:
         with suppress(OSError):
             trace = Path(self.session.scratch_folder(), "linker") if failing.uses_ld_so else None
         control = experiments.setting(linker_trace.tracing(trace)) if trace else NO_FIX
-        rows = [row for row in EXPERIMENTS if failing.uses_ld_so or not row.needs_ld_so]
-        planned = [(row.finding, fix) for row in rows for fix in row.changes(failing)]
+        planned = experiments.planned(failing)
         runs = [partial(self.run, control, False), *(partial(self._run_with, fix) for _, fix in planned)]
         lanes = 1 if self.work.is_heavy else None
         unchanged, *gains = fanout.side_by_side(self.session, lambda run: run(), runs, lanes)
@@ -62,7 +61,7 @@ class Experimenter:
     def run(self, fix: Fix, with_empty_caches: bool) -> str:
         """In new processes. Gives the name of a device that then does the work, or nothing."""
         try:
-            changes = fix_steps.settings_after(self.session, fix)
+            changes = fix_steps.settings_after(self.session.scratch_folder, fix)
         except OSError:
             return ""
         settings = {**self.settings, **changes}

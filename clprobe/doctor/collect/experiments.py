@@ -144,6 +144,11 @@ EXPERIMENTS = (
 )
 
 
+def planned(failing: FailingDriver) -> list[tuple[str, Fix]]:
+    rows = (row for row in EXPERIMENTS if failing.uses_ld_so or not row.needs_ld_so)
+    return [(row.finding, fix) for row in rows for fix in row.changes(failing)]
+
+
 def with_their_folders(failing: FailingDriver, libraries: Sequence[str]) -> Iterator[Fix]:
     path = failing.environment.get("LD_LIBRARY_PATH", "")
     beside = os.path.dirname(failing.driver.registration.library)

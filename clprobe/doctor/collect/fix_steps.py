@@ -2,9 +2,18 @@
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from clprobe.common.fixes import Fix, MoveFile, SetRegistryValue, SetToNewFolder, SetVariable, WriteFile
+from clprobe.common.fixes import (
+    Fix,
+    MoveFile,
+    RunWithDrivers,
+    SetRegistryValue,
+    SetToNewFolder,
+    SetVariable,
+    WriteFile,
+)
 from clprobe.doctor.collect.experiments import Settings
 from clprobe.host import icd_files
 from clprobe.host.files import files_in
@@ -14,20 +23,22 @@ from clprobe.host.variables import VENDORS, changed
 from clprobe.worker.session import Session
 
 
-def settings_after(session: Session, fix: Fix) -> Settings:
+def settings_after(new_folder: Callable[..., str], fix: Fix) -> Settings:
     """Raises OSError where a step would fail."""
     after: dict[str, str | None] = {}
     for step in fix.steps:
         if isinstance(step, SetVariable):
             after[step.name] = step.value
         elif isinstance(step, SetToNewFolder):  # where mktemp makes it; Python would try other places too
-            after[step.name] = session.scratch_folder(os.environ.get("TMPDIR") or "/tmp")
+            after[step.name] = new_folder(os.environ.get("TMPDIR") or "/tmp")
+        elif isinstance(step, RunWithDrivers):
+            after |= OS.showing_only(step.libraries, new_folder)
     return after
 
 
 def registrations_after(session: Session, fix: Fix) -> list[Registration]:
     """What the loader would find. Files are changed in a copy of its folder. Raises OSError as above."""
-    variables = changed(os.environ, settings_after(session, fix))
+    variables = changed(os.environ, settings_after(session.scratch_folder, fix))
     folder = icd_files.of_pyopencl().setting(variables)
     steps = [step for step in fix.steps if isinstance(step, MoveFile | WriteFile)]
     if steps:

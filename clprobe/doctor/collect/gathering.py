@@ -1,17 +1,21 @@
 """Collects the facts. Whatever needs a child runs side by side."""
 
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from clprobe.common.fixes import Fix
 from clprobe.devices import fanout
 from clprobe.devices.cards import sources
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
-from clprobe.doctor.collect import conflicts, loaders, unregistered
+from clprobe.doctor.collect import conflicts, experiments, loaders, unregistered
 from clprobe.doctor.collect.experimenter import Experimenter
 from clprobe.doctor.collect.experiments import FailingDriver, Settings
 from clprobe.doctor.facts import SYSTEM_LOADER, Clash, DeviceFailure, Facts
+from clprobe.doctor.program.calls import Limits
 from clprobe.doctor.work import VECTOR_ADD, Work
 from clprobe.host.operating_system import OS
 from clprobe.measure import vecadd
@@ -37,12 +41,12 @@ def examine(
     )
     loading = [driver for driver in inventory.drivers if conflicts.takes_part(driver)]
 
-    without_images: list[Device] = []
+    limits: dict[str, Limits] = {}
 
     def try_device(connection: Connection) -> vecadd.Result:
         result = vecadd.smoke_test(connection)
-        if result.ok and result.device.is_real_gpu and connection.value("CL_DEVICE_IMAGE_SUPPORT") is False:
-            without_images.append(result.device)
+        if result.ok:
+            limits[result.device.id] = _limits(connection)
         return result
 
     def add_vectors() -> list[vecadd.Result]:
@@ -66,10 +70,30 @@ def examine(
         clash = conflicts.find_clash(session, sound, devices, environment)
     if system and system.path and (troubled or clash):  # the known fault would be told a second time
         system = replace(system, platforms=None, error=None)
-    facts = replace(
-        facts, failures=failures, system_loader=system, clash=clash, without_images=tuple(without_images)
-    )
+    facts = replace(facts, failures=failures, system_loader=system, clash=clash, limits=limits)
     return with_experiments(session, facts, inventory.drivers, VECTOR_ADD, waits_for_hangs=True), trials
+
+
+def _limits(connection: Connection) -> Limits:
+    def number(name: str) -> int:
+        return int(connection.value(f"CL_DEVICE_{name}") or 0)
+
+    return Limits(
+        max_work_group_size=number("MAX_WORK_GROUP_SIZE"),
+        max_buffer_size=number("MAX_MEM_ALLOC_SIZE"),
+        memory=connection.device.memory or 0,
+        local_memory=number("LOCAL_MEM_SIZE"),
+        has_fp64="cl_khr_fp64" in connection.device.extensions,
+        has_images=connection.value("CL_DEVICE_IMAGE_SUPPORT") is not False,
+        is_integrated=sources.is_integrated(connection.device),
+    )
+
+
+def changes_to_try(facts: Facts) -> tuple[Fix, ...]:
+    """On a program that fails, although the drivers work. It gets all the caches empty at once."""
+    drivers = (driver for driver in facts.inventory.drivers if driver.devices)
+    planned = (change for driver in drivers for change in experiments.planned(_failing_driver(facts, driver)))
+    return tuple(dict.fromkeys(fix for finding, fix in planned if "cache" not in finding))
 
 
 def _with_loaders(session: Session, facts: Facts) -> Facts:
@@ -98,7 +122,25 @@ def with_experiments(
         if _needs_experiments(facts, driver, waits_for_hangs)
     ]
     tried = fanout.side_by_side(session, Experimenter.try_everything, experimenters)
+    tried = [replace(result, missing_files=_named_and_missing(facts, result.driver)) for result in tried]
     return facts if session.clock.expired else replace(facts, experiments=tuple(tried))
+
+
+def _named_and_missing(facts: Facts, driver: str) -> tuple[str, ...]:
+    causes = (
+        *(other.fault for other in facts.inventory.drivers),
+        *(failure.cause for failure in facts.failures),
+    )
+    said = "\n".join(
+        f"{cause.log}\n{cause.printed}"
+        for cause in causes
+        if isinstance(cause, Fault) and cause.driver == driver
+    )
+    complaints = re.findall(
+        r".*(?:no such file|not found|cannot open|can't open|failed to open).*", said, re.IGNORECASE
+    )
+    paths = re.findall(r"""(?<![^\s'"`])/(?:usr|opt|lib\w*|etc)/[^\s'"`:,)]+""", "\n".join(complaints))
+    return tuple(path for path in dict.fromkeys(paths) if not os.path.lexists(path))
 
 
 def _needs_experiments(facts: Facts, driver: Driver, waits_for_hangs: bool) -> bool:

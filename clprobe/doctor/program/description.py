@@ -88,6 +88,9 @@ def describe(
         command=tuple(command),
         changed=tuple(changed),
         loader_error=process.loader_error,
+        load_errors=process.load_errors,
+        crashed_in=process.crashed_in,
+        seconds=watched.seconds,
         flatpak_id=(theirs or {}).get("FLATPAK_ID", "").lstrip("-"),
         ulimits=tuple(ulimits.as_commands(process.ulimits)),
         was_cut_short=process.was_cut_short and process.status is None,
@@ -176,6 +179,10 @@ def _is_same_file(named: str, loaded: str, process: Process) -> bool:
 
 def _with_ending(program: Program, watched: Watched, process: Process) -> Program:
     """The end of the command, unless the program has outlived it and that tells more."""
+    if watched.was_stopped:
+        return replace(
+            program, ending="interrupted" if watched.was_interrupted else "stopped", was_stopped=True
+        )
     first = watched.processes[0]
     has_outlived = process.is_running or process.status is not None
     ended = (

@@ -17,9 +17,10 @@ from clprobe.doctor.collect import loaders
 from clprobe.doctor.collect.experiments import fewest_changes
 from clprobe.doctor.examination import InSession, Report
 from clprobe.doctor.facts import SYSTEM_LOADER
-from clprobe.doctor.program import description, rules
+from clprobe.doctor.program import description
+from clprobe.doctor.program.facts import ProgramAndShell, ShellDriver
+from clprobe.doctor.program.failed_calls import WorkingDevice
 from clprobe.doctor.program.records import Listed, Program, devices_in
-from clprobe.doctor.program.rules import ProgramAndShell, ShellDriver
 from clprobe.host import icd_files, variables
 from clprobe.host.operating_system import OS
 from clprobe.host.processes import FoundFiles, HelperFailed, Imitation, Process, Watched, Watcher
@@ -76,7 +77,7 @@ class _StandIn:
 
 def examine(
     watcher: Watcher, watched: Watched, command: Sequence[str], in_session: InSession, selector: Selector
-) -> tuple[Report, list[Problem]]:
+) -> tuple[Report, ProgramAndShell]:
     ourselves, process = watcher.ourselves(), description.main_process(watched)
     folder, ours = description.working_folder(process), ourselves.environment or {}
     loader = description.loader_of(process, folder)
@@ -108,7 +109,10 @@ def examine(
         )
     except HelperFailed as error:
         report, facts = _in_this_shell(in_session, selector, replace(facts, helper_error=str(error)))
-    return replace(report, program=facts.program), rules.diagnose(facts)
+    passed = (result.device for result in report.results if result.device.id in report.limits)
+    return report, replace(
+        facts, working=tuple(WorkingDevice(device, report.limits[device.id]) for device in passed)
+    )
 
 
 def _is_gone(process: Process, folder: str) -> bool:

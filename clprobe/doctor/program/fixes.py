@@ -1,8 +1,6 @@
 """Rewrites a fix that is meant for this shell, so that it reaches the user's program."""
 
-from collections.abc import Sequence
-
-from clprobe.common.fixes import Fix, JoinGroup, SetToNewFolder, SetVariable, do, run
+from clprobe.common.fixes import Fix, JoinGroup, SetToNewFolder, SetVariable, do
 from clprobe.doctor.program.records import Program
 
 
@@ -39,16 +37,8 @@ def in_the_unit(program: Program, lines: str) -> Fix:
     return Fix(f"With `{systemctl} edit {program.service}`, add {lines} under [Service]. Then restart it.")
 
 
-def flatpak_devices(program: Program, lacking: Sequence[str]) -> Fix:
-    """Without an app's name, the command would open the devices to every Flatpak."""
-    devices = "all" if "/dev/kfd" in lacking else "dri"
-    if not program.flatpak_id:
-        return Fix(f"In the permissions of this Flatpak, allow the devices `{devices}`.")
-    return run(
-        "flatpak",
-        "override",
-        "--user",
-        f"--device={devices}",
-        program.flatpak_id,
-        remark="then start it again",
-    )
+# Next steps that `--rerun` takes. Where it was given, rerun_rules.py puts others in their place.
+RERUN = Fix("Read the program's own messages. With --rerun, clprobe tries other drivers and settings on it.")
+RERUN_ON_OCLGRIND = Fix(
+    "Add --rerun. With Oclgrind installed, that finds the line of an access out of bounds."
+)

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from clprobe.common.fixes import Fix
 from clprobe.common.problems import INTERNAL
+from clprobe.doctor.program.calls import Calls
 from clprobe.host.processes import DeviceFile
 
-Ending = Literal["running", "exited", "crashed", "killed", "interrupted"]
+Ending = Literal["running", "exited", "crashed", "killed", "interrupted", "stopped"]
 # "failed": it asked for the library and did not get it.
 Loading = Literal["loaded", "failed", "not-loaded", "unknown"]
 
@@ -26,6 +28,35 @@ class ProgramDriver:
     source: str  # its registration; empty if the program found it in another way
     library: str
     state: Loading
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """A change with which the program worked."""
+
+    kind: str = field(metadata=INTERNAL)
+    change: str
+    fix: Fix = field(metadata=INTERNAL)
+    runs: int  # with it, and as many without
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """The run under Oclgrind."""
+
+    fault: str | None = None
+    kernel: str | None = None
+    line: int | None = None
+    is_clean: bool = False  # it ran all the kernels, found nothing, and ended well
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reruns:
+    helped: Rerun | None = None
+    useless: tuple[str, ...] = ()
+    simulation: Simulation | None = None
+    is_intermittent: bool = False
+    is_complete: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +78,13 @@ class Program:
     platforms: tuple[Listed, ...] | None = None  # that its loader gives in its environment, in that order
     differences: tuple[str, ...] = ()  # from this shell
     unseen: tuple[str, ...] = ()
+    calls: Calls | None = None
+    reruns: Reruns | None = None
+    seconds: float = field(default=0, metadata=INTERNAL)
+    was_stopped: bool = field(default=False, metadata=INTERNAL)  # it would not have ended by itself
+    crashed_in: str = field(default="", metadata=INTERNAL)  # a DLL
+    # For each driver that it could not load: the file at fault, and the linker's words.
+    load_errors: Mapping[str, tuple[str, str]] = field(default_factory=dict, metadata=INTERNAL)
     command: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # where clprobe started it
     changed: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # the variables among the differences
     is_ending_its_own: bool = field(default=True, metadata=INTERNAL)  # else it is a launcher's
@@ -62,6 +100,9 @@ class Program:
     libraries_are_known: bool = field(default=False, metadata=INTERNAL)
     may_be_missed: bool = field(default=False, metadata=INTERNAL)  # if it was not seen to use OpenCL
 
+    def drivers_in(self, *states: Loading) -> list[ProgramDriver]:
+        return [driver for driver in self.drivers if driver.state in states]
+
     @property
     def uses_pyopencl(self) -> bool:
         """The wheel, which has a loader and may have a runtime of its own."""
@@ -69,19 +110,28 @@ class Program:
 
     @property
     def has_failed(self) -> bool:
-        return self.ending in ("crashed", "killed") or (self.ending == "exited" and self.status != 0)
+        return (
+            self.was_stopped
+            or self.ending in ("crashed", "killed")
+            or (self.ending == "exited" and self.status != 0)
+        )
 
     @property
     def end(self) -> str:
         words = {
             "running": "is still running",
             "exited": f"exited with status {self.status}",
-            "crashed": f"crashed ({self.signal})",
+            "crashed": f"crashed ({self.signal})" + (f" in {self.crashed_in}" if self.crashed_in else ""),
             "killed": f"was killed ({self.signal})",
             "interrupted": "was interrupted",
+            "stopped": f"was stopped after {self.seconds:.0f} s",
         }[self.ending]
         return f"{self.name if self.is_ending_its_own else 'the command'} {words}"
 
 
 def devices_in(platforms: Sequence[Listed] | None) -> set[str]:
     return {f"{device} on {platform.name}" for platform in platforms or () for device in platform.devices}
+
+
+def has_gpu(platforms: Sequence[Listed] | None) -> bool:
+    return any(platform.has_gpu for platform in platforms or ())

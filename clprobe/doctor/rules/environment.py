@@ -56,7 +56,8 @@ def proven_fixes(facts: Facts) -> Iterator[Problem]:
             else "warning",
             message,
             fix,
-            tuple(
+            tuple(filter(None, [driver.detail]))  # the linker's words, which name the file
+            + tuple(
                 f"{attempt.gained} passed {work} in {RUNS} of {RUNS} runs with this fix, and in none without"
                 for _, attempt, work in fixed
             ),
@@ -86,7 +87,8 @@ def missing_libraries(facts: Facts) -> Iterator[Problem]:
         # Healthy drivers look for libraries too, so one counts only if it is known or said to be needed.
         said = " ".join(fault.printed + fault.log for fault in faults)
         missing = (experiments.missing_libraries or {}).items()
-        names = ", ".join(name for name, opened in missing if vendors.is_needed_part(opened) or name in said)
+        libraries = [name for name, opened in missing if vendors.is_needed_part(opened) or name in said]
+        names = ", ".join(dict.fromkeys([*libraries, *experiments.missing_files]))
         if not names or not (faults or lacks_cards):
             continue
         fix = f"Install the package that provides {names}."

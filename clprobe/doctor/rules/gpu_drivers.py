@@ -84,7 +84,8 @@ def limits_of(facts: Facts, device: Device) -> str:
     """What keeps common programs from a device that can add vectors."""
     version = device.opencl_version
     limits = ["only OpenCL {}.{}".format(*version)] if version and version < (1, 2) else []
-    return " and ".join([*limits, *(["no images"] if device in facts.without_images else [])])
+    lacks_images = device.id in facts.limits and not facts.limits[device.id].has_images
+    return " and ".join([*limits, *["no images"] * lacks_images])
 
 
 def limited(facts: Facts) -> Iterator[Problem]:

@@ -156,7 +156,7 @@ class Family:
         process, trace = member.process, self._trace_of(member)
         is_running = process.pid in self.alive
         last = trace.programs[-1] if trace and trace.programs else None
-        called = member.snapshot.called if member.snapshot else None
+        called = member.snapshot.words[0] if member.snapshot else None
         if not member.is_traced and called != last:
             trace = None  # it is of a launcher that dropped the linker's variables
         elif last and called != last and (called is None or called in launchers):
@@ -177,6 +177,7 @@ class Family:
             was_cut_short=not is_complete and not member.is_fork,
             opened=tuple(trace.opened),
             missing=trace.missing,
+            load_errors=trace.load_errors,
             loader_error=trace.opencl_error,
         )
 

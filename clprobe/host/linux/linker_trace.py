@@ -15,7 +15,9 @@ _EVENT = re.compile(
     r"|\ttransferring control: (?P<started>.*)"
     r"|\t(?P<ending>calling fini:) +\["
     # A failed dlsym is logged in the same words, but without a version.
-    r"|(?P<error>undefined symbol: cl\w+, version OPENCL_[\d.]+|version `OPENCL_[\d.]+' not found)",
+    r"|(?P<error>undefined symbol: cl\w+, version OPENCL_[\d.]+|version `OPENCL_[\d.]+' not found)"
+    r"|\t(?P<broken>[^\t]+): error: (?:version|symbol) lookup error: "
+    r"(?P<why>(?!.*OPENCL_).*(?:not found|, version [^ ]+).*?)(?: \(\w+\))?$",
     re.MULTILINE,
 )
 # pyopencl's loader and numpy look for libraries that they can do without.
@@ -32,6 +34,7 @@ class LinkerTrace:
         self.opencl_error = ""  # the linker's words where a loader lacks a function or a version
         self.has_ended = False  # through exit(), so no program without a trace came after the last one
         self.asked: dict[str, str] = {}  # each name, and the dlopen that it was for
+        self._errors: dict[str, tuple[str, str]] = {}
         self._found: set[str] = set()
         self._last_asked = self._last_opened = ""
         self.add(text)
@@ -48,6 +51,8 @@ class LinkerTrace:
                 self.loaded[event["loaded"]] = None
             elif event["started"]:
                 self._add_program(event["started"])
+            elif event["broken"]:
+                self._errors.setdefault(self._last_opened, (event["broken"], event["why"]))
             self.has_ended |= bool(event["ending"])
             self.opencl_error = self.opencl_error or event["error"] or ""
 
@@ -64,6 +69,13 @@ class LinkerTrace:
         if self.programs[-1:] != [name]:
             self.programs.append(name)
             self.has_ended = False
+
+    @property
+    def load_errors(self) -> dict[str, tuple[str, str]]:
+        lacking = {
+            self.asked[name]: (name, "it was not found") for name in self.missing if self.asked[name] != name
+        }
+        return lacking | self._errors
 
     @property
     def missing(self) -> tuple[str, ...]:

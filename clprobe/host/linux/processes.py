@@ -26,7 +26,7 @@ class ProcessSnapshot(NamedTuple):
     mounts: str  # names its view of the files
     file: str
     folder: str
-    called: str  # the first word of its command line
+    words: tuple[str, ...]
 
 
 def snapshot(pid: int) -> ProcessSnapshot | None:
@@ -34,7 +34,11 @@ def snapshot(pid: int) -> ProcessSnapshot | None:
     environment = _bytes(f"/proc/{pid}/environ")
     mounts, file, folder = (link_of(f"/proc/{pid}/{name}") for name in ("ns/mnt", "exe", "cwd"))
     words = _text(pid, "cmdline")  # last, so that all of the above is of a living process
-    return ProcessSnapshot(environment, mounts, file, folder, words.partition("\0")[0]) if words else None
+    return (
+        ProcessSnapshot(environment, mounts, file, folder, tuple(words.removesuffix("\0").split("\0")))
+        if words
+        else None
+    )
 
 
 def status_of(pid: int) -> dict[str, str]:
@@ -63,6 +67,9 @@ def read(pid: int, taken: ProcessSnapshot) -> Process | None:
         parent=parent,
         # Without its file, only the short name is shown: a title that it gives itself may hold arguments.
         name=taken.file.removesuffix(" (deleted)") or _text(pid, "comm").strip(),
+        words=(taken.file or taken.words[0], *taken.words[1:])
+        if not os.path.isabs(taken.words[0])
+        else taken.words,
         environment=environment,
         folders=(taken.folder,) if taken.folder else (),
         ulimits=ulimits.tight_in(limits),

@@ -2,12 +2,13 @@
 
 import mmap
 import os
+import shutil
 import stat
 import sys
 import tempfile
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 assert sys.platform != "win32"
@@ -62,37 +63,47 @@ class TraceFiles:
         paths = (path for path in files_in(folder) if path.stem == self._name)
         return {int(path.suffix[1:]): path for path in paths if path.suffix[1:].isdecimal()}
 
-    @contextmanager
-    def cleaned_up(self) -> Iterator[None]:
-        """The program may outlive clprobe, and write on. So a process stays behind for as long as it does."""
-        reading, writing = os.pipe()
-        if not os.fork():
-            try:
-                os.setsid()
-                os.chdir("/")
-                os.dup2(reading, 0)
-                os.closerange(1, os.sysconf("SC_OPEN_MAX"))
-                os.read(0, 1)  # until clprobe is done, or dead
-                self._clean_until_the_end()
-            finally:
-                os._exit(0)
-        os.close(reading)
-        try:
-            yield
-        finally:
-            os.close(writing)
+    def cleaned_up(self) -> AbstractContextManager[None]:
+        return _cleaning_later(self._name, self._clean)
 
-    def _clean_until_the_end(self) -> None:
-        idle_rounds = 0
-        while idle_rounds < 2:  # one look may miss a process that is just starting another program
-            writers = processes.having_variable(self._name)
-            idle_rounds = 0 if writers else idle_rounds + 1
-            for pid, path in self._files_in(self.folder).items():
-                with suppress(OSError), _opened(path) as descriptor:
-                    os.ftruncate(descriptor, 0)
-                    if pid not in writers:
-                        path.unlink()
-            time.sleep(_CLEANING_PAUSE_S if writers else _CLEANING_PAUSE_S / 10)
+    def _clean(self, writers: Collection[int]) -> None:
+        for pid, path in self._files_in(self.folder).items():
+            with suppress(OSError), _opened(path) as descriptor:
+                os.ftruncate(descriptor, 0)
+                if pid not in writers:
+                    path.unlink()
+
+
+def removing_later(folder: Path) -> AbstractContextManager[None]:
+    return _cleaning_later(str(folder), lambda users: None, lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+@contextmanager
+def _cleaning_later(
+    mark: str, meanwhile: Callable[[Collection[int]], None], at_last: Callable[[], None] = lambda: None
+) -> Iterator[None]:
+    """The program may outlive clprobe. So a process stays for as long as any has the mark in a variable."""
+    reading, writing = os.pipe()
+    if not os.fork():
+        try:
+            os.setsid()
+            os.chdir("/")
+            os.dup2(reading, 0)
+            os.closerange(1, os.sysconf("SC_OPEN_MAX"))
+            os.read(0, 1)  # until clprobe is done, or dead
+            idle_rounds = 0
+            while idle_rounds < 2:  # one look may miss a process that is just starting another program
+                meanwhile(users := processes.having_variable(mark))
+                idle_rounds = 0 if users else idle_rounds + 1
+                time.sleep(_CLEANING_PAUSE_S if users else _CLEANING_PAUSE_S / 10)
+            at_last()
+        finally:
+            os._exit(0)
+    os.close(reading)
+    try:
+        yield
+    finally:
+        os.close(writing)
 
 
 @contextmanager

@@ -21,9 +21,11 @@ from clprobe.host.linux import processes
 from clprobe.host.linux.following import Family
 from clprobe.host.linux.trace_files import TraceFiles
 from clprobe.host.processes import Command, Wait, Watched
+from clprobe.host.variables import changed
 
 _BUSY_S = 0.05  # after a new process, look often for this long: it may live only for milliseconds
 _SHORT_PAUSE_S, _UNTRACED_PAUSE_S, _LONG_PAUSE_S = 0.0001, 0.002, 0.25
+_STOPPING_S = 2
 _SET_CHILD_SUBREAPER = 36
 
 
@@ -40,9 +42,13 @@ def look_at(pid: int) -> Watched:
 
 
 def run(command: Command) -> Watched:
-    traces, wait = TraceFiles(), Wait(command.notify)
-    environment = {**(processes.ourselves().environment or {}), **traces.variables}
-    signals = {signal.SIGIO, signal.SIGCHLD, *({signal.SIGINT} - set(command.ignored_signals))}
+    traces, wait = TraceFiles(), Wait(command.notify, command.deadline)
+    environment = changed(processes.ourselves().environment or {}, {**command.variables, **traces.variables})
+    signals = {
+        signal.SIGIO,
+        signal.SIGCHLD,
+        *({signal.SIGINT, signal.SIGTERM} - set(command.ignored_signals)),
+    }
     with (
         traces.cleaned_up(),
         _adopting_orphans(),
@@ -55,23 +61,41 @@ def run(command: Command) -> Watched:
                 signal.signal(number, signal.SIG_IGN)
             signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
 
-        family, output = Family(traces), sys.stderr if command.output_to_stderr else None
+        family = Family(traces)
         family.find_new_members()
         try:
             program = subprocess.Popen(
-                command.words, env=environment, stdout=output, close_fds=False, preexec_fn=restore_signals
+                command.words,
+                env=environment,
+                cwd=command.folder,
+                close_fds=False,
+                preexec_fn=restore_signals,
+                **command.streams,
             )
         except OSError as error:
             raise InputError(f"cannot run {command.words[0]}: {error.strerror}") from None
         family.add(program.pid)
         try:
             _follow(family, program.pid, wait, signals)
-        except KeyboardInterrupt as interruption:  # SIGTERM or SIGHUP
+        except KeyboardInterrupt as interruption:  # SIGHUP
             _send(family.alive & {program.pid}, interruption.args[0])
             raise
         family.read_the_rest()
-        _send(family.alive if wait.must_stop else set(), signal.SIGTERM)
-    return Watched(family.described(), wait.was_interrupted)
+        watched = wait.result(family.described())
+        if wait.must_stop:
+            _stop(family)
+    return watched
+
+
+def _stop(family: Family) -> None:
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        family.find_new_members()
+        _send(family.alive, number)
+        give_up = time.monotonic() + _STOPPING_S
+        while family.alive and time.monotonic() < give_up:
+            time.sleep(_BUSY_S)
+            _take_statuses(family)
+            family.read_the_rest()
 
 
 def _follow(family: Family, first: int, wait: Wait, signals: set[signal.Signals]) -> None:
@@ -81,10 +105,7 @@ def _follow(family: Family, first: int, wait: Wait, signals: set[signal.Signals]
         family.find_new_members()
         if family.refresh():
             last_news = now
-        with suppress(ChildProcessError):
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                family.find_new_members()  # it may have started one as its last act
-                family.has_ended(ended[0], os.waitstatus_to_exitcode(ended[1]))
+        _take_statuses(family)
         if now - last_full_look > _BUSY_S or first not in family.alive:
             family.read_the_rest()
             last_full_look = now
@@ -96,6 +117,15 @@ def _follow(family: Family, first: int, wait: Wait, signals: set[signal.Signals]
         woken = signal.sigtimedwait(signals, _SHORT_PAUSE_S if now - last_news < _BUSY_S else pause)
         if woken and woken.si_signo == signal.SIGINT:
             wait.ctrl_c(is_typed=woken.si_code > 0)
+        elif woken and woken.si_signo == signal.SIGTERM:
+            wait.terminate(woken.si_signo)
+
+
+def _take_statuses(family: Family) -> None:
+    with suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            family.find_new_members()  # it may have started one as its last act
+            family.has_ended(ended[0], os.waitstatus_to_exitcode(ended[1]))
 
 
 def _send(pids: set[int], number: int) -> None:

@@ -31,6 +31,8 @@ _CONTINUE, _NOT_HANDLED = 0x00010002, 0x80010001
 _BREAKPOINTS = (0x80000003, 0x4000001F)  # Windows stops each new process once, and a 32-bit one twice
 _ONLY_FOR_DEBUGGERS = (0xC0000008, 0xC0000235)  # otherwise CloseHandle only fails on such a handle
 _DLL_NOT_FOUND, _FUNCTION_NOT_FOUND = 0xC0000135, 0xC0000139
+_DLL_ADDRESS, _FAULT_ADDRESS, _PROGRAM_ADDRESS = 1, 2, 3  # among the words of those events
+_USUAL_HEAP = {"_NO_DEBUG_HEAP": "1"}
 _WAIT_MS = 100  # then Ctrl-C can be seen
 
 _kernel = ctypes.WinDLL("kernel32")
@@ -111,14 +113,18 @@ def run(command: Command) -> Watched:
     try:
         program = subprocess.Popen(
             command.words,
-            env={**os.environ, "_NO_DEBUG_HEAP": "1"},  # or its heap would not be the usual one
-            stdout=sys.stderr if command.output_to_stderr else None,
+            env=variables.changed(os.environ, {**command.variables, **_USUAL_HEAP}),
+            cwd=command.folder,
             creationflags=_DEBUG_PROCESS,
+            **command.streams,
         )
     except OSError as error:
         raise InputError(f"cannot run {command.words[0]}: {error.strerror}") from None
     _kernel.DebugSetProcessKillOnExit(False)
-    family, wait = {program.pid: replace(ourselves(), pid=program.pid, is_running=True)}, Wait(command.notify)
+    family, wait = (
+        {program.pid: replace(ourselves(), pid=program.pid, is_running=True)},
+        Wait(command.notify, command.deadline),
+    )
     usual_handler = signal.signal(signal.SIGINT, lambda *_: wait.ctrl_c())
     try:
         _follow(program.pid, family, wait)
@@ -129,11 +135,12 @@ def run(command: Command) -> Watched:
             with suppress(psutil.Error):
                 if wait.must_stop:
                     psutil.Process(pid).terminate()
-    return Watched(list(family.values()), wait.was_interrupted)
+    return wait.result(list(family.values()))
 
 
 def _follow(first: int, family: dict[int, Process], wait: Wait) -> None:
     event, stops = _Event(), set()
+    modules: dict[int, dict[int, str]] = {}  # of each process, by their address
     while wait.goes_on(family[first].is_running, any(process.is_running for process in family.values())):
         if not _kernel.WaitForDebugEvent(byref(event), _WAIT_MS):
             continue
@@ -141,13 +148,17 @@ def _follow(first: int, family: dict[int, Process], wait: Wait) -> None:
         code = int(event.details.code)
         if event.kind == _PROCESS_STARTED:
             name = _take_name(event.details.file)
+            modules[event.pid] = {event.details.room[_PROGRAM_ADDRESS]: name}
             process = replace(process, name=name, libraries=(), has_all_libraries=True, is_running=True)
         elif event.kind == _DLL_LOADED:
-            process = replace(process, libraries=(*(process.libraries or ()), _take_name(event.details.file)))
+            name = modules[event.pid][event.details.room[_DLL_ADDRESS]] = _take_name(event.details.file)
+            process = replace(process, libraries=(*(process.libraries or ()), name))
         elif event.kind == _EXCEPTION and code in _BREAKPOINTS and (event.pid, code) not in stops:
             stops.add((event.pid, code))
             process = _read(process)
         elif event.kind == _EXCEPTION and code not in _ONLY_FOR_DEBUGGERS:
+            below = (start for start in modules[event.pid] if start <= event.details.room[_FAULT_ADDRESS])
+            process = replace(process, crashed_in=modules[event.pid].get(max(below, default=0), ""))
             answer = _NOT_HANDLED
         elif event.kind == _PROCESS_ENDED:  # a status is its launcher's to judge, while that one runs
             is_ours_to_judge = event.pid == first or not family[first].is_running

@@ -1,0 +1,75 @@
+"""What the reruns show: is it the program's bug, the driver's, or the machine's?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clprobe.common.fixes import Fix
+from clprobe.common.problems import Problem
+from clprobe.common.text import counted
+from clprobe.doctor.program.fixes import RERUN, RERUN_ON_OCLGRIND
+from clprobe.doctor.program.records import Program, Reruns
+
+_CLEAN = "under Oclgrind it ended well, with no race and no access out of bounds"
+_UNDECIDED = ("program-failed", "program-call-failed", "program-build-failed")
+
+
+def diagnose(program: Program, reruns: Reruns, is_explained: bool) -> Problem | None:
+    """`is_explained`: a call or a build has failed for a reason, which is then not the driver's fault."""
+    simulation, helped = reruns.simulation, reruns.helped
+    if simulation and simulation.fault:
+        where = f"kernel `{simulation.kernel}`" + (f", line {simulation.line}" if simulation.line else "")
+        message = f"the program has a bug: Oclgrind found {_with_article(simulation.fault)} in {where}"
+        fix = Fix("Tell its authors. A driver on which it works only hides the bug.")
+        return Problem("program-kernel-bug", "error", message, fix)
+    is_clean = bool(simulation and simulation.is_clean)
+    used = program.calls.working_devices if program.calls else []
+    if reruns.is_intermittent or not (helped or is_clean):
+        return None
+    problem = Problem("program-needs-change", "error", "it works on Oclgrind's simulator")
+    if helped:
+        fix = Fix("Add -cl-opt-disable to its build options.") if helped.kind == "optimiser" else helped.fix
+        runs = counted(helped.runs, "run")
+        score = f"it ended well in {helped.runs} of {runs} with this change, and in none without"
+        problem = Problem(problem.id, "error", f"it works {helped.change}", fix, (score,), verified=True)
+    if not is_clean or is_explained or not used or (helped and helped.kind not in ("optimiser", "device")):
+        return problem if helped else None
+    evidence = (*problem.evidence, _CLEAN)
+    message = f"the driver of {used[0].platform} is most likely at fault: {problem.message}"
+    fix = problem.fix or Fix(
+        "Try another version of that driver. --save-kernels keeps the sources for its vendor."
+    )
+    return replace(problem, id="program-driver-fault", message=message, fix=fix, evidence=evidence)
+
+
+def with_what_was_tried(findings: Sequence[Problem], reruns: Reruns) -> list[Problem]:
+    """Where the reruns have found no cause, the first error says so, and none asks for them again."""
+    errors = (finding for finding in findings if finding.severity == "error")
+    first = next((error for error in errors if error.id in _UNDECIDED and not error.is_symptom), None)
+    asks_authors = Fix("Read the program's own messages, and send `clprobe doctor --report` to its authors.")
+    installs = Fix("Install Oclgrind, and run this again: it finds the line of an access out of bounds.")
+    instead = {RERUN: asks_authors, RERUN_ON_OCLGRIND: asks_authors if reruns.simulation else installs}
+    return [
+        replace(
+            finding,
+            fix=instead.get(finding.fix, finding.fix),
+            evidence=(*finding.evidence, *(_evidence(reruns) if finding is first else ())),
+        )
+        for finding in findings
+    ]
+
+
+def _evidence(reruns: Reruns) -> tuple[str, ...]:
+    if reruns.is_intermittent:
+        return ("the same command both failed and ended well, so the fault is intermittent",)
+    lines = [f"it also fails {', '.join(reruns.useless)}"] if reruns.useless else []
+    if not reruns.simulation:
+        lines.append("its kernels were not checked, which needs Oclgrind and a recorded launch")
+    elif reruns.simulation.is_clean:
+        lines.append(_CLEAN)
+    else:
+        lines.append("Oclgrind found no bug, but the program did not end well there either")
+    return (*lines, *([] if reruns.is_complete else ["there was no time for the other changes"]))
+
+
+def _with_article(words: str) -> str:
+    return f"{'an' if words[0] in 'aeiou' else 'a'} {words}"
