@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
-from rig import REAL_DRIVERS, TESTS, Rig, any_pocl, build_library, compile_c, real_library
+from rig import LOADER, REAL_DRIVERS, TESTS, Rig, any_pocl, build_library, compile_c, real_library
 from vendors import lab
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -39,6 +39,13 @@ def shared(tmp_path_factory, need, tool):
 @pytest.fixture(scope="session")
 def client(shared):
     return compile_c(shared[0].with_name("client"), TESTS / "client.c", "-ldl", "-pthread")
+
+
+@pytest.fixture(scope="session")
+def computing(shared):
+    """The command of a program that computes; computing_client.c lists its settings."""
+    program = compile_c(shared[0].with_name("computing"), TESTS / "computing_client.c", "-ldl", "-pthread")
+    return lambda *settings, loader=LOADER: (program, loader, *settings)
 
 
 @pytest.fixture

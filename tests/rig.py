@@ -217,6 +217,9 @@ class Rig:
         assert report["ok"] == (status == 0)
         return report
 
+    def watch(self, *command, flags=(), **how):
+        return self.json("doctor", *flags, after=("--", *command), **how)
+
     def refuses(self, *arguments, **how):
         """The message of a run that must end with status 2 and print no result."""
         outcome = self.run(*arguments, status=2, **how)

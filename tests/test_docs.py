@@ -78,7 +78,8 @@ def test_every_probe_is_in_the_table(rig):
 
 
 def test_the_docs_list_exactly_the_table_of_findings():
-    tables = page("docs/troubleshooting.md") + page("docs/json.md").partition("## Problem ids")[2]
+    tables = page("docs/troubleshooting.md") + page("docs/programs.md")
+    tables += page("docs/json.md").partition("## Problem ids")[2]
     first_cells = " ".join(re.findall(r"^\| (`[a-z][^|]*)\|", tables, re.M))
     assert set(re.findall(r"`([a-z-]+)`", first_cells)) == set(FINDINGS)
 

@@ -165,6 +165,26 @@ def watching_cost(platform):
     return statistics.median(watched) / statistics.median(alone) - 1
 
 
+def recording_cost(platform):
+    """In microseconds a launch. The lowest of 7 runs, as a driver's own time varies by more than that."""
+    subprocess.run(
+        ["cc", "-O1", "-o", "client", HERE.parent / "computing_client.c", "-ldl", "-pthread"], check=True
+    )
+    order = ask("doctor")["system_loader"]["platforms"]
+    client = [
+        "./client",
+        "libOpenCL.so.1",
+        f"platform={order.index(platform['name'])}",
+        "launches=20000",
+        "timed",
+    ]
+
+    def launch(*start):
+        return min(int(output(*start, *client).split()[0].removeprefix("launch=")) for _ in range(7))
+
+    return (launch(CLPROBE, "doctor", "--") - launch()) / 1000
+
+
 def health(device, platform):
     gpu = is_gpu(device)
     row("`doctor`", race([CLPROBE, "doctor"], runs=3)[0], "s", target="under 2.5 s" if gpu else "")
@@ -174,6 +194,7 @@ def health(device, platform):
         "%",
         target="under 5%",
     )
+    row("`doctor -- PROGRAM`: time added to a launch", recording_cost(platform), "us", target="under 1 us")
     memory = [CLPROBE, "selftest", "--only", "memory"]
     row(
         "`selftest --only memory`, cold",

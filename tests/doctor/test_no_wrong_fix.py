@@ -2,7 +2,7 @@
 
 import pytest
 from rig import GPU, LOADER, NVIDIA
-from test_program import running, watch
+from test_program import running
 
 pytestmark = pytest.mark.usefixtures("quick_backend")
 
@@ -76,7 +76,7 @@ def test_devices_are_opened_to_one_flatpak_only(healthy, client, tool, app):
         "--tmpfs",
         healthy.root / "dev",
     ]
-    report = watch(healthy, *flatpak, client, LOADER, env={"FLATPAK_ID": app}, status=1)
+    report = healthy.watch(*flatpak, client, LOADER, env={"FLATPAK_ID": app}, status=1)
     fix = report.problem("program-lacks-nodes")["fix"]
     assert fix.startswith(f"flatpak override --user --device=all {app}") if app else "override" not in fix
 

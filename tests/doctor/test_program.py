@@ -22,10 +22,6 @@ def launcher(rig, *lines):
     return path
 
 
-def watch(rig, *command, status=0, **how):
-    return rig.json("doctor", after=("--", *command), status=status, **how)
-
-
 @contextmanager
 def running(rig, *command, env=None):
     """Gives its pid once it has listed the platforms."""
@@ -42,12 +38,13 @@ def running(rig, *command, env=None):
 
 def test_a_healthy_program_runs_once_and_keeps_its_output(healthy, tool):
     outcome = healthy.run("doctor", "--", launcher(healthy, "echo ran >> count", f"{tool('clinfo')} -l"))
-    assert outcome.out.startswith("Platform #0: Oclgrind") and "0 errors, 0 warnings" in outcome.out
+    assert outcome.out.startswith("Platform #0: Oclgrind") and "0 errors, 1 warning" in outcome.out
+    assert "it listed devices, and ran no kernel" in outcome.out
     assert (healthy.folder / "count").read_text() == "ran\n"
 
 
 def test_what_is_told_of_a_program(healthy, client):
-    program = watch(healthy, client, LOADER)["program"]
+    program = healthy.watch(client, LOADER)["program"]
     assert (program["name"], program["ending"], program["status"]) == (str(client), "exited", 0)
     assert program["loader"].endswith(LOADER) and program["differences"] == program["unseen"] == []
     assert [driver["state"] for driver in program["drivers"]] == ["loaded"]
@@ -58,15 +55,16 @@ def test_what_is_told_of_a_program(healthy, client):
 @pytest.mark.parametrize("name", ["hashcat", "pyopencl"])
 def test_programs_that_open_the_loader_in_their_own_way(pocl, tool, name):
     script = "import pyopencl; pyopencl.get_platforms()"
-    report = watch(pocl, *([tool(name), "-I"] if name == "hashcat" else [sys.executable, "-c", script]))
-    assert report.ids == [] and ("/pyopencl/" in report["program"]["loader"]) == (name == "pyopencl")
+    report = pocl.watch(*([tool(name), "-I"] if name == "hashcat" else [sys.executable, "-c", script]))
+    assert set(report.ids) <= {"program-ran-no-kernel"}
+    assert ("/pyopencl/" in report["program"]["loader"]) == (name == "pyopencl")
     assert report["program"]["drivers"][0]["state"] == "loaded"
 
 
 @pytest.mark.parametrize("start", ["", "exec "])
 def test_a_launcher_that_hides_the_drivers(healthy, client, start):
-    report = watch(
-        healthy, launcher(healthy, "export OCL_ICD_VENDORS=$PWD", f"{start}{client} {LOADER}"), status=1
+    report = healthy.watch(
+        launcher(healthy, "export OCL_ICD_VENDORS=$PWD", f"{start}{client} {LOADER}"), status=1
     )
     problem = report.problem("program-lacks-devices")
     assert "the cause is OCL_ICD_VENDORS" in problem["message"]
@@ -81,7 +79,7 @@ def test_a_launcher_whose_library_path_breaks_a_driver(rig, client):
     rig.register("card", rig.faulty_library("libcard.so", *NVIDIA).name)
     old = rig.write("app/libcard.so", "not a library").parent
     start = launcher(rig, f"LD_LIBRARY_PATH={old}:$LD_LIBRARY_PATH {client} {LOADER}")
-    report = watch(rig, start, status=1, env={"LD_LIBRARY_PATH": rig.folder / "lib"})
+    report = rig.watch(start, status=1, env={"LD_LIBRARY_PATH": rig.folder / "lib"})
     assert "the cause is LD_LIBRARY_PATH" in report.problem("program-lacks-devices")["message"]
     assert report["program"]["drivers"][0]["state"] == "failed"
 
@@ -92,14 +90,14 @@ def test_a_program_that_ships_an_old_loader(healthy, client):
         "int clGetPlatformIDs(void) { return -1001; } void *clGetExtensionFunctionAddress(void) { return 0; }"
     )
     own = compile_c(healthy.folder / LOADER, "-shared", "-fPIC", healthy.write("old.c", source))
-    problem = watch(healthy, client, own, status=1).problem("program-lacks-devices")
+    problem = healthy.watch(client, own, status=1).problem("program-lacks-devices")
     assert f"the cause is its loader, {own}" in problem["message"]
     assert healthy.apply(problem, f"{client} {own} | grep '1 platforms'") == 0
 
 
 def test_a_program_that_opens_a_name_that_is_not_there(healthy, client):
     name = "libOpenCL.so.9" if healthy.json("doctor")["system_loader"]["has_plain_name"] else "libOpenCL.so"
-    problem = watch(healthy, client, name, status=1).problem("program-loader-missing")
+    problem = healthy.watch(client, name, status=1).problem("program-loader-missing")
     assert name in problem["message"]
     assert ("ocl-icd-opencl-dev" if name == "libOpenCL.so" else LOADER) in problem["fix"]
 
@@ -107,19 +105,19 @@ def test_a_program_that_opens_a_name_that_is_not_there(healthy, client):
 @pytest.mark.slow
 def test_one_of_two_drivers_crashes_it(healthy, client):
     healthy.driver("bad", "platforms=crash")
-    problem = watch(healthy, client, LOADER, "a b", status=1).problem("program-failed")
+    problem = healthy.watch(client, LOADER, "a b", status=1).problem("program-failed")
     assert "crashed (SIGSEGV)" in problem["message"] and "bad.icd" in problem["message"]
     assert healthy.shell(problem["fix"]).out == "1 platforms\n"
 
 
 @pytest.mark.parametrize(("word", "end"), [("fail", "exited with status 3"), ("abort", "crashed (SIGABRT)")])
 def test_a_program_that_fails_for_an_unknown_cause_is_an_error(healthy, client, word, end):
-    report = watch(healthy, launcher(healthy, f"{client} {LOADER} {word}"), status=1)
+    report = healthy.watch(launcher(healthy, f"{client} {LOADER} {word}"), status=1)
     assert f"{end}; the cause is unknown" in report.problem("program-failed")["message"]
 
 
 def test_a_program_without_opencl_and_one_that_does_not_exist(healthy):
-    assert watch(healthy, "true").ids == ["program-no-opencl"]
+    assert healthy.watch("true").ids == ["program-no-opencl"]
     assert "cannot run no-such-program" in healthy.refuses("doctor", "--", "no-such-program")
     assert "no process with the id" in healthy.refuses("doctor", "--pid", 2**22 + 1)
     assert "exclude each other" in healthy.refuses("doctor", "--pid", 1, "--", "true")
@@ -129,7 +127,7 @@ def test_a_program_without_opencl_and_one_that_does_not_exist(healthy):
 def test_a_sandbox_without_the_hosts_drivers(healthy, client, tool, more):
     sandbox = [tool("bwrap"), "--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", healthy.vendors, *more]
     with_time = ["timeout", "--preserve-status", "0.8", client, LOADER, "wait"]
-    report = watch(healthy, *sandbox, *(with_time if "LD_DEBUG" in more else [client, LOADER]), status=1)
+    report = healthy.watch(*sandbox, *(with_time if "LD_DEBUG" in more else [client, LOADER]), status=1)
     assert "its sandbox has different files" in report.problem("program-lacks-drivers")["message"]
     assert (report["program"]["name"], report["program"]["platforms"]) == (str(client), None)
 
@@ -245,7 +243,7 @@ def test_a_library_that_a_process_names_is_never_loaded_with_more_rights(public,
 def test_a_loader_that_lacks_a_function_is_not_called_missing(healthy, tool):
     source = healthy.write("app/old.c", "int other(void) { return 0; }")
     compile_c(source.with_name(LOADER), "-shared", "-fPIC", source)
-    report = watch(healthy, "env", f"LD_LIBRARY_PATH={source.parent}", tool("clinfo"), status=1)
+    report = healthy.watch("env", f"LD_LIBRARY_PATH={source.parent}", tool("clinfo"), status=1)
     assert "program-loader-old" in report.ids and "program-loader-missing" not in report.ids
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from rig import CLPROBE, LOADER, Report, compile_c, real_library
-from test_program import launcher, public, running, watch  # noqa: F401
+from test_program import launcher, public, running  # noqa: F401
 
 SHARED_MEMORY = Path("/dev/shm")
 
@@ -41,7 +41,7 @@ def app(rig, quick_backend):
     ["LD_LIBRARY_PATH=../lib", "LD_LIBRARY_PATH=$RIG/lib OCL_ICD_VENDORS=../root/etc/OpenCL/vendors"],
 )
 def test_relative_paths_mean_the_programs_own_folder(app, client, setting):
-    report = watch(app, launcher(app, "cd elsewhere", f"export {setting}", f"{client} {LOADER}"))
+    report = app.watch(launcher(app, "cd elsewhere", f"export {setting}", f"{client} {LOADER}"))
     assert report.ids == [] and report["program"]["platforms"][0]["devices"] == ["Faulty device"]
 
 
@@ -57,7 +57,7 @@ def test_a_service_that_has_left_the_folder_that_it_started_in(app, client):
 def test_a_driver_that_only_the_program_can_load_is_not_accused(app):
     source = app.write("own.c", '#include <dlfcn.h>\n#include <unistd.h>\nint main(void) { unsigned n; usleep(200000); return ((int (*)())dlsym(dlopen("libOpenCL.so.1", 1), "clGetPlatformIDs"))(0, 0, &n); }')  # fmt: skip # noqa: E501
     rpath = f"-Wl,--disable-new-dtags,-rpath,{app.folder}/lib"
-    report = watch(app, compile_c(app.folder / "own", source, rpath, "-ldl"))
+    report = app.watch(compile_c(app.folder / "own", source, rpath, "-ldl"))
     assert report.ids == ["program-unseen"] and "libcard.so" in report["problems"][0]["message"]
 
 
@@ -83,7 +83,7 @@ def test_a_path_without_the_linker_is_the_cause(with_driver, client):
 def test_any_variable_can_be_the_cause_and_only_that_one_is_named(rig, quick_backend, client, fault):
     rig.driver("touchy", fault, "hate=STRANGE", "type=14")
     others = " ".join(f"OTHER_{number}=secret" for number in range(9))
-    report = watch(rig, launcher(rig, f"{others} STRANGE=secret {client} {LOADER}"), status=1)
+    report = rig.watch(launcher(rig, f"{others} STRANGE=secret {client} {LOADER}"), status=1)
     assert all("unset STRANGE. " in problem["fix"] for problem in report["problems"])
     assert report["program"]["differences"] == ["10 other variables"]
     assert "secret" not in json.dumps(report) and "OTHER_" not in json.dumps(report)
@@ -97,7 +97,7 @@ def test_a_service_with_a_home_of_its_own(pocl, client):
 
 @pytest.mark.slow
 def test_a_launchers_ulimit_is_a_difference(healthy, client):
-    report = watch(healthy, launcher(healthy, "ulimit -n 200", f"{client} {LOADER}"))
+    report = healthy.watch(launcher(healthy, "ulimit -n 200", f"{client} {LOADER}"))
     assert report["program"]["differences"] == ["it runs under `ulimit -n 200`"] and report.ids == []
 
 
@@ -105,36 +105,36 @@ def test_a_launchers_ulimit_is_a_difference(healthy, client):
 def test_a_helper_that_fails_is_reported_as_that(healthy, client):
     source = healthy.write("no.c", '#include <stdlib.h>\n#include <string.h>\n__attribute__((constructor)) void no(int n, char **words) { if (strstr(*words, "python")) _Exit(9); }')  # fmt: skip # noqa: E501
     library = compile_c(healthy.folder / "no.so", "-shared", "-fPIC", source)
-    report = watch(healthy, "env", f"LD_PRELOAD={library}", client, LOADER)
+    report = healthy.watch("env", f"LD_PRELOAD={library}", client, LOADER)
     assert report.ids == ["program-unseen"] and "helper process" in report["problems"][0]["message"]
 
 
 @pytest.mark.parametrize("start", ["env -i {}", "exec env -i {}", "{} &", "(setsid env -i {} &)"])
 def test_a_program_without_our_trace_or_in_the_background_is_followed(healthy, client, start):
     command = f"env OPENCL_VENDOR_PATH={healthy.vendors} {client} {LOADER} linger"
-    report = watch(healthy, launcher(healthy, start.format(command)))
+    report = healthy.watch(launcher(healthy, start.format(command)))
     program = report["program"]
     assert (report.ids, program["name"], program["drivers"][0]["state"]) == ([], str(client), "loaded")
 
 
 def test_a_crash_in_the_background_fails(healthy, client):
-    report = watch(healthy, launcher(healthy, f"{client} {LOADER} abort &"), status=1)
+    report = healthy.watch(launcher(healthy, f"{client} {LOADER} abort &"), status=1)
     assert report.problem("program-failed")["message"].startswith(f"{client} crashed (SIGABRT)")
 
 
 def test_a_missing_trace_is_no_answer(healthy):
-    assert watch(healthy, "env", "-i", "/bin/true").ids == ["program-unseen"]
-    assert watch(healthy, launcher(healthy, "/bin/true", "ls")).ids == ["program-no-opencl"]
+    assert healthy.watch("env", "-i", "/bin/true").ids == ["program-unseen"]
+    assert healthy.watch(launcher(healthy, "/bin/true", "ls")).ids == ["program-no-opencl"]
 
 
 @pytest.mark.parametrize("start", [("env", "A=1"), ("timeout", "60"), ("sh", "-c", '"$@"; exit $?', "sh")])
 def test_a_crash_is_the_programs_and_not_its_launchers(healthy, client, start):
-    report = watch(healthy, *start, client, LOADER, "abort", status=1)
+    report = healthy.watch(*start, client, LOADER, "abort", status=1)
     assert report.problem("program-failed")["message"].startswith(f"{client} crashed (SIGABRT)")
 
 
 def test_a_later_crash_is_not_the_programs(healthy, client):
-    report = watch(healthy, launcher(healthy, f"{client} {LOADER}", f"{client} nothing abort"), status=1)
+    report = healthy.watch(launcher(healthy, f"{client} {LOADER}", f"{client} nothing abort"), status=1)
     assert report.problem("program-failed")["message"].startswith("the command crashed")
 
 
@@ -142,12 +142,14 @@ def test_a_later_crash_is_not_the_programs(healthy, client):
 def test_what_a_loader_is_linked_against_is_no_driver(healthy, client, need):
     folder = Path(need(real_library("intel"), "`make drivers`")).parent
     env = {"OCL_ICD_VENDORS": healthy.vendors, "LD_LIBRARY_PATH": folder}
-    program = watch(healthy, client, folder / LOADER, env=env)["program"]
+    program = healthy.watch(client, folder / LOADER, env=env)["program"]
     assert [driver["library"] for driver in program["drivers"]] == [real_library("oclgrind")]
 
 
 def test_the_program_gets_our_variables_and_signals_and_nothing_else(healthy):
-    show = "sh -c 'env | grep -v ^LD_DEBUG | sort; grep -E \"^Sig(Ign|Blk)\" /proc/self/status'"
+    show = (
+        "sh -c 'env | grep -v -e ^LD_DEBUG -e ^LD_AUDIT | sort; grep -E \"^Sig(Ign|Blk)\" /proc/self/status'"
+    )
     start = "env --ignore-signal=TERM,USR1,HUP,INT,CHLD"
     alone = healthy.shell(f"{start} {show}", {"LANG": None}).out
     assert healthy.shell(f"{start} clprobe doctor -- {show}", {"LANG": None}).out.startswith(alone)
@@ -163,9 +165,7 @@ def traces(rig):
 
 
 def test_no_trace_and_no_cache_file_stays(pocl):
-    watch(
-        pocl, launcher(pocl, "echo $LD_DEBUG_OUTPUT > where", "A=1 /bin/true"), env={"POCL_CACHE_DIR": None}
-    )
+    pocl.watch(launcher(pocl, "echo $LD_DEBUG_OUTPUT > where", "A=1 /bin/true"), env={"POCL_CACHE_DIR": None})
     assert pocl.read("where").startswith("/dev/shm/") and traces(pocl) == []
     assert not (pocl.folder / ".cache").exists()
 
@@ -202,7 +202,7 @@ with open("/dev/shm/mine", "wb") as file:
     file.write(bytes(1 << 20))
 """
     small = [tool("bwrap"), "--dev-bind", "/", "/", "--size", 8 << 20, "--tmpfs", SHARED_MEMORY]
-    assert watch(healthy, sys.executable, "-c", script, under=small)["program"]["status"] == 0
+    assert healthy.watch(sys.executable, "-c", script, under=small)["program"]["status"] == 0
 
 
 @pytest.mark.slow
@@ -241,7 +241,8 @@ def test_a_program_that_handles_ctrl_c_keeps_the_terminal(healthy, client, start
         finally:
             os.close(ours), os.close(theirs)
     ending = "interrupted" if start else ending  # a shell passes Ctrl-C on once its command has ended
-    assert (report.ids, report["program"]["ending"]) == ([], ending) and not healthy.survivors()
+    assert report["program"]["ending"] == ending and not healthy.survivors()
+    assert report.ids == ([] if ending == "exited" else ["program-failed"])  # it had to be stopped
 
 
 @pytest.mark.slow
@@ -258,22 +259,22 @@ def test_another_users_files_are_read_with_that_users_rights(public):  # noqa: F
 @pytest.mark.parametrize(("then", "severity"), [("; s=$?; {}; exit $s", "error"), (" | cat", "warning")])
 def test_a_crash_is_not_hidden_by_what_follows_it(healthy, client, tool, then, severity):
     start = launcher(healthy, f"{client} {LOADER} abort{then.format(tool('clinfo'))}")
-    problem = watch(healthy, start, status=int(severity == "error")).problem("program-failed")
+    problem = healthy.watch(start, status=int(severity == "error")).problem("program-failed")
     assert problem["message"].startswith(str(client)) and problem["severity"] == severity
 
 
 @pytest.mark.slow
 def test_a_second_process_with_other_variables_is_named(healthy, client):
-    report = watch(
-        healthy, launcher(healthy, f"OCL_ICD_VENDORS=/none {client} {LOADER}", f"{client} {LOADER}")
+    report = healthy.watch(
+        launcher(healthy, f"OCL_ICD_VENDORS=/none {client} {LOADER}", f"{client} {LOADER}")
     )
     assert "another OCL_ICD_VENDORS" in report.problem("program-unseen")["message"]
 
 
 @pytest.mark.slow
 def test_a_limit_that_is_too_low_only_for_clprobe(healthy, client):
-    assert watch(healthy, launcher(healthy, "ulimit -v 400000", f"{client} {LOADER}")).ids == []
-    report = watch(healthy, launcher(healthy, "ulimit -v 400000", f"{client} {LOADER} fail"), status=1)
+    assert healthy.watch(launcher(healthy, "ulimit -v 400000", f"{client} {LOADER}")).ids == []
+    report = healthy.watch(launcher(healthy, "ulimit -v 400000", f"{client} {LOADER} fail"), status=1)
     assert "without `ulimit -v 400000`" in report.problem("program-failed")["fix"]
 
 
@@ -282,7 +283,7 @@ def test_a_folder_that_the_launcher_has_removed(healthy, client):
     start = launcher(
         healthy, f"cp -r {healthy.vendors} own", f"OCL_ICD_VENDORS=$PWD/own {client} {LOADER}", "rm -r own"
     )
-    assert watch(healthy, start).ids == ["program-unseen"]
+    assert healthy.watch(start).ids == ["program-unseen"]
 
 
 @pytest.mark.slow
@@ -293,7 +294,7 @@ def test_a_loader_on_the_programs_library_path_is_not_taken_for_the_systems(heal
     source = healthy.write("app/old.c", code)
     compile_c(source.with_name(LOADER), "-shared", "-fPIC", source)
     command = "env", f"LD_LIBRARY_PATH={source.parent}", client, LOADER
-    problem = watch(healthy, *command, status=1).problem("program-lacks-devices")
+    problem = healthy.watch(*command, status=1).problem("program-lacks-devices")
     assert (
         healthy.apply(problem, f"test -f app/{LOADER} && {' '.join(map(str, command))} | grep '1 platforms'")
         == 0
@@ -304,7 +305,7 @@ def test_a_loader_on_the_programs_library_path_is_not_taken_for_the_systems(heal
 @pytest.mark.parametrize("start", ["exec ", ""])
 def test_a_launcher_that_changes_its_user_gets_no_trace_in_its_output(public, start):  # noqa: F811
     script = f"sleep 0.3; {start}{' '.join(public.as_nobody)} {public.client} {LOADER} > out"
-    program = watch(public, "sh", "-c", script)["program"]
+    program = public.watch("sh", "-c", script)["program"]
     assert (public.read("out"), program["user"]) == ("1 platforms\n", "nobody")
 
 

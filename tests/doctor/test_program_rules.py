@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from clprobe.common.fixes import JoinGroup, SetVariable, do
 from clprobe.doctor.collect.experiments import fewest_changes
 from clprobe.doctor.program import examination, rules
+from clprobe.doctor.program.facts import ProgramAndShell
 from clprobe.doctor.program.fixes import for_program
 from clprobe.doctor.program.records import Listed, Program
 from clprobe.host.files import below
@@ -76,7 +77,7 @@ def test_the_helper_can_send_only_records(sent):
     ],
 )
 def test_platforms_beside_the_shells(tmp_path, own, shell, findings):
-    facts = rules.ProgramAndShell(
+    facts = ProgramAndShell(
         program=replace(PROGRAM, platforms=own), host=inspection.inspect(tmp_path, []), shell_platforms=shell
     )
     assert {problem.id: problem.severity for problem in rules.diagnose(facts)} == findings

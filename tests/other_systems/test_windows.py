@@ -287,6 +287,13 @@ def test_a_program_that_a_driver_takes_down(windows):
     assert f"it loaded {crashing}, which fails without" in report.problem("program-failed")["message"]
 
 
+def test_the_dll_in_which_a_program_crashed_is_named(windows):
+    windows.register(INTEL)
+    report = doctor(windows, "--", CLIENT, "crash", status=1)
+    assert r"in c:\windows\system32\opencl.dll" in report.problem("program-failed")["message"].lower()
+    assert "its OpenCL calls, as the recorder is for Linux" in report["program"]["unseen"]
+
+
 def test_a_program_with_an_old_loader_beside_it(windows):
     windows.register(INTEL)
     source = windows.write("old.c", "__declspec(dllexport) int clGetPlatformIDs(void) { return -1001; }")

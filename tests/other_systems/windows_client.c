@@ -12,6 +12,7 @@ int main(int words, char **word)
         fclose(fopen("sleeping", "w"));
         printf("%lu\n", GetCurrentProcessId()), fflush(stdout), Sleep(120000);
     }
+    if (words > 1 && !strcmp(word[1], "crash")) clGetPlatformIDs(1, (void **)8, NULL);
     /* What CloseHandle does with a stale handle on real Windows, and not under Wine. */
     if (IsDebuggerPresent()) RaiseException(STATUS_INVALID_HANDLE, 0, 0, NULL);
     clGetPlatformIDs(0, NULL, &count);

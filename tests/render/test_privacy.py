@@ -38,7 +38,7 @@ def test_names(text, shown):
     ],
 )
 def test_build_options(value, shown):
-    assert without_secrets(value, {"POCL_EXTRA_BUILD_FLAGS": value}) == (shown or value)
+    assert without_secrets(value, [value]) == (shown or value)
 
 
 @given(
@@ -48,7 +48,7 @@ def test_build_options(value, shown):
 def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
     value = form.format(f"s3cret{ending}")
     text = f"V={value}\n{value!r} breaks it\n#define T s3cret{ending}{' x' * ('x' in form)}"
-    assert "s3cret" not in without_secrets(text, {"AMD_OCL_BUILD_OPTIONS": value})
+    assert "s3cret" not in without_secrets(text, [value])
 
 
 def test_the_report_of_a_jetson_behind_sudo(rig, quick_backend):

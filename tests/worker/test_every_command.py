@@ -44,6 +44,7 @@ MODES = {
     "check --require-feature fma --selftest calls --prometheus c.prom --junit c.xml": RUN,
     "doctor": RUN,
     "doctor -- PROGRAM": RUN,
+    "doctor --rerun --save-kernels saved -- COMPUTING": RUN,
     "doctor --pid": RUN,
 }
 QUICK = {"build_error=-11", "kernel=crash"}
@@ -52,12 +53,12 @@ QUICK = {"build_error=-11", "kernel=crash"}
 def cases():
     for fault in FAULTS:
         for mode in MODES:
-            is_quick = fault in QUICK and mode.startswith("doctor -")
+            is_quick = fault in QUICK and mode in ("doctor -- PROGRAM", "doctor --pid")
             yield pytest.param(fault, mode, marks=[] if is_quick else [pytest.mark.slow])
 
 
 @pytest.mark.parametrize(("fault", "mode"), list(cases()))
-def test_status_and_json(rig, client, fault, mode):
+def test_status_and_json(rig, client, computing, fault, mode):
     status = int(FAULTS[fault] <= MODES[mode])
     rig.write("k.cl", "kernel void k(global int *a) { *a = 1; }")
     rig.env["CLPROBE_TIMEOUT"] = 1 if "hang" in fault else 30
@@ -76,6 +77,10 @@ def test_status_and_json(rig, client, fault, mode):
         rig.driver("bad", *settings)
         status = 1 if fault == "exit=crash" else status  # that ends the program too
         report = rig.json("doctor", after=("--", "timeout", "-sKILL", 2, client, LOADER), status=status)
+    elif mode.endswith("COMPUTING"):
+        rig.driver("bad", *settings)
+        flags = *mode.split()[1:-2], "--deadline", 1 if "hang" in fault else 60
+        report = rig.watch(*computing(), flags=flags, status=int(status or fault == "exit=crash"))
     else:
         rig.driver("bad", *settings)
         report = rig.json(*mode.split(), status=status)
