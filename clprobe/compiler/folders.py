@@ -12,6 +12,10 @@ _NAMED = re.compile(r'\s*["<]([^">\n]+)[">]')
 _PLAIN_PATH = re.compile(r"[\w/.:+@=,~-]+", re.ASCII)
 
 
+def include_option(folder: str) -> str:
+    return f"-I{folder}" if _PLAIN_PATH.fullmatch(folder) else f'-I"{folder}"'
+
+
 class Folders:
     """Spells folders for a driver. PoCL takes no path with a space, however quoted, so those get a link."""
 
@@ -31,8 +35,7 @@ class Folders:
         return self._spelled[folder]
 
     def option(self, folder: Path) -> str:
-        spelled = self.spell(folder)
-        return f"-I{spelled}" if _PLAIN_PATH.fullmatch(spelled) else f'-I"{spelled}"'
+        return include_option(self.spell(folder))
 
     def shown(self, folders: Sequence[Path]) -> dict[str, str]:
         """From each folder as spelled for the driver to the prefix that the user would write."""
