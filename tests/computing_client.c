@@ -7,6 +7,8 @@
  *   launches=N  threads=N  forks=N  builds=N    the builds all differ
  *   ignore             a failed call ends it with 0
  *   kill               it is killed before it has waited for its launches
+ *   poll               it asks until a launch is complete, and then aborts
+ *   header=TEXT        it first compiles, with this as h.h
  *   timed              prints the nanoseconds that a launch takes
  */
 #define _GNU_SOURCE
@@ -64,6 +66,9 @@ static void build(void)
     for (size_t count = number("builds", 1); count--;) {
         snprintf(options, sizeof options, count ? "%s -DNUMBER=%zu" : "%s", text("options", ""), count);
         program = MAKE(clCreateProgramWithSource, 26, context, 1, &source, NULL);
+        const char *header = text("header", 0), *name = "h.h";
+        void *included = header ? MAKE(clCreateProgramWithSource, 26, context, 1, &header, NULL) : NULL;
+        if (header) DO(clCompileProgram, 98, program, 1, &device, options, 1, &included, &name, NULL, NULL);
         DO(clBuildProgram, 30, program, 1, &device, options, NULL, NULL);
     }
 }
@@ -76,12 +81,18 @@ static void *launch(void *nothing)
     if (!text("no_arguments", 0)) DO(clSetKernelArg, 38, kernel, 0, sizeof buffer, &buffer);
     if (text("local", 0)) DO(clSetKernelArg, 38, kernel, 1, number("local", 0), NULL);
     int (*enqueue)() = find("clEnqueueNDRangeKernel", 59), result;
+    void *event, **wanted = text("poll", 0) ? &event : NULL;
     struct timespec start, end;
     clock_gettime(CLOCK_MONOTONIC, &start);
     for (size_t done = 0; done < launches; done++)
-        check("clEnqueueNDRangeKernel", enqueue(queue, kernel, 1, NULL, &items, group ? &group : NULL, 0L, NULL, NULL));
+        check("clEnqueueNDRangeKernel", enqueue(queue, kernel, 1, NULL, &items, group ? &group : NULL, 0L, NULL, wanted));
     clock_gettime(CLOCK_MONOTONIC, &end);
     if (text("timed", 0)) printf("launch=%.0f\n", ((end.tv_sec - start.tv_sec) * 1e9 + end.tv_nsec - start.tv_nsec) / launches);
+    if (wanted) {
+        DO(clFlush, 46, queue);
+        do DO(clGetEventInfo, 42, event, 0x11D3, sizeof result, &result, NULL); while (result);
+        abort();
+    }
     if (text("kill", 0)) raise(SIGKILL);
     DO(clFinish, 47, queue);
     DO(clEnqueueReadBuffer, 48, queue, buffer, 1, sizeof result, sizeof result, &result, 0L, NULL, NULL);

@@ -20,6 +20,11 @@ def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
     variables = examination.system.variables if examination.system else {}
     watched = examination.program
     calls = watched.calls if watched else None
+    # A compiler's errors quote the source, and pieces of the options' values.
+    findings = [
+        replace(finding, evidence=()) if finding.id == "program-build-failed" else finding
+        for finding in findings
+    ]
     sections: dict[str, Iterable[Block]] = {
         "System": [Table(doctor.system_rows(examination.system))],
         "Loaders": [Table(doctor.loader_rows(examination))],

@@ -189,3 +189,11 @@ def test_the_file_that_kept_a_driver_from_loading(line, file):
         f"  7:\tfile=/d.so [0];  dynamically loaded by /lib/libOpenCL.so.1 [0]\n  7:\t{line}\n"
     )
     assert trace.load_errors.get("/d.so", [None])[0] == file
+
+
+@pytest.mark.parametrize(("ending", "severity"), [("exited", "warning"), ("crashed", "error")])
+def test_a_refused_buffer_after_which_it_got_another(ending, severity):
+    refused = FailedCall(call="clCreateBuffer", error="E", device=0, time=1, arguments={"size": (1,)})
+    calls = Calls(devices=(replace(CARD, last_buffer_time=2),), failed=(refused,))
+    (problem,) = call_rules.diagnose(replace(program(calls), ending=ending), ())
+    assert problem.severity == severity

@@ -1,5 +1,6 @@
 """What `doctor -- PROGRAM` makes of a program's calls."""
 
+import os
 import signal
 import subprocess
 import time
@@ -28,7 +29,7 @@ def errors(report):
         pytest.param(
             "source=k.cl local=0x100000", "needs 1 MiB of local memory; this device has 32 KiB", marks=slow
         ),
-        pytest.param("kernel=fil", "kernel `fil`, which its source does not have", marks=slow),
+        pytest.param("kernel=fil", "kernel `fil`, which the driver did not find", marks=slow),
         pytest.param("no_arguments", "before all its arguments were set", marks=slow),
         pytest.param("local=4", "as argument 1", marks=slow),
     ],
@@ -87,7 +88,7 @@ def test_the_printed_command_repeats_a_failed_build(healthy, computing):
 
 @slow
 @pytest.mark.parametrize(
-    "settings", ["source=k.cl", "options=-DTOKEN=hunter2 -bogus", "source=k.cl options=-Dtpyo=hunter2"]
+    "settings", ["source=k.cl", "options=-DTOKEN=hunter2 -bogus", "source=k.cl options=-Dtpyo=pw-hunter2.x"]
 )
 def test_the_report_has_limits_and_calls_but_no_source_or_values(healthy, computing, settings):
     healthy.write("k.cl", TYPO)
@@ -96,7 +97,7 @@ def test_the_report_has_limits_and_calls_but_no_source_or_values(healthy, comput
     ).out
     assert "work-groups of 1,024, buffers of 128 MiB, 32 KiB of local memory, fp64, images" in out
     assert "**Calls**" in out and "1 failed" in out
-    assert "hunter2" not in out and "a[0]" not in out
+    assert "hunter2" not in out and "tpyo" not in out
 
 
 @slow
@@ -137,19 +138,44 @@ def test_a_program_that_ignores_sigterm_is_still_stopped(healthy):
 
 
 @slow
-def test_sigterm_stops_the_program_and_brings_the_report(healthy, computing):
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, -signal.SIGTERM), (signal.SIGINT, 1)])
+def test_a_hung_program_that_a_signal_stops_has_failed(healthy, computing, number, status):
     healthy.write("k.cl", ENDLESS)
-    command = [CLPROBE, "doctor", "--", *map(str, computing("source=k.cl", "timed"))]
-    command[3:3] = ["stdbuf", "-oL"]
     with subprocess.Popen(
-        command, env=healthy.environment(), cwd=healthy.folder, stdout=subprocess.PIPE
+        [CLPROBE, "doctor", "--", "stdbuf", "-oL", *computing("source=k.cl", "timed")],
+        env=healthy.environment(),
+        cwd=healthy.folder,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert process.stdout.readline().startswith(b"launch=")
-        time.sleep(0.5)
-        process.terminate()
+        time.sleep(2)
+        (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
         out = process.stdout.read().decode()
     assert "in clFinish" in out and "with kernel `fill` unfinished" in out and "FAILED" in out
-    assert process.returncode == -signal.SIGTERM and not healthy.survivors()
+    assert process.returncode == status and not healthy.survivors()
+
+
+@slow
+def test_a_kernel_that_the_program_saw_complete_is_not_unfinished(healthy, computing):
+    assert (
+        "unfinished" not in healthy.watch(*computing("poll"), status=1).problem("program-failed")["message"]
+    )
+
+
+@slow
+def test_no_command_is_given_that_would_lack_the_headers(healthy, computing):
+    healthy.write("k.cl", '#include "h.h"')
+    report = healthy.watch(
+        *computing("source=k.cl", "header=tpyo"), flags=("--save-kernels", "saved"), status=1
+    )
+    assert "headers" in report.problem("program-build-failed")["fix"]
+
+
+@slow
+def test_a_program_that_only_lists_every_type_has_not_missed_a_gpu(with_driver, tool):
+    assert with_driver("rusticl").watch(tool("clinfo")).ids == ["program-ran-no-kernel"]
 
 
 @pytest.mark.parametrize("flag", ["--rerun", "--deadline=1", "--save-kernels=here"])

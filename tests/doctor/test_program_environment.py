@@ -242,7 +242,7 @@ def test_a_program_that_handles_ctrl_c_keeps_the_terminal(healthy, client, start
             os.close(ours), os.close(theirs)
     ending = "interrupted" if start else ending  # a shell passes Ctrl-C on once its command has ended
     assert report["program"]["ending"] == ending and not healthy.survivors()
-    assert report.ids == ([] if ending == "exited" else ["program-failed"])  # it had to be stopped
+    assert report.ids == ([] if then == b"quit\n" else ["program-failed"])  # it had to be stopped
 
 
 @pytest.mark.slow

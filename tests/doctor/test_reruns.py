@@ -31,6 +31,8 @@ def test_a_kernels_own_bug_is_named_with_its_line(with_driver, computing, tool, 
     report = rerun(rig, *computing("source=k.cl"))
     assert f"{words} in kernel `fill`, line 3" in report.problem("program-kernel-bug")["message"]
     assert "program-driver-fault" not in report.ids
+    # Nothing shows that this bug is why it gave that status.
+    assert report.problem("program-failed")["fix"] != report.problem("program-kernel-bug")["fix"]
 
 
 @pytest.mark.parametrize("has_oclgrind", [True, False])
@@ -49,7 +51,8 @@ def test_a_driver_is_blamed_only_once_the_kernels_are_found_clean(rig, computing
 
 def test_a_driver_that_only_this_program_crashes_on_is_left_out(pocl, computing):
     pocl.driver("card", *NVIDIA, "build=crash", "marker=WRONG")
-    problem = rerun(pocl, *computing()).problem("program-needs-change")
+    problem = rerun(pocl, *computing()).problem("program-driver-fault")
+    assert problem["message"].startswith("the driver of card is most likely at fault")
     assert "it works without" in problem["message"] and "libcard.so" in problem["message"]
     assert pocl.shell(problem["fix"]).out == "done\n"
 
@@ -91,3 +94,9 @@ def test_reruns_that_were_done_are_not_asked_for_again(rig, computing):
     report = rerun(rig, *computing("source=k.cl", "launches=2"))
     assert "--rerun" not in str(report["problems"])
     assert "it also fails" in str(report.problem("program-call-failed")["evidence"])
+
+
+def test_a_program_that_needs_its_input_gets_no_verdict(healthy, computing):
+    command = ("sh", "-c", 'read word || exit 0; "$@"; exit 1', "-", *computing())
+    report = healthy.watch(*command, flags=["--rerun"], status=1, stdin=b"go\n")
+    assert report.ids == ["program-failed"] and "did not fail in the same way" in str(report["problems"])

@@ -32,12 +32,19 @@ def _failures(program: Program, calls: Calls, working: Sequence[WorkingDevice]) 
     failures += [(call.time, failed_calls.of_call(call, calls, working)) for call in calls.failed]
     failures.sort(key=lambda failure: failure[0])
     last_launch = max((kernel.time for kernel in calls.kernels), default=0)
-    final = [problem for time, problem in failures if time > last_launch and program.has_failed]
+    went_on = max(last_launch, _time_of_another_buffer(program, calls))
+    final = [problem for time, problem in failures if time > went_on and program.has_failed]
     harmless = [problem for _, problem in failures if problem not in final]
     yield from (replace(problem, severity="warning") for problem in harmless[-_MOST_WARNINGS:])
     if final:
         yield final[0]
         yield from (problem.following(final[0]) for problem in final[1 : 1 + _MOST_WARNINGS])
+
+
+def _time_of_another_buffer(program: Program, calls: Calls) -> int:
+    """Programs ask for less until they get one. Without checks, they would fail other calls, or crash."""
+    has_coped = program.ending == "exited" and {call.call for call in calls.failed} == {"clCreateBuffer"}
+    return max((device.last_buffer_time for device in calls.devices if has_coped), default=0)
 
 
 def _was_built_later(build: RecordedBuild, calls: Calls) -> bool:
@@ -58,12 +65,11 @@ def _gpus(working: Sequence[WorkingDevice]) -> list[WorkingDevice]:
 def _no_gpu(program: Program, calls: Calls, working: Sequence[WorkingDevice]) -> Iterator[Problem]:
     asked = [request for request in calls.requests if request.type == "gpu"]
     has_gpu = any(device.type == "gpu" for device in calls.devices)
-    if not asked or has_gpu or any(request.found for request in asked):
+    only_lists = any(request.type == "accelerator" for request in calls.requests) and not program.has_failed
+    if not asked or has_gpu or only_lists or any(request.found for request in asked):
         return
-    message, fix = (
-        "it asked for a GPU, and got none",
-        "Tell it to use a CPU device, or install the GPU's driver.",
-    )
+    message, fix = "it asked for a GPU, and got none", "If this machine has a GPU, install its driver."
+    fix += "" if calls.devices else " Else tell the program to use a CPU device."
     if gpus := _gpus(working):
         platforms = " and ".join(
             dict.fromkeys(request.platform or "the default platform" for request in asked)
@@ -137,9 +143,7 @@ def at_the_end(program: Program) -> tuple[str, Fix | None]:
         words += f", with {kernel_names(calls.unfinished)} unfinished"
         fix = RERUN_ON_OCLGRIND
         if program.was_stopped:
-            fix = Fix(
-                "If that kernel is only slow, allow more time. Else it has an endless loop: tell the authors."
-            )
+            fix = Fix("If that kernel is only slow, allow more time. Else it is stuck: tell the authors.")
     elif not ongoing and calls.devices:
         words = " outside the OpenCL calls that clprobe records"
     return words, fix

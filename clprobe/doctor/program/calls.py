@@ -31,6 +31,7 @@ class UsedDevice:
     library: str
     limits: Limits
     largest_buffer: int = 0  # that the program got
+    last_buffer_time: int = field(default=0, metadata=INTERNAL)
     extensions: tuple[str, ...] = field(default=(), metadata=INTERNAL)
 
 
@@ -53,6 +54,7 @@ class RecordedBuild:
     error: str | None = None
     log: str = ""
     source: str = field(default="", metadata=INTERNAL)  # empty for a binary
+    has_headers: bool = field(default=False, metadata=INTERNAL)  # given in memory, and not recorded
     source_key: int = field(default=0, metadata=INTERNAL)
     folder: str = field(default="", metadata=INTERNAL)
     time: int = field(default=0, metadata=INTERNAL)  # of the last, on a clock that counts events
@@ -104,6 +106,11 @@ class Calls:
         """Those on which it ran kernels."""
         used = {kernel.device for kernel in self.kernels if kernel.launches}
         return [device for index, device in enumerate(self.devices) if index in used]
+
+    @property
+    def platforms_in_use(self) -> set[str]:
+        indices = {kernel.device for kernel in self.kernels} or {build.device for build in self.builds}
+        return {device.platform for index, device in enumerate(self.devices) if index in indices}
 
     @property
     def unfinished(self) -> list[str]:

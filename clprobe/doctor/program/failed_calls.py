@@ -66,6 +66,10 @@ def of_build(build: RecordedBuild, calls: Calls, others: Sequence[WorkingDevice]
 
 
 def repeating(build: RecordedBuild, device: UsedDevice) -> Fix:
+    if build.has_headers or not build.source:
+        return Fix(
+            "Tell the program's authors. It builds from binaries or headers that clprobe does not record."
+        )
     if not build.saved_as:
         return Fix("Add --save-kernels DIR to get its source, and a command that repeats the build.")
     # A flags file would have its -U carried out for the driver.
@@ -252,7 +256,7 @@ def _image(call: FailedCall, device: UsedDevice, calls: Calls) -> _Reason | None
 
 def _wrong_use(call: FailedCall, device: UsedDevice, calls: Calls) -> _Reason | None:
     if call.error == "CL_INVALID_KERNEL_NAME":
-        return _Reason(f"it asked for kernel `{call.kernel}`, which its source does not have", _ITS_OWN_BUG)
+        return _Reason(f"it asked for kernel `{call.kernel}`, which the driver did not find", _ITS_OWN_BUG)
     if call.error == "CL_INVALID_KERNEL_ARGS":
         return _Reason(f"kernel `{call.kernel}` was launched before all its arguments were set", _ITS_OWN_BUG)
     if call.call == "clSetKernelArg":

@@ -93,7 +93,7 @@ enum { DEVICE = 1, REQUEST, BUILD, KERNEL, FAILURE, BUFFERS, FAILED_BUILD, KINDS
 enum { ENTRIES = 8192, MOST_OF_A_KIND = 1024, QUEUES = 256, ONGOING = 64, TEXT = 16 << 20, LONGEST_LOG = 16 << 10 };
 
 typedef struct {
-    word key, kind, count, last_time; /* the kind is set last. Time counts launches, builds and failures */
+    word key, kind, count, last_time; /* the kind is set last. Time counts launches, builds, buffers and failures */
     word numbers[16];
     struct { uint start, size; } texts[4];
 } Entry;
@@ -159,6 +159,7 @@ enum { RETURNED = -1, NEVER = -1, ALWAYS = 0 };
     X(driver, clCreateKernel, 34, 10, ON_PROGRAM, 2, NEVER) \
     X(driver, clSetKernelArg, 38, 10, ON_OTHER, RETURNED, NEVER) \
     X(driver, clWaitForEvents, 41, 10, ON_OTHER, RETURNED, ALWAYS) \
+    X(driver, clGetEventInfo, 42, 10, ON_OTHER, RETURNED, NEVER) \
     X(driver, clFinish, 47, 10, ON_QUEUE, RETURNED, ALWAYS) \
     X(driver, clEnqueueReadBuffer, 48, 10, ON_QUEUE, RETURNED, 2) \
     X(driver, clEnqueueWriteBuffer, 49, 10, ON_QUEUE, RETURNED, 2) \
@@ -180,8 +181,7 @@ enum { RETURNED = -1, NEVER = -1, ALWAYS = 0 };
     X(driver, clGetPlatformInfo, 1, 10, 0, 0, 0) X(driver, clGetDeviceInfo, 3, 10, 0, 0, 0) \
     X(driver, clGetContextInfo, 8, 10, 0, 0, 0) X(driver, clGetCommandQueueInfo, 12, 10, 0, 0, 0) \
     X(driver, clGetProgramInfo, 32, 10, 0, 0, 0) X(driver, clGetProgramBuildInfo, 33, 10, 0, 0, 0) \
-    X(driver, clGetKernelInfo, 39, 10, 0, 0, 0) X(driver, clGetKernelWorkGroupInfo, 40, 10, 0, 0, 0) \
-    X(driver, clGetEventInfo, 42, 10, 0, 0, 0)
+    X(driver, clGetKernelInfo, 39, 10, 0, 0, 0) X(driver, clGetKernelWorkGroupInfo, 40, 10, 0, 0, 0)
 
 #define AS_NAME(driver, name, ...) name,
 #define AS_ROW(driver, name, ...) {#name, __VA_ARGS__},
@@ -309,7 +309,7 @@ static void note_request(Driver *driver, word platform, word type, int status, w
     keep_text(entry, 0, name, TEXT), publish(entry, REQUEST);
 }
 
-static void note_build(Driver *driver, word program, word *arguments, int has_ended, int status, word duration)
+static void note_build(Driver *driver, int hook, word program, word *arguments, int has_ended, int status, word duration)
 {
     const char *options = (const char *)arguments[3];
     word device = (uint)arguments[1] && arguments[2] ? *(word *)arguments[2] : device_of(driver, ON_PROGRAM, program);
@@ -327,6 +327,7 @@ static void note_build(Driver *driver, word program, word *arguments, int has_en
         if (folder.text) system_call(GETCWD, (word)folder.text, folder.size - 1, 0, 0, 0);
         entry->numbers[0] = number, entry->numbers[1] = (word)status;
         entry->numbers[3] = key, entry->numbers[4] = source_key, entry->numbers[5] = (word)has_ended;
+        entry->numbers[6] = hook == clCompileProgram ? (uint)arguments[4] : 0;
         word room = status ? TEXT - TEXT / 8 : TEXT / 2;
         keep_text(entry, 0, options, room), keep_text(entry, 1, log.text, room);
         keep_text(entry, 2, folder.text, room), keep_text(entry, 3, status || !has_ended ? source.text : 0, room);
@@ -340,6 +341,7 @@ static void note_buffer(Driver *driver, word context, word size)
     int is_new;
     word device = device_number(driver, device_of(driver, ON_CONTEXT, context));
     Entry *entry = entry_for(BUFFERS, device, &is_new);
+    entry->last_time = ADD(record->time, 1);
     if (size > entry->numbers[1]) entry->numbers[1] = size;
     if (is_new) entry->numbers[0] = device, publish(entry, BUFFERS);
 }
@@ -408,7 +410,8 @@ static word platform_among(word *properties)
 
 static word awaited_queue(Driver *driver, int hook, word *arguments)
 {
-    return hook == clWaitForEvents ? ask_number(driver, clGetEventInfo, *(word *)arguments[1], 0, 0x11D0) : arguments[0];
+    if (calls[hook].subject == ON_QUEUE) return arguments[0];
+    return ask_number(driver, clGetEventInfo, hook == clWaitForEvents ? *(word *)arguments[1] : arguments[0], 0, 0x11D0);
 }
 
 __attribute__((noinline)) static word pass_on(Driver *driver, int hook, word *a)
@@ -422,7 +425,7 @@ __attribute__((noinline)) static word pass_on(Driver *driver, int hook, word *a)
     if (is_compile && record->switches_optimiser_off) options = without_optimiser((const char *)a[3]);
     if (options.text) a[3] = (word)options.text;
     /* A build that never returns is the one whose source is wanted most. */
-    if (is_compile && a[0]) note_build(driver, a[0], a, 0, 0, 0);
+    if (is_compile && a[0]) note_build(driver, hook, a[0], a, 0, 0, 0);
 
     Entry *kernel = is_launch ? kernel_entry(driver, a[0], a[1]) : 0;
     word time = record->time, began = waits || is_build ? nanoseconds() : 0;
@@ -431,9 +434,11 @@ __attribute__((noinline)) static word pass_on(Driver *driver, int hook, word *a)
     if (ongoing) __atomic_store_n(ongoing, 0, __ATOMIC_RELAXED);
 
     int status = status_at == RETURNED ? (int)result : *(int *)a[status_at];
+    /* Being told that an event is complete is as good as a wait. As a query, it may fail unnoted. */
+    if (hook == clGetEventInfo) waits = !status && (uint)a[1] == 0x11D3 && a[3] && !*(int *)a[3], status = 0;
     if (hook == clGetDeviceIDs) note_request(driver, a[0], a[1], status, !a[3]);
     else if (hook == clCreateContextFromType) note_request(driver, platform_among((word *)a[0]), a[1], status, 0);
-    else if (is_build && (is_compile ? a[0] : result)) note_build(driver, is_compile ? a[0] : result, a, 1, status, nanoseconds() - began);
+    else if (is_build && (is_compile ? a[0] : result)) note_build(driver, hook, is_compile ? a[0] : result, a, 1, status, nanoseconds() - began);
     else if (status) note_failure(driver, hook, a, status);
     else if (kernel) ADD(kernel->numbers[1], 1), kernel->numbers[2] = queue_number(a[0]), kernel->last_time = ADD(record->time, 1);
     else if (waits) record->waited_until[queue_number(awaited_queue(driver, hook, a))] = time;

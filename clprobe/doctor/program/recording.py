@@ -172,7 +172,7 @@ def parse(record: bytes, now: float) -> Calls | None:
             texts = [record[start : start + size].decode("utf-8", "surrogateescape") for start, size in spans]
             entries[kind].append(_Entry(number, fields[2], fields[3], fields[4:20], texts))
     device_of = {entry.number: index for index, entry in enumerate(entries[DEVICE])}.get
-    largest = {entry.numbers[0]: entry.numbers[1] for entry in entries[BUFFERS]}
+    buffers = {entry.numbers[0]: entry for entry in entries[BUFFERS]}
     waited_until, ongoing = head[_COUNTERS : _COUNTERS + _QUEUES], head[_COUNTERS + _QUEUES :]
     kernels = {entry.number: _kernel(entry, device_of, waited_until) for entry in entries[KERNEL]}
     in_progress = [
@@ -186,7 +186,7 @@ def parse(record: bytes, now: float) -> Calls | None:
     ]
     return Calls(
         requests=tuple(dict.fromkeys(_requests(entries[REQUEST]))),
-        devices=tuple(_device(entry, largest.get(entry.number, 0)) for entry in entries[DEVICE]),
+        devices=tuple(_device(entry, buffers.get(entry.number)) for entry in entries[DEVICE]),
         builds=tuple(
             sorted(_builds(entries[BUILD] + entries[FAILED_BUILD], device_of), key=lambda build: build.time)
         ),
@@ -223,7 +223,7 @@ def _requests(entries: Sequence[_Entry]) -> Iterator[DeviceRequest]:
             yield DeviceRequest(entry.texts[0], _type_name(bits), bool(found))
 
 
-def _device(entry: _Entry, largest_buffer: int) -> UsedDevice:
+def _device(entry: _Entry, buffers: _Entry | None) -> UsedDevice:
     bits, group, buffer, memory, local, images, is_shared = entry.numbers[:7]
     name, platform_name, extensions, library = entry.texts
     limits = Limits(
@@ -237,11 +237,13 @@ def _device(entry: _Entry, largest_buffer: int) -> UsedDevice:
         max_image_size=tuple(entry.numbers[7:9]),
         is_integrated=bool(is_shared),
     )
-    kind = _type_name(bits).replace("any", "cpu")  # a simulator claims every type
+    kind = _type_name(bits).replace("any", "gpu")  # a simulator claims every type
     device = UsedDevice(
         name=name.strip(), platform=platform_name.strip(), type=kind, library=library, limits=limits
     )
-    return replace(device, largest_buffer=largest_buffer, extensions=tuple(extensions.split()))
+    if buffers:
+        device = replace(device, largest_buffer=buffers.numbers[1], last_buffer_time=buffers.time)
+    return replace(device, extensions=tuple(extensions.split()))
 
 
 def _error(number: int) -> str:
@@ -255,7 +257,7 @@ def _builds(entries: Sequence[_Entry], device_of: Callable[[int], int | None]) -
     for entry in entries:
         ended[entry.numbers[3]] += entry.count * bool(entry.numbers[5])
     for entry in entries:
-        device, status, nanoseconds, key, source_key, has_ended = entry.numbers[:6]
+        device, status, nanoseconds, key, source_key, has_ended, headers = entry.numbers[:7]
         if has_ended or entry.count > ended[key]:
             yield RecordedBuild(
                 device=device_of(device),
@@ -266,6 +268,7 @@ def _builds(entries: Sequence[_Entry], device_of: Callable[[int], int | None]) -
                 error=_error(status) if status else None,
                 log=entry.texts[1].strip(),
                 source=sources.get(source_key, ""),
+                has_headers=bool(headers),
                 source_key=source_key,
                 folder=entry.texts[2],
                 time=entry.time,

@@ -56,6 +56,7 @@ class Reruns:
     useless: tuple[str, ...] = ()
     simulation: Simulation | None = None
     is_intermittent: bool = False
+    is_repeatable: bool = True  # else it went another way without its input
     is_complete: bool = True
 
 

@@ -22,7 +22,7 @@ def diagnose(program: Program, reruns: Reruns, is_explained: bool) -> Problem | 
         fix = Fix("Tell its authors. A driver on which it works only hides the bug.")
         return Problem("program-kernel-bug", "error", message, fix)
     is_clean = bool(simulation and simulation.is_clean)
-    used = program.calls.working_devices if program.calls else []
+    used = program.calls.platforms_in_use if program.calls else set()
     if reruns.is_intermittent or not (helped or is_clean):
         return None
     problem = Problem("program-needs-change", "error", "it works on Oclgrind's simulator")
@@ -31,10 +31,15 @@ def diagnose(program: Program, reruns: Reruns, is_explained: bool) -> Problem | 
         runs = counted(helped.runs, "run")
         score = f"it ended well in {helped.runs} of {runs} with this change, and in none without"
         problem = Problem(problem.id, "error", f"it works {helped.change}", fix, (score,), verified=True)
-    if not is_clean or is_explained or not used or (helped and helped.kind not in ("optimiser", "device")):
+    if (
+        not is_clean
+        or is_explained
+        or len(used) != 1
+        or (helped and helped.kind not in ("optimiser", "device"))
+    ):
         return problem if helped else None
     evidence = (*problem.evidence, _CLEAN)
-    message = f"the driver of {used[0].platform} is most likely at fault: {problem.message}"
+    message = f"the driver of {min(used)} is most likely at fault: {problem.message}"
     fix = problem.fix or Fix(
         "Try another version of that driver. --save-kernels keeps the sources for its vendor."
     )
@@ -47,7 +52,10 @@ def with_what_was_tried(findings: Sequence[Problem], reruns: Reruns) -> list[Pro
     first = next((error for error in errors if error.id in _UNDECIDED and not error.is_symptom), None)
     asks_authors = Fix("Read the program's own messages, and send `clprobe doctor --report` to its authors.")
     installs = Fix("Install Oclgrind, and run this again: it finds the line of an access out of bounds.")
-    instead = {RERUN: asks_authors, RERUN_ON_OCLGRIND: asks_authors if reruns.simulation else installs}
+    lacks_oclgrind = (
+        reruns.is_complete and reruns.is_repeatable and not (reruns.simulation or reruns.is_intermittent)
+    )
+    instead = {RERUN: asks_authors, RERUN_ON_OCLGRIND: installs if lacks_oclgrind else asks_authors}
     return [
         replace(
             finding,
@@ -61,9 +69,14 @@ def with_what_was_tried(findings: Sequence[Problem], reruns: Reruns) -> list[Pro
 def _evidence(reruns: Reruns) -> tuple[str, ...]:
     if reruns.is_intermittent:
         return ("the same command both failed and ended well, so the fault is intermittent",)
+    if not reruns.is_repeatable:
+        return ("run again with no input, it did not fail in the same way, so no change was tried",)
     lines = [f"it also fails {', '.join(reruns.useless)}"] if reruns.useless else []
     if not reruns.simulation:
-        lines.append("its kernels were not checked, which needs Oclgrind and a recorded launch")
+        lines.append(
+            "its kernels were not checked"
+            + ", which needs Oclgrind and a recorded build" * reruns.is_complete
+        )
     elif reruns.simulation.is_clean:
         lines.append(_CLEAN)
     else:

@@ -18,6 +18,7 @@ from clprobe.doctor.collect.experiments import fewest_changes, setting
 from clprobe.doctor.examination import Report
 from clprobe.doctor.facts import RUNS
 from clprobe.doctor.program import description
+from clprobe.doctor.program.calls import Calls
 from clprobe.doctor.program.recording import Recorder
 from clprobe.doctor.program.records import Program, Rerun, Reruns, Simulation
 from clprobe.host.files import text_of
@@ -52,6 +53,9 @@ class Experiments:
     process: Process
     report: Report
     can_hide_drivers: bool
+    # Of the last run.
+    _calls: Calls | None = None
+    _has_ended_well: bool = False
 
     def run(self) -> Reruns:
         self._end = time.monotonic() + ALLOWED_S
@@ -60,6 +64,8 @@ class Experiments:
         try:
             if self._works(Change("nothing", "")):
                 return Reruns(is_intermittent=True)
+            if self._has_ended_well or _outline(self._calls) != _outline(self.program.calls):
+                return Reruns(is_repeatable=False)
             # First, as a kernel's own bug is the cause, whatever change may hide it.
             reruns = Reruns(simulation=self._simulate())
             if reruns.simulation and reruns.simulation.fault:
@@ -159,17 +165,21 @@ class Experiments:
             )
         if watched.was_interrupted or watched.signal or (watched.was_stopped and left < needed):
             raise _OutOfTime
-        calls, before = recorder.read(watched.ended_at) if recorder else None, self.program.calls
-        has_worked = not (recorder and before and before.devices) or bool(calls and calls.working_devices)
-        return (
-            has_worked
-            and not watched.was_stopped
-            and not any(process.status for process in watched.processes)
+        self._calls, before = recorder.read(watched.ended_at) if recorder else None, self.program.calls
+        self._has_ended_well = not (
+            watched.was_stopped or any(process.status for process in watched.processes)
         )
+        must_launch = recorder and before and before.devices
+        return self._has_ended_well and (not must_launch or bool(self._calls and self._calls.working_devices))
 
     def _simulate(self) -> Simulation | None:
         calls = self.program.calls
-        if not (library := _oclgrind()) or not self.recorder or not calls or not calls.kernels:
+        if (
+            not (library := _oclgrind())
+            or not self.recorder
+            or not calls
+            or not (calls.kernels or calls.builds)
+        ):
             return None
         with tempfile.TemporaryDirectory() as folder:
             log = Path(folder, "log")
@@ -184,13 +194,18 @@ class Experiments:
             finally:
                 self._end = everything
             text = text_of(log) + "\n"
-        simulated = self.recorder.read(time.monotonic())
+        simulated = self._calls
         ran = {kernel.name for kernel in simulated.kernels if kernel.launches} if simulated else set()
         is_on_oclgrind = bool(
             simulated and all(device.platform == "Oclgrind" for device in simulated.working_devices)
         )
         has_run_all = is_on_oclgrind and ran >= {kernel.name for kernel in calls.kernels}
         return simulation_of(text, passed and has_run_all)
+
+
+def _outline(calls: Calls | None) -> tuple[bool, bool]:
+    """How far a run came: to a launch, and to a failed build."""
+    return (bool(calls.kernels), any(build.error for build in calls.builds)) if calls else (False, False)
 
 
 def simulation_of(log: str, passed: bool) -> Simulation:

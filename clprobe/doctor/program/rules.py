@@ -119,14 +119,17 @@ def _is_untrue_of_the_program(facts: ProgramAndShell, problem: Problem) -> bool:
 
 def _failure(facts: ProgramAndShell, findings: Sequence[Problem]) -> Iterator[Problem]:
     program = facts.program
+    where, fix_there = call_rules.at_the_end(program)
     if not program.has_failed:
+        if program.ending == "interrupted" and program.calls and program.calls.in_progress:
+            fix = Fix("Ignore this if it was working. If it hung, stop it with --deadline.")
+            yield Problem("program-failed", "warning", program.end + where, fix)
         if program.was_cut_short and program.loader and program.ending == "exited":
             message = (
                 f"{program.name} may have crashed: it did not end in the usual way, but its launcher did"
             )
             yield Problem("program-failed", "warning", message, Fix("Give clprobe the program itself."))
         return
-    where, fix_there = call_rules.at_the_end(program)
     problem = Problem("program-failed", "error", program.end + where)
     tried = program.drivers_in("loaded", "failed")
     for deadly in (finding for finding in findings if finding.has(DEADLY)):
@@ -136,7 +139,9 @@ def _failure(facts: ProgramAndShell, findings: Sequence[Problem]) -> Iterator[Pr
             problem = replace(problem, message=message).following(deadly)
             yield replace(problem, fix=_without(facts, guilty) or problem.fix, verified=False)
             return
-    if cause := next(filter(_keeps_it_from_working, findings), None):
+    cause = next(filter(_keeps_it_from_working, findings), None)
+    has_only_a_status = program.ending == "exited" and not (program.calls and program.calls.failed)
+    if cause and not (cause.id == "program-kernel-bug" and has_only_a_status):  # which may have any reason
         yield problem.following(cause)
         return
     if fix_there:

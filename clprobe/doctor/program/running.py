@@ -18,7 +18,7 @@ from clprobe.doctor.program.records import Program
 from clprobe.doctor.program.reruns import Experiments
 from clprobe.host.processes import Command, Process, Watcher
 
-_HUNG_S = 5  # in one call, when Ctrl-C came
+_HUNG_S = 1  # in one call, when Ctrl-C came
 
 
 class Launch(NamedTuple):
