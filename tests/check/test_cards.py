@@ -259,12 +259,8 @@ def test_an_id_that_cannot_be_allowed(rig, id, words):
 def test_every_finding_that_check_can_report_can_be_allowed():
     tables = (PROJECT / "docs/troubleshooting.md").read_text()
     first_cells = "".join(re.findall(r"^\| (`[^|]+)", tables, re.M))
-    ids = {id for id in re.findall("`([a-z-]+)`", first_cells) if not id.startswith("program-")}
-    assert ids - having(ALLOWABLE) == {
-        "below-limit",
-        "no-working-device",
-        "variable-differs",
-    }  # of bench and doctor
+    ids = set(re.findall("`([a-z-]+)`", first_cells))
+    assert ids - having(ALLOWABLE) == {"below-limit", "no-working-device"}  # of bench and doctor
 
 
 def test_the_metrics_name_each_problem_and_hold_the_counters(cuda):

@@ -116,6 +116,7 @@ def test_a_program_that_fails_for_an_unknown_cause_is_an_error(healthy, client, 
     assert f"{end}; the cause is unknown" in report.problem("program-failed")["message"]
 
 
+@pytest.mark.slow
 def test_a_program_without_opencl_and_one_that_does_not_exist(healthy):
     assert healthy.watch("true").ids == ["program-no-opencl"]
     assert "cannot run no-such-program" in healthy.refuses("doctor", "--", "no-such-program")
@@ -124,6 +125,7 @@ def test_a_program_without_opencl_and_one_that_does_not_exist(healthy):
 
 
 @pytest.mark.parametrize("more", [[], ["--unshare-pid", "--proc", "/proc"], ["--unsetenv", "LD_DEBUG"]])
+@pytest.mark.slow
 def test_a_sandbox_without_the_hosts_drivers(healthy, client, tool, more):
     sandbox = [tool("bwrap"), "--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", healthy.vendors, *more]
     with_time = ["timeout", "--preserve-status", "0.8", client, LOADER, "wait"]

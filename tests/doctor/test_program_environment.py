@@ -122,6 +122,7 @@ def test_a_crash_in_the_background_fails(healthy, client):
     assert report.problem("program-failed")["message"].startswith(f"{client} crashed (SIGABRT)")
 
 
+@pytest.mark.slow
 def test_a_missing_trace_is_no_answer(healthy):
     assert healthy.watch("env", "-i", "/bin/true").ids == ["program-unseen"]
     assert healthy.watch(launcher(healthy, "/bin/true", "ls")).ids == ["program-no-opencl"]
