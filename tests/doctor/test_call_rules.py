@@ -6,6 +6,7 @@ import pytest
 import records
 
 from clprobe.common.fixes import NO_FIX
+from clprobe.common.problems import Problem
 from clprobe.doctor.program import call_rules, failed_calls, rerun_rules
 from clprobe.doctor.program.calls import (
     Calls,
@@ -197,3 +198,9 @@ def test_a_refused_buffer_after_which_it_got_another(ending, severity):
     calls = Calls(devices=(replace(CARD, last_buffer_time=2),), failed=(refused,))
     (problem,) = call_rules.diagnose(replace(program(calls), ending=ending), ())
     assert problem.severity == severity
+
+
+def test_changes_with_the_same_words_are_listed_once():
+    failed = Problem("program-failed", "error", "it failed")
+    (told,) = rerun_rules.with_what_was_tried([failed], Reruns(useless=("with A", "with A", "with B")))
+    assert told.evidence[0] == "it also fails with A, with B"

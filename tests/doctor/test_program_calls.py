@@ -158,10 +158,10 @@ def test_a_hung_program_that_a_signal_stops_has_failed(healthy, computing, numbe
 
 
 @slow
-def test_a_kernel_that_the_program_saw_complete_is_not_unfinished(healthy, computing):
-    assert (
-        "unfinished" not in healthy.watch(*computing("poll"), status=1).problem("program-failed")["message"]
-    )
+def test_a_crash_after_the_program_saw_its_kernel_complete_blames_no_kernel_or_driver(with_driver, computing):
+    with_driver("oclgrind")
+    problem = with_driver("rusticl").watch(*computing("poll"), status=1).problem("program-failed")
+    assert "unfinished" not in problem["message"] and "to blame" not in problem["fix"]
 
 
 @slow

@@ -71,7 +71,7 @@ def _evidence(reruns: Reruns) -> tuple[str, ...]:
         return ("the same command both failed and ended well, so the fault is intermittent",)
     if not reruns.is_repeatable:
         return ("run again with no input, it did not fail in the same way, so no change was tried",)
-    lines = [f"it also fails {', '.join(reruns.useless)}"] if reruns.useless else []
+    lines = [f"it also fails {', '.join(dict.fromkeys(reruns.useless))}"] if reruns.useless else []
     if not reruns.simulation:
         lines.append(
             "its kernels were not checked"

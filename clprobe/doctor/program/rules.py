@@ -168,12 +168,11 @@ def _next_step(facts: ProgramAndShell, tried: Sequence[ProgramDriver]) -> Fix:
         return Fix("That status means that a command or a library was not found. Its messages say which.")
     if program.was_stopped:
         return Fix("If it is only slow, allow more time. Else read the program's own messages.")
-    if (
-        not program.reruns
-        and program.ending == "crashed"
-        and len(tried) > 1
-        and (without := _without(facts, tried[-1:]))
-    ):
+    has_got_a_device = program.calls and program.calls.devices  # then no driver crashed it while starting
+    may_be_a_driver = (
+        program.ending == "crashed" and len(tried) > 1 and not (program.reruns or has_got_a_device)
+    )
+    if may_be_a_driver and (without := _without(facts, tried[-1:])):
         return replace(without, prose=f"shows whether {tried[-1].library} is to blame; --rerun tries each")
     return fixes.RERUN
 
