@@ -100,3 +100,9 @@ def test_a_program_that_needs_its_input_gets_no_verdict(healthy, computing):
     command = ("sh", "-c", 'read word || exit 0; "$@"; exit 1', "-", *computing())
     report = healthy.watch(*command, flags=["--rerun"], status=1, stdin=b"go\n")
     assert report.ids == ["program-failed"] and "did not fail in the same way" in str(report["problems"])
+
+
+def test_where_another_card_helps_their_driver_is_not_blamed(rig, computing):
+    rig.driver("cards", *NVIDIA, "devices=2", "build=crash", "marker=WRONG", "need=CUDA_VISIBLE_DEVICES")
+    problem = rerun(rig, *computing()).problem("program-needs-change")
+    assert problem["fix"] == "export CUDA_VISIBLE_DEVICES=0" and problem["verified"]

@@ -35,7 +35,7 @@ _OCLGRIND_FAULT = re.compile(
 
 
 class Change(NamedTuple):
-    kind: Literal["nothing", "recorder", "variable", "cache", "optimiser", "device"]
+    kind: Literal["nothing", "recorder", "variable", "cache", "optimiser", "card", "device"]
     words: str  # follow "it works"
     fix: Fix = NO_FIX
 
@@ -104,7 +104,7 @@ class Experiments:
             cards = [result.device for result in self.report.results if result.device.gpu_vendor == vendor]
             # Where the variable is set, the other cards may be another job's.
             for index, card in enumerate(cards if len(cards) > 1 and name not in os.environ else ()):
-                yield Change("device", f"on {card.located} alone", do(SetVariable(name, str(index))))
+                yield Change("card", f"on {card.located} alone", do(SetVariable(name, str(index))))
         libraries = [
             driver.library
             for driver in self.report.drivers
