@@ -80,7 +80,8 @@ def test_status_and_json(rig, client, computing, fault, mode):
     elif mode.endswith("COMPUTING"):
         rig.driver("bad", *settings)
         flags = *mode.split()[1:-2], "--deadline", 1 if "hang" in fault else 60
-        report = rig.watch(*computing(), flags=flags, status=int(status or fault == "exit=crash"))
+        quietly = "sh", "-c", 'exec "$@" > /dev/null', "-"  # what a driver prints there is the program's own
+        report = rig.watch(*quietly, *computing(), flags=flags, status=int(status or fault == "exit=crash"))
     else:
         rig.driver("bad", *settings)
         report = rig.json(*mode.split(), status=status)
