@@ -40,6 +40,9 @@ class Change(NamedTuple):
     fix: Fix = NO_FIX
 
 
+_UNCHANGED = Change("nothing", "")
+
+
 class _OutOfTime(Exception):
     """Or the user has pressed Ctrl-C."""
 
@@ -60,9 +63,9 @@ class Experiments:
     def run(self) -> Reruns:
         self._end = time.monotonic() + ALLOWED_S
         self.command.notify(f"clprobe runs the program again with changes, for up to {ALLOWED_S} s.")
-        reruns, planned = Reruns(), list(self._changes())
+        reruns = Reruns()
         try:
-            if self._works(Change("nothing", "")):
+            if self._works(_UNCHANGED):
                 return Reruns(is_intermittent=True)
             if self._has_ended_well or _outline(self._calls) != _outline(self.program.calls):
                 return Reruns(is_repeatable=False)
@@ -70,23 +73,20 @@ class Experiments:
             reruns = Reruns(simulation=self._simulate())
             if reruns.simulation and reruns.simulation.fault:
                 return reruns
-            for change in (*planned, None):
-                change = change or self._launchers_variables()
-                if change and self._works(change):
+            for change in self._changes():
+                if self._works(change):
                     return self._repeat(reruns, change)
-                reruns = replace(
-                    reruns, useless=(*reruns.useless, change.words) if change else reruns.useless
-                )
+                reruns = replace(reruns, useless=(*reruns.useless, change.words))
         except _OutOfTime:
             return replace(reruns, is_complete=False)
         return reruns
 
     def _repeat(self, reruns: Reruns, change: Change) -> Reruns:
         """With and without it in turn, for as long as there is time."""
-        runs, without = 1, Change("nothing", "", setting({}))
+        runs = 1
         with suppress(_OutOfTime):
             while runs < RUNS:
-                if self._works(without) or not self._works(change):
+                if self._works(_UNCHANGED) or not self._works(change):
                     return replace(reruns, is_intermittent=True)
                 runs += 1
         return replace(reruns, helped=Rerun(change.kind, change.words, change.fix, runs))
@@ -114,6 +114,9 @@ class Experiments:
             yield self._with_drivers(f"without {library}", [other for other in libraries if other != library])
         for library in libraries if len(libraries) > 2 and self.can_hide_drivers else ():
             yield self._with_drivers(f"with {library} alone", [library])
+        # Last, and only once the others have failed: finding it takes runs, and drops the launcher.
+        if change := self._launchers_variables():
+            yield change
 
     def _with_drivers(self, words: str, libraries: Sequence[str]) -> Change:
         return Change("device", words, do(RunWithDrivers(tuple(libraries), self.program.command)))
@@ -126,7 +129,7 @@ class Experiments:
         theirs = {name: (process.environment or {}).get(name) for name in self.program.changed}
         folder = description.working_folder(process)
         self.command = self.command._replace(words=process.words, variables=theirs, folder=folder)
-        if self._works(Change("nothing", "")):
+        if self._works(_UNCHANGED):
             return None
         shells = {name: ours.get(name) for name in theirs}
         needed = fewest_changes(shells, lambda changes: self._works(Change("variable", "", setting(changes))))
