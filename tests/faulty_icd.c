@@ -50,7 +50,7 @@
  *   property_code=N    the property that `property` concerns; without it, all that `devices` skips
  *   marker=TEXT        `build`, `kernel`, flip_bit and idle_* concern only sources that hold this
  *   spare=TEXT         and not those that hold this
- *   minicl, no_compiler, no_images, lying_build, flip_bit, no_platform, huge_property,
+ *   minicl, no_compiler, no_images, lying_build, flip_bit, flip_pixel, no_platform, huge_property,
  *   constants_only, bad_log, all_properties, clash, trace=FILE
  * It needs no OpenCL headers, so the tests need only a C compiler.
  */
@@ -71,7 +71,7 @@ enum { /* places in the ICD dispatch table */
     CREATE_BUFFER = 14, RETAIN_BUFFER = 17, PROFILING_INFO = 45, FROM_GL = 66, ACQUIRE_GL = 72, RELEASE_GL,
     ON_RELEASE = 83, FROM_SOURCE = 26,
     FROM_BINARY, BUILD = 30, BUILD_INFO = 33, CREATE_KERNEL, KERNEL_INFO = 39, GROUP_INFO, READ_BUFFER = 48,
-    WRITE_BUFFER, RUN_KERNEL = 59, MARKER_AFTER = 105, EXTENSION = 107, RETAIN_DEVICE = 94, RELEASE_DEVICE,
+    WRITE_BUFFER, READ_IMAGE = 51, RUN_KERNEL = 59, MARKER_AFTER = 105, EXTENSION = 107, RETAIN_DEVICE = 94, RELEASE_DEVICE,
     CREATE_QUEUE_2 = 123, FROM_IL = 138, ENTRIES = 149
 };
 typedef struct { void **dispatch; } Object;
@@ -543,6 +543,14 @@ static int read_buffer(void *queue, void *buffer, uint blocking, size_t offset, 
     return status;
 }
 
+static int read_image(void *queue, void *image, uint blocking, size_t *origin, size_t *region, size_t row, size_t slice,
+                      char *data, uint waits, void *list, void *event)
+{
+    int status = REAL(int, READ_IMAGE)(queue, image, 1, origin, region, row, slice, data, waits, list, event);
+    if (has("flip_pixel")) data[0] ^= 0x10;
+    return status;
+}
+
 static int succeed(void) { return 0; }
 
 static int platform_ids(uint room, Object **found, uint *count)
@@ -566,7 +574,8 @@ static int platform_ids(uint room, Object **found, uint *count)
         table[FROM_GL] = from_gl, table[ACQUIRE_GL] = acquire_gl, table[RELEASE_GL] = release_gl;
         table[BUILD] = build, table[BUILD_INFO] = build_info, table[CREATE_KERNEL] = create_kernel;
         table[GROUP_INFO] = group_info, table[RUN_KERNEL] = run_kernel, table[READ_BUFFER] = read_buffer;
-        table[WRITE_BUFFER] = write_buffer, table[RETAIN_DEVICE] = table[RELEASE_DEVICE] = succeed;
+        table[WRITE_BUFFER] = write_buffer, table[READ_IMAGE] = read_image;
+        table[RETAIN_DEVICE] = table[RELEASE_DEVICE] = succeed;
         for (int i = 0; i < 64; i++) devices[i].dispatch = table;
     }
     if (found && room) found[0] = &platform;

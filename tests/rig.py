@@ -226,6 +226,12 @@ class Rig:
         assert outcome.out == ""
         return outcome.err
 
+    def reproduce(self, test, *arguments, folder="saved"):
+        """Builds and runs the C program that --save-probes wrote for this test."""
+        source = self.folder / folder / f"correct_{test.replace(' ', '_')}.c"
+        subprocess.run(["cc", "-Wall", "-Wextra", "-Werror", source, "-lOpenCL"], cwd=self.folder, check=True)
+        return self.execute("./a.out", *arguments, env={"OCL_ICD_VENDORS": self.vendors})  # for any loader
+
     def shell(self, script, env=None):
         path = f"{Path(CLPROBE).parent}{os.pathsep}{self.env['PATH']}"
         return self.execute("bash", "-c", script, env={"PATH": path, **(env or {})})

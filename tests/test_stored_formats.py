@@ -11,7 +11,7 @@ from clprobe.compiler.build import cache
 V1 = TESTS / "fixtures/v1"
 
 
-@pytest.mark.parametrize("name", ["info.json", "autoconf.json", "bench.json", "selftest.json"])
+@pytest.mark.parametrize("name", sorted({path.name for path in V1.glob("*.json")} - {"selftest_names.json"}))
 def test_snapshots(rig, name):
     validate(json.loads((V1 / name).read_text()), json.loads((PROJECT / "docs/schema.json").read_text()))
     assert len(rig.json("diff", V1 / name, V1 / name)["groups"][0]["hosts"]) == 2

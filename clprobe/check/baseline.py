@@ -21,12 +21,12 @@ from clprobe.snapshots.matching import DeviceKey, Model, renamings
 from clprobe.worker.client import Route, Target
 
 
-def read(path: Path, selector: Selector, probes: Catalogue) -> Baseline:
+def read(path: Path, selector: Selector, probes: Catalogue, must_have_tests: bool = False) -> Baseline:
     """With one expectation for each model of the selected types and vendors."""
     snapshot = reading.read_one(path)
     kind = KINDS[snapshot["command"]]
     tests = None
-    if kind.has_tests:
+    if kind.has_tests or must_have_tests:
         from clprobe.selftest.baseline import of_snapshot  # only this kind needs the tests' tables
 
         tests = of_snapshot(path, snapshot)
@@ -36,10 +36,13 @@ def read(path: Path, selector: Selector, probes: Catalogue) -> Baseline:
         )
     try:
         by_model: dict[Model, list[Recorded]] = defaultdict(list)
-        for recorded in kind.devices(snapshot):
-            if _is_selected(recorded, Selector(types=selector.types, vendors=selector.vendors)):
-                by_model[recorded.model].append(recorded)
-        expectations = [_expectation(snapshot, equals, selector, probes) for equals in by_model.values()]
+        devices = list(kind.devices(snapshot))
+        for recorded in _selected(devices, Selector(types=selector.types, vendors=selector.vendors)):
+            by_model[recorded.model].append(recorded)
+        picked = _selected(devices, selector)
+        expectations = [
+            _expectation(snapshot, equals, picked, selector, probes) for equals in by_model.values()
+        ]
     except KeyError as error:
         raise InputError(f"the baseline {path} lacks the field {error}") from None
     except (TypeError, ValueError, AttributeError) as error:
@@ -85,14 +88,28 @@ def _refuse_if_empty(baseline: Baseline, selector: Selector) -> None:
         )
 
 
-def _is_selected(recorded: Recorded, selector: Selector) -> bool:
+def _selected(devices: Sequence[Recorded], selector: Selector) -> list[Recorded]:
+    """Those that the options would have selected on the baseline's machine."""
+    platforms = list(map(_as_platform, devices))
+    chosen = devices_of(selection.select(platforms, selector))
+    return [
+        recorded
+        for recorded, platform in zip(devices, platforms, strict=True)
+        if platform.devices[0] in chosen
+    ]
+
+
+def _as_platform(recorded: Recorded) -> Platform:
     facts, route = recorded.device, Route(Target("baseline"))
     values = {
+        "CL_DEVICE_NAME": facts["name"],
         "CL_DEVICE_VENDOR": facts["vendor"],
         "CL_DEVICE_TYPE": [f"CL_DEVICE_TYPE_{kind.upper()}" for kind in facts["types"]],
+        "CL_DEVICE_UUID_KHR": facts.get("uuid"),
+        "CL_DEVICE_PCI_BUS_INFO_KHR": facts.get("pci_address"),
     }
     device = Device.described(facts["id"], facts["platform"], False, route, values, {})
-    platform = Platform(
+    return Platform(
         index=device.platform_index,
         name=device.platform,
         vendor=recorded.platform_vendor,
@@ -102,11 +119,14 @@ def _is_selected(recorded: Recorded, selector: Selector) -> bool:
         devices=(device,),
         route=route,
     )
-    return bool(devices_of(selection.select([platform], selector)))
 
 
 def _expectation(
-    snapshot: Snapshot, equals: Sequence[Recorded], selector: Selector, probes: Catalogue
+    snapshot: Snapshot,
+    equals: Sequence[Recorded],
+    picked: Sequence[Recorded],
+    selector: Selector,
+    probes: Catalogue,
 ) -> Expectation:
     first = equals[0]
     measured = dict.fromkeys(name for recorded in equals for name in recorded.figures)
@@ -114,8 +134,9 @@ def _expectation(
     return Expectation(
         model=first.model,
         facts=first.device,
-        is_on_named_platform=_is_selected(first, Selector(platforms=selector.platforms)),
-        count=0 if is_picked else len(equals),
+        is_on_named_platform=bool(_selected([first], Selector(platforms=selector.platforms))),
+        is_picked=is_picked,
+        count=sum(recorded.model == first.model for recorded in picked) if is_picked else len(equals),
         is_exact_count=KINDS[snapshot["command"]].lists_every_device and not is_picked,
         driver_version=str(first.device["driver_version"]),
         memory=min(int(recorded.device["memory"] or 0) for recorded in equals),
@@ -130,20 +151,20 @@ def _expectation(
     )
 
 
-def of_machine(expectations: Sequence[Expectation], devices: Sequence[Device]) -> Iterator[Check]:
+def of_machine(
+    expectations: Sequence[Expectation], devices: Sequence[Device], listed: Sequence[Device]
+) -> Iterator[Check]:
+    """`devices` are those of `listed` that the options select."""
     for expectation in expectations:
-        name, wanted, count = (
-            expectation.model.name,
-            expectation.count,
-            sum(map(expectation.concerns, devices)),
-        )
-        if wanted:
-            ok = count == wanted if expectation.is_exact_count else count >= wanted
+        name, wanted = expectation.model.name, expectation.count
+        count = sum(map(expectation.concerns, listed))
+        ok = count == wanted if expectation.is_exact_count else count >= wanted
+        if not ok or not expectation.is_picked:
             check = compared("baseline-devices", ok, f"{wanted}x {name}", str(count), numbers=(wanted, count))
             yield replace(check, subject=name, cause=f"found {count} of {wanted}")
-    if not any(expectation.count for expectation in expectations):  # single devices were picked
+    if any(expectation.is_picked for expectation in expectations):
         for device in devices:
-            if expectations and not any(expectation.concerns(device) for expectation in expectations):
+            if not any(expectation.concerns(device) for expectation in expectations):
                 yield compared("baseline-devices", False, expectations[0].model.name, device.name, device)
 
 

@@ -118,7 +118,7 @@ def _of_machine(
     if needs.baseline:
         from clprobe.check import baseline
 
-        counts += baseline.of_machine(needs.baseline, devices)
+        counts += baseline.of_machine(needs.baseline, devices, inventory.devices)
         session.report(*baseline.driver_changes(needs.baseline, devices))
     lost: list[str] = []
     if selector.types != ("cpu",) and not session.clock.expired:

@@ -23,7 +23,8 @@ class Expectation:
     model: Model
     facts: Mapping[str, Any] = field(default_factory=dict)  # of one such device, as the JSON has it
     is_on_named_platform: bool  # by --platform, judged by the snapshot alone
-    count: int  # 0: any
+    is_picked: bool  # the options name single devices
+    count: int  # that the options select in the baseline
     is_exact_count: bool
     driver_version: str
     memory: int

@@ -9,8 +9,7 @@ from clprobe.common.text import counted
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor import selftests
-from clprobe.selftest import running
-from clprobe.selftest.baseline import EarlierTests
+from clprobe.selftest import baseline, running
 from clprobe.selftest.hardware import stress
 from clprobe.selftest.records import Result, urgency
 from clprobe.selftest.suites import SUITES
@@ -22,7 +21,7 @@ def run(
     inventory: Inventory,
     plan: running.Plan,
     devices: Sequence[Device],
-    earlier: EarlierTests | None,
+    earlier: baseline.EarlierTests | None,
 ) -> list[Check]:
     results, problems = selftests.run(session, inventory, plan, devices, earlier)
     session.report(*problems)
@@ -43,10 +42,12 @@ def checks(result: Result, cause: str = "") -> Iterator[Check]:
         if bad := sorted((test for test in tests if not test.ok), key=urgency):
             worst, word = bad[0], "lost" if bad[0].change == "lost" else bad[0].outcome
             problem = cause if all(test.outcome == "undecided" and test.fault for test in bad) else ""
+            if worst.change in ("new", "lost") and SUITES[suite].judges == "driver":
+                message += f"; {baseline.news(result, tests)}"
             message += f"; {worst.name} {word}: {worst.message}"
             yield check(False, message, cause=f"{suite} {word}", problem=problem)
         elif tally["failed"]:
-            yield check(True, f"{message}; no failure is new since the baseline")
+            yield check(True, f"{message}; {baseline.news(result, tests)}")
         elif not tally["passed"]:
             message = f"no test ran: {tests[0].message}"
             yield check(not nothing_ran, message, skipped=not nothing_ran, cause=f"{suite} skipped")

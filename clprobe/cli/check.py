@@ -139,27 +139,28 @@ def command(
     for output in outputs:
         refuse_overwriting(output, [*known.files(), *baselines])
     snapshots = _read(baselines, common, known)
-    earlier = [snapshot.tests for snapshot in snapshots if snapshot.tests]
-    if len(earlier) > 1:
+    with_tests = [snapshot.tests for snapshot in snapshots if snapshot.tests]
+    if len(with_tests) > 1:
         raise click.UsageError("Only one --baseline can be from selftest.")
+    earlier = with_tests[0] if with_tests else None
     if (memory or duration) and not selftest and not earlier:
         raise click.UsageError("--memory and --duration go with --selftest.")
     tests = None
     if selftest or earlier:
         given = Settings(
             memory=memory,
-            seed=earlier[0].seed if earlier else 0,
+            seed=earlier.seed if earlier else 0,
             probes=known.from_user,
             may_skip_busy="device-busy" in allow,
         )
-        tests = selftest_options.settings(selftest, given, duration)
-        if not selftest:
-            tests = _limited_to_baseline(earlier[0], tests)
+        tests = selftest_options.settings(selftest, given, duration, earlier)
+        if earlier and not selftest:
+            tests = _limited_to_baseline(earlier, tests)
     needs = Requirements(
         min_devices=min_devices or 1,
         features=known.pick(features),
         selftest=tests,
-        earlier_tests=earlier[0] if earlier else None,
+        earlier_tests=earlier,
         allowed=allow,
         **requirements,
     )

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from clprobe.check.baseline import read as read_baseline
 from clprobe.cli import selftest_options
 from clprobe.cli.options import (
     Common,
@@ -20,7 +21,6 @@ from clprobe.common.files import refuse_overwriting, to_bytes, write_atomically
 from clprobe.compiler.probes import catalogue as probe_catalogue
 from clprobe.render import cards, saved_probes, streams
 from clprobe.render import selftest as render
-from clprobe.selftest.baseline import read as read_baseline
 from clprobe.selftest.records import Amount, Settings
 from clprobe.selftest.suites import SUITES
 
@@ -52,7 +52,7 @@ Examples:
     metavar="N",
     help="For other random values and kernels (default 0).",
 )
-@folder_option("--save-probes", help="Write a probe file for each fault.")
+@folder_option("--save-probes", help="Write a probe and a C program for each fault.")
 @junit_option
 @all_devices_option
 @device_options
@@ -74,15 +74,16 @@ def command(
 
     All suites but stress, the burn-in, run by default.
     """
-    earlier = read_baseline(baseline) if baseline else None
+    known = probe_catalogue.load(probe_dirs) if probe_dirs else probe_catalogue.Catalogue((), ())
+    before = read_baseline(baseline, common.selector, known, must_have_tests=True) if baseline else None
+    earlier = before.tests if before else None
     if earlier and seed not in (None, earlier.seed):
         raise click.UsageError(f"--seed {seed} contradicts the baseline, whose seed is {earlier.seed}.")
     seed = earlier.seed if earlier else seed or 0
-    known = probe_catalogue.load(probe_dirs) if probe_dirs else probe_catalogue.Catalogue((), ())
     refuse_overwriting(junit, [*known.files(), *filter(None, [baseline])])
     words = only or (tuple(SUITES) if only_list else ())
     settings = selftest_options.settings(
-        words, Settings(memory=memory, seed=seed, probes=known.from_user), duration, skip
+        words, Settings(memory=memory, seed=seed, probes=known.from_user), duration, earlier, skip
     )
     if only_list:
         catalogue = [
@@ -95,7 +96,7 @@ def command(
         outcome = run(
             common,
             lambda session: selftest.run(
-                session, common.selector, settings, earlier, all_devices, lambda doing: update(doing, 0)
+                session, common.selector, settings, before, all_devices, lambda doing: update(doing, 0)
             ),
             selftest.Selftests(seed),
             tests_kernels=True,
@@ -105,7 +106,7 @@ def command(
         write_atomically(path, to_bytes(text), make_folder=True)
     if junit:
         write_atomically(junit, render.junit(results, outcome.problems), make_folder=True)
-    closing = render.closing(results, outcome.ok)
+    closing = render.closing(results, outcome.problems)
     blocks = (block for result in results for block in render.report(result, outcome.result.cards))
     fields = {"seed": seed, "results": results, "cards": cards.as_data(outcome.result.cards)}
     return emit(outcome, common.as_json, blocks, fields=fields, closing=closing, to_stderr=to_stderr)

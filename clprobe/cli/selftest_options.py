@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from clprobe.cli.options import once, percentage, positive, size
 from clprobe.selftest.records import DEFAULT_DURATION_S, Amount, Settings
+
+if TYPE_CHECKING:
+    from clprobe.selftest.baseline import EarlierTests
 
 
 def _amount(text: str) -> Amount:
@@ -33,7 +36,11 @@ def memory_and_duration(command: Any) -> Any:
 
 
 def settings(
-    words: Sequence[str], given: Settings, duration: float | None, skipped: Sequence[str] = ()
+    words: Sequence[str],
+    given: Settings,
+    duration: float | None,
+    earlier: "EarlierTests | None",
+    skipped: Sequence[str] = (),
 ) -> Settings:
     """Completes `given` with the tests that the words choose."""
     from clprobe.selftest import suites  # plain `check` should not pay for the tables
@@ -49,4 +56,6 @@ def settings(
         names = choose([*(words or suites.DEFAULT), "stress"])
     if given.memory and not {"memory", "stress"} & set(names):
         raise click.UsageError("--memory is for the suites memory and stress, and neither was chosen.")
+    if earlier:
+        earlier.refuse_unknown_tests(suites.whole(words or suites.DEFAULT, skipped), given)
     return replace(given, names=names, duration=duration or DEFAULT_DURATION_S)

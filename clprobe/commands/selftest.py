@@ -1,11 +1,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from clprobe.check.baseline import expectations_here
+from clprobe.check.records import Baseline, Expectation
 from clprobe.commands import choice
 from clprobe.common.fixes import Fix
-from clprobe.common.problems import InputError, Problem
+from clprobe.common.problems import Failure, InputError, Problem
 from clprobe.common.text import counted
 from clprobe.devices.cards.watch import CardHistory, Watch
+from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import selftests
@@ -20,6 +24,7 @@ _BAD_DRIVER = Fix(
     "Avoid what failed, or try another version of the driver. "
     "--save-probes writes reports for the vendor, and --baseline accepts the failures of an earlier run."
 )
+_LOST_DEVICE = Fix("`clprobe doctor` looks for the cause. If it was removed on purpose, take a new baseline.")
 _WORSE_DRIVER = Fix("Go back to the earlier driver, or take a new baseline to accept these.")
 
 
@@ -34,14 +39,15 @@ def run(
     session: Session,
     selector: Selector,
     settings: Settings,
-    earlier: EarlierTests | None,
+    baseline: Baseline | None,
     all_devices: bool,
     progress: Progress,
 ) -> Selftests:
     chosen = choice.require(session, selector, with_cards=True)
     devices = chosen.best_or_all(all_devices)
-    if earlier:
-        session.report(*_not_in_baseline(earlier, devices))
+    earlier = baseline.tests if baseline else None
+    if baseline and earlier:
+        _compare_devices(session, baseline, earlier, selector, chosen, devices)
     with Watch(session, devices) as watch:
         plan = running.plan(session, chosen.inventory, devices, watch, settings, progress)
         results, problems = selftests.run(session, chosen.inventory, plan, devices, earlier)
@@ -54,16 +60,45 @@ def run(
     return Selftests(settings.seed, results, cards)
 
 
-def _not_in_baseline(earlier: EarlierTests, devices: Sequence[Device]) -> Iterator[Problem]:
-    unknown = [device for device in devices if not earlier.of(device, devices)]
-    message = (
-        f"the baseline {earlier.path} has no device like {', '.join(device.title for device in unknown)}"
-    )
+def _compare_devices(
+    session: Session,
+    baseline: Baseline,
+    earlier: EarlierTests,
+    selector: Selector,
+    chosen: choice.ChosenDevices,
+    devices: Sequence[Device],
+) -> None:
+    """Ends the command if none of the devices is in the baseline."""
+    expectations = expectations_here(baseline, selector, chosen.inventory.platforms)
+    session.report(*(missing := list(_missing(baseline.path, expectations, chosen.inventory))))
+    unknown = [device.title for device in devices if not earlier.of(device, devices)]
+    message = f"the baseline {baseline.path} has no device like {', '.join(unknown)}"
     if len(unknown) == len(devices):
+        if missing and _has_lost_it(earlier, chosen):
+            raise Failure
         models = ", ".join(dict.fromkeys(recorded.model.name for recorded in earlier.devices))
-        raise InputError(message, f"It is of {models}. Choose that device, or take a baseline on this one.")
+        fix = f"It is of {models}. Choose that device, or ask `clprobe doctor` why it is missing."
+        raise InputError(message, f"{fix} On another machine, take a baseline there.")
     if unknown:
-        yield Problem("not-in-baseline", "warning", f"{message}, so every failure there counts")
+        session.report(Problem("not-in-baseline", "warning", f"{message}, so every failure there counts"))
+
+
+def _missing(path: Path, expectations: Sequence[Expectation], inventory: Inventory) -> Iterator[Problem]:
+    for expectation in expectations:
+        count = sum(map(expectation.concerns, inventory.devices))
+        if count < expectation.count:
+            model = expectation.model
+            message = f"the baseline {path} has {expectation.count}x {model.name} on {model.platform}"
+            yield Problem(
+                "baseline-device-missing", "error", f"{message}, and {count} can be found", _LOST_DEVICE
+            )
+
+
+def _has_lost_it(earlier: EarlierTests, chosen: choice.ChosenDevices) -> bool:
+    """With sound drivers and another device of its type, the baseline is rather of another machine."""
+    types = {recorded.device.get("type") for recorded in earlier.devices}
+    is_broken = any(driver.is_broken for driver in chosen.inventory.drivers)
+    return is_broken or types.isdisjoint(device.type for device in chosen.devices)
 
 
 def _verdict(result: Result) -> Iterator[Problem]:

@@ -25,9 +25,11 @@ def run(
 ) -> tuple[list[Result], list[Problem]]:
     """The results, held to the baseline if there is one, and their problems."""
     results = running.run(session, plan, devices)
+    warnings: list[Problem] = []
     if earlier:
         results = list(baseline.compared(earlier, results))
-    return results, [*baseline.warnings(results), *_problems(session, inventory, plan, results)]
+        warnings += baseline.warnings(earlier, results)
+    return results, [*warnings, *_problems(session, inventory, plan, results)]
 
 
 def _problems(

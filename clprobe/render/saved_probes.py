@@ -1,13 +1,14 @@
-"""`selftest --save-probes`: each failure as a probe file that is also a report for the vendor."""
+"""`selftest --save-probes`: each failure as a probe file and a C program, both reports for the vendor."""
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from clprobe import __version__
 from clprobe.common.text import visible
 from clprobe.devices.model import Device
+from clprobe.render import reproducer
 from clprobe.selftest.records import Result, Test
 
 
@@ -15,29 +16,37 @@ def files(results: Sequence[Result], folder: Path) -> Iterator[tuple[Path, str]]
     for result in results:
         device_folder = folder / result.device.id.replace(":", "-") if len(results) > 1 else folder
         for test in result.tests:
-            if test.reproducer:
-                name = f"correct_{re.sub('[^a-z0-9]', '_', test.name)}"
-                opening, _, rest = test.reproducer.partition("\n")
-                yield (
-                    device_folder / f"{name}.cl",
-                    "\n".join([opening, *_report(result.device, test, name), rest]),
-                )
+            yield from ((device_folder / name, text) for name, text in _of_test(result.device, test))
 
 
-def _report(device: Device, test: Test, name: str) -> Iterator[str]:
-    """As comments of the header's TOML."""
+def _of_test(device: Device, test: Test) -> Iterator[tuple[str, str]]:
+    name = f"correct_{re.sub('[^a-z0-9]', '_', test.name)}"
     facts = {
         "Device": f"{device.name} ({device.version})",
         "Driver": f"{device.platform} {device.driver_version}",
         "Found by": f"clprobe {__version__}, self-test {test.name}",
         "Rule": test.rule,
         "Failure": test.message,
-        "To run it": f"clprobe autoconf --probe-dir FOLDER --probe {name}",
-        "Or by hand": "launch the kernel `probe` with `input` in its first buffer. Its second must then hold "
-        "`expect`. It runs as `work_groups` groups of `work_items`, each 1 unless given below.",
     }
+    if test.probe:
+        usage = {"Without clprobe": f"{name}.c shows the same fault"}
+        command = f"To run it: clprobe selftest --all-devices --probe-dir FOLDER --only {name}"
+        opening, _, rest = test.probe.partition("\n")
+        comments = (
+            f"# {line}" for line in (*_report(facts), command, *_report(usage))
+        )  # in the header's TOML
+        yield f"{name}.cl", "\n".join([opening, *comments, rest])
+    if test.reproducer and test.how:
+        usage = {
+            "Another device": "give a part of its name, or of its platform's, as the argument",
+            "Exit status": "1 on the fault, 0 on a sound driver, 2 if nothing could be tested",
+        }
+        report = *_report(facts), f"To run it: cc {name}.c -lOpenCL && ./a.out", *_report(usage)
+        yield f"{name}.c", reproducer.program(test.reproducer, device, test.how.kind, report)
+
+
+def _report(facts: Mapping[str, str]) -> Iterator[str]:
+    """Lines that can stand in a comment."""
     for label, text in facts.items():
         harmless = visible(f"{label}: {text}").replace("*/", "* /").replace("/*", "/ *")
-        yield from textwrap.wrap(
-            harmless, 108, initial_indent="# ", subsequent_indent="#   ", break_on_hyphens=False
-        )
+        yield from textwrap.wrap(harmless, 106, subsequent_indent="  ", break_on_hyphens=False)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from clprobe.common.problems import Problem
+from clprobe.common.problems import Problem, has_error
 from clprobe.common.text import counted, first_few
 from clprobe.devices.cards.watch import CardHistory
 from clprobe.devices.model import Device
@@ -11,6 +11,7 @@ from clprobe.render import cards
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
 from clprobe.render.document import SKIPPED, Block, Cell, Closing, Line, Span, Table, verdict
+from clprobe.selftest import baseline
 from clprobe.selftest.hardware import stress
 from clprobe.selftest.records import Change, Impact, Result, Test, urgency
 from clprobe.selftest.suites import SUITES
@@ -27,13 +28,14 @@ _CHANGES: dict[Change, str] = {
     "lost": "Passed in the baseline, and now skipped",
     "untested": "Failed, and not run in the baseline",
     "fixed": "Fixed since the baseline",
-    "known": "Known failures, as in the baseline",
+    "known": "Failed as before",
 }
 # Failures that do not fail the run, as they are counted.
 _ACCEPTED: dict[Change | None, str] = {
     "known": "failed as before",
     "untested": "failed but not in the baseline",
 }
+_ERRORS = {"baseline-device-missing": "A device of the baseline is missing."}
 _STATES: dict[str, junit_xml.State] = {
     "passed": "passed",
     "failed": "failure",
@@ -60,15 +62,18 @@ def report(result: Result, histories: Sequence[CardHistory]) -> Iterator[Block]:
     yield from _failures(result.tests)
 
 
-def closing(results: Sequence[Result], ok: bool) -> Closing | None:
-    tests = [test for result in results for test in result.tests]
+def closing(results: Sequence[Result], problems: Sequence[Problem]) -> Closing | None:
+    tests, ok = [test for result in results for test in result.tests], not has_error(problems)
     words = counted(len(tests), "test")
     if {test.outcome for test in tests} not in ({"passed"}, {"skipped"}):
         words += f": {_counts(tests)}"
-    if not ok and all(test.ok for test in tests):
-        words += ". No test failed, but there is an error above"
-    if sentence := meaning(tests):
-        words += f". {sentence}"
+    sentences = meaning(results, ok)
+    if stated := [_ERRORS[problem.id] for problem in problems if problem.id in _ERRORS]:
+        sentences += dict.fromkeys(stated)
+    elif not ok and all(test.ok for test in tests):
+        sentences.append("There is an error above.")
+    if sentences:
+        words += f". {' '.join(sentences)}"
     line = Line(SKIPPED if ok and _all_skipped(tests) else verdict(ok), f"  {words}")
     return Closing(line, line, replaces="selftest-undecided") if tests else None
 
@@ -128,7 +133,8 @@ def _section(title: str, tests: Sequence[Test], has_details: bool) -> Iterator[B
     families: dict[object, list[Test]] = {}
     for test in tests:
         family = test.family or (test.message if test.outcome == "skipped" else test.name)
-        families.setdefault((test.suite, family, test.known and test.known.fault), []).append(test)
+        remarks = test.known and test.known.fault, *test.also_seen, bool(test.worse_than)
+        families.setdefault((test.suite, family, remarks), []).append(test)
     for members in families.values():
         yield from _family(sorted(members, key=lambda test: len(test.listing)))
 
@@ -137,27 +143,43 @@ def _family(tests: Sequence[Test]) -> Iterator[Block]:
     first, *others = tests
     yield Line("    ", Span(first.name, "warn" if first.ok else "bad"), f"  {first.message}")
     yield from (Line(f"        {line}", verbatim=True) for line in first.listing.splitlines())
+    if first.worse_than:
+        yield Line(f"      now: {first.how}; in the baseline: {first.worse_than}")
     if others:
         names = first_few([test.name for test in others], _MOST_NAMES)
         yield Line(Span(f"      likewise: {names}", "quiet"))
     if first.known:
         yield Line(Span(f"      {KNOWN}", "quiet"))
+    if first.also_seen:
+        yield Line(Span(f"      also seen on {'; '.join(first.also_seen)}", "quiet"))
 
 
-def meaning(tests: Sequence[Test]) -> str:
-    """One sentence on the failures that count."""
-    failed = [test for test in tests if test.outcome == "failed" and not test.ok]
-    impacts = {test.impact for test in failed}
-    if "hardware" in impacts:
-        return "The hardware gave wrong data: do not use this device."
-    if not failed:
-        if any(test.change == "lost" for test in tests):
-            return "The driver offers less than in the baseline."
-        is_accepted = any(test.outcome == "failed" for test in tests) and all(test.ok for test in tests)
-        return "Nothing that passed in the baseline fails now." if is_accepted else ""
-    sentence = (
-        "The driver gets ordinary code wrong" if "ordinary" in impacts else "Only corner cases are wrong"
-    )
+def meaning(results: Sequence[Result], ok: bool) -> list[str]:
+    """Sentences on the failures that count. With a baseline, they tell what has changed."""
+    if any(test.impact == "hardware" for result in results for test in result.tests):
+        return ["The hardware gave wrong data: do not use this device."]
+    by_driver: dict[object, list[Result]] = {}
+    uncompared: list[Test] = []
+    for result in results:
+        if result.baseline_driver_version is None:
+            uncompared += result.tests
+        else:
+            driver = result.device.platform, result.device.driver_version, result.baseline_driver_version
+            by_driver.setdefault(driver, []).append(result)
+    sentences = []
+    for equals in by_driver.values():
+        tests = [test for result in equals for test in result.tests]
+        # "No new failure" must not be said of a run that fails.
+        if ok or any(test.change in ("new", "lost") for test in tests):
+            news = baseline.news(equals[0], tests)
+            sentences.append(f"{news[0].upper()}{news[1:]}.")
+    failed = [test for test in uncompared if test.outcome == "failed"]
+    return [*sentences, _of_the_driver(failed)] if failed else sentences
+
+
+def _of_the_driver(failed: Sequence[Test]) -> str:
+    is_ordinary = any(test.impact == "ordinary" for test in failed)
+    sentence = "The driver gets ordinary code wrong" if is_ordinary else "Only corner cases are wrong"
     known = sum(test.known is not None for test in failed)
     if known == len(failed):
         return f"{sentence}; each failure is {KNOWN}."
@@ -175,8 +197,10 @@ def junit(results: Sequence[Result], problems: Sequence[Problem]) -> bytes:
 def _case(device: Device, test: Test) -> junit_xml.Case:
     """The report is red only for what fails the run."""
     state, message = _STATES[test.outcome], test.message
-    if test.change in ("known", "untested"):
-        state, message = "skipped", f"it fails, but that is not new since the baseline: {message}"
+    if test.change in _ACCEPTED:
+        state, message = "skipped", f"{_ACCEPTED[test.change]}: {message}"
+    elif test.worse_than:
+        message += f"; in the baseline: {test.worse_than}"
     elif test.change == "lost":
         state, message = "failure", f"it passed in the baseline, and is now skipped: {message}"
     properties = {} if test.ok else {"device": device.name, "impact": test.impact}

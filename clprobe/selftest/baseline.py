@@ -1,5 +1,6 @@
 """Compares self-tests with an earlier run, so that only what is new fails."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,16 +8,18 @@ from typing import get_args
 
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import InputError, Problem
-from clprobe.common.text import counted
+from clprobe.common.text import counted, first_few
 from clprobe.devices.model import Device
-from clprobe.selftest.records import Change, Outcome, Result, Test, TestKey
+from clprobe.host.caches import POCL_PLATFORM
+from clprobe.selftest.records import Change, Outcome, Result, Settings, Test, TestKey
 from clprobe.selftest.suites import SUITES
-from clprobe.snapshots import reading
 from clprobe.snapshots.kind import Recorded, Snapshot
 from clprobe.snapshots.kinds import KINDS
 from clprobe.snapshots.matching import DeviceKey, renamings
 
+_MOST_NAMES = 5
 _RAN = ("passed", "failed")
+_SHORT_NAMES = {POCL_PLATFORM: "PoCL", "NVIDIA CUDA": "NVIDIA", "AMD Accelerated Parallel Processing": "AMD"}
 _HINT = "Write it with `clprobe selftest --json`."
 
 
@@ -28,9 +31,19 @@ class EarlierTests:
 
     @property
     def ran(self) -> set[TestKey]:
-        return {
-            key for recorded in self.devices for key, outcome in recorded.tests.items() if outcome in _RAN
-        }
+        return {key for recorded in self.devices for key in _ran_on(recorded)}
+
+    def refuse_unknown_tests(self, suites: Sequence[str], settings: Settings) -> None:
+        """A test that cannot be found would be left out in silence."""
+        known = {(suite, name) for suite in suites for name in SUITES[suite].tests(settings)}
+        unknown = sorted(key for key in self.ran - known if key[0] in suites)
+        if not unknown:
+            return
+        names = first_few([f"{suite}: {name}" for suite, name in unknown], _MOST_NAMES)
+        fix = "Use the clprobe that wrote it, or take a new baseline."
+        if all(suite == "probes" for suite, _ in unknown):
+            fix = "Name their folder with --probe-dir. If they were removed on purpose, take a new baseline."
+        raise InputError(f"the baseline {self.path} ran tests that cannot be found: {names}", fix)
 
     def of(self, device: Device, among: Sequence[Device]) -> Recorded | None:
         """The card at the same address, or else the first of that model."""
@@ -42,14 +55,16 @@ class EarlierTests:
         return next(iter(here or equals), None)
 
 
-def read(path: Path) -> EarlierTests:
-    return of_snapshot(path, reading.read_one(path))
+def _ran_on(recorded: Recorded) -> set[TestKey]:
+    return {key for key, outcome in recorded.tests.items() if outcome in _RAN}
 
 
 def of_snapshot(path: Path, snapshot: Snapshot) -> EarlierTests:
     kind = KINDS[snapshot["command"]]
     if not kind.has_tests:
         raise InputError(f"the baseline {path} is from {kind.command}, and has no self-tests", _HINT)
+    if any(problem["id"] == "interrupted" for problem in snapshot["problems"]):
+        raise InputError(f"the baseline {path} is of a run that was interrupted", "Take it again.")
     earlier = EarlierTests(path, snapshot["seed"], list(kind.devices(snapshot)))
     outcomes = {outcome for recorded in earlier.devices for outcome in recorded.tests.values()}
     if unknown := outcomes - set(get_args(Outcome)):  # it would turn new failures into warnings
@@ -60,17 +75,26 @@ def of_snapshot(path: Path, snapshot: Snapshot) -> EarlierTests:
 
 
 def compared(earlier: EarlierTests, results: Sequence[Result]) -> Iterator[Result]:
-    """A device that the baseline lacks is judged by the specification alone."""
+    """Where the baseline lacks the device, or all its tests of the driver, it accepts no failure."""
     for result in results:
-        if recorded := earlier.of(result.device, [other.device for other in results]):
-            tests = [_compared(test, recorded.tests.get(test.key)) for test in result.tests]
-            result = Result(result.device, all(test.ok for test in tests), tests)
+        recorded = earlier.of(result.device, [other.device for other in results])
+        if recorded and (not (keys := _of_the_driver(result)) or keys & _ran_on(recorded)):
+            tests = [_compared(test, recorded) for test in result.tests]
+            version = str(recorded.device["driver_version"])
+            result = Result(result.device, all(test.ok for test in tests), tests, version)
         yield result
 
 
-def _compared(test: Test, before: str | None) -> Test:
-    if test.if_hung and change(test.if_hung, before) == "known":  # slow or hung, it is no worse than before
+def _of_the_driver(result: Result) -> set[TestKey]:
+    return {test.key for test in result.tests if SUITES[test.suite].judges == "driver"}
+
+
+def _compared(test: Test, recorded: Recorded) -> Test:
+    before, failure = recorded.tests.get(test.key), recorded.failures.get(test.key)
+    if test.if_hung and failure and failure.kind == "timed-out":  # slow or hung, it is no worse than before
         test = test.if_hung
+    if test.how and failure and test.how.is_worse_than(failure):
+        return replace(test, change="new", worse_than=failure)
     return replace(test, change=change(test, before))
 
 
@@ -86,8 +110,12 @@ def change(test: Test, before: str | None) -> Change | None:
     return "known" if before == "failed" else "untested"
 
 
-def warnings(results: Sequence[Result]) -> Iterator[Problem]:
+def warnings(earlier: EarlierTests, results: Sequence[Result]) -> Iterator[Problem]:
     for result in results:
+        is_recorded = earlier.of(result.device, [other.device for other in results])
+        if is_recorded and result.baseline_driver_version is None:
+            message = f"the baseline {earlier.path} ran none of these tests on {result.device.title}"
+            yield Problem("not-in-baseline", "warning", f"{message}, so every failure there counts")
         if untested := sum(test.change == "untested" for test in result.tests):
             message = (
                 f"{result.device.located} failed {counted(untested, 'test')} that the baseline did not run"
@@ -95,3 +123,23 @@ def warnings(results: Sequence[Result]) -> Iterator[Problem]:
             yield Problem(
                 "selftest-untested", "warning", message, Fix("Look at them, and then take a new baseline.")
             )
+
+
+def news(result: Result, tests: Sequence[Test]) -> str:
+    """Such as "2 new failures since PoCL 3.1 (now 7.1)", of these of the result's tests."""
+    changes = Counter(test.change for test in tests)
+    words = counted(changes["new"], "new failure") if changes["new"] else "no new failure"
+    if changes["lost"]:
+        words += f"{' and' if changes['new'] else ', but'} {counted(changes['lost'], 'test')} lost"
+    platform = result.device.platform
+    versions = [
+        text.removeprefix(f"{platform} ")
+        for text in (result.baseline_driver_version or "", result.device.driver_version)
+    ]
+    # PoCL adds its build, as in "3.1+debian".
+    releases = [version.partition("+")[0] for version in versions]
+    before, now = releases if len(set(releases)) == len(set(versions)) else versions
+    driver = f"{_SHORT_NAMES.get(platform, platform)} {before}".strip()
+    if now == before:
+        return f"{words} since {driver} (the same version)"
+    return f"{words} since {driver} (now {now})"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from clprobe.devices.model import Device
 from clprobe.selftest.records import KnownFault, Test
+from clprobe.snapshots.failures import HowFailed
 
 
 class KnownDriver(NamedTuple):
@@ -20,9 +21,11 @@ class KnownDriver(NamedTuple):
     version: str
     device: str = ""
 
+    def runs_in_some_version(self, device: Device) -> bool:
+        return bool(re.match(self.platform, device.platform) and re.match(self.device, device.name))
+
     def runs(self, device: Device) -> bool:
-        patterns = self.platform, self.version, self.device
-        return all(map(re.match, patterns, (device.platform, device.driver_version, device.name)))
+        return self.runs_in_some_version(device) and bool(re.match(self.version, device.driver_version))
 
 
 @cache
@@ -36,8 +39,21 @@ def drivers() -> list[KnownDriver]:
 
 def marked(test: Test, device: Device) -> Test:
     """A known fault never changes an outcome. It only tells the owner that the machine is not to blame."""
-    if test.outcome != "failed":
+    if not test.how:
         return test
-    rows = (row for driver in drivers() if driver.runs(device) for row in driver.faults)
-    matching = (row for row in rows if any(fnmatchcase(test.name, pattern) for pattern in row.tests))
-    return replace(test, known=next(matching, None))
+    others = []
+    for driver in drivers():
+        row = next((row for row in driver.faults if _describes(row, test.name, test.how)), None)
+        if row and driver.runs(device):
+            return replace(test, known=row)
+        if row and driver.runs_in_some_version(device):
+            others.append(driver.name)
+    return replace(test, also_seen=others)
+
+
+def _describes(row: KnownFault, name: str, how: HowFailed) -> bool:
+    if how.kind not in row.kinds or not any(fnmatchcase(name, pattern) for pattern in row.tests):
+        return False
+    has_more = (how.wrong or 0) > row.share * (how.total or 0)
+    is_further_off = (how.ulp or 0) > row.ulp or (row.is_corner and not how.is_corner)
+    return not has_more and not is_further_off

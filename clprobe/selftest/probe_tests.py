@@ -1,6 +1,7 @@
 """A probe file as a test, and the `probes` suite, which runs the user's files from --probe-dir."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from clprobe.compiler.folders import Folders
@@ -8,8 +9,11 @@ from clprobe.compiler.probes import trial
 from clprobe.compiler.probes.autoconf import advertised_by
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.connection import Connection
+from clprobe.selftest import verdicts
 from clprobe.selftest.records import Test
+from clprobe.selftest.reproducer import Array, Reproducer
 from clprobe.selftest.suite import Job, Situation, Suite
+from clprobe.snapshots.failures import HowFailed
 
 
 def reason_to_skip(connection: Connection, probe: Probe) -> str:
@@ -27,19 +31,41 @@ def run(suite: str, probe: Probe, connection: Connection) -> list[Test]:
     if answer.outcome == "undecided":
         return [Test(suite, probe.name, "undecided", answer.detail, fault=answer.fault)]
     message = f"{probe.description}: {answer.detail}" if probe.description else answer.detail
-    saved = "" if suite == "probes" else probe.source  # the user has that file already
-    return [
-        Test(
-            suite,
-            probe.name,
-            "failed",
-            message,
-            impact="ordinary",
-            rule=probe.description,
-            reproducer=saved,
-            fault=answer.fault,
-        )
-    ]
+    failure = Test(
+        suite,
+        probe.name,
+        "failed",
+        message,
+        impact="ordinary",
+        how=_how_it_failed(probe, answer),
+        rule=probe.description,
+        fault=answer.fault,
+    )
+    if suite == "probes":  # the user has that file already
+        return [failure]
+    return [replace(failure, probe=probe.source, reproducer=_reproducer(probe, answer.options))]
+
+
+def _reproducer(probe: Probe, options: str) -> Reproducer:
+    """Of one of our own probes, which all take and give words."""
+    layout, in_hex = probe.layouts[0], probe.expects_bit_patterns
+    return Reproducer(
+        source=probe.body,
+        options=options or next(iter(probe.needs), ""),
+        inputs=[Array.of_bytes("input", "i", layout.input)],
+        work_items=probe.work_items,
+        work_groups=probe.work_groups,
+        expected=Array.of_bytes("expected", "I" if in_hex else layout.codes[0], layout.expect, in_hex),
+        prints=probe.prints,
+    )
+
+
+def _how_it_failed(probe: Probe, answer: trial.Answer) -> HowFailed:
+    if answer.fault:
+        return HowFailed(verdicts.kind_of(answer.fault))
+    if not answer.wrong_values:  # the compiler ignores what the probe is about
+        return HowFailed("wrong-result")
+    return HowFailed("wrong-result", answer.wrong_values, len(probe.layouts[0].codes) + bool(probe.prints))
 
 
 def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:

@@ -1,5 +1,6 @@
 """What a self-test is asked for, and what it gives."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
@@ -7,12 +8,15 @@ from typing import Literal, NamedTuple, get_args
 from clprobe.common.problems import INTERNAL
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device
+from clprobe.selftest.reproducer import Reproducer
+from clprobe.snapshots.failures import FailureKind, HowFailed
 from clprobe.worker.faults import Fault
 
 Outcome = Literal["passed", "failed", "skipped", "undecided"]
 # What a failure means, the worst first: bad hardware, ordinary code that goes wrong, or a corner case.
 Impact = Literal["hardware", "ordinary", "corner"]
-# Against a baseline. "untested": it fails, and the baseline did not run it. "lost": it is skipped now.
+# Against a baseline. "new": it passed, or failed less badly. "lost": it passed, and is skipped now.
+# "untested": it fails, and the baseline did not run it. "known": it fails as before.
 Change = Literal["new", "lost", "untested", "known", "fixed"]
 TestKey = tuple[str, str]  # suite and name
 Progress = Callable[[str], None]
@@ -45,6 +49,10 @@ class KnownFault:
     tests: Sequence[str]  # patterns
     fault: str
     rule: str
+    kinds: Sequence[FailureKind] = field(default=("wrong-result",), metadata=INTERNAL)
+    share: float = field(default=1, metadata=INTERNAL)
+    ulp: float = field(default=math.inf, metadata=INTERNAL)
+    is_corner: bool = field(default=False, metadata=INTERNAL)
     hangs_compiler: bool = field(default=False, metadata=INTERNAL)
 
 
@@ -57,14 +65,18 @@ class Test:
     figures: Mapping[str, float] = field(default_factory=dict)
     rates: Sequence[float] = ()  # over time
     impact: Impact | None = None  # of a failure
+    how: HowFailed | None = None  # of a driver's failure
     known: KnownFault | None = None
+    also_seen: Sequence[str] = ()  # other versions of the driver that are known to fail like this
     change: Change | None = None
+    worse_than: HowFailed | None = field(default=None, metadata=INTERNAL)  # the baseline's failure
     # Of a load, by the session's clock.
     period: tuple[float, float] | None = field(default=None, metadata=INTERNAL)
     rule: str = field(default="", metadata=INTERNAL)  # of the specification, which the failure breaks
     family: str = field(default="", metadata=INTERNAL)  # failures of one family are shown once
     listing: str = field(default="", metadata=INTERNAL)  # a few lines of code to show with the failure
-    reproducer: str = field(default="", metadata=INTERNAL)  # a probe file
+    probe: str = field(default="", metadata=INTERNAL)  # a probe file that shows the failure
+    reproducer: Reproducer | None = field(default=None, metadata=INTERNAL)
     fault: Fault | None = field(default=None, metadata=INTERNAL)  # that made it fail, or left it undecided
     # Of a test that is undecided as its build timed out: the failure that it is if the compiler has hung.
     if_hung: "Test | None" = field(default=None, metadata=INTERNAL)
@@ -85,6 +97,7 @@ class Result:
     device: Device
     ok: bool
     tests: Sequence[Test]
+    baseline_driver_version: str | None = None  # if the tests were compared with a baseline
 
     def by_suite(self) -> dict[str, list[Test]]:
         suites = dict.fromkeys(test.suite for test in self.tests)

@@ -35,7 +35,7 @@ def choose(words: Sequence[str], skipped: Sequence[str], settings: Settings) -> 
 
     Raises ValueError for one that names nothing, and where nothing is left.
     """
-    wanted, unwanted = ([" ".join(word.casefold().split()) for word in given] for given in (words, skipped))
+    wanted, unwanted = list(map(_folded, words)), list(map(_folded, skipped))
     # Listing a suite's tests takes time, which `--only memory` should not pay.
     is_plain = all(word in SUITES for word in (*wanted, *unwanted))
     names = {name: suite.tests(settings) for name, suite in SUITES.items() if not is_plain or name in wanted}
@@ -47,10 +47,27 @@ def choose(words: Sequence[str], skipped: Sequence[str], settings: Settings) -> 
     return {suite: tests for suite, tests in chosen.items() if tests}
 
 
+def whole(words: Sequence[str], skipped: Sequence[str]) -> list[str]:
+    """The suites that the words choose as such, and not by the names of tests."""
+
+    def is_among(suite: str, given: Sequence[str]) -> bool:
+        return any(_pattern(_folded(word)).fullmatch(suite) for word in given)
+
+    return [suite for suite in SUITES if is_among(suite, words) and not is_among(suite, skipped)]
+
+
+def _folded(word: str) -> str:
+    return " ".join(word.casefold().split())
+
+
+def _pattern(word: str) -> re.Pattern[str]:
+    return re.compile(".*".join(map(re.escape, re.split(r"\*+", word))))
+
+
 def _named(word: str, names: Mapping[str, Sequence[str]]) -> list[TestKey]:
     if word in SUITES:
         return [(word, name) for name in names.get(word, ())]
-    matches = re.compile(".*".join(map(re.escape, re.split(r"\*+", word)))).fullmatch
+    matches = _pattern(word).fullmatch
     keys = [
         (suite, name)
         for suite, tests in names.items()

@@ -1,10 +1,13 @@
 """What a fault during a test says about that test."""
 
+from dataclasses import replace
+
 from clprobe.compiler import buildlog
 from clprobe.compiler.probes import trial
 from clprobe.devices.connection import Connection
 from clprobe.selftest.records import Test, undecided
 from clprobe.selftest.suite import Job
+from clprobe.snapshots.failures import FailureKind, HowFailed
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import Exercise
 
@@ -24,9 +27,20 @@ def in_words(fault: Fault) -> str:
     return f"it does not build: {cause or fault.detail}"
 
 
+def kind_of(fault: Fault) -> FailureKind:
+    if fault.is_death:
+        return "timed-out" if fault.kind == "hung" else "crashed"
+    return "build-failed" if fault.kind == "rejected" else "run-failed"
+
+
+def failed_by(suite: str, name: str, fault: Fault) -> Test:
+    how = HowFailed(kind_of(fault))
+    return Test(suite, name, "failed", in_words(fault), impact="ordinary", how=how, fault=fault)
+
+
 def of_fault(connection: Connection, suite: str, name: str, fault: Fault) -> Test:
     if is_caused_by_the_test(connection, fault):
-        return Test(suite, name, "failed", in_words(fault), impact="ordinary", fault=fault)
+        return failed_by(suite, name, fault)
     return undecided(suite, name, fault)
 
 
@@ -47,9 +61,11 @@ def allowing_for_slowness(test: Test, timeout: float) -> Test:
 def exercise_job(suite: str, name: Exercise) -> Job:
     def run(connection: Connection) -> list[Test]:
         try:
-            outcome, message = connection.exercise(name).value
+            result = connection.exercise(name).value
         except Fault as fault:
             return [of_fault(connection, suite, name, fault)]
-        return [Test(suite, name, outcome, message, impact="ordinary" if outcome == "failed" else None)]
+        test = Test(suite, name, *result[:2])
+        how = HowFailed("wrong-result", *result[2:])
+        return [replace(test, impact="ordinary", how=how) if test.outcome == "failed" else test]
 
     return run

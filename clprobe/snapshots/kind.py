@@ -6,6 +6,7 @@ from typing import Any
 
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
+from clprobe.snapshots.failures import HowFailed
 from clprobe.snapshots.matching import DeviceKey, Model, Slots
 
 Snapshot = Mapping[str, Any]
@@ -43,6 +44,7 @@ class Recorded:
     probes: Mapping[str, str] = field(default_factory=dict)  # name -> what it needs, of those that were yes
     figures: Mapping[str, float] = field(default_factory=dict)  # by measure
     tests: Mapping[tuple[str, str], str] = field(default_factory=dict)  # suite and name -> outcome
+    failures: Mapping[tuple[str, str], HowFailed] = field(default_factory=dict)  # of the tests that failed
 
     @property
     def model(self) -> Model:

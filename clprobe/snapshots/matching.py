@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from clprobe.devices.model import platform_key
+from clprobe.snapshots.failures import HowFailed
 
 # The parts of a device's name that tell of the driver, and change with its version.
 _DRIVERS_WORDS = re.compile(
@@ -72,6 +73,8 @@ class Slots:
         self._first_names: dict[str, list[str]] = defaultdict(list)
         self._seen: dict[Model, DeviceKey] = {}
         self._first_models: dict[Model, Model] = {}
+        # For each test in a slot, the different ways in which it has failed so far.
+        self.failures: dict[tuple[str, ...], list[HowFailed]] = defaultdict(list)
 
     def first_models(self, devices: Sequence[DeviceKey]) -> list[Model]:
         """Each device's model, under the name that it had in the first snapshot with it."""

@@ -137,6 +137,8 @@ def _flaw(value: Any, shape: Any, where: str) -> str:
     """What keeps a value from having the shape that the comparison relies on."""
     if isinstance(shape, Maybe):
         return "" if value is None else _flaw(value, shape.shape, where)
+    if isinstance(shape, tuple):
+        return "" if value in shape else f"{where} is not one of {', '.join(shape)}"
     kind: Any = type(shape) if isinstance(shape, dict | list) else shape
     if not isinstance(value, kind):
         return f"{where} is missing or of the wrong type"

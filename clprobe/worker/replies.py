@@ -15,7 +15,8 @@ LanguageExercise = Literal[
     "separate_linking",
 ]
 Exercise = LanguageExercise | Literal["all_devices", "gl_sharing"]
-ExerciseResult = tuple[Literal["passed", "failed", "skipped"], str]  # and why
+# The outcome and why. Where words were compared, also how many were wrong, and of how many.
+ExerciseResult = tuple[Literal["passed", "failed", "skipped"], str] | tuple[Literal["failed"], str, int, int]
 
 
 class Loaded(TypedDict):

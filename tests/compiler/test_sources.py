@@ -21,13 +21,16 @@ def parse(source):
     [
         ("[4, 5, 6, 7]", struct.pack("=4i", 4, 5, 0, 0), "out[2] is 0, expected 6"),
         ("[-3]", struct.pack("=i", -20), "out[0] is -20, expected -3"),
+        ("[3]", struct.pack("=i", -20), "out[0] is -20, expected 3"),
+        ("[0x3]", struct.pack("=i", -1), "out[0] is 0xffffffff, expected 0x3"),
+        ("[0.1]", struct.pack("=f", 0.5), "out[0] is 0.5, expected 0.100000001"),
         ("[0xF0, 0xFF]", struct.pack("=2i", 0xF0, 0xFE), "out[1] is 0xfe, expected 0xff"),
         ("[0x1, 1.5]", struct.pack("=if", 1, 2.5), "out[1] is 2.5, expected 1.5"),
     ],
 )
 def test_a_wrong_result_names_its_first_wrong_value(expect, output, message):
     parsed = parse(f"/* clprobe\nexpect = {expect}\n*/")
-    assert parsed.layouts[0].mismatch(output, parsed.ulp, parsed.expects_bit_patterns) == message
+    assert parsed.layouts[0].mismatches(output, parsed.ulp, parsed.expects_bit_patterns)[0] == message
 
 
 @pytest.mark.parametrize(

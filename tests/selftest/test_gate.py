@@ -61,7 +61,7 @@ def test_what_the_gate_accepts(suite, before, now, change, ok):
 def test_the_last_sentence_says_what_the_failures_mean(impacts, known, words):
     row = records.KnownFault("driver", ["t"], "fault", "rule") if known else None
     tests = [records.Test("math", "t", "failed", impact=impact, known=row) for impact in impacts]
-    assert words in meaning(tests)
+    assert words in meaning([records.Result(device(), False, tests)], ok=False)[0]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_baselines_and_junit_names_survive_a_new_name(rig):
 def test_check_and_diff_read_the_same_snapshots(rig):
     rig.driver("cuda", *NVIDIA, BAD_CLZ)
     before = baseline(rig, *FEW, status=1)
-    assert "no failure is new since the baseline" in rig.run("check", "--baseline", before).out
+    assert "no new failure since cuda 1" in rig.run("check", "--baseline", before).out
     rig.driver("cuda", *NVIDIA, BAD_HADD)
     (failed,) = (
         each for each in rig.json("check", "--baseline", before, status=1)["checks"] if not each["ok"]

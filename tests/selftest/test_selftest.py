@@ -1,14 +1,19 @@
 import re
 from ctypes.util import find_library
+from dataclasses import replace
 from fnmatch import filter as matching
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
+from records import device as made_up
 from rig import FETCHED, GPU, PROJECT, REAL_DRIVERS
 
-from clprobe.selftest import known_faults, suites
+from clprobe.selftest import known_faults, records, suites
 from clprobe.selftest.records import Settings
+from clprobe.snapshots.failures import HowFailed
+
+TGAMMA = HowFailed("wrong-result", 1, 1495, 28.2, is_corner=True)
 
 
 def by_name(report):
@@ -34,11 +39,15 @@ def test_real_drivers_fail_what_the_table_says_and_nothing_else(real):
     certain = [row for row in rows if not row.fault.startswith(uncertain)]
     assert [row.fault for row in certain if not any(map(examples.get, row.tests))] == []
     assert real.driver_name != "pocl7" or examples["random_barriers *"]
-    # Each is confirmed by a kernel of its own, which is a probe.
+    # Each is confirmed by a kernel of its own: as a probe, and from a C program.
     names = {f"correct_{min(found).replace(' ', '_')}" for found in examples.values() if found}
-    picks = [f"--probe={path.stem}" for path in (real.folder / "saved").iterdir() if path.stem in names]
+    picks = [f"--probe={path.stem}" for path in real.folder.glob("saved/*.cl") if path.stem in names]
     answers = real.json("autoconf", "--probe-dir", "saved", "--timeout", 8, *picks)["probes"]
     assert picks and {each["outcome"] for each in answers} <= {"wrong-result", "crashed", "timed-out"}
+    # A C program waits long for a driver that hangs.
+    quick = [min(found) for found in examples.values() if found]
+    quick = [name for name in quick if tests[name]["how"]["kind"] != "timed-out"]
+    assert {name: real.reproduce(name).status for name in quick} == dict.fromkeys(quick, 1)
 
 
 def test_the_docs_show_the_table_of_known_faults():
@@ -51,11 +60,29 @@ def test_the_docs_show_the_table_of_known_faults():
     assert table.splitlines() == rows
 
 
-@pytest.mark.parametrize(("version", "is_known"), [("Oclgrind 21.10", True), ("Oclgrind 21.101", False)])
-def test_a_fault_is_known_only_of_its_driver_version_and_still_fails(rig, quick_backend, version, is_known):
-    rig.driver("Oclgrind", f"driver_version={version}")
-    out = rig.run("selftest", "--only", "sign float", status=1).out
-    assert ("a known fault of this driver version, not of your machine" in out) == is_known
+@pytest.mark.parametrize(
+    ("version", "name", "how", "is_known", "also_seen"),
+    [
+        ("3.1+debian", "tgamma float", TGAMMA, True, []),
+        ("3.10", "tgamma float", TGAMMA, False, ["PoCL 3.0, 3.1, 5.0, 7.1"]),
+        ("3.1", "tgamma float", replace(TGAMMA, wrong=1463), False, []),
+        ("3.1", "tgamma float", replace(TGAMMA, ulp=4000), False, []),
+        ("3.1", "tgamma float", replace(TGAMMA, is_corner=False), False, []),
+        ("3.1", "tgamma float", HowFailed("crashed"), False, []),
+        ("3.1", "lgamma float", TGAMMA, False, []),
+        ("3.1", "barrier_branches", HowFailed("crashed"), False, ["PoCL 5.0"]),
+        ("3.1", "barrier_branches", HowFailed("wrong-result", 4, 8), False, ["PoCL 7.1"]),
+    ],
+)
+def test_a_known_fault_must_match_in_version_and_in_kind(version, name, how, is_known, also_seen):
+    pocl = replace(made_up(name="cpu-x", platform="Portable Computing Language"), driver_version=version)
+    test = known_faults.marked(records.Test("s", name, "failed", how=how), pocl)
+    assert (bool(test.known), list(test.also_seen)) == (is_known, also_seen)
+
+
+def test_a_known_fault_still_fails(healthy):
+    out = healthy.run("selftest", "--only", "sign float", status=1).out
+    assert "a known fault of this driver version, not of your machine" in out
 
 
 @pytest.mark.parametrize(
@@ -88,22 +115,6 @@ def test_a_users_probes_are_tests(healthy):
         "bad": "failed",
         "good": "passed",
     }
-
-
-def test_a_saved_probe_is_a_report_whatever_the_device_is_called(rig, quick_backend):
-    rig.driver("Vendor", "name=odd */ name \x1b[31m", "driver_version=9.9", "miscompile=-Dsin=cos")
-    report = rig.json("selftest", "--only", "sin float4", "--save-probes", "saved", status=1)
-    text = (rig.folder / "saved/correct_sin_float4.cl").read_text()
-    for fact in (
-        "Device: odd",
-        "Driver: Vendor 9.9",
-        f"clprobe {report['clprobe']}",
-        "Relative Error",
-        " gave ",
-    ):
-        assert fact in text
-    command = re.search("To run it: clprobe (.*)", text)[1].replace("FOLDER", "saved").split()
-    assert rig.json(*command)["probes"][0]["outcome"] == "wrong-result" and "\x1b" not in text
 
 
 @pytest.mark.parametrize("fault", ["build_error=-11", "no_compiler", "build=crash"])

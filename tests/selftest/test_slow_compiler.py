@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from records import device
 
-from clprobe.selftest import known_faults, records, verdicts
+from clprobe.selftest import known_faults, verdicts
 from clprobe.worker.faults import Fault
 
 INTEL = {"platform": "Intel(R) OpenCL", "driver_version": "2026.22.1"}
@@ -25,9 +25,7 @@ INTEL = {"platform": "Intel(R) OpenCL", "driver_version": "2026.22.1"}
     ],
 )
 def test_only_a_known_or_very_long_wait_is_a_hang(kind, phase, timeout, driver, name, outcome):
-    test = records.Test(
-        "s", name, "failed", impact="ordinary", fault=Fault(kind, "d", phase, "step", "detail")
-    )
+    test = verdicts.failed_by("s", name, Fault(kind, "d", phase, "step", "detail"))
     judged = verdicts.allowing_for_slowness(known_faults.marked(test, replace(device(), **driver)), timeout)
     assert judged.outcome == outcome
     assert (judged.impact is None and judged.known is None) == (outcome == "undecided")
@@ -56,12 +54,16 @@ def test_a_slow_build_is_undecided_and_comes_with_advice(rig, quick_backend, nam
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "outcome", "change", "status"),
-    [("failed", "failed", "known", 0), ("passed", "undecided", None, 1)],
+    [
+        ({"outcome": "failed", "how": {"kind": "timed-out"}}, "failed", "known", 0),
+        ({"outcome": "failed", "how": {"kind": "wrong-result"}}, "undecided", None, 1),
+        ({}, "undecided", None, 1),
+    ],
 )
 def test_a_baseline_accepts_a_hang_that_it_holds(rig, quick_backend, before, outcome, change, status):
     rig.driver("card")
     baseline = rig.json("selftest", "--only", "clz int")
-    by_name(baseline)["clz int"]["outcome"] = before
+    by_name(baseline)["clz int"].update(before)
     path = rig.write("before.json", json.dumps(baseline))
     rig.driver("card", "build=hang", "marker=clz(")
     report = rig.json("selftest", "--only", "clz int", "--timeout", 4, "--baseline", path, status=status)

@@ -140,6 +140,8 @@ def file_text(code: str, **header: object) -> str:
     lines = []
     for key, value in header.items():
         text = json.dumps(value) if not isinstance(value, bytes) else _hex_words(value)
+        if key == "expect":
+            text = text.replace("NaN", "nan").replace("Infinity", "inf")  # as TOML spells them
         if value and isinstance(value, str):
             lines.append(f"{key} = {text}")
         elif value:  # only a list may go on in the next line

@@ -38,6 +38,8 @@ class Answer:
     transcript: str = field(metadata=INTERNAL)
     fault: Fault | None = field(default=None, metadata=INTERNAL)
     is_too_large: bool = field(default=False, metadata=INTERNAL)  # undecided, as its work-group does not fit
+    wrong_values: int = field(default=0, metadata=INTERNAL)  # a wrong printed text counts as one
+    options: str = field(default="", metadata=INTERNAL)  # under which it had this outcome
 
     @property
     def holds(self) -> bool:
@@ -50,21 +52,22 @@ class _Verdict(NamedTuple):
     detail: str = ""
     fault: Fault | None = None
     is_too_large: bool = False
+    wrong_values: int = 0
 
 
 def ask(connection: Connection, probe: Probe, options: str) -> Answer:
     """Tries the user's options alone, then with each option that the probe may need."""
     trial = _Trial(connection, probe)
-    verdict, needs = trial.attempt(options), None
+    verdict, needs, used = trial.attempt(options), None, options
     for extra in probe.needs:
         if verdict.outcome not in ("build-failed", "ignored", "wrong-result"):
             break
         # The user's choice stands: of two -cl-std options, drivers differ in which they take.
         if _option_names(extra) & _option_names(options):
             continue
-        further = trial.attempt(f"{options} {extra}".lstrip())
+        further = trial.attempt(with_extra := f"{options} {extra}".lstrip())
         if further.outcome != "build-failed":
-            verdict, needs = further, extra if further.outcome == "yes" else None
+            verdict, needs, used = further, extra if further.outcome == "yes" else None, with_extra
     head = f"Probe: {probe.macro} ({probe.path.name})\nDevice: {connection.device.title}"
     head += f"\nOutcome: {verdict.outcome} {verdict.detail}"
     return Answer(
@@ -77,6 +80,8 @@ def ask(connection: Connection, probe: Probe, options: str) -> Answer:
         transcript="\n\n".join([head.rstrip(), *trial.sections]) + "\n",
         fault=verdict.fault,
         is_too_large=verdict.is_too_large,
+        wrong_values=verdict.wrong_values,
+        options=used,
     )
 
 
@@ -212,14 +217,13 @@ class _Trial:
         if isinstance(reply.value, int):  # the kernel's own limit is lower still
             self.work_items = reply.value
             return self._run_with(layout, options)
-        if reply.value == fill:
-            return _Verdict("wrong-result", "the kernel wrote nothing")
-        if mismatch := layout.mismatch(reply.value, probe.ulp, probe.expects_bit_patterns):
-            return _Verdict("wrong-result", mismatch)
+        wrong = layout.mismatches(reply.value, probe.ulp, probe.expects_bit_patterns)
         if probe.prints not in reply.printed:
             instead = f", but {reply.printed.strip().splitlines()[-1]!r}" if reply.printed.strip() else ""
-            return _Verdict("wrong-result", f"the kernel did not print {probe.prints!r}{instead}")
-        return _Verdict("yes")
+            wrong.append(f"the kernel did not print {probe.prints!r}{instead}")
+        if reply.value == fill:
+            return _Verdict("wrong-result", "the kernel wrote nothing", wrong_values=len(wrong))
+        return _Verdict("wrong-result", wrong[0], wrong_values=len(wrong)) if wrong else _Verdict("yes")
 
     def _check_twins(self, options: str) -> _Verdict:
         for twin in twins.twins(self.probe, self.connection.device.extensions):

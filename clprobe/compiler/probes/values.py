@@ -10,6 +10,7 @@ Number = int | float
 
 _SIGNATURE = re.compile(r"\bprobe\s*\(([^,()]{0,200}),([^,()]{0,200})")
 _WIDE_TYPE = re.compile(r"\b(?:u?(long)|(double))\d*\b")
+_SIGNED_TYPE = re.compile(r"(?<!unsigned )\b(?:int|long)\d*\b")
 
 
 @dataclass(frozen=True)
@@ -20,14 +21,20 @@ class Layout:
     expect: bytes
     codes: str  # struct's, for each expected value
 
-    def mismatch(self, output: bytes, ulp: float, in_hex: bool) -> str:
-        """The first wrong value in words, or nothing."""
+    def mismatches(self, output: bytes, ulp: float, in_hex: bool) -> list[str]:
+        """Each wrong value in words."""
         expected, actual = (struct.unpack_from(f"={self.codes}", data) for data in (self.expect, output))
-        for index, code in enumerate(self.codes):
-            if not _agree(code, expected[index], actual[index], ulp):
-                form = "#x" if in_hex and code not in "fd" else ""
-                return f"out[{index}] is {actual[index]:{form}}, expected {expected[index]:{form}}"
-        return ""
+        return [
+            f"out[{index}] is {_shown(code, got, in_hex)}, expected {_shown(code, wanted, in_hex)}"
+            for index, (code, wanted, got) in enumerate(zip(self.codes, expected, actual, strict=True))
+            if not _agree(code, wanted, got, ulp)
+        ]
+
+
+def _shown(code: str, value: Number, in_hex: bool) -> str:
+    if code in "fd":
+        return f"{value:.9g}" if code == "f" else str(value)
+    return f"{value % 256 ** struct.calcsize(code):#x}" if in_hex else str(value)
 
 
 def layouts(inputs: Sequence[Number], expect: Sequence[Number], code: str) -> tuple[Layout, ...]:
@@ -38,11 +45,12 @@ def layouts(inputs: Sequence[Number], expect: Sequence[Number], code: str) -> tu
     """
     signature = _SIGNATURE.search(code)
     input_type, output_type = map(_wide_type, signature.groups()) if signature else ("", "")
-    wide = _layout(inputs, input_type, expect, output_type)
+    is_signed = bool(signature and _SIGNED_TYPE.search(signature[2]))
+    wide = _layout(inputs, input_type, expect, output_type, is_signed)
     arguments = (inputs, input_type), (expect, output_type)
     lists = [values for values, wide_type in arguments if wide_type and list(values) != [0]]
     if lists and all(len(values) % 2 == 0 and all(map(_is_a_word, values)) for values in lists):
-        return wide, _layout(inputs, "", expect, "")
+        return wide, _layout(inputs, "", expect, "", is_signed)
     return (wide,)
 
 
@@ -55,18 +63,22 @@ def _is_a_word(value: Number) -> bool:
     return isinstance(value, int) and -(2**31) <= value < 2**32
 
 
-def _layout(inputs: Sequence[Number], input_type: str, expect: Sequence[Number], output_type: str) -> Layout:
-    packed_inputs = _packed("input", inputs, input_type)[1]
-    codes, packed = _packed("expect", expect, output_type)
+def _layout(
+    inputs: Sequence[Number], input_type: str, expect: Sequence[Number], output_type: str, is_signed: bool
+) -> Layout:
+    packed_inputs = _packed("input", inputs, input_type, is_signed=False)[1]
+    codes, packed = _packed("expect", expect, output_type, is_signed)
     return Layout(packed_inputs, packed, codes)
 
 
-def _packed(key: str, values: Sequence[Number], wide_type: str) -> tuple[str, bytes]:
+def _packed(key: str, values: Sequence[Number], wide_type: str, is_signed: bool) -> tuple[str, bytes]:
+    """`is_signed` changes no byte, but a wrong value is then shown as the kernel meant it."""
+
     def code(value: Number) -> str:
         if isinstance(value, float) or wide_type == "double":
             return "d" if wide_type else "f"
-        signed = "q" if wide_type else "i"
-        return signed if value < 0 else signed.upper()
+        signed, limit = ("q", 2**63) if wide_type else ("i", 2**31)
+        return signed if value < 0 or (is_signed and value < limit) else signed.upper()
 
     codes = "".join(map(code, values))
     try:

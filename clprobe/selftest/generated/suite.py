@@ -17,7 +17,9 @@ from clprobe.selftest.generated.shrinking import Shrinker
 from clprobe.selftest.math.calls import Traits
 from clprobe.selftest.math.scalars import Integer
 from clprobe.selftest.records import Test
+from clprobe.selftest.reproducer import Array, Reproducer
 from clprobe.selftest.suite import Job, Situation, Suite
+from clprobe.snapshots.failures import HowFailed
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import ProbeRun
 
@@ -57,6 +59,7 @@ def kernels(seed: int) -> dict[str, Kernel]:
 @dataclass(frozen=True)
 class _Failure:
     message: str
+    how: HowFailed
     fault: Fault | None = None
     wrong_output: int | None = None
 
@@ -110,7 +113,7 @@ def _test(name: str, kernel: Kernel, budget: _Budget, connection: Connection) ->
         return [Test("generated", name, "skipped", f"it needs {kernel.size} work-items in a group")]
     if not failure:
         return [Test("generated", name, "passed")]
-    test = Test("generated", name, "failed", impact="ordinary")
+    test = Test("generated", name, "failed", impact="ordinary", how=failure.how)  # before it is shrunk
     if failure.fault:
         test = verdicts.of_fault(connection, "generated", name, failure.fault)
     if test.outcome == "undecided":
@@ -122,16 +125,16 @@ def _test(name: str, kernel: Kernel, budget: _Budget, connection: Connection) ->
         remarks = [f"needs: {needs}" if is_shrunk else "not fully shrunk in time"]
         is_avoided = _passes(connection, name, kernel, _WORKAROUND)
         remarks.append(f"{_WORKAROUND} {'avoids it' if is_avoided else 'does not help'}")
-    how = failure.fault.kind if failure.fault else "wrong"
     is_short = kernel.source.count("\n") <= _MOST_LINES
     return [
         replace(
             test,
             message="; ".join([failure.message, *remarks]),
             rule="OpenCL C: the kernel has no race and no undefined behaviour, so it has one right answer",
-            family=f"{how} {_constructs(kernel) if is_short else 'unshrunk'}",
+            family=f"{failure.how.kind} {_constructs(kernel) if is_short else 'unshrunk'}",
             listing=kernel.source if is_short else "",
-            reproducer=_probe_file(kernel),
+            probe=_probe_file(kernel),
+            reproducer=_reproducer(kernel),
         )
     ]
 
@@ -180,15 +183,16 @@ def _try(
     try:
         output = connection.run_probe(name, kernel.source.encode(), options, run, is_final).value
     except Fault as fault:
-        return _Failure(verdicts.in_words(fault), fault)
+        return _Failure(verdicts.in_words(fault), HowFailed(verdicts.kind_of(fault)), fault)
     if isinstance(output, int):
         raise _TooLarge
-    for index, (wanted, actual) in enumerate(zip(answer, types.UINT.unpack(output), strict=True)):
-        if wanted != actual:
-            return _Failure(
-                f"out[{index}] is {actual}, expected {wanted}", wrong_output=index % len(kernel.outputs)
-            )
-    return None
+    actual = types.UINT.unpack(output)
+    wrong = [index for index, wanted in enumerate(answer) if actual[index] != wanted]
+    if not wrong:
+        return None
+    first, how = wrong[0], HowFailed("wrong-result", len(wrong), len(answer))
+    message = f"out[{first}] is {actual[first]}, expected {answer[first]}"
+    return _Failure(message, how, wrong_output=first % len(kernel.outputs))
 
 
 def _constructs(kernel: Kernel) -> list[str]:
@@ -205,6 +209,16 @@ def _probe_file(kernel: Kernel) -> str:
         work_groups=kernel.groups,
         input=kernel.input_words,
         expect=kernel.answer(),
+    )
+
+
+def _reproducer(kernel: Kernel) -> Reproducer:
+    return Reproducer(
+        source=kernel.source,
+        inputs=[Array("input", "I", kernel.input_words)],
+        work_items=kernel.size,
+        work_groups=kernel.groups,
+        expected=Array("expected", "I", kernel.answer()),
     )
 
 

@@ -11,6 +11,7 @@ from clprobe.selftest import verdicts
 from clprobe.selftest.hardware import coverage
 from clprobe.selftest.records import Test
 from clprobe.selftest.suite import Job, Situation, Suite
+from clprobe.snapshots.failures import HowFailed
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import Burn, Load, Slice
 
@@ -79,7 +80,9 @@ def judged(
 def _failure(burnt: Burn) -> Test | None:
     if burnt.get("is_miscompiled"):
         message = "its multiply-adds give the same values each time, but not the correct ones"
-        return Test("stress", burnt["load"], "failed", message, impact="ordinary")
+        return Test(
+            "stress", burnt["load"], "failed", message, impact="ordinary", how=HowFailed("wrong-result")
+        )
     wrong = burnt["flaw"]
     if burnt["bad"]:
         wrong = coverage.wrong_words(burnt["bad"])

@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from clprobe.selftest.images.formats import Format
 from clprobe.selftest.images.records import (
+    COLOURS,
     HEAD,
     IMAGE_2D,
     IMAGE_3D,
     NEAREST,
+    NO_INPUT,
     ImageTest,
-    Wrong,
+    Pixel,
     image_of,
     listed,
     run_of,
@@ -23,7 +25,7 @@ from clprobe.selftest.images.records import (
 from clprobe.worker.replies import ImageRun
 
 _BYTES = Format("CL_RGBA", "CL_UNORM_INT8")
-_WORDS = Format("CL_RGBA", "CL_UNSIGNED_INT32")
+_WORDS = COLOURS["ui"]
 _ADDRESSING = {
     "none": 0x1130,
     "clamp_to_edge": 0x1131,
@@ -96,16 +98,15 @@ def _sampling(mode: str, filter: str, dimensions: int, is_normalized: bool) -> I
         sampler = is_normalized, _ADDRESSING[mode], _FILTERS[filter]
         return run_of(inputs, [image_of(_BYTES, size, pixels, kind)], _POINTS, sampler)
 
-    def judge(output: bytes) -> Wrong | None:
+    def pixels() -> list[Pixel]:
         colours = [_BYTES.colour(codes) for codes in _BYTES.samples(_SIDE**dimensions)]
-        for point, actual in zip(points(), struct.iter_unpack("=4f", output), strict=True):
-            wanted = sampled(colours, point, mode, filter)
-            if not all(
-                abs(value - other) <= _FILTER_SLACK for value, other in zip(wanted, actual, strict=True)
-            ):
-                where = f"at {listed(point)} in an image with {_SIDE} pixels on each side"
-                return Wrong(f"{where}, it read {listed(actual)}, expected {listed(wanted)}")
-        return None
+        where = f"in an image with {_SIDE} pixels on each side"
+        return [
+            Pixel.within(
+                f"at {listed(point)} {where}, it read", sampled(colours, point, mode, filter), _FILTER_SLACK
+            )
+            for point in points()
+        ]
 
     body = f"int i = get_global_id(0); vstore4(as_uint4({read}), i, out);"
     return ImageTest(
@@ -114,7 +115,9 @@ def _sampling(mode: str, filter: str, dimensions: int, is_normalized: bool) -> I
         rule="OpenCL C: Image Addressing and Filtering",
         source=f"{HEAD}, read_only image{dimensions}d_t image, sampler_t sampler) {{ {body} }}",
         run=run,
-        judge=judge,
+        input_code="f",
+        pixels=pixels,
+        result=COLOURS["f"],
         format=_BYTES,
         kind=kind,
         since=(1, 1),
@@ -154,11 +157,8 @@ def _counting(start: int, pixels: int) -> bytes:
     return struct.pack(f"={4 * pixels}I", *range(start, start + 4 * pixels))
 
 
-def _same_pixels(wanted: bytes, output: bytes) -> Wrong | None:
-    for index, (right, actual) in enumerate(zip(_WORDS.unpack(wanted), _WORDS.unpack(output), strict=True)):
-        if right != actual:
-            return Wrong(f"pixel {index} is {listed(actual)}, expected {listed(right)}")
-    return None
+def _exactly(wanted: bytes) -> list[Pixel]:
+    return [Pixel.within(f"pixel {index} is", words) for index, words in enumerate(_WORDS.unpack(wanted))]
 
 
 def _of_shape(name: str, is_output: bool) -> ImageTest:
@@ -178,8 +178,9 @@ def _of_shape(name: str, is_output: bool) -> ImageTest:
         name=f"image {name} {'write' if is_output else 'read'}",
         family=f"image {name}",
         source=f"{pragma}{HEAD}, {access} image{name}_t image) {{ int i = get_global_id(0); {body} }}",
-        run=partial(run_of, wanted, [image], _SHAPE_PIXELS),
-        judge=partial(_same_pixels, wanted),
+        run=partial(run_of, wanted if is_output else NO_INPUT, [image], _SHAPE_PIXELS),
+        pixels=partial(_exactly, wanted),
+        result=_WORDS,
         format=_WORDS,
         kind=shape.kind,
         is_output=is_output,
@@ -193,7 +194,7 @@ def _choosing(name: str) -> ImageTest:
     size = _SHAPE_PIXELS, 1, 1
     images = [image_of(_WORDS, size, _counting(1000 * number, _SHAPE_PIXELS)) for number in range(3)]
     wanted = b"".join(_counting(1000 * number + 4 * index, 1) for index, number in enumerate(numbers))
-    source = f"""
+    source = f"""\
         {NEAREST}
         #define READ(image) read_imageui(image, nearest, (int2)(i, 0))
         uint4 first(read_only image2d_t a, read_only image2d_t b, int is_first, int i)
@@ -212,6 +213,7 @@ def _choosing(name: str) -> ImageTest:
         family="image choice",
         source=source,
         run=partial(run_of, struct.pack(f"={_SHAPE_PIXELS}I", *numbers), images, _SHAPE_PIXELS),
-        judge=partial(_same_pixels, wanted),
+        pixels=partial(_exactly, wanted),
+        result=_WORDS,
         format=_WORDS,
     )

@@ -63,13 +63,21 @@ class Format:
     def is_srgb(self) -> bool:
         return self.order.startswith("CL_s")
 
+    @property
+    def word(self) -> str:
+        """struct's code for a channel, or for the whole pixel if that is packed."""
+        return _PACKED_TYPES[self.data_type][0] if self.packing else _PLAIN_TYPES[self.data_type]
+
+    @property
+    def packing(self) -> tuple[int, ...]:
+        return _PACKED_TYPES[self.data_type][1] if self.data_type in _PACKED_TYPES else ()
+
     def limits(self, channel: int) -> tuple[int, int]:
         """Of the codes of an integer type. Of the two codes that mean -1.0, the lower is left out."""
-        if self.data_type in _PACKED_TYPES:
-            return 0, 2 ** _PACKED_TYPES[self.data_type][1][channel] - 1
-        letter = _PLAIN_TYPES[self.data_type]
-        bits = 8 * struct.calcsize(f"={letter}")
-        if letter.isupper():
+        if self.packing:
+            return 0, 2 ** self.packing[channel] - 1
+        bits = 8 * struct.calcsize(f"={self.word}")
+        if self.word.isupper():
             return 0, 2**bits - 1
         highest = 2 ** (bits - 1) - 1
         return -highest if self.is_normalized else -highest - 1, highest
@@ -85,19 +93,17 @@ class Format:
         return [*pixels, *zip(*limits, strict=True)]
 
     def pack(self, codes: Codes) -> bytes:
-        if self.data_type not in _PACKED_TYPES:
-            return struct.pack(f"={len(codes)}{_PLAIN_TYPES[self.data_type]}", *codes)
-        letter, widths = _PACKED_TYPES[self.data_type]
-        word = sum(int(code) << sum(widths[index + 1 :]) for index, code in enumerate(codes))
-        return struct.pack(f"={letter}", word)
+        if not self.packing:
+            return struct.pack(f"={len(codes)}{self.word}", *codes)
+        word = sum(int(code) << sum(self.packing[index + 1 :]) for index, code in enumerate(codes))
+        return struct.pack(f"={self.word}", word)
 
     def unpack(self, pixels: bytes) -> list[Codes]:
-        if self.data_type not in _PACKED_TYPES:
-            return list(struct.iter_unpack(f"={len(self.channels)}{_PLAIN_TYPES[self.data_type]}", pixels))
-        letter, widths = _PACKED_TYPES[self.data_type]
+        if not (widths := self.packing):
+            return list(struct.iter_unpack(f"={len(self.channels)}{self.word}", pixels))
         return [
             [(word >> sum(widths[index + 1 :])) % 2**width for index, width in enumerate(widths)]
-            for (word,) in struct.iter_unpack(f"={letter}", pixels)
+            for (word,) in struct.iter_unpack(f"={self.word}", pixels)
         ]
 
     def colour(self, codes: Codes) -> list[float]:

@@ -7,7 +7,7 @@ from functools import cache, partial
 from clprobe.devices import symbols
 from clprobe.devices.connection import Connection
 from clprobe.selftest import verdicts
-from clprobe.selftest.images import access, pixels
+from clprobe.selftest.images import access, pixels, reproducers
 from clprobe.selftest.images.formats import every_format
 from clprobe.selftest.images.records import IMAGE_2D, ImageTest
 from clprobe.selftest.records import Test, undecided
@@ -51,7 +51,7 @@ def _run(tests: Sequence[ImageTest], connection: Connection) -> list[Test]:
         if test.format.codes not in advertised:
             done.append(Test("images", test.name, "skipped", "the device does not advertise the format"))
         elif unbuilt:  # the same source would fail in the same way
-            done.append(replace(unbuilt, name=test.name))
+            done.append(replace(unbuilt, name=test.name, reproducer=None))
         else:
             done.append(outcome := _run_one(test, connection))
             unbuilt = outcome if outcome.fault and outcome.fault.phase == "build" else None
@@ -62,7 +62,8 @@ def _run_one(test: ImageTest, connection: Connection) -> Test:
     try:
         wrong = test.judge(connection.run_on_images(test.name, test.source.encode(), test.run()).value)
     except Fault as fault:
-        return replace(verdicts.of_fault(connection, "images", test.name, fault), family=test.family)
+        faulted = replace(verdicts.of_fault(connection, "images", test.name, fault), family=test.family)
+        return replace(faulted, rule=test.rule, reproducer=reproducers.of(test)) if faulted.how else faulted
     if not wrong:
         return Test("images", test.name, "passed")
     return Test(
@@ -71,9 +72,11 @@ def _run_one(test: ImageTest, connection: Connection) -> Test:
         "failed",
         wrong.message,
         impact="ordinary",
+        how=wrong.how,
         rule=test.rule,
         family=test.family,
-        reproducer=wrong.reproducer,
+        probe=test.probe(wrong.first) if test.probe else "",
+        reproducer=reproducers.of(test),
     )
 
 

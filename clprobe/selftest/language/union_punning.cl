@@ -1,7 +1,7 @@
 /* clprobe
 description = "One member of a union read through another"
 input = [3, 7, -2, 11, 5, 1, 0, 9]
-expect = [1077936128, 520, 720907, 3]
+expect = [0x40400000, 0x0208, 0x000B000B, 0x3]
 */
 typedef union { float real; uint bits; uchar bytes[4]; ushort2 halves; } Word;
 

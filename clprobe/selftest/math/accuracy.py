@@ -50,7 +50,7 @@ class Bounded(CallTest):
 
         worst = max(wrong, key=importance)
         case, result = cases[worst], results[worst]
-        allowed, condition = self._allowed(case, result, traits)
+        expected, allowed, condition = self._allowed(case, result, traits)
         is_a_zeros_sign = not self.builtin.gives_int and result == 0 == self._reference(case)
         if is_a_zeros_sign:
             allowed += "; the conformance suite accepts a zero of either sign"
@@ -58,7 +58,10 @@ class Bounded(CallTest):
         rule = "OpenCL C: Edge Case Behavior" if is_an_edge else "OpenCL C: Relative Error as ULPs"
         if self.builtin.gives_int or not self.builtin.ulp:
             rule = "OpenCL C: Built-in Functions"
-        return Miss(worst, len(wrong), allowed, condition, self._impact(case, excesses[worst]), rule)
+        # Once every digit is wrong, a larger error is no worse.
+        ulp = None if self.builtin.gives_int else min(max(excesses), 2.0**self.real.digits)
+        impact = self._impact(case, excesses[worst])
+        return Miss(worst, len(wrong), allowed, condition, impact, rule, expected, ulp)
 
     def _impact(self, case: Case, excess: float) -> Impact:
         """Ordinary code is hit where usual arguments give a usual result with half of its digits wrong."""
@@ -157,18 +160,19 @@ class Bounded(CallTest):
             return _precisely(builtin, case)
         return value
 
-    def _allowed(self, case: Case, result: Any, traits: Traits) -> tuple[str, str]:
+    def _allowed(self, case: Case, result: Any, traits: Traits) -> tuple[Any, str, str]:
+        """The best result, and all that are allowed: in words, and in C."""
         wanted, real, bound = self._reference(case), self.real, self.bound(traits)
         if self.builtin.gives_int:
-            return str(wanted), f"{{r}} == {wanted}"
+            return wanted, str(wanted), f"{{r}} == {wanted}"
         if isinstance(wanted, float) and math.isnan(wanted):
-            return "NaN", "isnan({r}) != 0"
+            return wanted, "NaN", "isnan({r}) != 0"
         nearest = real.rounded(wanted) if isinstance(wanted, Fraction) else real.nearest(wanted)
         if nearest == result == 0:
             has_sign = "signbit({r})" if math.copysign(1, nearest) < 0 else "!signbit({r})"
-            return real.shown(nearest), f"{{r}} == 0 && {has_sign}"
+            return nearest, real.shown(nearest), f"{{r}} == 0 && {has_sign}"
         if math.isinf(nearest) or (bound <= ROUNDED and not self.builtin.absolute):
-            return real.shown(nearest), f"{{r}} == {real.literal(nearest)}"
+            return nearest, real.shown(nearest), f"{{r}} == {real.literal(nearest)}"
         if self.builtin.absolute:
             slack, words = self.builtin.absolute(*case), f"within {self.builtin.absolute(*case):.3g}"
         else:
@@ -180,7 +184,7 @@ class Bounded(CallTest):
             for sign, mode in ((-1, "rtp"), (1, "rtn"))
         )
         condition = f"{{r}} >= {real.literal(low)} && {{r}} <= {real.literal(high)}"
-        return f"{real.shown(nearest)} {words}", condition
+        return nearest, f"{real.shown(nearest)} {words}", condition
 
 
 def _distance_from_one(case: Case) -> float:

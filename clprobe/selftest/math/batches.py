@@ -9,10 +9,11 @@ from itertools import chain, cycle, islice
 
 from clprobe.devices.connection import Connection
 from clprobe.selftest import verdicts
-from clprobe.selftest.math import calls
+from clprobe.selftest.math import calls, reproducers
 from clprobe.selftest.math.calls import CallTest, Case, Traits
 from clprobe.selftest.records import Test, undecided
 from clprobe.selftest.suite import Job, Situation, Suite
+from clprobe.snapshots.failures import HowFailed
 from clprobe.worker.faults import Fault
 
 _LONG_WAIT_S = 10  # below this, starting the new children alone could take a third as long
@@ -87,16 +88,13 @@ def _run(connection: Connection, suite: str, prepared: Sequence[_Prepared], trai
 
 def _faulted(suite: str, call: CallTest, cases: Sequence[Case], options: str, fault: Fault) -> Test:
     needed = cases if fault.phase == "run" else cases[: call.width]
-    return Test(
-        suite,
-        call.name,
-        "failed",
-        verdicts.in_words(fault),
-        impact="ordinary",
+    saved = reproducers.of_fault(call, needed, options)
+    return replace(
+        verdicts.failed_by(suite, call.name, fault),
         rule="OpenCL C: Built-in Functions",
         family=call.family,
-        reproducer=calls.reproducer_of_a_fault(call, needed, options),
-        fault=fault,
+        probe=saved.probe,
+        reproducer=saved.reproducer,
     )
 
 
@@ -129,13 +127,16 @@ def _judged(suite: str, call: CallTest, cases: Sequence[Case], output: bytes, tr
     miss = call.judge(cases, results, traits)
     if not miss:
         return Test(suite, call.name, "passed", call.remark(cases, results), family=call.family)
+    saved = reproducers.of_miss(call, cases, miss, call.options(traits))
     return Test(
         suite,
         call.name,
         "failed",
         call.describe(cases, results, miss),
         impact=miss.impact,
+        how=HowFailed("wrong-result", miss.wrong, len(cases), miss.ulp, is_corner=miss.impact == "corner"),
         rule=miss.rule,
         family=call.family,
-        reproducer=calls.reproducer(call, cases, miss, call.options(traits)),
+        probe=saved.probe,
+        reproducer=saved.reproducer,
     )

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from clprobe.common.text import Version
-from clprobe.compiler.probes import probe
 from clprobe.devices.connection import Connection
 from clprobe.selftest.math.scalars import Scalar
 from clprobe.selftest.records import Impact
@@ -14,8 +13,8 @@ from clprobe.worker.replies import CALL_GROUP, CallsRun
 
 Case = tuple[Any, ...]  # one value for each argument
 
-_EXTENSIONS = {"double": "cl_khr_fp64", "half": "cl_khr_fp16"}
-_KERNEL = "kernel void probe(global const uint *in, global uint *out"
+EXTENSIONS = {"double": "cl_khr_fp64", "half": "cl_khr_fp16"}
+_KERNEL = "kernel void probe(global const uint *in, global uint *out, uint first_call)"
 _ALIGNMENT = 128  # of the widest vector
 
 
@@ -72,6 +71,8 @@ class Miss(NamedTuple):
     condition: str  # in C, of the result `r`
     impact: Impact
     rule: str
+    expected: Any  # the best result
+    ulp: float | None = None  # the largest error of them all
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +128,11 @@ class CallTest(ABC):
             if self.width == 3:  # in an array, those take the room of four
                 load = f"vload3({index}, (global const {scalar.name} *){start})"
             lines.append(f"{kind} {name} = {load};")
-        return [*lines, *filter(None, [self.locals]), f"{self.type_name(self.result)} r = {self.expression};"]
+        return [*lines, *self.computation]
+
+    @property
+    def computation(self) -> list[str]:
+        return [*filter(None, [self.locals]), f"{self.type_name(self.result)} r = {self.expression};"]
 
     def describe(self, cases: Sequence[Case], results: Sequence[Any], miss: Miss) -> str:
         lane = miss.case_index % self.width
@@ -164,7 +169,7 @@ def batch(calls: Sequence[tuple[CallTest, Sequence[Case]]]) -> Batch:
         offsets = []
         for scalar, column in zip(call.arguments.values(), zip(*cases, strict=True), strict=True):
             offsets.append(len(inputs))
-            inputs += _padded(scalar.pack(column), _ALIGNMENT)
+            inputs += padded(scalar.pack(column), _ALIGNMENT)
         size = len(cases) * call.result.size
         outputs.append(slice(end, end + size))
         store = f"((global {call.type_name(call.result)} *)(out + {end // 4}))[i] = r;"
@@ -175,7 +180,7 @@ def batch(calls: Sequence[tuple[CallTest, Sequence[Case]]]) -> Batch:
         end += size + -size % _ALIGNMENT
     most = max(len(cases) // call.width for call, cases in calls)
     work_items = most + -most % CALL_GROUP
-    head = f"{_pragmas(call for call, _ in calls)}{_KERNEL}, uint first_call)\n{{\n"
+    head = f"{pragmas(call for call, _ in calls)}{_KERNEL}\n{{\n"
     head += (
         f"uint call = first_call + get_global_id(0) / {work_items}, i = get_global_id(0) % {work_items};\n"
     )
@@ -188,46 +193,14 @@ def batch(calls: Sequence[tuple[CallTest, Sequence[Case]]]) -> Batch:
     return Batch(f"{head}{''.join(blocks)}}}\n", run, outputs)
 
 
-def reproducer(call: CallTest, cases: Sequence[Case], miss: Miss, options: str) -> str:
-    """A probe that says yes where the call gives what is allowed."""
-    first = miss.case_index - miss.case_index % call.width
-    inputs, offsets = _probe_input(call, cases[first : first + call.width])
-    lane = f"r.s{miss.case_index % call.width:x}" if call.width > 1 else "r"
-    lines = [*call.declarations(offsets, "0"), f"out[0] = {miss.condition.format(r=lane)};"]
-    return _probe_file(call, "gives what the specification allows", inputs, lines, options)
-
-
-def reproducer_of_a_fault(call: CallTest, cases: Sequence[Case], options: str) -> str:
-    """A probe that says yes where the call can be built and run on all these cases."""
-    inputs, offsets = _probe_input(call, cases)
-    body = [*call.declarations(offsets, "i"), f"volatile {call.type_name(call.result)} kept = r;"]
-    loop = f"for (int i = 0; i < {len(cases) // call.width}; i++) {{"
-    lines = [loop, *(f"    {line}" for line in body), "}", "out[0] = 1;"]
-    return _probe_file(call, "can be built and run", inputs, lines, options)
-
-
-def _probe_input(call: CallTest, cases: Sequence[Case]) -> tuple[bytes, range]:
-    """With the offset at which each argument starts."""
-    columns = zip(call.arguments.values(), zip(*cases, strict=True), strict=True)
-    packed = [scalar.pack(column) for scalar, column in columns]
-    stride = max(len(_padded(data, 4)) for data in packed)
-    return b"".join(_padded(data, stride) for data in packed), range(0, stride * len(packed), stride)
-
-
-def _probe_file(call: CallTest, claim: str, inputs: bytes, lines: Sequence[str], options: str) -> str:
-    code = "\n".join([f"{_pragmas([call])}{_KERNEL})", "{", *(f"    {line}" for line in lines), "}\n"])
-    needs = [options] if options else []
-    return probe.file_text(code, description=f"{call.name} {claim}", input=inputs, expect=[1], needs=needs)
-
-
-def _pragmas(calls: Iterable[CallTest]) -> str:
+def pragmas(calls: Iterable[CallTest]) -> str:
     names = {name for call in calls for name in call.type_names}
     return "".join(
         f"#pragma OPENCL EXTENSION {extension} : enable\n"
-        for name, extension in _EXTENSIONS.items()
+        for name, extension in EXTENSIONS.items()
         if name in names
     )
 
 
-def _padded(data: bytes, multiple: int) -> bytes:
+def padded(data: bytes, multiple: int) -> bytes:
     return data + bytes(-len(data) % multiple)

@@ -153,7 +153,7 @@ class Exact(CallTest):
         is_ordinary = all(abs(value) <= 2 ** (4 * scalar.size) for scalar, value in pairs)  # half of its bits
         condition = f"{{r}} == {self.result.literal(wanted)}"
         impact: Impact = "ordinary" if is_ordinary else "corner"
-        return Miss(index, len(wrong), self.result.shown(wanted), condition, impact, self.rule)
+        return Miss(index, len(wrong), self.result.shown(wanted), condition, impact, self.rule, wanted)
 
     def remark(self, cases: Sequence[Case], results: Sequence[Any]) -> str:
         pairs = zip(cases, results, strict=True)

@@ -118,6 +118,8 @@ class Real(Scalar):
         return sign * (self.largest if rounds_inwards else math.inf)
 
     def literal(self, value: Any) -> str:
+        if math.isnan(value):
+            return "NAN"
         if math.isinf(value):
             return "INFINITY" if value > 0 else "-INFINITY"
         mantissa, exponent = float(value).hex().split("p")

@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import get_args
 
-from clprobe.snapshots.kind import Entries, Kind, Recorded, Snapshot
+from clprobe.snapshots.failures import FailureKind, HowFailed, how_it_failed
+from clprobe.snapshots.kind import Entries, Kind, Maybe, Recorded, Snapshot
 from clprobe.snapshots.matching import Slots
 
 HARDWARE_SUITES = ("memory", "stress")
-_TESTS = [{"suite": str, "name": str, "outcome": str}]
+_HOW = {"kind": get_args(FailureKind), "wrong": Maybe(int), "total": Maybe(int), "ulp": Maybe(int | float)}
+_TESTS = [{"suite": str, "name": str, "outcome": str, "how": Maybe(_HOW)}]
 
 
 def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
@@ -21,13 +24,25 @@ def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
             path = platform, f"device {slot}"
             yield path, slots.first_name(platform, slot)
             for (suite, name), outcome in recorded.tests.items():
-                yield (*path, f"{suite}: {name}"), outcome
+                key = *path, f"{suite}: {name}"
+                how = recorded.failures.get((suite, name))
+                yield key, _failed(how, slots.failures[key]) if how else outcome
+
+
+def _failed(how: HowFailed, seen: list[HowFailed]) -> str:
+    """The same words for failures of which neither is worse than the other."""
+    alike = next((old for old in seen if not how.is_worse_than(old) and not old.is_worse_than(how)), None)
+    if not alike:
+        seen.append(alike := how)
+    return "failed" if alike is seen[0] else f"failed with {alike}, instead of {seen[0]}"
 
 
 def _devices(snapshot: Snapshot) -> Iterator[Recorded]:
     for result in snapshot["results"]:
-        tests = {(test["suite"], test["name"]): test["outcome"] for test in result["tests"]}
-        yield Recorded(result["device"], tests=tests)
+        tests = {(test["suite"], test["name"]): test for test in result["tests"]}
+        outcomes = {key: test["outcome"] for key, test in tests.items()}
+        failures = {key: how_it_failed(test) for key, test in tests.items() if test["outcome"] == "failed"}
+        yield Recorded(result["device"], tests=outcomes, failures=failures)
 
 
 def _errors(snapshot: Snapshot) -> list[str]:

@@ -18,16 +18,17 @@ _COUNT = 4096
 
 
 def run(name: Exercise) -> ExerciseResult:
-
     return _EXERCISES[name](runtime())
 
 
-def compared(actual: Words, expected: Words, what: str) -> ExerciseResult:
+def compared(actual: Words, expected: Words, what: str, are_bit_patterns: bool = False) -> ExerciseResult:
     wrong = np.flatnonzero(actual != expected)
     if not len(wrong):
         return "passed", ""
-    first = f"word {wrong[0]} is {actual[wrong[0]]:#x}, expected {expected[wrong[0]]:#x}"
-    return "failed", f"{what}: {len(wrong):,} of {len(expected):,} words are wrong; {first}"
+    index, form = wrong[0], "#010x" if are_bit_patterns else "d"
+    first = f"word {index} is {actual[index]:{form}}, expected {expected[index]:{form}}"
+    share = f"{len(wrong):,} of {len(expected):,} values wrong"
+    return "failed", f"{what}: {first} ({share})", len(wrong), len(expected)
 
 
 def kernel(device: Runtime, name: str, *arguments: object) -> cl.Kernel:
@@ -61,9 +62,8 @@ def _ranges(device: Runtime) -> ExerciseResult:
         _counting(size) + np.uint32(2 * offset + size) for size, offset in zip(sizes, offsets, strict=True)
     )
     expected = (np.uint32(3 << 30) | z[:, None, None] << 20 | y[:, None] << 10 | x).ravel()
-    return compared(
-        _read(device, out), expected.astype(np.uint32), "a range in three dimensions, with offsets"
-    )
+    what = "a range in three dimensions, with offsets"
+    return compared(_read(device, out), expected.astype(np.uint32), what, are_bit_patterns=True)
 
 
 def _contended_atomics(device: Runtime) -> ExerciseResult:
@@ -120,7 +120,9 @@ def _fills(device: Runtime) -> ExerciseResult:
         pattern, offset = np.arange(7, 7 + size, dtype=np.uint8), 1024 * index + size
         device.enqueue("clEnqueueFillBuffer", buffer, pattern, size, offset, 3 * size)
         expected.view(np.uint8)[offset : offset + 3 * size] = np.tile(pattern, 3)
-    return compared(_read(device, buffer), expected, "fills with patterns of 1 to 128 bytes")
+    return compared(
+        _read(device, buffer), expected, "fills with patterns of 1 to 128 bytes", are_bit_patterns=True
+    )
 
 
 def _events(device: Runtime) -> ExerciseResult:

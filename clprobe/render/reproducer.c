@@ -1,0 +1,119 @@
+/*
+$report
+ */
+#define CL_TARGET_OPENCL_VERSION 120
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#include <CL/cl.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *source =
+$source;
+$arrays
+
+#define COUNT(array) (sizeof array / sizeof *array)
+#define PRINT(array, format, type) \
+    for (size_t i = 0; i < COUNT(array); i++) \
+        printf("%s" format "%s", i ? "" : #array ": ", (type)array[i], i + 1 < COUNT(array) ? ", " : "\n")
+
+/* Ends at once, as a driver may crash in its own exit handlers. */
+static void finish(int status, const char *verdict)
+{
+    fprintf(stderr, "%s\n", verdict);
+    _Exit(status);
+}
+
+static void on_exit_call(void) { finish(1, "FAULT: the driver ended the program"); }
+static void on_crash(int number) { (void)number, finish(1, "FAULT: the driver crashed"); }
+static void on_hang(int number) { (void)number, finish(1, "FAULT: the driver gave no answer"); }
+
+static void check(cl_int error, const char *call)
+{
+    if (error != CL_SUCCESS) {
+        printf("%s gave the error %d\n", call, error);
+        finish($on_error);
+    }
+}
+
+/* Of the devices with `wanted` in their name or their platform's, the one most like that of the report. */
+static cl_device_id pick_device(const char *wanted)
+{
+    cl_platform_id platforms[32];
+    cl_device_id devices[64], best = NULL;
+    cl_uint platform_count = 0;
+    int best_score = -1;
+    clGetPlatformIDs(COUNT(platforms), platforms, &platform_count);
+    for (cl_uint p = 0; p < platform_count && p < COUNT(platforms); p++) {
+        char platform[256] = "", name[256] = "";
+        cl_uint device_count = 0;
+        clGetPlatformInfo(platforms[p], CL_PLATFORM_NAME, sizeof platform, platform, NULL);
+        clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, COUNT(devices), devices, &device_count);
+        for (cl_uint d = 0; d < device_count && d < COUNT(devices); d++) {
+            clGetDeviceInfo(devices[d], CL_DEVICE_NAME, sizeof name, name, NULL);
+            int score = 2 * !!strstr(platform, $platform) + !!strstr(name, $device);
+            if ((strstr(platform, wanted) || strstr(name, wanted)) && score > best_score)
+                best = devices[d], best_score = score;
+        }
+    }
+    if (!best)
+        finish(2, "NOT TESTED: no such OpenCL device was found");
+    if (best_score < 2)
+        puts("This is not the platform of the report.");
+    return best;
+}
+
+int main(int argc, char **argv)
+{
+    static char text[1 << 16];
+    cl_int error;
+    setvbuf(stdout, NULL, _IONBF, 0);
+    cl_device_id device = pick_device(argc > 1 ? argv[1] : "");
+    clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof text, text, NULL);
+    printf("device: %s\n", text);
+    clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof text, text, NULL);
+    printf("driver: %s\n", text);
+$requirements
+    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &error);
+    cl_command_queue queue = error ? NULL : clCreateCommandQueue(context, device, 0, &error);
+    if (error)
+        finish(2, "NOT TESTED: the device cannot be used");
+$print_inputs
+
+    atexit(on_exit_call);
+    signal(SIGSEGV, on_crash), signal(SIGBUS, on_crash), signal(SIGABRT, on_crash);
+    signal(SIGILL, on_crash), signal(SIGFPE, on_crash), signal(SIGTRAP, on_crash);
+    signal(SIGALRM, on_hang);
+    alarm($build_seconds);
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &error);
+    check(error, "clCreateProgramWithSource");
+    error = clBuildProgram(program, 1, &device, $options, NULL, NULL);
+    if (error && !clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof text, text, NULL))
+        puts(text);
+    check(error, "clBuildProgram");
+    cl_kernel kernel = clCreateKernel(program, "probe", &error);
+    check(error, "clCreateKernel");
+
+    alarm($run_seconds);
+    const cl_mem_flags copy = CL_MEM_COPY_HOST_PTR;
+    cl_mem arguments[$argument_count];
+$create_arguments
+    for (cl_uint i = 0; i < COUNT(arguments); i++)
+        check(clSetKernelArg(kernel, i, sizeof(cl_mem), &arguments[i]), "clSetKernelArg");
+$before_launch
+    size_t items = $items, group = $group;
+    check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL), "clEnqueueNDRangeKernel");
+    check(clFinish(queue), "clFinish");
+$read_result
+
+    for (size_t i = 0; i < COUNT(found); i++)
+        if (!($condition)) {
+            printf("found[%zu] is $format, expected $format\n", i, ($type)found[i], ($type)expected[i]);
+            finish(1, "FAULT: a value is wrong");
+        }
+$check_text
+    finish(0, "OK");
+}
