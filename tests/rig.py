@@ -81,6 +81,11 @@ def _validator():
     return Draft202012Validator(closed(json.loads((PROJECT / "docs/schema.json").read_text())))
 
 
+def validate(report):
+    _validator().validate(report)
+    return report
+
+
 @dataclass
 class Outcome:
     status: int
@@ -212,8 +217,7 @@ class Rig:
     def json(self, *arguments, status=0, after=(), **how):
         out = self.run(*arguments, "--json", *after, status=status, **how).out
         assert out.count("\n") == 1
-        report = Report(json.loads(out))
-        _validator().validate(report)
+        report = validate(Report(json.loads(out)))
         assert report["ok"] == (status == 0)
         return report
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from clprobe.doctor import explain
 from clprobe.doctor.rules import card_errors, card_health
 from clprobe.doctor.work import VECTOR_ADD
 from clprobe.measure import vecadd
+from clprobe.worker.client import Cancelled
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
@@ -44,7 +46,8 @@ def run(
 
     session.report(*explain.incidents(session))
     if needs.strict and all_work:
-        session.report(*explain.driver_conflicts(session, inventory, devices))
+        with suppress(Cancelled):
+            session.report(*explain.driver_conflicts(session, inventory, devices))
     checks += _final_checks(session, needs.strict)
     detailed = (_with_details(check, devices, session.problems) for check in checks)
     return [_with_allowance(check, session.allowed) for check in detailed], histories
@@ -60,11 +63,17 @@ def _of_work(
 ) -> tuple[list[Check], bool]:
     """Also whether no device failed the vector add."""
 
-    def examine(connection: Connection) -> _Examined:
+    def examine(connection: Connection) -> _Examined | None:
         began = time.monotonic()
-        added = vecadd.smoke_test(connection)
+        try:
+            added = vecadd.smoke_test(connection)
+        except Cancelled:
+            return None
         seconds = time.monotonic() - began
-        device_checks = list(requirements.of_device(connection, needs, works=added.ok))
+        device_checks = []
+        with suppress(Cancelled):
+            for check in requirements.of_device(connection, needs, works=added.ok):
+                device_checks.append(check)
         return _Examined(added, seconds, device_checks, speed.measure_once(connection, needs, works=added.ok))
 
     if needs.selftest:
@@ -73,8 +82,14 @@ def _of_work(
 
         plan = running.plan(session, inventory, devices, watch, needs.selftest)
     turns = fanout.by_hardware if speed.is_asked_for(needs) else fanout.all_at_once
-    examined = fanout.on_devices(session, examine, devices, turns)
+    outcomes = dict(zip(devices, fanout.on_devices(session, examine, devices, turns), strict=True))
+    examined = list(filter(None, outcomes.values()))
     checks = list(_of_machine(session, inventory, selector, devices, needs))
+    checks += [
+        Check("vecadd", True, "not finished", device.id, skipped=True)
+        for device in devices
+        if not outcomes[device]
+    ]
     speed.measure_misses_again(session, [outcome.speeds for outcome in examined])
 
     failed = [
@@ -216,7 +231,10 @@ def _final_checks(session: Session, strict: bool) -> Iterator[Check]:
         ]
         names = ", ".join(dict.fromkeys(warnings))
         found = f"{len(warnings)} ({names})" if warnings else "none"
-        yield compared("strict", not warnings, "no warnings", found, numbers=(0, len(warnings)), cause=names)
+        if warnings or not session.is_interrupted:  # more might have come
+            yield compared(
+                "strict", not warnings, "no warnings", found, numbers=(0, len(warnings)), cause=names
+            )
 
 
 def _with_allowance(check: Check, allowed: Collection[str]) -> Check:

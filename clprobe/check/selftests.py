@@ -39,13 +39,17 @@ def checks(result: Result, cause: str = "") -> Iterator[Check]:
         check = partial(Check, "selftest", device=result.device.id, subject=suite)
         tally = Counter(test.outcome for test in tests)
         message = f"{tally['passed']:,} of {counted(len(tests), 'test')} passed"
-        if bad := sorted((test for test in tests if not test.ok), key=urgency):
+        if bad := sorted((test for test in tests if not test.ok and not test.interrupted), key=urgency):
             worst, word = bad[0], "lost" if bad[0].change == "lost" else bad[0].outcome
             problem = cause if all(test.outcome == "undecided" and test.fault for test in bad) else ""
             if worst.change in ("new", "lost") and SUITES[suite].judges == "driver":
                 message += f"; {baseline.news(result, tests)}"
             message += f"; {worst.name} {word}: {worst.message}"
             yield check(False, message, cause=f"{suite} {word}", problem=problem)
+        elif any(test.interrupted for test in tests):
+            yield check(
+                True, f"not finished: {stress.summary(result.device, tests) or message}", skipped=True
+            )
         elif tally["failed"]:
             yield check(True, f"{message}; {baseline.news(result, tests)}")
         elif not tally["passed"]:

@@ -51,6 +51,7 @@ def command(common: Common, only: tuple[list[str], ...], all_devices: bool) -> i
             lambda session: bench.run(session, common.selector, names, all_devices, on_measure),
             bench.Measurements(),
             tests_kernels=True,
+            reports_on_signal=True,
         )
     results = outcome.result.results
     text = (block for result in results for block in bench_result(result))

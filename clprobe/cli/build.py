@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from clprobe.cli import reports
 from clprobe.cli.options import (
     FILE,
     Common,
@@ -21,7 +22,7 @@ from clprobe.cli.options import (
 from clprobe.cli.reports import ReportingCommand, junit_option
 from clprobe.cli.run import emit, run
 from clprobe.commands import build
-from clprobe.common.files import is_stdout, write_atomically
+from clprobe.common.files import is_stdout, refuse_unwritable
 from clprobe.compiler.build.job import prepare
 from clprobe.render import build as render
 from clprobe.render import streams
@@ -75,6 +76,7 @@ def command(
         raise click.UsageError("-o saves the binary of one device, so it excludes --all-devices.")
     job = prepare(paths, wants_binary=bool(output), lists_inputs=bool(depfile), **settings)
     job.protect_inputs(outputs)
+    refuse_unwritable(junit)
     rules = render.depfile(output or depfile, job.inputs().files) if depfile else b""
     with streams.progress(None) as update:
         work = partial(
@@ -85,16 +87,16 @@ def command(
             strict=strict,
             on_program=lambda name: update(name, 0),
         )
-        outcome = run(common, work, build.Builds())
+        outcome = run(common, work, build.Builds(), reports_on_signal=True)
     builds = outcome.result
     if depfile and outcome.ok:
-        write_atomically(depfile, rules)
+        outcome = reports.write(outcome, [(depfile, rules)], make_folder=False)
     if output and outcome.ok and builds.binary:
-        write_atomically(output, builds.binary)
+        outcome = reports.write(outcome, [(output, builds.binary)], make_folder=False)
     if junit:
-        write_atomically(junit, render.junit(builds, outcome.problems, strict), make_folder=True)
+        outcome = reports.write(outcome, [(junit, render.junit(builds, outcome.problems, strict))])
     view = render.BuildView(
         all_devices=all_devices, quiet=quiet, verbose=common.verbose, uses_cache=bool(job.cache_folder)
     )
-    closing = render.closing(builds, outcome.ok, outcome.problems)
+    closing = render.closing(builds, outcome.problems)
     return emit(outcome, common.as_json, render.report(builds, view), closing=closing, to_stderr=to_stderr)

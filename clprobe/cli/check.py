@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clprobe.check.records import Baseline, Requirements
-from clprobe.cli import selftest_options
+from clprobe.cli import reports, selftest_options
 from clprobe.cli.options import (
     Common,
     device_options,
@@ -23,10 +23,10 @@ from clprobe.cli.options import (
     tolerance_option,
 )
 from clprobe.cli.reports import ReportingCommand, junit_option
-from clprobe.cli.run import emit, run
+from clprobe.cli.run import emit, run, show_problems
 from clprobe.commands import check
 from clprobe.common import findings
-from clprobe.common.files import refuse_overwriting, write_atomically
+from clprobe.common.files import refuse_overwriting, refuse_unwritable
 from clprobe.common.problems import InputError, suggestion
 from clprobe.common.text import Version
 from clprobe.compiler.probes import catalogue
@@ -138,6 +138,7 @@ def command(
     known = catalogue.load(probe_dirs) if features or probe_dirs or baselines else catalogue.Catalogue((), ())
     for output in outputs:
         refuse_overwriting(output, [*known.files(), *baselines])
+        refuse_unwritable(output)
     snapshots = _read(baselines, common, known)
     with_tests = [snapshot.tests for snapshot in snapshots if snapshot.tests]
     if len(with_tests) > 1:
@@ -152,6 +153,7 @@ def command(
             seed=earlier.seed if earlier else 0,
             probes=known.from_user,
             may_skip_busy="device-busy" in allow,
+            alert=None if brief else show_problems,
         )
         tests = selftest_options.settings(selftest, given, duration, earlier)
         if earlier and not selftest:
@@ -170,19 +172,20 @@ def command(
         check.Verdict(),
         tests_kernels=True,
         deadline=deadline,
+        reports_on_signal=True,
     )
-    verdict, problems = outcome.result, outcome.problems
+    verdict = outcome.result
     if junit:
-        write_atomically(junit, render.junit(verdict, problems), make_folder=True)
+        outcome = reports.write(outcome, [(junit, render.junit(verdict, outcome.problems))])
     if prometheus:
-        write_atomically(prometheus, metrics.of_check(verdict, problems), make_folder=True)
-    text = [Line(render.brief(verdict, problems), verbatim=True)] if brief else render.report(verdict)
+        outcome = reports.write(outcome, [(prometheus, metrics.of_check(verdict, outcome.problems))])
+    text = [Line(render.brief(verdict, outcome.problems), verbatim=True)] if brief else render.report(verdict)
     return emit(
         outcome,
         common.as_json,
         text,
         fields={"checks": verdict.checks, "devices": verdict.devices, "cards": cards.as_data(verdict.cards)},
-        closing=None if brief else render.closing(verdict, outcome.ok),
+        closing=None if brief else render.closing(verdict, outcome.problems),
         shows_problems=not brief or common.verbose,
         to_stderr=to_stderr,
     )

@@ -70,8 +70,7 @@ def command(
         raise click.UsageError("--pid and a PROGRAM exclude each other.")
     if not program and (deadline or save_kernels or rerun):
         raise click.UsageError("--deadline, --save-kernels and --rerun go with a PROGRAM, after `--`.")
-    if save_kernels:
-        refuse_unwritable_folder(save_kernels)
+    refuse_unwritable_folder(save_kernels)
 
     def in_session(work: Callable[[Session], Any], empty: Any) -> tuple[Any, Sequence[Problem]]:
         with streams.progress(None) as update:

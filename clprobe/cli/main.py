@@ -2,15 +2,14 @@
 
 import gc
 import io
-import os
 import signal
 import sys
 from importlib import import_module
-from typing import NoReturn
 
 import click
 
 from clprobe import __version__
+from clprobe.cli import signals
 from clprobe.cli.command import FlushEpilog
 
 _JOBS = {
@@ -117,46 +116,20 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             encoding = "utf-8" if sys.platform == "win32" else None  # as in files that clprobe writes
             stream.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
-    ignored = _prepare_signals()
+    ignored = signals.prepare()
     try:
         sys.exit(clprobe.main(prog_name="clprobe", standalone_mode=False, obj=ignored))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
     except click.Abort as interruption:
-        _die_of(interruption.__cause__)
+        cause = interruption.__cause__
+        signals.die_of(
+            cause.args[0] if isinstance(cause, KeyboardInterrupt) and cause.args else signal.SIGINT
+        )
     except Exception as error:
         from clprobe.cli.errors import explain
 
         sys.exit(explain(error))
     finally:
         gc.freeze()  # spares the collection at exit
-
-
-def _prepare_signals() -> list[int]:
-    """Gives those that were ignored, for a program that `doctor` starts."""
-
-    def interrupt(number: int, frame: object) -> None:
-        raise KeyboardInterrupt(number)
-
-    names = (name for name in ("SIGINT", "SIGTERM", "SIGCHLD") if hasattr(signal, name))
-    ignored = [
-        number for name in names if signal.getsignal(number := getattr(signal, name)) is signal.SIG_IGN
-    ]
-    signal.signal(signal.SIGTERM, interrupt)
-    if sys.platform != "win32":
-        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as nohup sets it
-            signal.signal(signal.SIGHUP, interrupt)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # where it is ignored, a crash looks like status 0
-    return ignored
-
-
-def _die_of(interruption: BaseException | None) -> NoReturn:
-    """End by the signal itself, so that a calling shell script stops too."""
-    number = signal.SIGINT
-    if isinstance(interruption, KeyboardInterrupt) and interruption.args:
-        number = interruption.args[0]
-    if sys.platform != "win32":
-        signal.signal(number, signal.SIG_DFL)
-        os.kill(os.getpid(), number)
-    sys.exit(128 + number)

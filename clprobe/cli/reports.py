@@ -1,8 +1,9 @@
 """Report files. An old report of success must not remain after a run that is refused or killed."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import click
 
 from clprobe.cli.command import Command
 from clprobe.cli.options import file_option
+from clprobe.cli.run import Outcome, Result
 from clprobe.common.files import is_stream, read_bytes, write_atomically
-from clprobe.common.problems import InputError
+from clprobe.common.problems import InputError, Problem
 from clprobe.render import junit
 
 junit_option = file_option("--junit", help="Write JUnit XML, on failure too.")
@@ -33,20 +35,37 @@ class ReportingCommand(Command):
             return super().invoke(ctx)
 
 
+def write(
+    outcome: Outcome[Result], files: Iterable[tuple[Path, bytes]], make_folder: bool = True
+) -> Outcome[Result]:
+    """A file that cannot be written becomes a problem, so that the results are still printed."""
+    try:
+        for path, data in files:
+            write_atomically(path, data, make_folder)
+    except InputError as error:
+        _fail_reports(click.get_current_context())
+        return replace(outcome, problems=[*outcome.problems, Problem("bad-input", "error", str(error))])
+    return outcome
+
+
 @contextmanager
 def _failing_reports(context: click.Context) -> Iterator[None]:
-    """Also where one report was written, and then another output could not be."""
     try:
         yield
     except BaseException:
-        _mark_junit(context, junit.GREEN)
-        for path in context.meta.get("metrics", ()):
-            if _holds(path, b"clprobe_check") or not (os.path.lexists(path) or is_stream(path)):
-                from clprobe.commands.check import Verdict
-                from clprobe.render import metrics
-
-                _replace_by_any_means(path, metrics.of_check(Verdict(), []))
+        _fail_reports(context)
         raise
+
+
+def _fail_reports(context: click.Context) -> None:
+    """Also where one report was written, and then another output could not be."""
+    _mark_junit(context, junit.GREEN)
+    for path in context.meta.get("metrics", ()):
+        if _holds(path, b"clprobe_check") or not (os.path.lexists(path) or is_stream(path)):
+            from clprobe.commands.check import Verdict
+            from clprobe.render import metrics
+
+            _replace_by_any_means(path, metrics.of_check(Verdict(), []))
 
 
 def _mark_junit(context: click.Context, mark: bytes) -> None:

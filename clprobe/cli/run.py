@@ -11,12 +11,15 @@ from typing import Generic, TypeVar
 
 import click
 
+from clprobe.cli import signals
 from clprobe.cli.options import Common
-from clprobe.common.problems import Failure, InputError, Problem, has_error
+from clprobe.common.problems import Failure, InputError, Problem, has_error, has_id
 from clprobe.doctor import explain
 from clprobe.render import streams
 from clprobe.render.document import Block, Closing, Line, Span
+from clprobe.worker.client import Cancelled
 from clprobe.worker.clock import Clock
+from clprobe.worker.faults import signal_name
 from clprobe.worker.session import Session
 
 Result = TypeVar("Result")
@@ -33,6 +36,12 @@ class Outcome(Generic[Result]):
     def ok(self) -> bool:
         return not has_error(self.problems)
 
+    @property
+    def status(self) -> int:
+        if has_id(self.problems, "bad-input"):  # an output could not be written
+            return 2
+        return 0 if self.ok else 1
+
 
 def run(
     common: Common,
@@ -41,14 +50,17 @@ def run(
     *,
     tests_kernels: bool = False,
     deadline: float | None = None,
+    reports_on_signal: bool = False,
 ) -> Outcome[Result]:
     """`empty` stands for the result if the work ends early, so that the JSON has its keys even then."""
     clock = Clock(common.timeout, deadline)
     result = empty
     with Session(clock, partial(_trace, clock) if common.verbose else None, tests_kernels) as session:
+        if reports_on_signal:
+            click.get_current_context().with_resource(signals.deferred(session.interrupt))
         try:
             result = work(session)
-        except Failure:
+        except (Failure, Cancelled):
             pass
         except InputError:
             raise
@@ -58,6 +70,9 @@ def run(
             session.abort()
             session.report(errors.unexpected(error))
         session.report(*explain.incidents(session))
+        if session.is_interrupted:
+            message = f"{signal_name(clock.interrupted_by)} stopped the run, so the results are not complete"
+            session.report(Problem("interrupted", "error", message))
     return Outcome(result, session.problems)
 
 
@@ -79,17 +94,17 @@ def emit(
         command = str(click.get_current_context().info_name)
         fields = json_output.fields_of(outcome.result) if fields is None else fields
         streams.write(json_output.dump(command, problems, fields, streams.is_terminal(sys.stdout)))
-        _show_problems(problems)
-        return 0 if outcome.ok else 1
+        show_problems(problems)
+        return outcome.status
     if closing and streams.is_terminal(sys.stderr if to_stderr else sys.stdout):
         problems, last = [problem for problem in problems if problem.id != closing.replaces], closing.sentence
     streams.show(text, stderr=to_stderr)
-    _show_problems(problems if shows_problems else ())
+    show_problems([problem for problem in problems if shows_problems or problem.id == "bad-input"])
     streams.show([last] if last else [], stderr=to_stderr)
-    return 0 if outcome.ok else 1
+    return outcome.status
 
 
-def _show_problems(problems: Sequence[Problem]) -> None:
+def show_problems(problems: Sequence[Problem]) -> None:
     if problems:
         from clprobe.render.problems import problems as lines
 

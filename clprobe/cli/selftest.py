@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from clprobe.check.baseline import read as read_baseline
-from clprobe.cli import selftest_options
+from clprobe.cli import reports, selftest_options
 from clprobe.cli.options import (
     Common,
     all_devices_option,
@@ -15,9 +15,9 @@ from clprobe.cli.options import (
     takes_stdout,
 )
 from clprobe.cli.reports import ReportingCommand, junit_option
-from clprobe.cli.run import Outcome, emit, run
+from clprobe.cli.run import Outcome, emit, run, show_problems
 from clprobe.commands import selftest
-from clprobe.common.files import refuse_overwriting, to_bytes, write_atomically
+from clprobe.common.files import refuse_overwriting, refuse_unwritable, refuse_unwritable_folder
 from clprobe.compiler.probes import catalogue as probe_catalogue
 from clprobe.render import cards, saved_probes, streams
 from clprobe.render import selftest as render
@@ -82,9 +82,8 @@ def command(
     seed = earlier.seed if earlier else seed or 0
     refuse_overwriting(junit, [*known.files(), *filter(None, [baseline])])
     words = only or (tuple(SUITES) if only_list else ())
-    settings = selftest_options.settings(
-        words, Settings(memory=memory, seed=seed, probes=known.from_user), duration, earlier, skip
-    )
+    given = Settings(memory=memory, seed=seed, probes=known.from_user, alert=show_problems)
+    settings = selftest_options.settings(words, given, duration, earlier, skip)
     if only_list:
         catalogue = [
             {"suite": suite, "name": name} for suite, names in settings.names.items() for name in names
@@ -92,6 +91,8 @@ def command(
         fields: dict[str, object] = {"seed": seed, "results": [], "cards": [], "catalogue": catalogue}
         return emit(Outcome(catalogue), common.as_json, render.catalogue(settings.names), fields=fields)
     to_stderr = takes_stdout(common.as_json, junit)
+    refuse_unwritable(junit)
+    refuse_unwritable_folder(save_probes)
     with streams.progress(None) as update:
         outcome = run(
             common,
@@ -100,12 +101,13 @@ def command(
             ),
             selftest.Selftests(seed),
             tests_kernels=True,
+            reports_on_signal=True,
         )
     results = outcome.result.results
-    for path, text in saved_probes.files(results, save_probes) if save_probes else ():
-        write_atomically(path, to_bytes(text), make_folder=True)
+    if save_probes:
+        outcome = reports.write(outcome, saved_probes.files(results, save_probes))
     if junit:
-        write_atomically(junit, render.junit(results, outcome.problems), make_folder=True)
+        outcome = reports.write(outcome, [(junit, render.junit(results, outcome.problems))])
     closing = render.closing(results, outcome.problems)
     blocks = (block for result in results for block in render.report(result, outcome.result.cards))
     fields = {"seed": seed, "results": results, "cards": cards.as_data(outcome.result.cards)}

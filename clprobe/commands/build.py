@@ -88,7 +88,7 @@ def run(
     if job.lists_inputs and (doubt := job.inputs().doubt):
         session.report(Problem("depfile-incomplete", "warning", f"the dependencies may lack a file: {doubt}"))
     worst = [
-        min(builds, key=lambda built: (built.ok, -built.warning_count))
+        min(builds, key=lambda built: (built.ok, built.interrupted, -built.warning_count))
         for builds in zip(*(result.files for result in results), strict=True)
     ]
     if strict:

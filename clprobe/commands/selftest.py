@@ -103,7 +103,7 @@ def _has_lost_it(earlier: EarlierTests, chosen: choice.ChosenDevices) -> bool:
 
 def _verdict(result: Result) -> Iterator[Problem]:
     failed = [test for test in result.tests if not test.ok and test.outcome != "undecided"]
-    undecided = [test for test in result.tests if test.outcome == "undecided"]
+    undecided = [test for test in result.tests if test.outcome == "undecided" and not test.interrupted]
     is_bad_hardware = any(test.impact == "hardware" for test in failed)
     if failed:
         fix, verb = _BAD_DRIVER, "failed"

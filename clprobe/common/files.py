@@ -5,8 +5,8 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import webencodings
@@ -120,15 +120,50 @@ def refuse_overwriting(output: Path | None, inputs: Iterable[Path]) -> None:
                 raise InputError(f"the output {output} would overwrite the input {path}")
 
 
-def refuse_unwritable_folder(folder: Path) -> None:
-    """Before the work whose results are to go there."""
-    import tempfile
+def refuse_unwritable(file: Path | None) -> None:
+    """Before the work whose results are to go there. What a device or a pipe takes cannot be tried."""
+    if not file or is_stream(file):
+        return
+    with _naming(file):
+        with suppress(FileNotFoundError):
+            if not stat.S_ISREG(file.stat().st_mode):
+                return
+        _try_writing_in(Path(os.path.realpath(file)).parent)
 
+
+def refuse_unwritable_folder(folder: Path | None) -> None:
+    if folder:
+        with _naming(folder):
+            _try_writing_in(folder)
+
+
+def _try_writing_in(folder: Path) -> None:
+    """Leaves nothing behind, so a folder that is still to be made is tried by its parent."""
+    existing = next((path for path in (folder, *folder.parents) if os.path.lexists(path)), folder)
+    with _partial_file(existing, b"."):
+        pass
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        yield
     except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def _partial_file(folder: Path, data: bytes) -> Iterator[Path]:
+    partial = folder / f".clprobe-{os.urandom(8).hex()}.tmp"
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield partial
+    finally:
+        with suppress(FileNotFoundError):
+            partial.unlink()
 
 
 def _write(path: Path, data: bytes) -> None:
@@ -142,18 +177,10 @@ def _write(path: Path, data: bytes) -> None:
     if old and old.st_size == len(data) and path.read_bytes() == data:
         return
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".clprobe-{os.urandom(8).hex()}.tmp")
-    try:
-        with partial.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+    with _partial_file(target.parent, data) as partial:
         if old:
             partial.chmod(stat.S_IMODE(old.st_mode))
         partial.replace(target)
-    finally:
-        with suppress(FileNotFoundError):
-            partial.unlink()
 
 
 def working_folder_exists() -> bool:

@@ -121,6 +121,7 @@ FINDINGS = {
     "cpu-fallback": Finding("a CPU is used although there is a GPU", ALLOWABLE),
     "host-trouble": Finding("the host ran out of something", ALLOWABLE),
     "deadline-passed": Finding("the deadline passed, so the run is unfinished"),
+    "interrupted": Finding("a signal came, so the run is unfinished"),
     "internal-error": Finding("clprobe has a bug, so the run is unfinished"),
     "bad-usage": Finding("the command line is wrong"),
     "bad-input": Finding("a file cannot be read or written"),

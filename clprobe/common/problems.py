@@ -72,6 +72,10 @@ def has_error(problems: Iterable[Problem]) -> bool:
     return any(problem.severity == "error" for problem in problems)
 
 
+def has_id(problems: Iterable[Problem], id: str) -> bool:
+    return any(problem.id == id for problem in problems)
+
+
 class Failure(Exception):
     """Ends a command whose error has been reported already."""
 

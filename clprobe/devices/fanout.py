@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from clprobe.devices.connection import Connection
@@ -23,10 +23,18 @@ def side_by_side(
         return [work(item) for item in items]
     with ThreadPoolExecutor(lanes or len(items)) as pool:
         try:
-            return list(pool.map(work, items))
+            return list(map(_result_of, [pool.submit(work, item) for item in items]))
         except BaseException:
-            session.abort()  # or the pool would wait for a hanging driver
+            if not session.is_interrupted:
+                session.abort()  # or the pool would wait for a hanging driver
+            pool.shutdown(cancel_futures=True)
             raise
+
+
+def _result_of(future: Future[Result]) -> Result:
+    while not future.done():
+        wait([future], timeout=0.2)  # on Windows, Ctrl-C does not end a wait
+    return future.result()
 
 
 def both(session: Session, first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:

@@ -26,6 +26,11 @@ def tight() -> list[str]:
     return as_commands(_only_tight(limits))
 
 
+def on_memory() -> str:
+    """Our own in words, or nothing."""
+    return " and ".join(f"`{limit}`" for limit in tight() if limit.split()[1] in ("-v", "-d"))
+
+
 def tight_in(text: str) -> dict[str, int]:
     """From a process's `limits` in /proc."""
     limits = dict(re.findall(r"^Max (\S+(?: \S+)?) +(\d+) ", text, re.MULTILINE))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
 from clprobe.measure import room
+from clprobe.worker.client import Cancelled
 from clprobe.worker.faults import Fault
 
 _LATENCY_NOISE_US = 10  # about what waking a host thread costs, on a core that has gone to sleep
@@ -60,11 +61,12 @@ class Result:
     figures: dict[str, Figure]
     failures: dict[str, Fault | str]  # a fault, or what the device got wrong
     unsupported: tuple[str, ...]
+    interrupted: Sequence[str] = ()  # the measures that a signal kept from ending
     limits: Mapping[str, float] = field(default_factory=dict)  # of the hardware, where they are known
 
     @property
     def ok(self) -> bool:
-        return not self.failures
+        return not self.failures and not self.interrupted
 
 
 def run(
@@ -74,13 +76,14 @@ def run(
     figures: dict[str, Figure] = {}
     failures: dict[str, Fault | str] = {}
     unsupported = ("fp64",) if "fp64" in names and "cl_khr_fp64" not in device.extensions else ()
-    for name in names:
-        if name in unsupported:
-            continue
+    supported = [name for name in names if name not in unsupported]
+    for index, name in enumerate(supported):
         if on_measure:
             on_measure(name)
         try:
             measured = connection.measure(name, buffer_size(connection, name)).value
+        except Cancelled:
+            return Result(device, figures, failures, unsupported, supported[index:])
         except Fault as fault:
             failures[name] = fault
             if fault.kind == "hung":

@@ -13,7 +13,7 @@ from clprobe.compiler import buildlog
 from clprobe.compiler.build.results import Built, BuiltKernel
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import copies, headings
-from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
+from clprobe.render.document import STOPPED, Block, Cell, Closing, Line, Span, Table, verdict, verdict_of
 
 _MAKE_ESCAPES = str.maketrans({" ": "\\ ", "\t": "\\\t", "#": "\\#", ":": "\\:", "$": "$$"})
 
@@ -33,23 +33,27 @@ def report(builds: Builds, view: BuildView) -> Iterator[Block]:
         yield from _logs(builds, view)
         return
     for built in builds.files:
-        if not view.quiet or _is_notable(built):
+        if _is_notable(built) or not (view.quiet or built.interrupted):
             yield from _listing(built, view)
 
 
-def closing(builds: Builds, ok: bool, problems: Sequence[Problem]) -> Closing | None:
+def closing(builds: Builds, problems: Sequence[Problem]) -> Closing | None:
     files, devices = builds.files, len(builds.results)
     where = f" on each of {devices} devices" if devices > 1 else ""
-    failed, warnings = sum(not built.ok for built in files), sum(built.warning_count for built in files)
-    built = f"{len(files) - failed} of {counted(len(files), 'file')} built{where}"
+    good, unfinished = sum(built.ok for built in files), sum(built.interrupted for built in files)
+    failed, warnings = len(files) - good - unfinished, sum(built.warning_count for built in files)
     errors = sum(problem.severity == "error" for problem in problems)
-    trouble = f"but with {counted(errors, 'error')} and" if errors and not failed else f"{failed} failed,"
-    line = Line(verdict(ok), f"  {built}, {trouble} {counted(warnings, 'warning')}")
+    trouble = (
+        f"but with {counted(errors, 'error')} and" if errors and good == len(files) else f"{failed} failed,"
+    )
+    trouble += f" {unfinished} not finished," if unfinished else ""
+    built = f"{good} of {counted(len(files), 'file')} built{where}"
+    line = Line(verdict_of(problems), f"  {built}, {trouble} {counted(warnings, 'warning')}")
     return Closing(Line(*line.spans, "."), line) if files else None
 
 
 def _is_notable(built: Built) -> bool:
-    return not built.ok or built.warning_count > 0
+    return not (built.ok or built.interrupted) or built.warning_count > 0
 
 
 def _listing(built: Built, view: BuildView) -> Iterator[Block]:
@@ -101,6 +105,8 @@ def _kernel_table(kernels: Sequence[BuiltKernel]) -> Table:
 
 def _matrix(builds: Builds, view: BuildView) -> Iterator[Block]:
     def cell(built: Built) -> Span:
+        if built.interrupted:
+            return STOPPED
         return Span("WARNING", "warn") if built.ok and built.warning_count else verdict(built.ok)
 
     rows: list[list[Cell]] = [
@@ -142,7 +148,9 @@ def junit(builds: Builds, problems: Sequence[Problem], strict: bool) -> bytes:
     for result in builds.results:
         for built in result.files:
             name, log = f"{built.path} on {result.device.lasting_title}", buildlog.without_chatter(built.log)
-            if built.device_failure and not built.fault:
+            if built.interrupted:
+                cases.append(junit_xml.Case(name, "skipped", "the run was interrupted"))
+            elif built.device_failure and not built.fault:
                 cases.append(junit_xml.Case(name, "error", str(built.device_failure)))
             elif built.fault:
                 message = buildlog.first_error(log) or built.fault.detail

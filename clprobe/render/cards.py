@@ -1,23 +1,18 @@
 """What the cards themselves reported during the work."""
 
-import math
 from collections.abc import Iterator, Sequence
 from statistics import mean, median
 
-from clprobe.devices.cards.watch import CardHistory
+from clprobe.devices.cards.watch import CardHistory, evenly_chosen
 from clprobe.render.document import Cell, Line, Span
 from clprobe.render.json_output import fields_of
 
 _BARS = "▁▂▃▄▅▆▇█"
 _PLOT_WIDTH = 40
-_MOST_READINGS = 600  # in the JSON, however long the run
 
 
 def as_data(cards: Sequence[CardHistory]) -> list[dict[str, object]]:
-    return [
-        {**fields_of(card), "readings": card.readings[:: math.ceil(len(card.readings) / _MOST_READINGS)]}
-        for card in cards
-    ]
+    return [{**fields_of(card), "readings": evenly_chosen(card.readings)} for card in cards]
 
 
 def over_time(card: CardHistory, period: tuple[float, float]) -> Iterator[list[Cell]]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from clprobe.check.records import Check
 from clprobe.commands.check import Verdict
-from clprobe.common.problems import Problem, has_error
+from clprobe.common.problems import Problem, has_error, has_id
 from clprobe.common.text import counted, visible
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
-from clprobe.render.document import SKIPPED, Block, Cell, Closing, Line, Table, verdict
+from clprobe.render.document import SKIPPED, STOPPED, Block, Cell, Closing, Line, Table, verdict, verdict_of
 
 _BRIEF_BYTES = 79  # and the line end
 
@@ -31,30 +31,41 @@ def _row(check: Check) -> list[Cell]:
     return [Line(state, f"  {check.name}"), message]
 
 
-def closing(result: Verdict, ok: bool) -> Closing | None:
+def closing(result: Verdict, problems: Sequence[Problem]) -> Closing | None:
     total = sum(not check.skipped for check in result.checks)
     failed = [check.name for check in result.checks if not check.ok]
-    words = (
-        f"All {counted(total, 'check')} passed." if ok else "The checks passed, but there is an error above."
-    )
+    state, checks = verdict_of(problems), counted(total, "check")
     if failed:
-        words = f"{len(failed)} of {counted(total, 'check')} failed: {', '.join(dict.fromkeys(failed))}."
+        words = f"{len(failed)} of {checks} failed: {', '.join(dict.fromkeys(failed))}."
+    elif state == STOPPED:
+        words = f"{checks} had passed so far."
+    else:
+        words = (
+            "The checks passed, but there is an error above."
+            if has_error(problems)
+            else f"All {checks} passed."
+        )
     if skipped := sum(check.skipped for check in result.checks):
         words += f" {skipped} skipped."
-    piped = Line(verdict(ok), f"  {total - len(failed)} of {counted(total, 'check')} passed")
-    return Closing(Line(verdict(ok), f"  {words}"), piped, replaces="check-failed") if total else None
+    other_error = ", but there is an error above" if has_error(problems) and not failed else ""
+    piped = Line(
+        state, f"  {total - len(failed)} of {checks} passed{'' if state == STOPPED else other_error}"
+    )
+    return Closing(Line(state, f"  {words}"), piped, replaces="check-failed") if total else None
 
 
 def brief(result: Verdict, problems: Sequence[Problem]) -> str:
     """Holds nothing that varies between equal machines, such as a measured figure."""
     warnings = sum(problem.severity == "warning" for problem in problems)
     names = Counter(device.name for device in result.devices)
-    parts = list(_failures(result))
+    is_interrupted = has_id(problems, "interrupted")
+    parts = ["interrupted"] if is_interrupted else []
+    parts += _failures(result)
     skipped = {check.device for check in result.checks if check.name == "vecadd" and check.skipped}
-    parts += [f"{counted(len(skipped), 'device')} skipped"] if skipped else []
+    parts += [f"{counted(len(skipped), 'device')} skipped"] if skipped and not is_interrupted else []
     parts += [counted(warnings, "warning")] if warnings else []
     parts += [f"{count}x {name}" for name, count in names.items()]
-    if not names:
+    if not names and not is_interrupted:
         cause = next((problem.cause for problem in problems if problem.id == "no-device"), None)
         parts.append(f"no device: {cause.id}" if cause else "no device")
     line = f"{verdict(not has_error(problems)).text} {', '.join(parts)}"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import starmap
 from typing import Literal, NamedTuple
 
+from clprobe.common.problems import Problem
 from clprobe.common.text import visible
 
 Style = Literal["", "title", "quiet", "good", "bad", "warn", "id"]
@@ -64,10 +65,16 @@ def lines_of(cell: Cell) -> list[Line]:
 
 
 SKIPPED = Span("SKIPPED", "quiet")
+STOPPED = Span("STOPPED", "warn")  # by a signal, before anything had failed
 
 
 def verdict(ok: bool) -> Span:
     return Span("PASSED", "good") if ok else Span("FAILED", "bad")
+
+
+def verdict_of(problems: Sequence[Problem]) -> Span:
+    errors = {problem.id for problem in problems if problem.severity == "error"}
+    return STOPPED if errors == {"interrupted"} else verdict(not errors)
 
 
 def plain(block: Block) -> list[str]:

@@ -31,9 +31,10 @@ def report(command: str, cases: Sequence[Case], problems: Sequence[Problem], sec
     """It is green only if the exit status is 0."""
     from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-    if not any(case.state in ("failure", "error") for case in cases):
-        errors = (problem for problem in problems if problem.severity == "error")
-        cases = [*cases, *(Case(problem.id, "error", problem.message) for problem in errors)]
+    errors = [problem for problem in problems if problem.severity == "error"]
+    if any(case.state in ("failure", "error") for case in cases):  # those show all but this
+        errors = [problem for problem in errors if problem.id == "interrupted"]
+    cases = [*cases, *(Case(problem.id, "error", problem.message) for problem in errors)]
     states = [case.state for case in cases]
     counts = {
         "tests": str(len(cases)),

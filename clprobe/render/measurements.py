@@ -46,8 +46,9 @@ def bench_result(result: bench.Result) -> Iterator[Block]:
             rows.append([measure.label, median, measure.unit, Span(spread, "quiet"), share])
         elif name in result.failures:
             rows.append([measure.label, verdict(False), "", "", ""])
-        elif name in result.unsupported:
-            rows.append([measure.label, "-", "", Span("not supported", "quiet"), ""])
+        elif name in (*result.unsupported, *result.interrupted):
+            reason = "not finished" if name in result.interrupted else "not supported"
+            rows.append([measure.label, "-", "", Span(reason, "quiet"), ""])
     titles = "", "median", "", "middle half", "of its limit" if result.limits else ""
     yield Table([[Span(title, "quiet") for title in titles], *rows], indent=2, right_aligned=[1])
 
@@ -61,4 +62,5 @@ def bench_json(result: bench.Result) -> dict[str, Any]:
         "spread": {key: figure for key, figure in figures.items() if figure},
         "limits": {bench.MEASURES[name].key: limit for name, limit in result.limits.items()},
         "failed": [bench.MEASURES[name].key for name in result.failures],
+        "interrupted": [bench.MEASURES[name].key for name in result.interrupted],
     }

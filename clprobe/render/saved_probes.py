@@ -6,17 +6,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from clprobe import __version__
+from clprobe.common.files import to_bytes
 from clprobe.common.text import visible
 from clprobe.devices.model import Device
 from clprobe.render import reproducer
 from clprobe.selftest.records import Result, Test
 
 
-def files(results: Sequence[Result], folder: Path) -> Iterator[tuple[Path, str]]:
+def files(results: Sequence[Result], folder: Path) -> Iterator[tuple[Path, bytes]]:
     for result in results:
         device_folder = folder / result.device.id.replace(":", "-") if len(results) > 1 else folder
         for test in result.tests:
-            yield from ((device_folder / name, text) for name, text in _of_test(result.device, test))
+            yield from (
+                (device_folder / name, to_bytes(text)) for name, text in _of_test(result.device, test)
+            )
 
 
 def _of_test(device: Device, test: Test) -> Iterator[tuple[str, str]]:
@@ -32,9 +35,8 @@ def _of_test(device: Device, test: Test) -> Iterator[tuple[str, str]]:
         usage = {"Without clprobe": f"{name}.c shows the same fault"}
         command = f"To run it: clprobe selftest --all-devices --probe-dir FOLDER --only {name}"
         opening, _, rest = test.probe.partition("\n")
-        comments = (
-            f"# {line}" for line in (*_report(facts), command, *_report(usage))
-        )  # in the header's TOML
+        # They go into the header, which is TOML.
+        comments = (f"# {line}" for line in (*_report(facts), command, *_report(usage)))
         yield f"{name}.cl", "\n".join([opening, *comments, rest])
     if test.reproducer and test.how:
         usage = {

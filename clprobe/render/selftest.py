@@ -10,7 +10,18 @@ from clprobe.devices.model import Device
 from clprobe.render import cards
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
-from clprobe.render.document import SKIPPED, Block, Cell, Closing, Line, Span, Table, verdict
+from clprobe.render.document import (
+    SKIPPED,
+    STOPPED,
+    Block,
+    Cell,
+    Closing,
+    Line,
+    Span,
+    Table,
+    verdict,
+    verdict_of,
+)
 from clprobe.selftest import baseline
 from clprobe.selftest.hardware import stress
 from clprobe.selftest.records import Change, Impact, Result, Test, urgency
@@ -51,12 +62,12 @@ def catalogue(names: Mapping[str, Sequence[str]]) -> Iterator[Block]:
 def report(result: Result, histories: Sequence[CardHistory]) -> Iterator[Block]:
     yield heading(result.device)
     for suite, tests in result.by_suite().items():
-        state = SKIPPED if _all_skipped(tests) else verdict(all(test.ok for test in tests))
         is_one_measure = SUITES[suite].judges == "hardware" and len(tests) == 1 and not tests[0].period
-        summary = tests[0].message if is_one_measure and tests[0].outcome != "failed" else _counts(tests)
+        has_own_words = is_one_measure and tests[0].outcome != "failed" and not tests[0].interrupted
+        summary = tests[0].message if has_own_words else _counts(tests)
         if extent := stress.summary(result.device, tests):
             summary += f": {extent}"
-        yield Table([[state, f"{suite:<9}", summary]], indent=2, first_width=7)
+        yield Table([[_state(tests), f"{suite:<9}", summary]], indent=2, first_width=7)
         yield Table(list(_plots(result.device, tests, histories)), indent=4)
         yield Table([] if is_one_measure else list(_remarks(tests)), indent=4)
     yield from _failures(result.tests)
@@ -67,15 +78,22 @@ def closing(results: Sequence[Result], problems: Sequence[Problem]) -> Closing |
     words = counted(len(tests), "test")
     if {test.outcome for test in tests} not in ({"passed"}, {"skipped"}):
         words += f": {_counts(tests)}"
-    sentences = meaning(results, ok)
+    sentences, state = meaning(results, ok), verdict_of(problems)
     if stated := [_ERRORS[problem.id] for problem in problems if problem.id in _ERRORS]:
         sentences += dict.fromkeys(stated)
-    elif not ok and all(test.ok for test in tests):
+    elif not ok and all(test.ok or test.interrupted for test in tests) and state != STOPPED:
         sentences.append("There is an error above.")
     if sentences:
         words += f". {' '.join(sentences)}"
-    line = Line(SKIPPED if ok and _all_skipped(tests) else verdict(ok), f"  {words}")
+    line = Line(SKIPPED if ok and _all_skipped(tests) else state, f"  {words}")
     return Closing(line, line, replaces="selftest-undecided") if tests else None
+
+
+def _state(tests: Sequence[Test]) -> Span:
+    if _all_skipped(tests):
+        return SKIPPED
+    ok = all(test.ok or test.interrupted for test in tests)
+    return STOPPED if ok and any(test.interrupted for test in tests) else verdict(ok)
 
 
 def _all_skipped(tests: Sequence[Test]) -> bool:
@@ -84,8 +102,8 @@ def _all_skipped(tests: Sequence[Test]) -> bool:
 
 def _plots(device: Device, tests: Sequence[Test], histories: Sequence[CardHistory]) -> Iterator[list[Cell]]:
     for test in tests:
-        if test.outcome == "passed" and test.rates:
-            yield cards.plotted(test.name, test.message, test.rates)
+        if test.rates and (test.outcome == "passed" or test.interrupted):
+            yield cards.plotted(test.name, stress.median_rate(test.name, test.rates), test.rates)
     period = next((test.period for test in tests if test.period), None)
     for card in histories:
         if period and card.device == device:
@@ -98,15 +116,19 @@ def _remarks(tests: Sequence[Test]) -> Iterator[list[Cell]]:
         if test.outcome == "passed" and test.message and not test.rates:
             yield [Span(test.name, "title"), test.message]
     reasons = Counter(
-        (test.outcome, test.message) for test in tests if test.outcome in ("skipped", "undecided")
+        (test.outcome, test.message)
+        for test in tests
+        if test.outcome in ("skipped", "undecided") and not test.interrupted
     )
     for (outcome, reason), count in reasons.items():
         yield [Span(f"{count:,} {outcome}", "quiet" if outcome == "skipped" else "warn"), reason]
 
 
 def _counts(tests: Sequence[Test]) -> str:
-    tally = Counter(_ACCEPTED.get(test.change, test.outcome) for test in tests)
-    order = "passed", "failed", *_ACCEPTED.values(), "skipped", "undecided"
+    tally = Counter(
+        "not finished" if test.interrupted else _ACCEPTED.get(test.change, test.outcome) for test in tests
+    )
+    order = "passed", "failed", *_ACCEPTED.values(), "skipped", "undecided", "not finished"
     return ", ".join(f"{tally[words]:,} {words}" for words in order if words in tally)
 
 
@@ -197,7 +219,9 @@ def junit(results: Sequence[Result], problems: Sequence[Problem]) -> bytes:
 def _case(device: Device, test: Test) -> junit_xml.Case:
     """The report is red only for what fails the run."""
     state, message = _STATES[test.outcome], test.message
-    if test.change in _ACCEPTED:
+    if test.interrupted:
+        state = "skipped"
+    elif test.change in _ACCEPTED:
         state, message = "skipped", f"{_ACCEPTED[test.change]}: {message}"
     elif test.worse_than:
         message += f"; in the baseline: {test.worse_than}"

@@ -91,8 +91,9 @@ def _of_the_driver(result: Result) -> set[TestKey]:
 
 def _compared(test: Test, recorded: Recorded) -> Test:
     before, failure = recorded.tests.get(test.key), recorded.failures.get(test.key)
-    if test.if_hung and failure and failure.kind == "timed-out":  # slow or hung, it is no worse than before
-        test = test.if_hung
+    suspected = test.suspected
+    if suspected and suspected.how and failure and failure.kind == suspected.how.kind:
+        test = suspected  # whatever is to blame, it is no worse than before
     if test.how and failure and test.how.is_worse_than(failure):
         return replace(test, change="new", worse_than=failure)
     return replace(test, change=change(test, before))

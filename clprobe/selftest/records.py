@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from clprobe.common.problems import INTERNAL
+from clprobe.common.problems import INTERNAL, Problem
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device
 from clprobe.selftest.reproducer import Reproducer
@@ -39,6 +39,7 @@ class Settings:
     seed: int = 0
     probes: Sequence[Probe] = ()  # the user's
     may_skip_busy: bool = False  # then too little free memory is no mistake of the user's
+    alert: Callable[[Sequence[Problem]], None] | None = None  # shows what must not wait for the results
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class Test:
     known: KnownFault | None = None
     also_seen: Sequence[str] = ()  # other versions of the driver that are known to fail like this
     change: Change | None = None
+    interrupted: bool = False  # then it is undecided
     worse_than: HowFailed | None = field(default=None, metadata=INTERNAL)  # the baseline's failure
     # Of a load, by the session's clock.
     period: tuple[float, float] | None = field(default=None, metadata=INTERNAL)
@@ -78,8 +80,8 @@ class Test:
     probe: str = field(default="", metadata=INTERNAL)  # a probe file that shows the failure
     reproducer: Reproducer | None = field(default=None, metadata=INTERNAL)
     fault: Fault | None = field(default=None, metadata=INTERNAL)  # that made it fail, or left it undecided
-    # Of a test that is undecided as its build timed out: the failure that it is if the compiler has hung.
-    if_hung: "Test | None" = field(default=None, metadata=INTERNAL)
+    # Of a test that is undecided as a timeout or a ulimit may be to blame: the failure that it is otherwise.
+    suspected: "Test | None" = field(default=None, metadata=INTERNAL)
 
     @property
     def ok(self) -> bool:
@@ -108,6 +110,10 @@ def undecided(suite: str, name: str, fault: Fault) -> Test:
     return Test(suite, name, "undecided", str(fault), fault=fault)
 
 
-def urgency(test: Test) -> tuple[bool, int]:
+def unfinished(suite: str, name: str, message: str = "the run was interrupted") -> Test:
+    return Test(suite, name, "undecided", message, interrupted=True)
+
+
+def urgency(test: Test) -> tuple[bool, bool, int]:
     """Sorts the worst first. A failure says more than the tests that it left undecided."""
-    return test.outcome != "failed", [*get_args(Impact), None].index(test.impact)
+    return test.interrupted, test.outcome != "failed", [*get_args(Impact), None].index(test.impact)

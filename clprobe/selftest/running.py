@@ -1,20 +1,24 @@
 """Plans the chosen suites for each device, and runs them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
+from itertools import count, groupby
 from typing import NamedTuple
 
+from clprobe.common.problems import Problem
 from clprobe.compiler.probes.twins import EMPTY_KERNEL
 from clprobe.devices import fanout
 from clprobe.devices.cards.watch import Watch
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
+from clprobe.host import ulimits
 from clprobe.selftest import known_faults, verdicts
-from clprobe.selftest.records import Progress, Result, Settings, Test, undecided
+from clprobe.selftest.records import Progress, Result, Settings, Test, TestKey, undecided, unfinished
 from clprobe.selftest.suite import Job, Situation, Suite
 from clprobe.selftest.suites import SUITES
+from clprobe.worker.client import Cancelled
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
@@ -71,6 +75,9 @@ def plan(
 
 def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Result]:
     unusable: dict[Device, Fault] = {}
+    runner = _TaskRunner(session, planned, sum(len(planned.tasks[device]) for device in devices))
+    timeout = session.clock.timeout  # an interruption shortens it
+    memory_limit = ulimits.on_memory()
 
     def first(connection: Connection) -> list[Test]:
         tasks = planned.tasks[connection.device]
@@ -78,13 +85,16 @@ def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Resu
             unusable[connection.device] = fault
             return []
         tasks = [task for task in tasks if task.suite.runs != "last"]
-        return _run_tasks(session, connection, tasks, fanout.cores() // len(devices), planned.progress)
+        return runner.run(connection, tasks, fanout.cores() // len(devices))
 
     def last(connection: Connection) -> list[Test]:
         if connection.device in unusable:
             return []
         tasks = [task for task in planned.tasks[connection.device] if task.suite.runs == "last"]
-        return _run_tasks(session, connection, tasks, 1, planned.progress)
+        return runner.run(connection, tasks, 1)
+
+    def not_run(device: Device, key: TestKey) -> Test:
+        return undecided(*key, unusable[device]) if device in unusable else unfinished(*key)
 
     early = fanout.on_devices(session, first, devices, fanout.by_hardware)
     session.settle()  # a device may admit only one process
@@ -94,10 +104,10 @@ def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Resu
     for device, early_tests, late_tests in zip(devices, early, late, strict=True):
         done = {test.key: test for test in (*planned.skipped[device], *early_tests, *late_tests)}
         tests = [
-            known_faults.marked(done[key], device) if key in done else undecided(*key, unusable[device])
-            for key in order
+            known_faults.marked(done[key], device) if key in done else not_run(device, key) for key in order
         ]
-        tests = [verdicts.allowing_for_slowness(test, session.clock.timeout) for test in tests]
+        tests = [verdicts.allowing_for_slowness(test, timeout) for test in tests]
+        tests = [verdicts.allowing_for_limit(test, memory_limit) for test in tests]
         results.append(Result(device, all(test.ok for test in tests), tests))
     return results
 
@@ -105,7 +115,8 @@ def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Resu
 def _cannot_build(connection: Connection) -> Fault | None:
     """A compiler that builds nothing is one fault, and not one for each test."""
     try:
-        connection.build("a trivial kernel", EMPTY_KERNEL.encode(), "")
+        with suppress(Cancelled):
+            connection.build("a trivial kernel", EMPTY_KERNEL.encode(), "")
     except Fault as fault:
         return fault
     return None
@@ -118,21 +129,48 @@ def passes_again(planned: Plan, device: Device, test: Test, connection: Connecti
     return bool(jobs) and all(again.outcome == "passed" for job in jobs for again in job(connection))
 
 
-def _run_tasks(
-    session: Session, connection: Connection, tasks: Sequence[Task], cores: int, progress: Progress
-) -> list[Test]:
-    # Each child needs memory for its context, and must not make a small card refuse another's launch.
-    if connection.device.is_real_gpu:
-        cores = min(cores, (connection.device.memory or 0) // _MEMORY_PER_LANE)
+class _TaskRunner:
+    def __init__(self, session: Session, planned: Plan, task_count: int) -> None:
+        self._session, self._progress, self._alert = session, planned.progress, planned.settings.alert
+        self._tasks_left = count(task_count - 1, -1)  # of all devices
 
-    def do(index: int) -> Sequence[Test]:
-        progress(f"{tasks[index].suite.name}, step {index + 1} of {len(tasks)}")
-        return tasks[index].job(connection)
+    def run(self, connection: Connection, tasks: Sequence[Task], cores: int) -> list[Test]:
+        """Lacks the tests that an interruption has kept from ending."""
+        # Each child needs memory for its context, and must not make a small card refuse another's launch.
+        if connection.device.is_real_gpu:
+            cores = min(cores, (connection.device.memory or 0) // _MEMORY_PER_LANE)
 
-    tests: list[Test] = []
-    for runs, group in groupby(range(len(tasks)), lambda index: tasks[index].suite.runs):
-        indices = list(group)
-        lanes = min(cores, _MOST_LANES, len(indices) // _JOBS_PER_LANE) if runs == "side-by-side" else 1
-        for done in fanout.side_by_side(session, do, indices, max(lanes, 1)):
-            tests += done
-    return tests
+        def do(index: int) -> Sequence[Test]:
+            self._progress(f"{tasks[index].suite.name}, step {index + 1} of {len(tasks)}")
+            return self._run_one(connection, tasks[index])
+
+        tests: list[Test] = []
+        for runs, group in groupby(range(len(tasks)), lambda index: tasks[index].suite.runs):
+            indices = list(group)
+            lanes = min(cores, _MOST_LANES, len(indices) // _JOBS_PER_LANE) if runs == "side-by-side" else 1
+            for done in fanout.side_by_side(self._session, do, indices, max(lanes, 1)):
+                tests += done
+        return tests
+
+    def _run_one(self, connection: Connection, task: Task) -> Sequence[Test]:
+        if self._session.is_interrupted:
+            return []
+        try:
+            tests = task.job(connection)
+        except Cancelled:
+            return []
+        if next(self._tasks_left) and self._alert:  # the rest may take hours
+            self._alert(
+                [_bad_hardware(connection.device, test) for test in tests if test.impact == "hardware"]
+            )
+        return tests
+
+
+def _bad_hardware(device: Device, test: Test) -> Problem:
+    message = f"bad hardware: {device.located} failed {test.suite}: {test.message}"
+    return Problem(
+        "selftest-failed",
+        "error",
+        message,
+        evidence=("the other tests go on; Ctrl-C prints the results so far",),
+    )

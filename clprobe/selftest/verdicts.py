@@ -55,7 +55,19 @@ def allowing_for_slowness(test: Test, timeout: float) -> Test:
         f"{fault.step} took over {timeout:g} s, and the compiler may only be slow. "
         f"Raise --timeout: from {HUNG_BUILD_S} s on, this counts as a hang"
     )
-    return Test(test.suite, test.name, "undecided", message, if_hung=test)
+    return Test(test.suite, test.name, "undecided", message, suspected=test)
+
+
+def allowing_for_limit(test: Test, memory_limit: str) -> Test:
+    """PoCL and rusticl crash where they get no memory, so under a ulimit that proves nothing against them."""
+    fault = test.fault
+    if not memory_limit or test.outcome != "failed" or test.known or not fault:
+        return test
+    if fault.kind not in ("crashed", "exited", "failed"):
+        return test
+    return replace(
+        undecided(test.suite, test.name, fault), message=f"{fault}, under {memory_limit}", suspected=test
+    )
 
 
 def exercise_job(suite: str, name: Exercise) -> Job:

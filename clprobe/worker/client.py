@@ -26,6 +26,10 @@ _CHILD_SETTINGS = {
 }
 
 
+class Cancelled(Exception):
+    """Unwinds a thread whose session was interrupted or aborted."""
+
+
 @dataclass(frozen=True)
 class Target:
     """What a child is to load, and in what environment."""
@@ -74,6 +78,8 @@ class Worker:
         self.child.send((target.libraries, target.loader))
 
     def call(self, request: Request[Value], on_item: Callable[[Any], None] | None = None) -> Reply[Value]:
+        if self._is_cancelled:
+            raise Cancelled
         self._step_began, self._log = time.monotonic(), ""
         if self._phase in ("build", "run"):  # the request before this one has ended well
             self._phase, self._step = "context", "getting ready"
@@ -107,6 +113,17 @@ class Worker:
         self.child.kill()
         self.child.wait()
 
+    def interrupt(self) -> None:
+        """Takes no lock, as a signal handler calls it."""
+        if self._is_cancelled:
+            self.child.kill()
+        self.child.replies.put(("interrupted", None))  # a child that is stuck in the kernel may never go
+
+    @property
+    def _is_cancelled(self) -> bool:
+        """An observer still has to tell what the cards counted."""
+        return bool(self._clock.interrupted_by) and not self.target.is_observer
+
     def _begin(self, phase: Phase, step: str) -> None:
         self._phase, self._step, self._step_began = phase, step, time.monotonic()
         self._note("", step)
@@ -119,7 +136,11 @@ class Worker:
         try:
             kind, value = self.child.replies.get(timeout=self._clock.seconds_left(self._step_began))
         except Empty:
-            raise self._end(*self._clock.describe_silence(self._step_began)) from None
+            kind, value = "silence", None
+        if self._is_cancelled:
+            raise Cancelled
+        if kind == "silence":
+            raise self._end(*self._clock.describe_silence(self._step_began))
         if kind == "gone":
             raise self._end(*describe_end(self.child.wait()))
         if kind == "unreadable":

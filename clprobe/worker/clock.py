@@ -13,6 +13,7 @@ _LONG_SHARE = 0.75
 class Clock:
     def __init__(self, timeout: float, deadline: float | None = None) -> None:
         self.timeout = timeout
+        self.interrupted_by = 0  # a signal
         self._deadline = deadline or math.inf
         self._began = time.monotonic()
 

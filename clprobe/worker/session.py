@@ -10,17 +10,14 @@ from dataclasses import replace
 from typing import Self
 
 from clprobe.common.problems import Problem
-from clprobe.worker.client import Route, Target, Trace, Worker
+from clprobe.worker.client import Cancelled, Route, Target, Trace, Worker
 from clprobe.worker.clock import Clock
 from clprobe.worker.faults import Blame, Fault
 
 Which = Callable[[Worker], bool]
 
 _RELEASE_S = 5.0  # a GPU's driver may take seconds to free what a killed process held
-
-
-class Cancelled(Exception):
-    """Unwinds a thread whose session was aborted."""
+_LAST_LOOK_S = 5.0  # at the cards, after a signal that SIGKILL may soon follow
 
 
 class SharedLock:
@@ -129,7 +126,7 @@ class Session:
         if self.clock.expired:
             raise Fault("deadline", target.name, "start", "starting", "the deadline passed")
         with self._lock:
-            if self._aborted:
+            if self._aborted or (self.is_interrupted and not target.is_observer):
                 raise Cancelled
             self._started.append(worker := Worker(target, self.clock, self._trace))
         return worker
@@ -175,6 +172,17 @@ class Session:
         self.dismiss(lambda worker: concerns(worker.target))
         self._await_exits(lambda worker: concerns(worker.target))
         return [fault for target, fault in self._incidents if concerns(target)]
+
+    def interrupt(self, signal_number: int) -> None:
+        """From now on, requests to drivers raise Cancelled. Takes no lock, as a signal handler calls it."""
+        self.clock.interrupted_by = signal_number
+        self.clock.timeout = min(self.clock.timeout, _LAST_LOOK_S)
+        for worker in list(self._started):
+            worker.interrupt()
+
+    @property
+    def is_interrupted(self) -> bool:
+        return bool(self.clock.interrupted_by)
 
     def abort(self) -> None:
         with self._lock:

@@ -167,3 +167,9 @@ def test_a_check_that_tests_nothing_fails(rig, quick_backend):
     out = rig.run("check", "--selftest", "erfc double,abs int").out
     assert "SKIPPED  selftest" in out and out.endswith("3 of 3 checks passed\n")
     assert rig.run("selftest", "--only", "erfc double").out.endswith("SKIPPED  1 test\n")
+
+
+def test_a_gpu_runner_is_not_advised_to_do_without_its_gpu(rig):
+    rig.driver("cpu_only")
+    fix = rig.json("check", "--type", "gpu", status=1).problem("no-device")["fix"]
+    assert "--type" not in fix and "card" in fix

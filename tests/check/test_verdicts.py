@@ -14,6 +14,7 @@ from clprobe.snapshots.matching import Model
 EXPECTED = Expectation(
     model=Model("P", "card"),
     is_on_named_platform=True,
+    is_picked=False,
     count=2,
     is_exact_count=False,
     driver_version="1",

@@ -1,6 +1,7 @@
 """Outputs lose nothing, and the host's trouble is not called a bug."""
 
 import pytest
+from rig import unprivileged
 
 SIMPLE = "kernel void k(global int *a) { a[0] = 1; }\n"
 
@@ -84,6 +85,51 @@ def test_a_full_disk_leaves_no_green_report(healthy, tool, need, metrics):
     assert "status 2" in out and 'errors="1"' in out and "clprobe_check_success 0" in out
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "selftest --junit",
+        "selftest --save-probes",
+        "check --junit",
+        "check --prometheus",
+        "build k.cl --junit",
+    ],
+)
+def test_a_place_that_cannot_be_written_is_refused_before_any_work(rig, tool, command):
+    rig.driver("card", "load=chatter")
+    rig.write("k.cl", SIMPLE)
+    (rig.folder / "locked").mkdir(mode=0o555)
+    for place in ("locked/new/out", "k.cl/out"):
+        assert f"cannot write {place}" in rig.refuses(*command.split(), place, under=unprivileged(tool))
+    assert not rig.trace()
+
+
+def test_trying_a_place_leaves_nothing_behind(healthy):
+    healthy.run("selftest", "--only", "abs int", "--save-probes", "new/saved")
+    assert not [*healthy.folder.glob("new"), *healthy.folder.glob(".clprobe*")]
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("selftest --only memory --memory 4MiB --junit", "Bad hardware"),
+        ("check --selftest memory --memory 4MiB --junit", "1 wrong word"),
+        ("check --selftest memory --memory 4MiB --brief --prometheus", "memory failed"),
+        ("build k.cl -o", "1 of 1 file built"),
+    ],
+)
+def test_the_results_are_printed_although_a_file_fails_in_the_end(rig, command, words):
+    rig.driver("card", "stuck_bit=1000")
+    rig.write("k.cl", SIMPLE)
+    outcome = rig.run(*command.split(), "/dev/full", status=2)
+    assert words in outcome.out and outcome.out.splitlines()[-1].startswith("FAILED")
+    assert "cannot write /dev/full" in outcome.err
+
+
 def test_a_green_report_does_not_outlive_an_output_that_fails_later(healthy):
-    healthy.refuses("check", "--junit", "r.xml", "--prometheus", "/dev/full")
-    assert 'errors="1"' in (healthy.folder / "r.xml").read_text()
+    assert healthy.json("check", "--junit", "r.xml", "--prometheus", "/dev/full", status=2).ids == [
+        "bad-input"
+    ]
+    assert 'errors="1"' in healthy.read("r.xml")
+    healthy.run("check", "--junit", "/dev/full", "--prometheus", "m.prom", status=2)
+    assert "clprobe_check_success 0" in healthy.read("m.prom") and '"vecadd"' in healthy.read("m.prom")

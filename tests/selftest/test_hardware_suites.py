@@ -5,6 +5,8 @@ import re
 import pytest
 from rig import GPU, NVIDIA
 
+from clprobe.devices.cards.watch import evenly_chosen
+
 MIB = 1 << 20
 slow = pytest.mark.slow
 
@@ -116,3 +118,32 @@ def test_the_gate_runs_suites_on_every_card(rig):
         ("0:0", "memory"),
         ("0:1", "memory"),
     ]
+
+
+@pytest.mark.parametrize("count", [0, 1, 600, 601, 170_000])
+def test_a_long_run_keeps_few_samples_from_all_of_its_time(count):
+    kept = evenly_chosen(range(count))
+    assert min(count, 300) <= len(kept) <= 600 and (not count or kept[-1] >= 0.99 * (count - 1))
+
+
+@pytest.mark.parametrize("command", ["selftest --only memory --memory 900MiB", "vecadd --size 60M"])
+def test_a_limit_on_memory_is_named_and_the_driver_is_not_accused(pocl, command):
+    outcome = pocl.shell(f"ulimit -v 900000; clprobe {command}", env={"POCL_MAX_PTHREAD_COUNT": 2})
+    assert outcome.status == 1 and "Run it without `ulimit -v 900000`" in outcome.err, outcome
+    assert "ordinary code" not in outcome.out.lower()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("settings", "command", "is_named"),
+    [
+        (["kernel=crash", "spare=control_"], "selftest --only stress --memory 64MiB", True),
+        (["build=crash", "marker=clz("], "selftest --only 'clz int'", True),
+        (["capacity=40000000"], "selftest --only memory --memory 64MiB", True),
+        (["stuck_bit=9"], "selftest --only memory --memory 64MiB", False),
+    ],
+)
+def test_a_limit_explains_a_crash_or_a_refusal_but_not_wrong_data(rig, settings, command, is_named):
+    rig.driver("card", *settings)
+    outcome = rig.shell(f"ulimit -v 30000000; clprobe {command}")
+    assert outcome.status == 1 and ("ulimit -v 30000000" in outcome.out + outcome.err) == is_named, outcome

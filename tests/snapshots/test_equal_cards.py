@@ -8,6 +8,7 @@ from records import device
 from rig import NVIDIA, TESTS
 
 from clprobe.selftest import baseline
+from clprobe.snapshots import reading
 from clprobe.snapshots.matching import DeviceKey, renamings
 
 FIRST, SECOND, THIRD = (f"0000:0{bus}:00.0" for bus in (1, 2, 3))
@@ -40,7 +41,8 @@ def test_which_card_of_a_baseline_a_card_is_held_to(rig, recorded, id, bus, chos
         return {"device": card(id, address, name=name, platform="P"), "tests": tests}
 
     results = [result(number, *each) for number, each in enumerate(recorded)]
-    earlier = baseline.read(snapshot(rig, "before", "selftest", results))
+    path = snapshot(rig, "before", "selftest", results)
+    earlier = baseline.of_snapshot(path, reading.read_one(path))
     now = replace(device(id), pci_address=bus and f"0000:0{bus}:00.0")
     assert list(earlier.of(now, [now]).tests) == [("math", f"test {chosen}")]
 

@@ -1,6 +1,7 @@
 """Builds users' kernel files for a device."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ from clprobe.compiler.build.results import Built, BuiltKernel
 from clprobe.compiler.folders import Folders
 from clprobe.compiler.probes import trial
 from clprobe.devices.connection import Connection
+from clprobe.worker.client import Cancelled
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import Form
 from clprobe.worker.session import Session
@@ -28,10 +30,12 @@ class Builder:
 
     def build_all(self, on_program: Callable[[str], None]) -> list[Built]:
         built = []
-        for program in self._job.programs:
-            on_program(program.title)
-            built.append(self._assessed(self._build(program)))
-        return built
+        with suppress(Cancelled):
+            for program in self._job.programs:
+                on_program(program.title)
+                built.append(self._assessed(self._build(program)))
+        rest = self._job.programs[len(built) :]
+        return built + [Built(program.name, program.title, ok=False, interrupted=True) for program in rest]
 
     def _assessed(self, built: Built) -> Built:
         use: Mapping[str, Any] = buildlog.register_use(built.log)

@@ -28,6 +28,7 @@ class Built:
     path: str
     title: str = field(metadata=INTERNAL)
     ok: bool
+    interrupted: bool = False  # then it is not `ok`, but has not failed
     cached: bool = False
     cache_note: str | None = None  # why the cache could not be used
     kernels: Sequence[BuiltKernel] = ()

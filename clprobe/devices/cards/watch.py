@@ -1,18 +1,28 @@
 """Reads the cards before, during and after the work."""
 
+import math
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, TypeVar
 
 from clprobe.common.problems import INTERNAL
 from clprobe.devices.cards import sources
 from clprobe.devices.cards.state import CardState, Slowdown
 from clprobe.devices.model import Device
-from clprobe.worker.session import Cancelled, Session
+from clprobe.worker.client import Cancelled
+from clprobe.worker.session import Session
+
+Sample = TypeVar("Sample")
 
 _INTERVAL_S = 0.5
+_MOST_SAMPLES = 600
+
+
+def evenly_chosen(samples: Sequence[Sample]) -> Sequence[Sample]:
+    """Keeps the JSON small, however long the run."""
+    return samples[:: math.ceil(len(samples) / _MOST_SAMPLES) or 1]
 
 
 @dataclass(frozen=True, slots=True)

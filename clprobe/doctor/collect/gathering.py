@@ -19,6 +19,7 @@ from clprobe.doctor.program.calls import Limits
 from clprobe.doctor.work import VECTOR_ADD, Work
 from clprobe.host.operating_system import OS
 from clprobe.measure import vecadd
+from clprobe.worker.client import Cancelled
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.session import Session
 
@@ -121,9 +122,14 @@ def with_experiments(
         for driver in drivers
         if _needs_experiments(facts, driver, waits_for_hangs)
     ]
-    tried = fanout.side_by_side(session, Experimenter.try_everything, experimenters)
+    try:
+        tried = fanout.side_by_side(session, Experimenter.try_everything, experimenters)
+    except Cancelled:
+        return facts
     tried = [replace(result, missing_files=_named_and_missing(facts, result.driver)) for result in tried]
-    return facts if session.clock.expired else replace(facts, experiments=tuple(tried))
+    return (
+        facts if session.clock.expired or session.is_interrupted else replace(facts, experiments=tuple(tried))
+    )
 
 
 def _named_and_missing(facts: Facts, driver: str) -> tuple[str, ...]:

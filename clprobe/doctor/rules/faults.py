@@ -46,6 +46,7 @@ def of_incident(fault: Fault, tight_ulimits: Sequence[str], variables: Mapping[s
     """A fault that cost no result."""
     problem = of_fault(fault, tight_ulimits, "warning")
     suspects = [name for name in ("OPENCL_LAYERS", "LD_PRELOAD") if variables.get(name)]
+    suspects += (f"`{limit}`" for limit in tight_ulimits)
     fix = "If other programs fail in the same way, report it to the driver's vendor."
     if suspects:
         fix = f"See whether it also happens without {' and '.join(suspects)}."

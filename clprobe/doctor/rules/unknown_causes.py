@@ -61,7 +61,9 @@ def last_resort(facts: Facts, selector: Selector) -> Fix:
     if offer := _cpu_runtime(facts, selector):
         return offer
     if selector.types == ("gpu",) and not (facts.host.gpus or facts.gpu_devices()):
-        return Fix("Leave out --type gpu. A virtual machine or container must be given its GPU by the host.")
+        return Fix(
+            "Check that a card is installed. A virtual machine or container gets its GPU from the host."
+        )
     if facts.inventory.devices:
         return Fix(
             "Choose one of the devices that there are, or install the driver of the one that you want."

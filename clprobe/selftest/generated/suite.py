@@ -4,6 +4,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from random import Random
@@ -20,6 +21,7 @@ from clprobe.selftest.records import Test
 from clprobe.selftest.reproducer import Array, Reproducer
 from clprobe.selftest.suite import Job, Situation, Suite
 from clprobe.snapshots.failures import HowFailed
+from clprobe.worker.client import Cancelled
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import ProbeRun
 
@@ -118,13 +120,15 @@ def _test(name: str, kernel: Kernel, budget: _Budget, connection: Connection) ->
         test = verdicts.of_fault(connection, "generated", name, failure.fault)
     if test.outcome == "undecided":
         return [test]
-    is_shrunk, remarks = False, ["not shrunk, as each try would take a timeout"]
+    remarks = ["not shrunk, as each try would take a timeout"]
     if not (failure.fault and failure.fault.kind == "hung"):
-        kernel, failure, is_shrunk = _shrunk(connection, name, kernel, failure, budget)
-        needs = ", ".join(_constructs(kernel)) or "only arithmetic"
-        remarks = [f"needs: {needs}" if is_shrunk else "not fully shrunk in time"]
-        is_avoided = _passes(connection, name, kernel, _WORKAROUND)
-        remarks.append(f"{_WORKAROUND} {'avoids it' if is_avoided else 'does not help'}")
+        remarks = ["not shrunk, as the run was interrupted"]
+        with suppress(Cancelled):
+            kernel, failure, is_shrunk = _shrunk(connection, name, kernel, failure, budget)
+            needs = ", ".join(_constructs(kernel)) or "only arithmetic"
+            remarks = [f"needs: {needs}" if is_shrunk else "not fully shrunk in time"]
+            is_avoided = _passes(connection, name, kernel, _WORKAROUND)
+            remarks.append(f"{_WORKAROUND} {'avoids it' if is_avoided else 'does not help'}")
     is_short = kernel.source.count("\n") <= _MOST_LINES
     return [
         replace(

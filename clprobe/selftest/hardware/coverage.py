@@ -10,6 +10,7 @@ from clprobe.devices.cards import sources
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
+from clprobe.host import ulimits
 from clprobe.measure import room
 from clprobe.selftest.records import Amount, Settings, Test
 from clprobe.worker.faults import Fault
@@ -112,7 +113,8 @@ def shortfall(device: Device, aimed: Aim, covered: int) -> str:
     """In words; nothing if enough was covered."""
     if covered >= aimed.least:
         return ""
-    return f"covered only {extent(device, covered)}, and could not allocate {format_bytes(aimed.size)}"
+    words = f"covered only {extent(device, covered)}, and could not allocate {format_bytes(aimed.size)}"
+    return f"{words} under {limit}" if (limit := ulimits.on_memory()) else words
 
 
 def wrong_words(bad: Sequence[BadRange]) -> str:

@@ -3,15 +3,18 @@
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
+from clprobe.devices.cards.watch import evenly_chosen
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
 from clprobe.measure.bench import MEASURES
 from clprobe.selftest import verdicts
 from clprobe.selftest.hardware import coverage
-from clprobe.selftest.records import Test
+from clprobe.selftest.records import Test, unfinished
 from clprobe.selftest.suite import Job, Situation, Suite
 from clprobe.snapshots.failures import HowFailed
+from clprobe.worker.client import Cancelled
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import Burn, Load, Slice
 
@@ -33,11 +36,14 @@ def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:
 def _run(connection: Connection, loads: list[Load], situation: Situation) -> list[Test]:
     device, settings, clock = connection.device, situation.settings, situation.session.clock
     rates: dict[Load, list[float]] = {load: [] for load in loads}
+    elapsed_s = 0.0
 
     def keep(done: Slice) -> None:
+        nonlocal elapsed_s
+        elapsed_s = done["elapsed_s"]
         rates[done["load"]].append(done["rate"] * MEASURES[LOADS[done["load"]]].scale)
         card = situation.watch.latest(device)
-        doing = f"stress, {done['elapsed_s']:.0f} of {settings.duration:g} s"
+        doing = f"stress, {elapsed_s:.0f} of {settings.duration:g} s"
         doing += f", {card.temperature} C" if card.temperature else ""
         situation.progress(doing + (f", {card.power_w:.0f} W" if card.power_w else ""))
 
@@ -50,8 +56,15 @@ def _run(connection: Connection, loads: list[Load], situation: Situation) -> lis
     except Fault as fault:
         failure = verdicts.of_fault(connection, "stress", loads[0], fault)
         return [replace(failure, name=load) for load in loads]
-    period = clock.elapsed - burnt["elapsed_s"], clock.elapsed
-    return [replace(test, period=period) for test in judged(device, aimed, burnt, rates)]
+    except Cancelled:
+        if not elapsed_s:
+            raise
+        message = f"it ran for {elapsed_s:.0f} of {settings.duration:g} s, with no error so far"
+        tests = [replace(unfinished("stress", load, message), rates=rates[load]) for load in loads]
+    else:
+        tests, elapsed_s = list(judged(device, aimed, burnt, rates)), burnt["elapsed_s"]
+    period = clock.elapsed - elapsed_s, clock.elapsed
+    return [replace(test, period=period, rates=evenly_chosen(test.rates)) for test in tests]
 
 
 def judged(
@@ -69,12 +82,14 @@ def judged(
         elif shortfall:
             yield Test("stress", load, "undecided", shortfall, figures, load_rates)
         else:
-            measure, median = MEASURES[LOADS[load]], statistics.median(load_rates)
-            message = f"{median:,.{0 if median > 100 else 3}f} {measure.unit}"
             lasted = {"seconds": burnt["elapsed_s"], "rest_s": burnt["rest_s"]}
-            yield Test(
-                "stress", load, "passed", message, {measure.key: median, **figures, **lasted}, load_rates
-            )
+            measured = {MEASURES[LOADS[load]].key: statistics.median(load_rates), **figures, **lasted}
+            yield Test("stress", load, "passed", median_rate(load, load_rates), measured, load_rates)
+
+
+def median_rate(load: str, rates: Sequence[float]) -> str:
+    median = statistics.median(rates)
+    return f"{median:,.{0 if median > 100 else 3}f} {MEASURES[LOADS[cast(Load, load)]].unit}"
 
 
 def _failure(burnt: Burn) -> Test | None:
@@ -92,7 +107,9 @@ def _failure(burnt: Burn) -> Test | None:
 
 
 def summary(device: Device, tests: Sequence[Test]) -> str:
-    """What all loads share; nothing unless they passed."""
+    """What all loads share; nothing unless they passed, or ran until a signal came."""
+    if stopped := next((test for test in tests if test.interrupted and test.period), None):
+        return stopped.message
     figures = next((test.figures for test in tests if "seconds" in test.figures), None)
     if not figures:
         return ""

@@ -32,6 +32,9 @@ def serve() -> None:
         _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
         for number in (_signal.SIGABRT, _signal.SIGBUS, _signal.SIGFPE, _signal.SIGILL, _signal.SIGSEGV):
             _signal.signal(number, _signal.SIG_DFL)
+        # systemd and Slurm signal every process of a job, which would look like a crash. The parent ends us.
+        for number in (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP):
+            _signal.signal(number, _signal.SIG_IGN)
     inbox: SimpleQueue[Any] = SimpleQueue()
     _thread.start_new_thread(_listen, (inbox,))
     loader.configure(*inbox.get())
@@ -84,6 +87,8 @@ def _blame(error: Exception) -> tuple[str, str, str, int]:
             return "crashed", str(error).removeprefix("exception: "), "", 0
         if (error.winerror or 0) < 0:
             return "crashed", f"exception {error.winerror & 0xFFFFFFFF:#x}", "", 0
+    while isinstance(error, ImportError) and isinstance(error.__cause__, ImportError):
+        error = error.__cause__  # numpy wraps it in a page of advice
     is_hosts = isinstance(error, MemoryError | OSError | ImportError)
     return "starved" if is_hosts else "bug", f"{type(error).__name__}: {error}", "", 0
 
