@@ -47,7 +47,11 @@ def needs(tolerance=10, **more):
 )
 def test_the_number_of_devices(names, count, is_exact, verdicts):
     devices = [device(f"0:{place}", name) for place, name in enumerate(names)]
-    checks = list(baseline.of_machine([replace(EXPECTED, count=count, is_exact_count=is_exact)], devices))
+    checks = list(
+        baseline.of_machine(
+            [replace(EXPECTED, count=count, is_exact_count=is_exact, is_picked=not count)], devices, devices
+        )
+    )
     assert [check.ok for check in checks] == verdicts
     assert not count or (checks[0].wanted, checks[0].found) == (count, names.count("card"))
 
