@@ -15,7 +15,7 @@ from clprobe.devices.selection import Selector
 from clprobe.doctor import selftests
 from clprobe.doctor.rules import card_health
 from clprobe.selftest import running
-from clprobe.selftest.baseline import EarlierTests
+from clprobe.selftest.baseline import EarlierTests, unknown_device
 from clprobe.selftest.records import Progress, Result, Settings
 from clprobe.worker.session import Session
 
@@ -71,16 +71,16 @@ def _compare_devices(
     """Ends the command if none of the devices is in the baseline."""
     expectations = expectations_here(baseline, selector, chosen.inventory.platforms)
     session.report(*(missing := list(_missing(baseline.path, expectations, chosen.inventory))))
-    unknown = [device.title for device in devices if not earlier.of(device, devices)]
-    message = f"the baseline {baseline.path} has no device like {', '.join(unknown)}"
+    unknown = [device for device in devices if not earlier.of(device, devices)]
     if len(unknown) == len(devices):
         if missing and _has_lost_it(earlier, chosen):
             raise Failure
+        titles = ", ".join(device.title for device in unknown)
+        message = f"the baseline {baseline.path} has no device like {titles}"
         models = ", ".join(dict.fromkeys(recorded.model.name for recorded in earlier.devices))
         fix = f"It is of {models}. Choose that device, or ask `clprobe doctor` why it is missing."
         raise InputError(message, f"{fix} On another machine, take a baseline there.")
-    if unknown:
-        session.report(Problem("not-in-baseline", "warning", f"{message}, so every failure there counts"))
+    session.report(*(unknown_device(earlier, device) for device in unknown))
 
 
 def _missing(path: Path, expectations: Sequence[Expectation], inventory: Inventory) -> Iterator[Problem]:

@@ -80,7 +80,7 @@ FINDINGS = {
     "card-needs-reset": Finding("NVIDIA's driver asks for a reset of a card", ALLOWABLE),
     "card-xid": Finding("NVIDIA's driver reported a hardware fault", ALLOWABLE),
     "card-state-unknown": Finding("a card's state could not be read", ALLOWABLE),
-    "memory-mostly-untested": Finding("other programs hold most of a card's memory", ALLOWABLE),
+    "memory-mostly-untested": Finding("most of a card's memory could not be had", ALLOWABLE),
     "throttling": Finding("a card is slowed by heat or power", ALLOWABLE),
     "gpu-duplicate": Finding("one card is listed under two platforms", ALLOWABLE),
     "gpu-limited": Finding("another driver would offer more of this GPU", ALLOWABLE),

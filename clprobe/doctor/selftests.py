@@ -41,7 +41,9 @@ def _problems(
         if lost := max((stress.slowdown(test.rates) for test in result.tests), default=0):
             warnings.append(card_health.fading(result.device, lost))
         if crowded := [test for test in result.tests if coverage.is_crowded_out(result.device, test)]:
-            warnings.append(card_health.small_coverage(result.device, int(crowded[0].figures["covered"])))
+            figures = crowded[0].figures
+            limit = coverage.limit_met(result.device, figures)
+            warnings.append(card_health.small_coverage(result.device, int(figures["covered"]), limit))
 
     undecided: dict[Device, Test] = {}
     faults: dict[Device, Fault] = {}

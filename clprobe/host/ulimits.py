@@ -18,17 +18,22 @@ _LIMITS = {
 
 def tight() -> list[str]:
     """Our own, as the commands that would set them."""
+    return as_commands(_only_tight(_ours()))
+
+
+def on_memory(buffers: int = 0) -> str:
+    """Our own in words, or nothing. `buffers` are bytes that must fit beside the driver."""
+    limits = {option: limit for option, limit in _ours().items() if option in ("-v", "-d")}
+    return " and ".join(f"`{limit}`" for limit in as_commands(_only_tight(limits, buffers)))
+
+
+def _ours() -> dict[str, int]:
     limits: dict[str, int] = {}
     if sys.platform != "win32":
         import resource
 
         limits = {option: resource.getrlimit(getattr(resource, row[0]))[0] for option, row in _LIMITS.items()}
-    return as_commands(_only_tight(limits))
-
-
-def on_memory() -> str:
-    """Our own in words, or nothing."""
-    return " and ".join(f"`{limit}`" for limit in tight() if limit.split()[1] in ("-v", "-d"))
+    return limits
 
 
 def tight_in(text: str) -> dict[str, int]:
@@ -37,8 +42,8 @@ def tight_in(text: str) -> dict[str, int]:
     return _only_tight({option: int(limits.get(row[1], -1)) for option, row in _LIMITS.items()})
 
 
-def _only_tight(limits: Mapping[str, int]) -> dict[str, int]:
-    return {option: limit for option, limit in limits.items() if 0 <= limit < _LIMITS[option][2]}
+def _only_tight(limits: Mapping[str, int], more: int = 0) -> dict[str, int]:
+    return {option: limit for option, limit in limits.items() if 0 <= limit < _LIMITS[option][2] + more}
 
 
 def as_commands(limits: Mapping[str, int]) -> list[str]:

@@ -9,7 +9,18 @@ from clprobe.common.problems import Problem, has_error, has_id
 from clprobe.common.text import counted, visible
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
-from clprobe.render.document import SKIPPED, STOPPED, Block, Cell, Closing, Line, Table, verdict, verdict_of
+from clprobe.render.document import (
+    SKIPPED,
+    STOPPED,
+    Block,
+    Cell,
+    Closing,
+    Line,
+    Span,
+    Table,
+    verdict,
+    verdict_of,
+)
 
 _BRIEF_BYTES = 79  # and the line end
 
@@ -18,40 +29,44 @@ def report(result: Verdict) -> Iterator[Block]:
     checks, devices = result.checks, result.devices
     if not checks:
         return
-    width = max(len(check.name) for check in checks)
+    state_width = max(len(_state(check).text) for check in checks)
+    first_width = state_width + 2 + max(len(check.name) for check in checks)
     for title, owner in [*((heading(device), device.id) for device in devices), (Line("Machine"), None)]:
         yield title
-        rows = [_row(check) for check in checks if check.device == owner]
-        yield Table(rows, indent=2, first_width=width + 8)
+        rows = [_row(check, state_width) for check in checks if check.device == owner]
+        yield Table(rows, indent=2, first_width=first_width)
 
 
-def _row(check: Check) -> list[Cell]:
-    state = SKIPPED if check.skipped else verdict(check.ok)
+def _state(check: Check) -> Span:
+    return SKIPPED if check.skipped else verdict(check.ok)
+
+
+def _row(check: Check, state_width: int) -> list[Cell]:
+    state = _state(check)
     message = f"{check.subject}: {check.message}" if check.name == "selftest" else check.message
-    return [Line(state, f"  {check.name}"), message]
+    return [Line(state, " " * (state_width - len(state.text)), f"  {check.name}"), message]
 
 
 def closing(result: Verdict, problems: Sequence[Problem]) -> Closing | None:
     total = sum(not check.skipped for check in result.checks)
     failed = [check.name for check in result.checks if not check.ok]
     state, checks = verdict_of(problems), counted(total, "check")
+    piped = f"{total - len(failed)} of {checks} passed"
     if failed:
         words = f"{len(failed)} of {checks} failed: {', '.join(dict.fromkeys(failed))}."
     elif state == STOPPED:
-        words = f"{checks} had passed so far."
+        piped = f"{checks} had passed so far"
+        words = f"{piped}."
+    elif has_error(problems):
+        piped += ", but there is an error above"
+        words = "The checks passed, but there is an error above."
     else:
-        words = (
-            "The checks passed, but there is an error above."
-            if has_error(problems)
-            else f"All {checks} passed."
-        )
+        words = f"All {checks} passed."
     if skipped := sum(check.skipped for check in result.checks):
         words += f" {skipped} skipped."
-    other_error = ", but there is an error above" if has_error(problems) and not failed else ""
-    piped = Line(
-        state, f"  {total - len(failed)} of {checks} passed{'' if state == STOPPED else other_error}"
-    )
-    return Closing(Line(state, f"  {words}"), piped, replaces="check-failed") if total else None
+    if not total:
+        return None
+    return Closing(Line(state, f"  {words}"), Line(state, f"  {piped}"), replaces="check-failed")
 
 
 def brief(result: Verdict, problems: Sequence[Problem]) -> str:

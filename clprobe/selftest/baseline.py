@@ -113,10 +113,11 @@ def change(test: Test, before: str | None) -> Change | None:
 
 def warnings(earlier: EarlierTests, results: Sequence[Result]) -> Iterator[Problem]:
     for result in results:
-        is_recorded = earlier.of(result.device, [other.device for other in results])
-        if is_recorded and result.baseline_driver_version is None:
-            message = f"the baseline {earlier.path} ran none of these tests on {result.device.title}"
-            yield Problem("not-in-baseline", "warning", f"{message}, so every failure there counts")
+        if not earlier.of(result.device, [other.device for other in results]):
+            if not result.ok:
+                yield unknown_device(earlier, result.device)
+        elif result.baseline_driver_version is None:
+            yield _not_in(earlier, f"ran none of these tests on {result.device.title}")
         if untested := sum(test.change == "untested" for test in result.tests):
             message = (
                 f"{result.device.located} failed {counted(untested, 'test')} that the baseline did not run"
@@ -124,6 +125,15 @@ def warnings(earlier: EarlierTests, results: Sequence[Result]) -> Iterator[Probl
             yield Problem(
                 "selftest-untested", "warning", message, Fix("Look at them, and then take a new baseline.")
             )
+
+
+def unknown_device(earlier: EarlierTests, device: Device) -> Problem:
+    return _not_in(earlier, f"has no device like {device.title}")
+
+
+def _not_in(earlier: EarlierTests, lack: str) -> Problem:
+    message = f"the baseline {earlier.path} {lack}, so every failure there counts"
+    return Problem("not-in-baseline", "warning", message)
 
 
 def news(result: Result, tests: Sequence[Test]) -> str:

@@ -166,6 +166,7 @@ def test_a_check_that_tests_nothing_fails(rig, quick_backend):
     assert "no test ran" in failed(rig.json("check", "--selftest", "erfc double", status=1))["selftest"]
     out = rig.run("check", "--selftest", "erfc double,abs int").out
     assert "SKIPPED  selftest" in out and out.endswith("3 of 3 checks passed\n")
+    assert len({line.index("selftest") for line in out.splitlines() if "selftest" in line}) == 1
     assert rig.run("selftest", "--only", "erfc double").out.endswith("SKIPPED  1 test\n")
 
 

@@ -143,6 +143,13 @@ def test_check_writes_its_reports(rig, quick_backend):
 
 
 @pytest.mark.slow
+def test_the_last_line_of_an_unfinished_check_claims_no_whole_pass(rig, quick_backend):
+    rig.driver("card", "kernel=hang", "marker=clz(")
+    outcome = interrupt(rig, "check", "--selftest", "clz int", when="kernel hang")
+    assert outcome.out.endswith("STOPPED  2 checks had passed so far\n")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["load", "context", "kernel"])
 def test_check_blames_no_device_for_the_signal(pocl, place):
     pocl.driver("stuck", GPU, f"{place}=hang")

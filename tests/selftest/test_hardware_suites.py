@@ -147,3 +147,13 @@ def test_a_limit_explains_a_crash_or_a_refusal_but_not_wrong_data(rig, settings,
     rig.driver("card", *settings)
     outcome = rig.shell(f"ulimit -v 30000000; clprobe {command}")
     assert outcome.status == 1 and ("ulimit -v 30000000" in outcome.out + outcome.err) == is_named, outcome
+
+
+@slow
+@pytest.mark.parametrize("limit", [30_000_000, 34_000_000])
+@pytest.mark.parametrize("only", ["memory", "traffic --duration 0.2"])
+def test_a_pass_that_a_limit_cut_short_names_it(rig, limit, only):
+    rig.driver("card", GPU, f"memory={4096 * MIB}", f"capacity={65 * MIB}")
+    outcome = rig.shell(f"ulimit -v {limit}; clprobe selftest --only {only}")
+    assert outcome.status == 0 and f"of 4 GiB under `ulimit -v {limit}`" in outcome.out, outcome
+    assert "memory-mostly-untested" in outcome.err and "other programs" not in outcome.err

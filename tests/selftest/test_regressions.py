@@ -188,6 +188,17 @@ def test_a_baseline_with_no_test_in_common_accepts_no_failure(rig):
     assert "warning[not-in-baseline]" in outcome.err and "since" not in last_line(outcome)
 
 
+@pytest.mark.slow
+def test_check_says_why_failures_count_on_a_device_that_the_baseline_lacks(rig):
+    rig.driver("card", GPU, BAD_CLZ)
+    before = take(rig, *FEW, status=1)
+    rig.driver("other", "name=Another")
+    assert rig.json("check", "--baseline", before, "--strict").ids == []
+    rig.driver("other", "name=Another", BAD_CLZ)
+    warning = rig.json("check", "--baseline", before, status=1).problem("not-in-baseline")
+    assert "has no device like 1:0 Another" in warning["message"]
+
+
 @pytest.mark.parametrize("how", ['"crashed"', '{"kind": "Crashed"}', '{"kind": "crashed", "wrong": "1"}'])
 def test_a_damaged_account_of_a_failure_is_refused(rig, how):
     text = (TESTS / "fixtures/v1/selftest.json").read_text()

@@ -41,10 +41,12 @@ def fading(device: Device, lost_share: float) -> Problem:
     return _warning(device, "throttling", message, _CHECK_THE_COOLING)
 
 
-def small_coverage(device: Device, covered: int) -> Problem:
+def small_coverage(device: Device, covered: int, ulimit: str) -> Problem:
     extent = f"{format_bytes(covered)} of {format_bytes(device.memory or 0)}"
-    message = f"was tested in only {extent}, as other programs hold most of its memory"
-    return _warning(device, "memory-mostly-untested", message, "Run the test again when the card is free.")
+    cause, fix = "as other programs hold most of its memory", "Run the test again when the card is free."
+    if ulimit:
+        cause, fix = f"under {ulimit}", "Run the test again without that limit."
+    return _warning(device, "memory-mostly-untested", f"was tested in only {extent}, {cause}", fix)
 
 
 def slowness(result: bench.Result, card: CardHistory, suspects: Sequence[Problem]) -> Iterator[Problem]:

@@ -1,7 +1,7 @@
 """How much memory `memory` and `stress` aim at, and whether they got enough of it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from clprobe.common.problems import InputError
@@ -105,7 +105,17 @@ def is_crowded_out(device: Device, test: Test) -> bool:
     return test.outcome == "passed" and test.figures.get("free", math.inf) < _total(device) / 2
 
 
-def extent(device: Device, covered: int) -> str:
+def limit_met(device: Device, figures: Mapping[str, float]) -> str:
+    """The ulimit, in words, under which the device gave no more memory. Else nothing."""
+    return ulimits.on_memory(_total(device)) if figures.get("free") == figures["covered"] else ""
+
+
+def extent(device: Device, figures: Mapping[str, float]) -> str:
+    words = _share(device, int(figures["covered"]))
+    return f"{words} under {limit}" if (limit := limit_met(device, figures)) else words
+
+
+def _share(device: Device, covered: int) -> str:
     return format_bytes(covered) + (f" of {format_bytes(device.memory)}" if device.memory else "")
 
 
@@ -113,8 +123,8 @@ def shortfall(device: Device, aimed: Aim, covered: int) -> str:
     """In words; nothing if enough was covered."""
     if covered >= aimed.least:
         return ""
-    words = f"covered only {extent(device, covered)}, and could not allocate {format_bytes(aimed.size)}"
-    return f"{words} under {limit}" if (limit := ulimits.on_memory()) else words
+    words = f"covered only {_share(device, covered)}, and could not allocate {format_bytes(aimed.size)}"
+    return f"{words} under {limit}" if (limit := ulimits.on_memory(aimed.size)) else words
 
 
 def wrong_words(bad: Sequence[BadRange]) -> str:

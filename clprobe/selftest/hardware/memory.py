@@ -32,7 +32,7 @@ def judged(device: Device, aimed: coverage.Aim, scan: MemoryScan) -> Test:
     covered, rate = scan["covered"], scan["bytes_per_s"] / 1e9
     errors = sum(bad["count"] for bad in scan["bad"])
     figures = {**aimed.figures(covered), "bandwidth_gb_s": rate, "errors": errors}
-    extent = coverage.extent(device, covered)
+    extent = coverage.extent(device, figures)
     if wrong := coverage.wrong_words(scan["bad"]) if scan["bad"] else scan["flaw"]:
         return Test("memory", NAME, "failed", f"{wrong}; covered {extent}", figures, impact="hardware")
     if shortfall := coverage.shortfall(device, aimed, covered):

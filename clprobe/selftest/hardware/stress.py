@@ -113,7 +113,7 @@ def summary(device: Device, tests: Sequence[Test]) -> str:
     figures = next((test.figures for test in tests if "seconds" in test.figures), None)
     if not figures:
         return ""
-    extent = coverage.extent(device, int(figures["covered"]))
+    extent = coverage.extent(device, figures)
     idle = f"data was checked again after {figures['rest_s']:.1f} s idle"
     return f"{figures['seconds']:.1f} s over {extent}; {idle}"
 
