@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import groupby
 
@@ -149,8 +149,13 @@ def progress(total: int | None) -> Iterator[Callable[[str, int], None]]:
 
     bar_columns = (BarColumn(20), MofNCompleteColumn()) if total else ()
     columns = SpinnerColumn(), *bar_columns, TextColumn("{task.description}", markup=False)
-    with Progress(
+    bar = Progress(
         *columns, console=_console(True), transient=True, redirect_stdout=False, redirect_stderr=False
-    ) as bar:
-        task = bar.add_task("", total=total)
+    )
+    task = bar.add_task("", total=total)
+    bar.start()
+    try:
         yield lambda doing, done: bar.update(task, description=str(Line(Span(doing))), completed=done)
+    finally:
+        with suppress(OSError):  # the terminal has gone, and the reports are still to be written
+            bar.stop()

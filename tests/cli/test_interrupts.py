@@ -1,6 +1,7 @@
 """After Ctrl-C or SIGTERM, what has finished is printed and written, and nothing else counts as failed."""
 
 import json
+import os
 import signal
 import subprocess
 import time
@@ -103,6 +104,32 @@ def test_an_unfinished_run_is_no_pass_no_failure_and_no_baseline(rig, quick_back
     rig.write("stopped.json", outcome.out)
     assert "interrupted" in rig.refuses("check", "--baseline", "stopped.json")
     assert "node-failed" in rig.run("diff", "stopped.json", "stopped.json", status=1).err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [("selftest", "--only", "sin float,clz int"), ("build", "a.cl", "b.cl")])
+def test_the_report_is_written_after_the_terminal_has_gone(rig, quick_backend, command):
+    rig.driver("card", "build=hang", "marker=clz(")
+    rig.write("a.cl", SIMPLE)
+    rig.write("b.cl", f"{SIMPLE}// clz(")
+    screen, terminal = os.openpty()
+    arguments = [CLPROBE, *command, "--junit", "r.xml", "--timeout", "9999"]
+    env = rig.environment({"TERM": "xterm", "PYTHONUNBUFFERED": "1"})  # then even an empty write fails
+    with subprocess.Popen(arguments, cwd=rig.folder, env=env, preexec_fn=lambda: log_in(terminal)) as process:
+        try:
+            os.close(terminal)
+            while "build hang" not in rig.trace():
+                os.read(screen, 4096)  # the spinner keeps writing
+            os.close(screen)
+            assert process.wait(60) == -signal.SIGHUP
+        finally:
+            process.kill()
+    assert list(cases(rig).values()) == ["passed", "skipped", "error"]
+
+
+def log_in(terminal):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    os.login_tty(terminal)
 
 
 def is_burning(stderr):
