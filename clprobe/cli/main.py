@@ -94,10 +94,11 @@ class _LazyGroup(FlushEpilog, click.Group):
 Examples:
   clprobe devices
   clprobe doctor
+  clprobe doctor -- ./my-program
   clprobe vecadd --type gpu
   clprobe autoconf > flags.txt
 
-Exit status: 0 healthy, 1 a negative verdict, 2 wrong usage or an unreadable input.
+Exit status: 0 healthy, 1 a negative verdict, 2 wrong usage or a file that cannot be read or written.
 
 \b
 Shell completion (likewise zsh and fish):

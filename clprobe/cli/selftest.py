@@ -42,7 +42,7 @@ Examples:
     help=f"Suites ({', '.join(SUITES)}), tests or built-ins; * is any text. Repeatable.",
 )
 @names_option("--skip", metavar="NAMES", help="Leave these out. Repeatable.")
-@file_option("--baseline", help="Fail only on what is new since this run of selftest --json.")
+@file_option("--baseline", help="Fail only on what is new or worse since this run of selftest --json.")
 @probe_dir_option
 @click.option("--list", "only_list", is_flag=True, help="Show the tests without touching a driver.")
 @selftest_options.memory_and_duration
