@@ -101,6 +101,8 @@ def _of_work(
         checks += _of_device(outcome, causes.get(device.id), watch.before[device], needs)
     working = [outcome.added.device for outcome in examined if outcome.added.ok]
     if needs.selftest and working:
+        if needs.selftest.alert:  # the tests may take hours
+            needs.selftest.alert([cause for cause in causes.values() if cause.id not in needs.allowed])
         checks += selftests.run(session, inventory, plan, working, needs.earlier_tests)
     session.report(*causes.values())
     return checks, not failed

@@ -79,6 +79,7 @@ class Check:
     # Of a failure, in a few words that are the same on machines that fail alike.
     cause: str = field(default="", metadata=INTERNAL)
     problem: str = field(default="", metadata=INTERNAL)  # the id of the problem that it only follows from
+    news: str = field(default="", metadata=INTERNAL)  # of its device since a baseline, for the last line
     measure: str = field(default="", metadata=INTERNAL)  # of `bench`, if `found` is its figure
     seconds: float = field(default=0, metadata=INTERNAL)
 

@@ -35,17 +35,21 @@ def checks(result: Result, cause: str = "") -> Iterator[Check]:
     `cause` is the id of the problem that left tests undecided.
     """
     nothing_ran = all(test.outcome == "skipped" for test in result.tests)
+    news = "" if result.baseline_driver_version is None else baseline.news(result, result.tests)
     for suite, tests in result.by_suite().items():
-        check = partial(Check, "selftest", device=result.device.id, subject=suite)
+        check = partial(Check, "selftest", device=result.device.id, subject=suite, news=news)
         tally = Counter(test.outcome for test in tests)
         message = f"{tally['passed']:,} of {counted(len(tests), 'test')} passed"
         if bad := sorted((test for test in tests if not test.ok and not test.interrupted), key=urgency):
             worst, word = bad[0], "lost" if bad[0].change == "lost" else bad[0].outcome
             problem = cause if all(test.outcome == "undecided" and test.fault for test in bad) else ""
-            if worst.change in ("new", "lost") and SUITES[suite].judges == "driver":
-                message += f"; {baseline.news(result, tests)}"
+            is_news = worst.change in ("new", "lost") and SUITES[suite].judges == "driver"
+            message += f"; {baseline.news(result, tests)}" if is_news else ""
+            message += "; bad hardware, do not use this device" if worst.impact == "hardware" else ""
             message += f"; {worst.name} {word}: {worst.message}"
-            yield check(False, message, cause=f"{suite} {word}", problem=problem)
+            yield check(
+                False, message, cause=f"{suite} {word}", problem=problem, news=news if is_news else ""
+            )
         elif any(test.interrupted for test in tests):
             yield check(
                 True, f"not finished: {stress.summary(result.device, tests) or message}", skipped=True

@@ -30,7 +30,7 @@ from clprobe.common.files import refuse_overwriting, refuse_unwritable
 from clprobe.common.problems import InputError, suggestion
 from clprobe.common.text import Version
 from clprobe.compiler.probes import catalogue
-from clprobe.render import cards, metrics
+from clprobe.render import cards, metrics, streams
 from clprobe.render import check as render
 from clprobe.render.document import Line
 from clprobe.selftest.records import Amount, Settings
@@ -158,22 +158,23 @@ def command(
         tests = selftest_options.settings(selftest, given, duration, earlier)
         if earlier and not selftest:
             tests = _limited_to_baseline(earlier, tests)
-    needs = Requirements(
-        min_devices=min_devices or 1,
-        features=known.pick(features),
-        selftest=tests,
-        earlier_tests=earlier,
-        allowed=allow,
-        **requirements,
-    )
-    outcome = run(
-        common,
-        lambda session: check.run(session, common.selector, needs, snapshots),
-        check.Verdict(),
-        tests_kernels=True,
-        deadline=deadline,
-        reports_on_signal=True,
-    )
+    with streams.progress(None, is_wanted=bool(tests)) as update:
+        needs = Requirements(
+            min_devices=min_devices or 1,
+            features=known.pick(features),
+            selftest=tests and replace(tests, progress=lambda doing: update(doing, 0)),
+            earlier_tests=earlier,
+            allowed=allow,
+            **requirements,
+        )
+        outcome = run(
+            common,
+            lambda session: check.run(session, common.selector, needs, snapshots),
+            check.Verdict(),
+            tests_kernels=True,
+            deadline=deadline,
+            reports_on_signal=True,
+        )
     verdict = outcome.result
     if junit:
         outcome = reports.write(outcome, [(junit, render.junit(verdict, outcome.problems))])

@@ -73,6 +73,8 @@ def run(
         if session.is_interrupted:
             message = f"{signal_name(clock.interrupted_by)} stopped the run, so the results are not complete"
             session.report(Problem("interrupted", "error", message))
+    if session.is_interrupted:
+        streams.replace_closed_pipes()
     return Outcome(result, session.problems)
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -18,9 +19,11 @@ from clprobe.cli.reports import ReportingCommand, junit_option
 from clprobe.cli.run import Outcome, emit, run, show_problems
 from clprobe.commands import selftest
 from clprobe.common.files import refuse_overwriting, refuse_unwritable, refuse_unwritable_folder
+from clprobe.common.text import counted
 from clprobe.compiler.probes import catalogue as probe_catalogue
 from clprobe.render import cards, saved_probes, streams
 from clprobe.render import selftest as render
+from clprobe.render.document import Line
 from clprobe.selftest.records import Amount, Settings
 from clprobe.selftest.suites import SUITES
 
@@ -94,18 +97,19 @@ def command(
     refuse_unwritable(junit)
     refuse_unwritable_folder(save_probes)
     with streams.progress(None) as update:
+        settings = replace(settings, progress=lambda doing: update(doing, 0))
         outcome = run(
             common,
-            lambda session: selftest.run(
-                session, common.selector, settings, before, all_devices, lambda doing: update(doing, 0)
-            ),
+            lambda session: selftest.run(session, common.selector, settings, before, all_devices),
             selftest.Selftests(seed),
             tests_kernels=True,
             reports_on_signal=True,
         )
     results = outcome.result.results
-    if save_probes:
-        outcome = reports.write(outcome, saved_probes.files(results, save_probes))
+    if save_probes and (saved := list(saved_probes.files(results, save_probes))):
+        outcome = reports.write(outcome, saved)
+        if outcome.status != 2:
+            streams.show([Line(f"Wrote {counted(len(saved), 'file')} to {save_probes}")], stderr=True)
     if junit:
         outcome = reports.write(outcome, [(junit, render.junit(results, outcome.problems))])
     closing = render.closing(results, outcome.problems)

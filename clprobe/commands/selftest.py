@@ -16,7 +16,7 @@ from clprobe.doctor import selftests
 from clprobe.doctor.rules import card_health
 from clprobe.selftest import running
 from clprobe.selftest.baseline import EarlierTests, unknown_device
-from clprobe.selftest.records import Progress, Result, Settings
+from clprobe.selftest.records import Result, Settings
 from clprobe.worker.session import Session
 
 _BAD_HARDWARE = Fix("Do not use this device. Undo any overclocking and check its cooling; else replace it.")
@@ -41,15 +41,17 @@ def run(
     settings: Settings,
     baseline: Baseline | None,
     all_devices: bool,
-    progress: Progress,
 ) -> Selftests:
     chosen = choice.require(session, selector, with_cards=True)
     devices = chosen.best_or_all(all_devices)
     earlier = baseline.tests if baseline else None
     if baseline and earlier:
+        if len(earlier.devices) > 1:  # or a fault of the second would pass
+            others = [device for device in chosen.devices if earlier.of(device, chosen.devices)]
+            devices = list(dict.fromkeys([*devices, *others]))
         _compare_devices(session, baseline, earlier, selector, chosen, devices)
     with Watch(session, devices) as watch:
-        plan = running.plan(session, chosen.inventory, devices, watch, settings, progress)
+        plan = running.plan(session, chosen.inventory, devices, watch, settings)
         results, problems = selftests.run(session, chosen.inventory, plan, devices, earlier)
         cards = watch.finish()
     session.report(*(findings := card_health.of_all(cards)), *problems)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from clprobe.check.records import Check
 from clprobe.commands.check import Verdict
 from clprobe.common.problems import Problem, has_error, has_id
-from clprobe.common.text import counted, visible
+from clprobe.common.text import as_sentence, counted, visible
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
 from clprobe.render.document import (
@@ -64,6 +64,10 @@ def closing(result: Verdict, problems: Sequence[Problem]) -> Closing | None:
         words = f"All {checks} passed."
     if skipped := sum(check.skipped for check in result.checks):
         words += f" {skipped} skipped."
+    # "No new failure" must not be said of a run that fails.
+    news = [check.news for check in result.checks if check.news and not (check.ok and has_error(problems))]
+    if sentences := " ".join(map(as_sentence, dict.fromkeys(news))):
+        words, piped = f"{words} {sentences}", f"{piped}. {sentences}"
     if not total:
         return None
     return Closing(Line(state, f"  {words}"), Line(state, f"  {piped}"), replaces="check-failed")
@@ -76,6 +80,7 @@ def brief(result: Verdict, problems: Sequence[Problem]) -> str:
     is_interrupted = has_id(problems, "interrupted")
     parts = ["interrupted"] if is_interrupted else []
     parts += _failures(result)
+    parts += ["bad-input"] if has_id(problems, "bad-input") else []
     skipped = {check.device for check in result.checks if check.name == "vecadd" and check.skipped}
     parts += [f"{counted(len(skipped), 'device')} skipped"] if skipped and not is_interrupted else []
     parts += [counted(warnings, "warning")] if warnings else []

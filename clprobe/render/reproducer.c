@@ -39,8 +39,9 @@ static void check(cl_int error, const char *call)
     }
 }
 
-/* Of the devices with `wanted` in their name or their platform's, the one most like that of the report. */
-static cl_device_id pick_device(const char *wanted)
+/* Of the devices with `wanted` in their name or their platform's, the one most like that of the report.
+ * `index` chooses among equal cards of a platform. */
+static cl_device_id pick_device(const char *wanted, cl_uint index)
 {
     cl_platform_id platforms[32];
     cl_device_id devices[64], best = NULL;
@@ -54,14 +55,14 @@ static cl_device_id pick_device(const char *wanted)
         clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, COUNT(devices), devices, &device_count);
         for (cl_uint d = 0; d < device_count && d < COUNT(devices); d++) {
             clGetDeviceInfo(devices[d], CL_DEVICE_NAME, sizeof name, name, NULL);
-            int score = 2 * !!strstr(platform, $platform) + !!strstr(name, $device);
+            int score = 4 * !!strstr(platform, $platform) + 2 * !!strstr(name, $device) + (d == index);
             if ((strstr(platform, wanted) || strstr(name, wanted)) && score > best_score)
                 best = devices[d], best_score = score;
         }
     }
     if (!best)
         finish(2, "NOT TESTED: no such OpenCL device was found");
-    if (best_score < 2)
+    if (best_score < 4)
         puts("This is not the platform of the report.");
     return best;
 }
@@ -71,7 +72,7 @@ int main(int argc, char **argv)
     static char text[1 << 16];
     cl_int error;
     setvbuf(stdout, NULL, _IONBF, 0);
-    cl_device_id device = pick_device(argc > 1 ? argv[1] : "");
+    cl_device_id device = pick_device(argc > 1 ? argv[1] : "", argc > 2 ? atoi(argv[2]) : $index);
     clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof text, text, NULL);
     printf("device: %s\n", text);
     clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof text, text, NULL);

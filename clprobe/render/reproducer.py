@@ -52,6 +52,7 @@ def program(case: Reproducer, device: Device, kind: FailureKind, report: Iterabl
         on_error=on_error,
         platform=_string(device.platform),
         device=_string(device.name),
+        index=device.id.partition(":")[2],
         requirements=_indented(_requirements(case)),
         print_inputs=_indented(_print(array) for array in given if array.name != UNUSED),
         build_seconds=HUNG_BUILD_S,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from clprobe.common.problems import Problem, has_error
-from clprobe.common.text import counted, first_few
+from clprobe.common.text import as_sentence, counted, first_few
 from clprobe.devices.cards.watch import CardHistory
 from clprobe.devices.model import Device
 from clprobe.render import cards
@@ -34,6 +34,7 @@ _IMPACTS: dict[Impact | None, str] = {
     "hardware": "Bad hardware",
     "ordinary": "Ordinary code goes wrong",
     "corner": "Corner cases",
+    None: "Your probes",
 }
 _CHANGES: dict[Change, str] = {
     "lost": "Passed in the baseline, and now skipped",
@@ -136,7 +137,7 @@ def _failures(tests: Sequence[Test]) -> Iterator[Block]:
     worst_first = sorted(tests, key=urgency)
     failed = [test for test in worst_first if test.outcome == "failed" and not test.ok]
     for impact, title in _IMPACTS.items():
-        section = [test for test in failed if test.impact == impact]
+        section = [test for test in failed if _impact(test) == impact]
         is_new = any(test.change for test in section)
         yield from _section(f"New: {title.lower()}" if is_new else title, section, has_details=True)
     for change, title in _CHANGES.items():
@@ -193,21 +194,32 @@ def meaning(results: Sequence[Result], ok: bool) -> list[str]:
         tests = [test for result in equals for test in result.tests]
         # "No new failure" must not be said of a run that fails.
         if ok or any(test.change in ("new", "lost") for test in tests):
-            news = baseline.news(equals[0], tests)
-            sentences.append(f"{news[0].upper()}{news[1:]}.")
-    failed = [test for test in uncompared if test.outcome == "failed"]
-    return [*sentences, _of_the_driver(failed)] if failed else sentences
+            sentences.append(as_sentence(baseline.news(equals[0], tests)))
+    return [*sentences, *_of_the_driver(uncompared)]
 
 
-def _of_the_driver(failed: Sequence[Test]) -> str:
-    is_ordinary = any(test.impact == "ordinary" for test in failed)
-    sentence = "The driver gets ordinary code wrong" if is_ordinary else "Only corner cases are wrong"
+def _of_the_driver(tests: Sequence[Test]) -> list[str]:
+    failed = [test for test in tests if test.outcome == "failed"]
+    impacts = {_impact(test) for test in failed}
+    if "ordinary" in impacts:
+        sentence = "The driver gets ordinary code wrong"
+    elif impacts != {"corner"}:
+        return []
+    elif any(test.outcome == "undecided" for test in tests):
+        sentence = "So far, only corner cases are wrong"
+    else:
+        sentence = "Only corner cases are wrong"
     known = sum(test.known is not None for test in failed)
     if known == len(failed):
-        return f"{sentence}; each failure is {KNOWN}."
+        return [f"{sentence}; each failure is {KNOWN}."]
     if known > 1:
         sentence += f"; {known:,} of the failures are known for this driver version"
-    return f"{sentence}."
+    return [f"{sentence}."]
+
+
+def _impact(test: Test) -> Impact | None:
+    """Only its author knows how ordinary a probe of the user's is."""
+    return None if test.suite == "probes" else test.impact
 
 
 def junit(results: Sequence[Result], problems: Sequence[Problem]) -> bytes:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import TextIO
 
 from clprobe.common.files import is_closed_pipe
@@ -33,13 +33,27 @@ def show(blocks: Iterable[Block], stderr: bool = False) -> None:
         write("".join(f"{line}\n" for block in blocks for line in plain(block)), stderr)
 
 
-def progress(total: int | None) -> AbstractContextManager[Callable[[str, int], None]]:
+def progress(total: int | None, is_wanted: bool = True) -> AbstractContextManager[Callable[[str, int], None]]:
     """Gives a function to call with what is under way and how many steps are done."""
-    if not is_terminal(sys.stderr):
+    if not is_wanted or not is_terminal(sys.stderr):
         return nullcontext(lambda doing, done: None)
     from clprobe.render import terminal
 
     return terminal.progress(total)
+
+
+def replace_closed_pipes() -> None:
+    """By the terminal, if there is one. Ctrl-C also ends the reader, as in `| tee log`."""
+    if sys.platform != "win32":
+        import select
+
+        poll = select.poll()
+        poll.register(1, 0)
+        poll.register(2, 0)
+        with suppress(OSError), open("/dev/tty", "w") as terminal:
+            for descriptor, state in poll.poll(0):
+                if state & (select.POLLERR | select.POLLHUP):
+                    os.dup2(terminal.fileno(), descriptor)
 
 
 @contextmanager

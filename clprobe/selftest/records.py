@@ -19,7 +19,6 @@ Impact = Literal["hardware", "ordinary", "corner"]
 # "untested": it fails, and the baseline did not run it. "known": it fails as before.
 Change = Literal["new", "lost", "untested", "known", "fixed"]
 TestKey = tuple[str, str]  # suite and name
-Progress = Callable[[str], None]
 
 DEFAULT_DURATION_S = 60.0
 
@@ -39,6 +38,7 @@ class Settings:
     seed: int = 0
     probes: Sequence[Probe] = ()  # the user's
     may_skip_busy: bool = False  # then too little free memory is no mistake of the user's
+    progress: Callable[[str], None] = lambda doing: None
     alert: Callable[[Sequence[Problem]], None] | None = None  # shows what must not wait for the results
 
 

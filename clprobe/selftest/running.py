@@ -15,7 +15,7 @@ from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.host import ulimits
 from clprobe.selftest import known_faults, verdicts
-from clprobe.selftest.records import Progress, Result, Settings, Test, TestKey, undecided, unfinished
+from clprobe.selftest.records import Result, Settings, Test, TestKey, undecided, unfinished
 from clprobe.selftest.suite import Job, Situation, Suite
 from clprobe.selftest.suites import SUITES
 from clprobe.worker.client import Cancelled
@@ -37,16 +37,10 @@ class Plan(NamedTuple):
     tasks: Mapping[Device, Sequence[Task]]
     skipped: Mapping[Device, Sequence[Test]]
     settings: Settings
-    progress: Progress
 
 
 def plan(
-    session: Session,
-    inventory: Inventory,
-    devices: Sequence[Device],
-    watch: Watch,
-    settings: Settings,
-    progress: Progress = lambda doing: None,
+    session: Session, inventory: Inventory, devices: Sequence[Device], watch: Watch, settings: Settings
 ) -> Plan:
     """Refuses what a device cannot do, such as too large a size, before any work starts."""
     sizes = {device: len(platform.devices) for platform in inventory.platforms for device in platform.devices}
@@ -62,7 +56,6 @@ def plan(
             platform_size=sizes[device],
             settings=settings,
             session=session,
-            progress=progress,
         )
         chosen = [(SUITES[name], tests) for name, tests in settings.names.items()]
         parts = [(suite, part) for suite, tests in chosen for part in suite.plan(situation, tests)]
@@ -70,12 +63,12 @@ def plan(
         return [Task(suite, part) for suite, part in parts if not isinstance(part, Test)]
 
     tasks = fanout.on_devices(session, tasks_of, devices, fanout.by_driver)
-    return Plan(situations, dict(zip(devices, tasks, strict=True)), skipped, settings, progress)
+    return Plan(situations, dict(zip(devices, tasks, strict=True)), skipped, settings)
 
 
 def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Result]:
     unusable: dict[Device, Fault] = {}
-    runner = _TaskRunner(session, planned, sum(len(planned.tasks[device]) for device in devices))
+    runner = _TaskRunner(session, planned.settings, sum(len(planned.tasks[device]) for device in devices))
     timeout = session.clock.timeout  # an interruption shortens it
     memory_limit = ulimits.on_memory()
 
@@ -130,8 +123,8 @@ def passes_again(planned: Plan, device: Device, test: Test, connection: Connecti
 
 
 class _TaskRunner:
-    def __init__(self, session: Session, planned: Plan, task_count: int) -> None:
-        self._session, self._progress, self._alert = session, planned.progress, planned.settings.alert
+    def __init__(self, session: Session, settings: Settings, task_count: int) -> None:
+        self._session, self._progress, self._alert = session, settings.progress, settings.alert
         self._tasks_left = count(task_count - 1, -1)  # of all devices
 
     def run(self, connection: Connection, tasks: Sequence[Task], cores: int) -> list[Test]:

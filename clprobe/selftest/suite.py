@@ -7,7 +7,7 @@ from typing import Literal
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.cards.watch import Watch
 from clprobe.devices.connection import Connection
-from clprobe.selftest.records import Progress, Settings, Test
+from clprobe.selftest.records import Settings, Test
 from clprobe.worker.session import Session
 
 Job = Callable[[Connection], Sequence[Test]]
@@ -22,7 +22,6 @@ class Situation:
     platform_size: int  # how many devices its platform has
     settings: Settings
     session: Session
-    progress: Progress
 
     @property
     def card(self) -> CardState:

@@ -127,7 +127,46 @@ def test_the_report_is_written_after_the_terminal_has_gone(rig, quick_backend, c
     assert list(cases(rig).values()) == ["passed", "skipped", "error"]
 
 
+@pytest.mark.slow
+def test_ctrl_c_shows_the_results_although_it_ends_tee(rig, quick_backend):
+    rig.driver("card", "build=hang", "marker=clz(")
+    screen, terminal = os.openpty()
+    script = "trap : INT; clprobe selftest --only 'sin float,clz int' --timeout 9999 2>&1 | tee log"
+    env = rig.environment({"PATH": f"{os.path.dirname(CLPROBE)}:{os.environ['PATH']}"})
+    with subprocess.Popen(
+        ["bash", "-c", script], cwd=rig.folder, env=env, preexec_fn=lambda: log_in(terminal)
+    ) as shell:
+        try:
+            while "build hang" not in rig.trace():
+                assert shell.poll() is None
+                time.sleep(0.02)
+            os.write(screen, b"\x03")
+            shell.wait(60)
+        finally:
+            shell.kill()
+    os.write(terminal, b"end")
+    shown = b""
+    while not shown.endswith(b"end"):
+        shown += os.read(screen, 4096)
+    assert b"1 passed, 1 not finished" in shown
+
+
+@pytest.mark.slow
+def test_check_shows_a_wrong_sum_before_it_burns_in_the_other_card(rig):
+    rig.driver("card", GPU, SMALL, "devices=2", "pci_bus=1", "flip_bit", "bad_device=1")
+    outcome = interrupt(rig, "check", "--selftest", "traffic", *ENDLESS, when="error[")
+    assert "0:1" in outcome.err.splitlines()[0]
+
+
+@pytest.mark.slow
+def test_an_unfinished_run_does_not_promise_that_the_rest_is_right(rig, quick_backend):
+    rig.driver("card", "kernel=hang", "marker=clz(")
+    outcome = interrupt(rig, "selftest", "--only", "sign float,clz int", when="kernel hang")
+    assert "So far, only corner cases are wrong" in outcome.out
+
+
 def log_in(terminal):
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     os.login_tty(terminal)
 

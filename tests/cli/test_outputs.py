@@ -133,3 +133,9 @@ def test_a_green_report_does_not_outlive_an_output_that_fails_later(healthy):
     assert 'errors="1"' in healthy.read("r.xml")
     healthy.run("check", "--junit", "/dev/full", "--prometheus", "m.prom", status=2)
     assert "clprobe_check_success 0" in healthy.read("m.prom") and '"vecadd"' in healthy.read("m.prom")
+
+
+@pytest.mark.slow
+def test_the_brief_line_names_an_error_that_is_no_check(healthy):
+    outcome = healthy.run("check", "--prometheus", "/dev/full", "--brief", status=2)
+    assert outcome.out.startswith("FAILED bad-input, 1x ")

@@ -25,7 +25,7 @@ def errors(report):
             "items=8192 group=8192",
             "`fill` was launched with 8,192 work-items a group; its limit on this device is 1,024",
         ),
-        pytest.param("group=7", "64 work-items, which is no multiple of its groups of 7", marks=slow),
+        pytest.param("group=7", "64 work-items, not a multiple of its group size, 7", marks=slow),
         pytest.param(
             "source=k.cl local=0x100000", "needs 1 MiB of local memory; this device has 32 KiB", marks=slow
         ),

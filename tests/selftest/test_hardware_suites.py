@@ -157,3 +157,10 @@ def test_a_pass_that_a_limit_cut_short_names_it(rig, limit, only):
     outcome = rig.shell(f"ulimit -v {limit}; clprobe selftest --only {only}")
     assert outcome.status == 0 and f"of 4 GiB under `ulimit -v {limit}`" in outcome.out, outcome
     assert "memory-mostly-untested" in outcome.err and "other programs" not in outcome.err
+
+
+@slow
+def test_check_says_not_to_use_bad_hardware(rig):
+    rig.driver("card", "stuck_bit=1000")
+    out = rig.run("check", "--selftest", "memory", "--memory", "4MiB", status=1).out
+    assert "bad hardware, do not use this device" in out

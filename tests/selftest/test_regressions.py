@@ -206,3 +206,30 @@ def test_a_damaged_account_of_a_failure_is_refused(rig, how):
         "edited.json", text.replace('"outcome": "failed"', f'"outcome": "failed", "how": {how}')
     )
     assert "edited.json" in rig.refuses("selftest", "--baseline", edited)
+
+
+def test_every_device_of_the_baseline_is_tested_unless_the_options_leave_it_out(rig):
+    cards = GPU, "devices=2", "pci_bus=1"
+    rig.driver("card", *cards)
+    before = take(rig, *FEW, "--all-devices")
+    rig.driver("card", *cards, "flip_bit", "bad_device=1")
+    rig.driver("other", "name=Another")
+    report = rig.json("selftest", *FEW, "--baseline", before, status=1)
+    assert [(result["device"]["id"], result["ok"]) for result in report["results"]] == [
+        ("0:0", True),
+        ("0:1", False),
+    ]
+    rig.run("selftest", *FEW, "--baseline", before, "--device", "0:0")
+
+
+@pytest.mark.slow
+def test_the_last_line_of_check_tells_what_is_new(rig):
+    rig.driver("card", "driver_version=1")
+    before = take(rig, *FEW)
+    assert last_line(rig.run("check", "--baseline", before)).endswith(
+        "passed. No new failure since card 1 (the same version)."
+    )
+    assert "since" not in last_line(rig.run("check", "--baseline", before, "--min-version", "9", status=1))
+    rig.driver("card", "driver_version=2", BAD_CLZ)
+    outcome = rig.run("check", "--baseline", before, status=1)
+    assert last_line(outcome).endswith("passed. 1 new failure since card 1 (now 2).")

@@ -71,7 +71,7 @@ def repeating(build: RecordedBuild, device: UsedDevice) -> Fix:
             "Tell the program's authors. It builds from binaries or headers that clprobe does not record."
         )
     if not build.saved_as:
-        return Fix("Add --save-kernels DIR to get its source, and a command that repeats the build.")
+        return Fix("Add --save-kernels DIR before the `--`, to get its source and a command that builds it.")
     # A flags file would have its -U carried out for the driver.
     options = (
         f"--options={build.options}" if "-U" in build.options else f"--flags-file={build.saved_as[:-3]}.flags"
@@ -185,7 +185,7 @@ def _work_group(call: FailedCall, device: UsedDevice, calls: Calls) -> _Reason |
         part and whole % part for whole, part in zip(items, group, strict=True)
     ):
         return _Reason(
-            f"{launched} {_shape(items)} work-items, which is no multiple of its groups of {_shape(group)}",
+            f"{launched} {_shape(items)} work-items, not a multiple of its group size, {_shape(group)}",
             _ITS_OWN_BUG,
         )
     # Last, as NVIDIA and Mesa launch more than they give as a kernel's own limit.

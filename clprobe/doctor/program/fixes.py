@@ -38,7 +38,9 @@ def in_the_unit(program: Program, lines: str) -> Fix:
 
 
 # Next steps that `--rerun` takes. Where it was given, rerun_rules.py puts others in their place.
-RERUN = Fix("Read the program's own messages. With --rerun, clprobe tries other drivers and settings on it.")
+RERUN = Fix(
+    "Read the program's own messages. With --rerun before the `--`, clprobe tries other drivers and settings."
+)
 RERUN_ON_OCLGRIND = Fix(
-    "Add --rerun. With Oclgrind installed, that finds the line of an access out of bounds."
+    "Add --rerun before the `--`. With Oclgrind installed, that finds the line of an access out of bounds."
 )

@@ -145,7 +145,7 @@ def tight_ulimits(facts: Facts) -> Iterator[Problem]:
     if facts.host.tight_ulimits and failing:
         limits = " and ".join(f"`{limit}`" for limit in facts.host.tight_ulimits)
         names, fix = tuple(driver.name for driver in failing), Fix(f"Run it without {limits}.")
-        message = f"{limits} is probably too low for {' and '.join(names)}"
+        message = f"{limits} may be too low for {' and '.join(names)}"
         yield Problem("host-trouble", "warning", message, fix, drivers=names, vendor=failing[0].vendor)
 
 

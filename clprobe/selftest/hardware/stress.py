@@ -45,7 +45,7 @@ def _run(connection: Connection, loads: list[Load], situation: Situation) -> lis
         card = situation.watch.latest(device)
         doing = f"stress, {elapsed_s:.0f} of {settings.duration:g} s"
         doing += f", {card.temperature} C" if card.temperature else ""
-        situation.progress(doing + (f", {card.power_w:.0f} W" if card.power_w else ""))
+        settings.progress(doing + (f", {card.power_w:.0f} W" if card.power_w else ""))
 
     connection.vacate()  # the children of earlier suites each hold a context's memory
     try:
