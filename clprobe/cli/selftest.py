@@ -106,13 +106,13 @@ def command(
             reports_on_signal=True,
         )
     results = outcome.result.results
+    blocks = [block for result in results for block in render.report(result, outcome.result.cards)]
     if save_probes and (saved := list(saved_probes.files(results, save_probes))):
         outcome = reports.write(outcome, saved)
         if outcome.status != 2:
-            streams.show([Line(f"Wrote {counted(len(saved), 'file')} to {save_probes}")], stderr=True)
+            blocks.append(Line(f"Wrote {counted(len(saved), 'file')} to {save_probes}"))
     if junit:
         outcome = reports.write(outcome, [(junit, render.junit(results, outcome.problems))])
     closing = render.closing(results, outcome.problems)
-    blocks = (block for result in results for block in render.report(result, outcome.result.cards))
     fields = {"seed": seed, "results": results, "cards": cards.as_data(outcome.result.cards)}
     return emit(outcome, common.as_json, blocks, fields=fields, closing=closing, to_stderr=to_stderr)

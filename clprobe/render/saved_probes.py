@@ -33,7 +33,7 @@ def _of_test(device: Device, test: Test) -> Iterator[tuple[str, str]]:
     }
     if test.probe:
         usage = {"Without clprobe": f"{name}.c shows the same fault"}
-        command = f"To run it: clprobe selftest --all-devices --probe-dir . --only {name}"
+        command = f"To run it, in this folder: clprobe selftest --all-devices --probe-dir . --only {name}"
         opening, _, rest = test.probe.partition("\n")
         # They go into the header, which is TOML.
         comments = (f"# {line}" for line in (*_report(facts), command, *_report(usage)))
@@ -44,7 +44,11 @@ def _of_test(device: Device, test: Test) -> Iterator[tuple[str, str]]:
             "A second argument, such as 1, chooses among equal cards",
             "Exit status": "1 on the fault, 0 on a sound driver, 2 if nothing could be tested",
         }
-        report = *_report(facts), f"To run it: cc {name}.c -lOpenCL && ./a.out", *_report(usage)
+        report = (
+            *_report(facts),
+            f"To run it, in this folder: cc {name}.c -lOpenCL && ./a.out",
+            *_report(usage),
+        )
         yield f"{name}.c", reproducer.program(test.reproducer, device, test.how.kind, report)
 
 

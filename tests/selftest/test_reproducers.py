@@ -52,7 +52,7 @@ def test_both_files_are_reports_whose_commands_fail_on_the_fault(rig):
             " gave ",
         )
         assert all(fact in text for fact in facts) and "\x1b" not in text
-        commands.append("cd saved; " + re.search("To run it: (.*)", text)[1])
+        commands.append("cd saved; " + re.search("To run it, in this folder: (.*)", text)[1])
     for outcome in map(rig.shell, commands):
         assert outcome.status == 1 and re.search(r"\[0\] is -?0\.\d+, expected -?0\.\d+", outcome.out), (
             outcome
@@ -208,7 +208,7 @@ def test_nan_infinity_and_the_sign_of_zero_can_be_expected(healthy, case, result
 def test_the_program_takes_the_one_of_two_equal_cards_that_failed(rig):
     rig.driver("card", GPU, "devices=2", "pci_bus=1", "flip_bit", "bad_device=1")
     outcome = rig.run("selftest", "--only", "clz int", "--all-devices", "--save-probes", "saved", status=1)
-    assert "Wrote 2 files to saved" in outcome.err
+    assert "Wrote 2 files to saved" in outcome.out
     assert rig.reproduce("clz int", folder="saved/0-1").status == 1
     assert rig.reproduce("clz int", "card", "0", folder="saved/0-1").status == 0
 
