@@ -97,6 +97,7 @@ def test_links_lead_somewhere():
             assert (path.parent / target).exists(), f"{path.name}: {target}"
 
 
+@pytest.mark.slow
 def test_the_nhc_and_nagios_recipes_give_the_reason_and_the_status(rig):
     nhc = 'die() { echo "$2"; }\n' + block("docs/clusters.md", "bash") + "check_clprobe"
     assert rig.shell(nhc).out == "clprobe: FAILED min-devices, no device\n"

@@ -103,6 +103,7 @@ def test_the_deadline_blames_only_the_driver_that_hangs(pocl):
     assert report.ids == ["driver-hung", "check-failed"] and "not finished" in failed(report)["vecadd"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["load", "kernel", "exit"])
 def test_the_deadline_ends_any_hang(rig, place):
     rig.driver("stuck", f"{place}=hang")

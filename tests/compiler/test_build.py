@@ -72,6 +72,7 @@ def test_one_bad_file_does_not_stop_the_others(rig):
     assert r"caf\xe9 \x1b]0;title\x07 [/bold] log" in rig.run("build", "c.cl").out
 
 
+@pytest.mark.slow
 def test_a_file_without_kernels_warns(real):
     assert real.json("build", real.write("empty.cl", "int f(int x) { return x; }")).ids == ["no-kernels"]
 

@@ -98,6 +98,7 @@ def test_a_unit_that_denies_a_device_file(rig, client, tool):
     assert "systemctl edit render.service`, add DeviceAllow=/dev/nvidia-uvm rw under" in problem["fix"]
 
 
+@pytest.mark.slow
 def test_an_upgraded_driver_is_registered_in_the_place_of_the_old_one(rig):
     rig.card("0000:01:00.0", vendor=0x1002, model=0x744C, driver="amdgpu")
     rig.files("root/dev", kfd="")

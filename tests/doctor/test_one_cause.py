@@ -24,6 +24,7 @@ def without_uvm(rig):
     return rig
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["no_platform", "context_error=-5"])
 def test_a_missing_device_file_is_one_error(without_uvm, fault):
     without_uvm.register("nvidia", without_uvm.faulty_library("libnvidia-opencl.so.1", *NVIDIA, fault))

@@ -12,6 +12,7 @@ def on_chip(rig, kernel_driver):
     rig.write("root/sys/class/drm/renderD128/device/uevent", "").with_name("driver").symlink_to(kernel_driver)
 
 
+@pytest.mark.slow
 def test_the_order_of_platforms_is_that_of_other_programs(healthy, tool):
     healthy.driver("cuda", *NVIDIA)
     for first in (0, 1):
@@ -41,6 +42,7 @@ def test_a_gpu_under_clover_is_not_enough(rig):
     )
 
 
+@pytest.mark.slow
 def test_of_two_drivers_for_one_card_the_better_is_kept(rig):
     rig.card("0000:01:00.0", vendor=0x1002, driver="amdgpu")
     rig.driver("Clover", *CLOVER)

@@ -61,6 +61,7 @@ def test_programs_that_open_the_loader_in_their_own_way(pocl, tool, name):
     assert report["program"]["drivers"][0]["state"] == "loaded"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["", "exec "])
 def test_a_launcher_that_hides_the_drivers(healthy, client, start):
     report = healthy.watch(
@@ -95,6 +96,7 @@ def test_a_program_that_ships_an_old_loader(healthy, client):
     assert healthy.apply(problem, f"{client} {own} | grep '1 platforms'") == 0
 
 
+@pytest.mark.slow
 def test_a_program_that_opens_a_name_that_is_not_there(healthy, client):
     name = "libOpenCL.so.9" if healthy.json("doctor")["system_loader"]["has_plain_name"] else "libOpenCL.so"
     problem = healthy.watch(client, name, status=1).problem("program-loader-missing")
@@ -110,6 +112,7 @@ def test_one_of_two_drivers_crashes_it(healthy, client):
     assert healthy.shell(problem["fix"]).out == "1 platforms\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("word", "end"), [("fail", "exited with status 3"), ("abort", "crashed (SIGABRT)")])
 def test_a_program_that_fails_for_an_unknown_cause_is_an_error(healthy, client, word, end):
     report = healthy.watch(launcher(healthy, f"{client} {LOADER} {word}"), status=1)

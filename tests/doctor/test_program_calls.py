@@ -72,6 +72,7 @@ def test_a_source_that_needs_fp64_is_sent_to_the_device_that_has_it(with_driver,
     assert "needs fp64, which this device lacks" in problem["message"] and "on Oclgrind" in problem["fix"]
 
 
+@slow
 def test_the_printed_command_repeats_a_failed_build(healthy, computing):
     healthy.write("app/my headers/a.h", "#define VALUE NAME\n")
     healthy.write("app/b.h", '#include "my headers/a.h"\n')

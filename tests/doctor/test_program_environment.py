@@ -36,6 +36,7 @@ def app(rig, quick_backend):
     return rig
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "setting",
     ["LD_LIBRARY_PATH=../lib", "LD_LIBRARY_PATH=$RIG/lib OCL_ICD_VENDORS=../root/etc/OpenCL/vendors"],
@@ -109,6 +110,7 @@ def test_a_helper_that_fails_is_reported_as_that(healthy, client):
     assert report.ids == ["program-unseen"] and "helper process" in report["problems"][0]["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["env -i {}", "exec env -i {}", "{} &", "(setsid env -i {} &)"])
 def test_a_program_without_our_trace_or_in_the_background_is_followed(healthy, client, start):
     command = f"env OPENCL_VENDOR_PATH={healthy.vendors} {client} {LOADER} linger"
@@ -117,6 +119,7 @@ def test_a_program_without_our_trace_or_in_the_background_is_followed(healthy, c
     assert (report.ids, program["name"], program["drivers"][0]["state"]) == ([], str(client), "loaded")
 
 
+@pytest.mark.slow
 def test_a_crash_in_the_background_fails(healthy, client):
     report = healthy.watch(launcher(healthy, f"{client} {LOADER} abort &"), status=1)
     assert report.problem("program-failed")["message"].startswith(f"{client} crashed (SIGABRT)")
@@ -128,12 +131,14 @@ def test_a_missing_trace_is_no_answer(healthy):
     assert healthy.watch(launcher(healthy, "/bin/true", "ls")).ids == ["program-no-opencl"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [("env", "A=1"), ("timeout", "60"), ("sh", "-c", '"$@"; exit $?', "sh")])
 def test_a_crash_is_the_programs_and_not_its_launchers(healthy, client, start):
     report = healthy.watch(*start, client, LOADER, "abort", status=1)
     assert report.problem("program-failed")["message"].startswith(f"{client} crashed (SIGABRT)")
 
 
+@pytest.mark.slow
 def test_a_later_crash_is_not_the_programs(healthy, client):
     report = healthy.watch(launcher(healthy, f"{client} {LOADER}", f"{client} nothing abort"), status=1)
     assert report.problem("program-failed")["message"].startswith("the command crashed")
@@ -165,6 +170,7 @@ def traces(rig):
     return list(SHARED_MEMORY.glob(f"{Path(rig.read('where').strip()).name}.*"))
 
 
+@pytest.mark.slow
 def test_no_trace_and_no_cache_file_stays(pocl):
     pocl.watch(launcher(pocl, "echo $LD_DEBUG_OUTPUT > where", "A=1 /bin/true"), env={"POCL_CACHE_DIR": None})
     assert pocl.read("where").startswith("/dev/shm/") and traces(pocl) == []
@@ -310,6 +316,7 @@ def test_a_launcher_that_changes_its_user_gets_no_trace_in_its_output(public, st
     assert (public.read("out"), program["user"]) == ("1 platforms\n", "nobody")
 
 
+@pytest.mark.slow
 def test_a_program_has_not_ended_until_all_its_threads_have(healthy, client):
     report = healthy.json("doctor", after=("--", client, LOADER, "thread"), status=1)
     assert (report["program"]["ending"], report["program"]["status"]) == ("exited", 3)

@@ -117,6 +117,7 @@ def test_a_users_probes_are_tests(healthy):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["build_error=-11", "no_compiler", "build=crash"])
 def test_a_compiler_that_builds_nothing_is_one_error(rig, quick_backend, fault):
     rig.driver("mute", fault)
@@ -194,6 +195,7 @@ def test_one_context_over_two_devices(pocl):
     assert by_name(report)["all_devices"]["outcome"] == "passed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("settings", "outcome"), [([], "passed"), (["stale_gl"], "failed")])
 def test_a_buffer_shared_with_opengl(rig, need, settings, outcome):
     need(find_library("EGL_mesa"), "Mesa's EGL")

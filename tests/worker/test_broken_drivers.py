@@ -159,6 +159,7 @@ def test_a_signal_ends_everything(pocl, number, command, place):
     assert not pocl.survivors()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["devices", "vecadd", "autoconf --probe opencl"])
 def test_works_with_no_writable_home(pocl, command):
     report = pocl.json(
