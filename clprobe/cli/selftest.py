@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -106,13 +107,14 @@ def command(
             reports_on_signal=True,
         )
     results = outcome.result.results
-    blocks = [block for result in results for block in render.report(result, outcome.result.cards)]
+    remarks = []
     if save_probes and (saved := list(saved_probes.files(results, save_probes))):
         outcome = reports.write(outcome, saved)
         if outcome.status != 2:
-            blocks.append(Line(f"Wrote {counted(len(saved), 'file')} to {save_probes}"))
+            remarks.append(Line(f"Wrote {counted(len(saved), 'file')} to {save_probes}"))
     if junit:
         outcome = reports.write(outcome, [(junit, render.junit(results, outcome.problems))])
     closing = render.closing(results, outcome.problems)
+    blocks = chain(*(render.report(result, outcome.result.cards) for result in results), remarks)
     fields = {"seed": seed, "results": results, "cards": cards.as_data(outcome.result.cards)}
     return emit(outcome, common.as_json, blocks, fields=fields, closing=closing, to_stderr=to_stderr)
