@@ -9,7 +9,7 @@ from clprobe.common.problems import INTERNAL, Problem
 from clprobe.common.text import Size, Version
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device, platform_key
-from clprobe.selftest.records import Settings
+from clprobe.selftest.records import Result, Settings
 from clprobe.snapshots.matching import Model
 
 if TYPE_CHECKING:  # plain `check` should not pay for the self-tests' tables
@@ -79,7 +79,7 @@ class Check:
     # Of a failure, in a few words that are the same on machines that fail alike.
     cause: str = field(default="", metadata=INTERNAL)
     problem: str = field(default="", metadata=INTERNAL)  # the id of the problem that it only follows from
-    news: str = field(default="", metadata=INTERNAL)  # of its device since a baseline, for the last line
+    tested: Result | None = field(default=None, metadata=INTERNAL)  # all self-tests of its device
     measure: str = field(default="", metadata=INTERNAL)  # of `bench`, if `found` is its figure
     seconds: float = field(default=0, metadata=INTERNAL)
 

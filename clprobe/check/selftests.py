@@ -35,21 +35,19 @@ def checks(result: Result, cause: str = "") -> Iterator[Check]:
     `cause` is the id of the problem that left tests undecided.
     """
     nothing_ran = all(test.outcome == "skipped" for test in result.tests)
-    news = "" if result.baseline_driver_version is None else baseline.news(result, result.tests)
     for suite, tests in result.by_suite().items():
-        check = partial(Check, "selftest", device=result.device.id, subject=suite, news=news)
+        check = partial(Check, "selftest", device=result.device.id, subject=suite, tested=result)
         tally = Counter(test.outcome for test in tests)
         message = f"{tally['passed']:,} of {counted(len(tests), 'test')} passed"
         if bad := sorted((test for test in tests if not test.ok and not test.interrupted), key=urgency):
             worst, word = bad[0], "lost" if bad[0].change == "lost" else bad[0].outcome
             problem = cause if all(test.outcome == "undecided" and test.fault for test in bad) else ""
-            is_news = worst.change in ("new", "lost") and SUITES[suite].judges == "driver"
-            message += f"; {baseline.news(result, tests)}" if is_news else ""
-            message += "; bad hardware, do not use this device" if worst.impact == "hardware" else ""
+            if worst.impact == "hardware":
+                message += "; bad hardware, do not use this device"
+            elif worst.change in ("new", "lost") and SUITES[suite].judges == "driver":
+                message += f"; {baseline.news(result, tests)}"
             message += f"; {worst.name} {word}: {worst.message}"
-            yield check(
-                False, message, cause=f"{suite} {word}", problem=problem, news=news if is_news else ""
-            )
+            yield check(False, message, cause=f"{suite} {word}", problem=problem)
         elif any(test.interrupted for test in tests):
             yield check(
                 True, f"not finished: {stress.summary(result.device, tests) or message}", skipped=True

@@ -68,7 +68,3 @@ def _spell(match: re.Match[str]) -> str:
     if 0xDC80 <= code <= 0xDCFF:
         return f"\\x{code & 0xFF:02x}"
     return ascii(match[0])[1:-1]
-
-
-def as_sentence(words: str) -> str:
-    return f"{words[:1].upper()}{words[1:]}."

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from clprobe.check.records import Check
 from clprobe.commands.check import Verdict
 from clprobe.common.problems import Problem, has_error, has_id
-from clprobe.common.text import as_sentence, counted, visible
+from clprobe.common.text import counted, visible
 from clprobe.render import junit as junit_xml
 from clprobe.render.devices import heading
 from clprobe.render.document import (
@@ -64,13 +64,20 @@ def closing(result: Verdict, problems: Sequence[Problem]) -> Closing | None:
         words = f"All {checks} passed."
     if skipped := sum(check.skipped for check in result.checks):
         words += f" {skipped} skipped."
-    # "No new failure" must not be said of a run that fails.
-    news = [check.news for check in result.checks if check.news and not (check.ok and has_error(problems))]
-    if sentences := " ".join(map(as_sentence, dict.fromkeys(news))):
+    if sentences := _news(result.checks, ok=not has_error(problems)):
         words, piped = f"{words} {sentences}", f"{piped}. {sentences}"
     if not total:
         return None
     return Closing(Line(state, f"  {words}"), Line(state, f"  {piped}"), replaces="check-failed")
+
+
+def _news(checks: Sequence[Check], ok: bool) -> str:
+    results = {check.device: check.tested for check in checks if check.tested}
+    if not results:
+        return ""
+    from clprobe.selftest import baseline  # plain `check` should not pay for the tests' tables
+
+    return " ".join(baseline.summary(list(results.values()), ok))
 
 
 def brief(result: Verdict, problems: Sequence[Problem]) -> str:

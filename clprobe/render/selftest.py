@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from clprobe.common.problems import Problem, has_error
-from clprobe.common.text import as_sentence, counted, first_few
+from clprobe.common.text import counted, first_few
 from clprobe.devices.cards.watch import CardHistory
 from clprobe.devices.model import Device
 from clprobe.render import cards
@@ -181,21 +181,10 @@ def meaning(results: Sequence[Result], ok: bool) -> list[str]:
     """Sentences on the failures that count. With a baseline, they tell what has changed."""
     if any(test.impact == "hardware" for result in results for test in result.tests):
         return ["The hardware gave wrong data: do not use this device."]
-    by_driver: dict[object, list[Result]] = {}
-    uncompared: list[Test] = []
-    for result in results:
-        if result.baseline_driver_version is None:
-            uncompared += result.tests
-        else:
-            driver = result.device.platform, result.device.driver_version, result.baseline_driver_version
-            by_driver.setdefault(driver, []).append(result)
-    sentences = []
-    for equals in by_driver.values():
-        tests = [test for result in equals for test in result.tests]
-        # "No new failure" must not be said of a run that fails.
-        if ok or any(test.change in ("new", "lost") for test in tests):
-            sentences.append(as_sentence(baseline.news(equals[0], tests)))
-    return [*sentences, *_of_the_driver(uncompared)]
+    uncompared = [
+        test for result in results if result.baseline_driver_version is None for test in result.tests
+    ]
+    return [*baseline.summary(results, ok), *_of_the_driver(uncompared)]
 
 
 def _of_the_driver(tests: Sequence[Test]) -> list[str]:

@@ -136,6 +136,25 @@ def _not_in(earlier: EarlierTests, lack: str) -> Problem:
     return Problem("not-in-baseline", "warning", message)
 
 
+def summary(results: Sequence[Result], ok: bool) -> list[str]:
+    """For a last line: a sentence for each driver that was compared. `ok` is the whole run's verdict."""
+    if any(test.impact == "hardware" for result in results for test in result.tests):
+        return []  # that is no news of a driver
+    by_driver: dict[object, list[Result]] = {}
+    for result in results:
+        if result.baseline_driver_version is not None:
+            driver = result.device.platform, result.device.driver_version, result.baseline_driver_version
+            by_driver.setdefault(driver, []).append(result)
+    sentences = []
+    for equals in by_driver.values():
+        tests = [test for result in equals for test in result.tests]
+        # "No new failure" must not be said of a run that fails.
+        if ok or any(test.change in ("new", "lost") for test in tests):
+            words = news(equals[0], tests)
+            sentences.append(f"{words[0].upper()}{words[1:]}.")
+    return sentences
+
+
 def news(result: Result, tests: Sequence[Test]) -> str:
     """Such as "2 new failures since PoCL 3.1 (now 7.1)", of these of the result's tests."""
     changes = Counter(test.change for test in tests)

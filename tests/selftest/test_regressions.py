@@ -233,3 +233,14 @@ def test_the_last_line_of_check_tells_what_is_new(rig):
     rig.driver("card", "driver_version=2", BAD_CLZ)
     outcome = rig.run("check", "--baseline", before, status=1)
     assert last_line(outcome).endswith("passed. 1 new failure since card 1 (now 2).")
+
+
+@pytest.mark.slow
+def test_check_and_selftest_count_the_new_failures_of_equal_cards_alike(rig):
+    cards = GPU, "devices=2", "pci_bus=1"
+    rig.driver("card", *cards, "driver_version=1")
+    before = take(rig, *FEW, "--all-devices")
+    rig.driver("card", *cards, "driver_version=2", BAD_CLZ)
+    for command in (("selftest", *FEW), ("check",)):
+        outcome = rig.run(*command, "--baseline", before, status=1)
+        assert last_line(outcome).endswith(". 2 new failures since card 1 (now 2).")
