@@ -46,8 +46,25 @@ class Selector:
     def is_by_number_alone(self) -> bool:
         """Numbers move up when a driver is missing from the listing."""
         words = (*self.platforms, *self.devices)
-        are_numbers = all(_ID.fullmatch(word) or _index(word, 0) is not None for word in words)
+        are_numbers = all(map(_is_number, words))
         return bool(words) and are_numbers and not (self.types or self.vendors or self.assignment)
+
+    def without_numbers(self) -> "Selector":
+        """For a driver that is not listed yet, and so may get any number."""
+        return replace(
+            self,
+            platforms=() if any(map(_is_number, self.platforms)) else self.platforms,
+            devices=() if any(map(_is_number, self.devices)) else self.devices,
+        )
+
+    def excludes_vendor(self, key: str) -> bool:
+        """Whether some option names only other vendors."""
+        assigned = (self.assignment.gpu_type,) if self.assignment else ()
+        for words in (self.vendors, self.platforms, assigned):
+            named = [vendors.named(word) for word in words]
+            if key and named and all(vendor and vendor.key != key for vendor in named):
+                return True
+        return False
 
     def alternatives(self) -> list["Selector"]:
         """One selector for each value of a repeated option. Each must find a device."""
@@ -118,6 +135,10 @@ def _index(text: str, count: int) -> int | None:
     if not re.fullmatch(r"\d{1,9}", text, re.ASCII):
         return None
     return int(text) if int(text) < max(count, 100) else None
+
+
+def _is_number(word: str) -> bool:
+    return bool(_ID.fullmatch(word)) or _index(word, 0) is not None
 
 
 def _platforms_called(platforms: Sequence[Platform], wanted: str) -> list[Platform]:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from clprobe.common.findings import BREAKS_DEVICES, CPU_ONLY, SUSPECTED
 from clprobe.common.fixes import Run
 from clprobe.common.problems import Problem, with_causes_as_errors
-from clprobe.devices.selection import Selector
+from clprobe.devices.model import devices_of
+from clprobe.devices.selection import Selector, select
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.fixes import sandboxes
 from clprobe.doctor.fixes.remedies import only_unregisters
@@ -104,12 +105,28 @@ def suspects(facts: Facts, findings: Sequence[Problem], selector: Selector) -> l
     def doubt(problem: Problem) -> tuple[bool, bool]:
         return problem.severity != "error" and not problem.verified, only_unregisters(problem.fix)
 
-    ranked = sorted(findings, key=doubt)
+    relevant = (_as_cause_for(selector, facts, problem) for problem in findings)
+    ranked = sorted(filter(None, relevant), key=doubt)
     if selector.types == ("cpu",):
         ranked = [problem for problem in ranked if not problem.vendor]
     if facts.inventory.devices or selector.types == ("gpu",):
         ranked = [problem for problem in ranked if _keeps_a_device_away(problem, selector)]
     return ranked
+
+
+def _as_cause_for(selector: Selector, facts: Facts, problem: Problem) -> Problem | None:
+    """None if its fix can bring only other devices. It stays tried only if the wanted one was seen."""
+    files = (problem.cause or problem).files
+    hidden = [driver for driver in facts.unregistered if driver.registration.library in files]
+    if not hidden:
+        return None if selector.excludes_vendor(problem.vendor) else problem
+    platforms = [platform for driver in hidden for platform in driver.platforms]
+    if devices_of(select(platforms, selector.without_numbers())):
+        return problem
+    # What keeps such a driver from listing a device may be a second cause.
+    if any(not driver.devices and not selector.excludes_vendor(driver.vendor) for driver in hidden):
+        return replace(problem, verified=False)
+    return None
 
 
 def _keeps_a_device_away(problem: Problem, selector: Selector) -> bool:
