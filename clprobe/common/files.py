@@ -125,6 +125,8 @@ def refuse_unwritable(file: Path | None) -> None:
     if not file or is_stream(file):
         return
     with _naming(file):
+        if file.is_dir():
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
         with suppress(FileNotFoundError):
             if not stat.S_ISREG(file.stat().st_mode):
                 return

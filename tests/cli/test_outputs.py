@@ -99,7 +99,8 @@ def test_a_place_that_cannot_be_written_is_refused_before_any_work(rig, tool, co
     rig.driver("card", "load=chatter")
     rig.write("k.cl", SIMPLE)
     (rig.folder / "locked").mkdir(mode=0o555)
-    for place in ("locked/new/out", "k.cl/out"):
+    (rig.folder / "folder").mkdir()
+    for place in ["locked/new/out", "k.cl/out"] + ["folder"] * ("--save-probes" not in command):
         assert f"cannot write {place}" in rig.refuses(*command.split(), place, under=unprivileged(tool))
     assert not rig.trace()
 
