@@ -20,10 +20,12 @@ $arrays
     for (size_t i = 0; i < COUNT(array); i++) \
         printf("%s" format "%s", i ? "" : #array ": ", (type)array[i], i + 1 < COUNT(array) ? ", " : "\n")
 
+static int screen = 1; /* stdout, also while what a kernel prints goes elsewhere */
+
 /* Ends at once, as a driver may crash in its own exit handlers. */
 static void finish(int status, const char *verdict)
 {
-    fprintf(stderr, "%s\n", verdict);
+    dprintf(screen, "%s\n", verdict);
     _Exit(status);
 }
 
@@ -34,14 +36,14 @@ static void on_hang(int number) { (void)number, finish(1, "FAULT: the driver gav
 static void check(cl_int error, const char *call)
 {
     if (error != CL_SUCCESS) {
-        printf("%s gave the error %d\n", call, error);
+        dprintf(screen, "%s gave the error %d\n", call, error);
         finish($on_error);
     }
 }
 
 /* Of the devices with `wanted` in their name or their platform's, the one most like that of the report.
- * `index` chooses among equal cards of a platform. */
-static cl_device_id pick_device(const char *wanted, cl_uint index)
+ * `number`, if it is given, is the device's place in its platform. */
+static cl_device_id pick_device(const char *wanted, const char *number)
 {
     cl_platform_id platforms[32];
     cl_device_id devices[64], best = NULL;
@@ -55,15 +57,16 @@ static cl_device_id pick_device(const char *wanted, cl_uint index)
         clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, COUNT(devices), devices, &device_count);
         for (cl_uint d = 0; d < device_count && d < COUNT(devices); d++) {
             clGetDeviceInfo(devices[d], CL_DEVICE_NAME, sizeof name, name, NULL);
-            int score = 4 * !!strstr(platform, $platform) + 2 * !!strstr(name, $device) + (d == index);
-            if ((strstr(platform, wanted) || strstr(name, wanted)) && score > best_score)
+            int score = 4 * !!strstr(platform, $platform) + 2 * !!strstr(name, $device) + (d == $index);
+            int is_named = strstr(platform, wanted) || strstr(name, wanted);
+            if (is_named && (!number || d == strtoul(number, NULL, 10)) && score > best_score)
                 best = devices[d], best_score = score;
         }
     }
     if (!best)
         finish(2, "NOT TESTED: no such OpenCL device was found");
-    if (best_score < 4)
-        puts("This is not the platform of the report.");
+    if (best_score < 7)
+        printf("This is not the %s of the report.\n", best_score < 4 ? "platform" : "device");
     return best;
 }
 
@@ -72,7 +75,7 @@ int main(int argc, char **argv)
     static char text[1 << 16];
     cl_int error;
     setvbuf(stdout, NULL, _IONBF, 0);
-    cl_device_id device = pick_device(argc > 1 ? argv[1] : "", argc > 2 ? atoi(argv[2]) : $index);
+    cl_device_id device = pick_device(argc > 1 ? argv[1] : "", argc > 2 ? argv[2] : NULL);
     clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof text, text, NULL);
     printf("device: %s\n", text);
     clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof text, text, NULL);

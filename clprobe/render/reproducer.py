@@ -172,7 +172,8 @@ def _before_launch(case: Reproducer) -> Iterator[str]:
         yield 'check(error, "clCreateSampler");'
         yield 'check(clSetKernelArg(kernel, COUNT(arguments), sizeof sampler, &sampler), "clSetKernelArg");'
     if case.prints:
-        yield "int screen = dup(1), printed[2]; /* what the kernel prints goes into a pipe */"
+        yield "int printed[2]; /* what the kernel prints goes into a pipe */"
+        yield "screen = dup(1);"
         yield "if (pipe(printed) || dup2(printed[1], 1) < 0)"
         yield '    finish(2, "NOT TESTED: the output cannot be read");'
 

@@ -87,6 +87,7 @@ def test_the_program_picks_the_device_of_the_report_or_the_one_that_is_named(rig
             ["miscompile=-Dconvert_ushort3(v)=(ushort3)0"],
             "found text: <3,7,-2,11|3,-2|0,0,0",
         ),
+        ("printf_vectors", ["kernel=crash", "marker=printf("], "the driver crashed"),
         ("clz int", ["kernel=crash", "marker=clz("], "the driver crashed"),
         ("clz int", ["build=exit", "marker=clz("], "the driver ended the program"),
         ("clz int", ["build_error=-11", "marker=clz("], "clBuildProgram gave the error -11"),
@@ -97,7 +98,7 @@ def test_every_kind_of_failure_has_a_program(rig, name, fault, words):
     rig.driver("card", *fault)
     save(rig, name)
     outcome = rig.reproduce(name)
-    assert outcome.status == 1 and words in outcome.out + outcome.err, outcome
+    assert outcome.status == 1 and words in outcome.out, outcome
     rig.driver("card")
     assert rig.reproduce(name).status == 0
     rig.driver("card", "context_error=-2")
@@ -110,7 +111,7 @@ def test_a_hang_ends_the_program(rig):
     rig.json("selftest", "--only", "clz int", "--timeout", 3, "--save-probes", "saved", status=1)
     rig.write("saved/correct_clz_int.c", rig.read("saved/correct_clz_int.c").replace("alarm(30)", "alarm(1)"))
     outcome = rig.reproduce("clz int")
-    assert outcome.status == 1 and "no answer" in outcome.err
+    assert outcome.status == 1 and "no answer" in outcome.out
 
 
 def write_program(rig, name, case):
@@ -209,8 +210,14 @@ def test_the_program_takes_the_one_of_two_equal_cards_that_failed(rig):
     rig.driver("card", GPU, "devices=2", "pci_bus=1", "flip_bit", "bad_device=1")
     outcome = rig.run("selftest", "--only", "clz int", "--all-devices", "--save-probes", "saved", status=1)
     assert "Wrote 2 files to saved" in outcome.out
-    assert rig.reproduce("clz int", folder="saved/0-1").status == 1
+    same = rig.reproduce("clz int", folder="saved/0-1")
+    assert same.status == 1 and "of the report" not in same.out and same.out.endswith("a value is wrong\n")
     assert rig.reproduce("clz int", "card", "0", folder="saved/0-1").status == 0
+    assert rig.reproduce("clz int", "card", "7", folder="saved/0-1").status == 2
+    for others in (["devices=1"], ["devices=2", "name=Another"]):
+        rig.driver("card", GPU, *others)
+        other = rig.reproduce("clz int", folder="saved/0-1")
+        assert other.status == 0 and "not the device of the report" in other.out
 
 
 @pytest.mark.slow
