@@ -30,9 +30,9 @@ def test_memory_says_how_much_it_covered(real):
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        ("stuck_bit=1000", "1 wrong word at 0xfa0-0xfa3, in bits 5;"),
+        ("stuck_bit=1000", "1 wrong word at 0xfa0-0xfa3, in bit 5;"),
         ("aliased", "1,048,576 wrong words at 0x0-0x3fffff"),
-        ("bad_word=0", "1 wrong word at 0xfa0-0xfa3, in bits 0;"),
+        ("bad_word=0", "1 wrong word at 0xfa0-0xfa3, in bit 0;"),
         pytest.param("bad_word=0xFFFFFFFF", "1 wrong word", marks=slow),
         pytest.param("bad_word=0xAAAAAAAA", "1 wrong word", marks=slow),
         pytest.param("bad_word=0x44444444", "1 wrong word", marks=slow),
@@ -91,8 +91,8 @@ def test_stress_shows_rate_temperature_and_power_over_time(rig):
 @pytest.mark.parametrize(
     ("fault", "seconds", "words", "impact"),
     [
-        ("low_bit", 1, "1 wrong word at 0xfa0-0xfa3, in bits 0", "hardware"),
-        pytest.param("decay=1000", 6, "in bits 5, in data that was idle for", "hardware", marks=slow),
+        ("low_bit", 1, "1 wrong word at 0xfa0-0xfa3, in bit 0", "hardware"),
+        pytest.param("decay=1000", 6, "in bit 5, in data that was idle for", "hardware", marks=slow),
         *(
             pytest.param(f"dropped_launch={launch}", 30, "did not run", "hardware", marks=slow)
             for launch in (0, 5, 40, 150)

@@ -132,7 +132,9 @@ def wrong_words(bad: Sequence[BadRange]) -> str:
     for bad_range in bad:
         mask |= bad_range["bits"]
     numbers = ", ".join(str(bit) for bit in range(32) if mask >> bit & 1)
-    bits = "all bits" if mask == 0xFFFFFFFF else f"bits {numbers}"
+    bits = f"bit {numbers}" if mask.bit_count() == 1 else f"bits {numbers}"
+    if mask == 0xFFFFFFFF:
+        bits = "all bits"
     ranges = ", ".join(f"{bad_range['first']:#x}-{bad_range['last']:#x}" for bad_range in bad[:_SHOWN_RANGES])
     more = f" and {len(bad) - _SHOWN_RANGES} more ranges" if len(bad) > _SHOWN_RANGES else ""
     count = sum(bad_range["count"] for bad_range in bad)
