@@ -26,10 +26,16 @@ def _memory(connection: Connection, needs: Requirements, works: bool) -> Iterato
     device = connection.device
     if needs.min_memory:
         yield _enough_memory("min-memory", device, needs.min_memory, 0)
-    if recorded := max((expectation.memory for expectation in needs.expected_of(device)), default=0):
-        # A CPU's share of the host's memory moves from run to run.
-        drift = needs.tolerance / 100 if "cpu" in device.types else _MEMORY_DRIFT
-        yield _enough_memory("baseline-memory", device, Size(recorded), drift)
+    expectations, is_cpu = needs.expected_of(device), "cpu" in device.types
+    if recorded := max((expectation.memory for expectation in expectations), default=0):
+        # A CPU's share of the host's memory moves from run to run, and with the driver's version.
+        drift = needs.tolerance / 100 if is_cpu else _MEMORY_DRIFT
+        check = _enough_memory("baseline-memory", device, Size(recorded), drift)
+        is_updated = all(expectation.driver_version != device.driver_version for expectation in expectations)
+        if not check.ok and is_cpu and is_updated and 0 < (device.memory or 0) < recorded:
+            reason = "a new CPU driver may offer less of the host's memory"
+            check = replace(check, ok=True, skipped=True, message=f"{check.message}; {reason}")
+        yield check
 
 
 def _enough_memory(name: str, device: Device, size: Size, drift: float) -> Check:
@@ -42,6 +48,8 @@ def _enough_memory(name: str, device: Device, size: Size, drift: float) -> Check
         ok, found = memory >= size.bytes * (1 - drift), format_bytes(memory, size.unit)
         if wanted == found and not ok:
             wanted, found = f"{size.bytes:,} B", f"{memory:,} B"
+        elif ok and memory < size.bytes and wanted != found:
+            wanted += f" or up to {100 * drift:g}% less"
     return compared(name, ok, wanted, found, device, (size.bytes, memory))
 
 

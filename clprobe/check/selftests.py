@@ -39,6 +39,8 @@ def checks(result: Result, cause: str = "") -> Iterator[Check]:
         check = partial(Check, "selftest", device=result.device.id, subject=suite, tested=result)
         tally = Counter(test.outcome for test in tests)
         message = f"{tally['passed']:,} of {counted(len(tests), 'test')} passed"
+        if as_before := sum(test.change == "known" for test in tests):
+            message += f", {as_before:,} failed as before"
         if bad := sorted((test for test in tests if not test.ok and not test.interrupted), key=urgency):
             worst, word = bad[0], "lost" if bad[0].change == "lost" else bad[0].outcome
             problem = cause if all(test.outcome == "undecided" and test.fault for test in bad) else ""

@@ -26,6 +26,7 @@ _BAD_DRIVER = Fix(
 )
 _LOST_DEVICE = Fix("`clprobe doctor` looks for the cause. If it was removed on purpose, take a new baseline.")
 _WORSE_DRIVER = Fix("Go back to the earlier driver, or take a new baseline to accept these.")
+_SAME_DRIVER = Fix("The driver's version is the same. Look at its build, its libraries and its settings.")
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,8 @@ def _verdict(result: Result) -> Iterator[Problem]:
         if is_bad_hardware:
             fix = _BAD_HARDWARE
         elif any(test.change for test in failed):
-            fix, verb = _WORSE_DRIVER, "is worse than the baseline in"
+            is_same = result.baseline_driver_version == result.device.driver_version
+            fix, verb = _SAME_DRIVER if is_same else _WORSE_DRIVER, "is worse than the baseline in"
         message = f"{result.device.located} {verb} {counted(len(failed), 'test')}"
         yield Problem("selftest-failed", "error", message, fix)
     # A compiler that builds nothing has its own error, and needs no second one.

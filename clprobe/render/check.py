@@ -8,7 +8,7 @@ from clprobe.commands.check import Verdict
 from clprobe.common.problems import Problem, has_error, has_id
 from clprobe.common.text import counted, visible
 from clprobe.render import junit as junit_xml
-from clprobe.render.devices import heading
+from clprobe.render.devices import MISSING_SINCE_BASELINE, heading
 from clprobe.render.document import (
     SKIPPED,
     STOPPED,
@@ -64,20 +64,20 @@ def closing(result: Verdict, problems: Sequence[Problem]) -> Closing | None:
         words = f"All {checks} passed."
     if skipped := sum(check.skipped for check in result.checks):
         words += f" {skipped} skipped."
-    if sentences := _news(result.checks, ok=not has_error(problems)):
+    if sentences := " ".join(_news(result.checks, ok=not has_error(problems))):
         words, piped = f"{words} {sentences}", f"{piped}. {sentences}"
     if not total:
         return None
     return Closing(Line(state, f"  {words}"), Line(state, f"  {piped}"), replaces="check-failed")
 
 
-def _news(checks: Sequence[Check], ok: bool) -> str:
-    results = {check.device: check.tested for check in checks if check.tested}
-    if not results:
-        return ""
-    from clprobe.selftest import baseline  # plain `check` should not pay for the tests' tables
+def _news(checks: Sequence[Check], ok: bool) -> Iterator[str]:
+    if results := {check.device: check.tested for check in checks if check.tested}:
+        from clprobe.selftest import baseline  # plain `check` should not pay for the tests' tables
 
-    return " ".join(baseline.summary(list(results.values()), ok))
+        yield from baseline.summary(list(results.values()), ok)
+    if any(check.name == "baseline-devices" and (check.found or 0) < (check.wanted or 0) for check in checks):
+        yield MISSING_SINCE_BASELINE
 
 
 def brief(result: Verdict, problems: Sequence[Problem]) -> str:

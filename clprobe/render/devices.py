@@ -6,6 +6,8 @@ from clprobe.common.text import counted, format_bytes
 from clprobe.devices.model import Device, Platform, platform_key
 from clprobe.render.document import Block, Cell, Line, Span, Table
 
+MISSING_SINCE_BASELINE = "A device of the baseline is missing."
+
 
 def heading(device: Device, *equals: Device) -> Line:
     where = f"  {device.type} on {platform_key(device.platform, device.bundled)}"

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from clprobe.common.problems import Problem, has_error
+from clprobe.common.problems import Problem, has_error, has_id
 from clprobe.common.text import counted, first_few
 from clprobe.devices.cards.watch import CardHistory
 from clprobe.devices.model import Device
 from clprobe.render import cards
 from clprobe.render import junit as junit_xml
-from clprobe.render.devices import heading
+from clprobe.render.devices import MISSING_SINCE_BASELINE, heading
 from clprobe.render.document import (
     SKIPPED,
     STOPPED,
@@ -45,9 +45,8 @@ _CHANGES: dict[Change, str] = {
 # Failures that do not fail the run, as they are counted.
 _ACCEPTED: dict[Change | None, str] = {
     "known": "failed as before",
-    "untested": "failed but not in the baseline",
+    "untested": "failed but not run in the baseline",
 }
-_ERRORS = {"baseline-device-missing": "A device of the baseline is missing."}
 _STATES: dict[str, junit_xml.State] = {
     "passed": "passed",
     "failed": "failure",
@@ -77,11 +76,11 @@ def report(result: Result, histories: Sequence[CardHistory]) -> Iterator[Block]:
 def closing(results: Sequence[Result], problems: Sequence[Problem]) -> Closing | None:
     tests, ok = [test for result in results for test in result.tests], not has_error(problems)
     words = counted(len(tests), "test")
-    if {test.outcome for test in tests} not in ({"passed"}, {"skipped"}):
+    if not ok or {test.outcome for test in tests} not in ({"passed"}, {"skipped"}):
         words += f": {_counts(tests)}"
     sentences, state = meaning(results, ok), verdict_of(problems)
-    if stated := [_ERRORS[problem.id] for problem in problems if problem.id in _ERRORS]:
-        sentences += dict.fromkeys(stated)
+    if has_id(problems, "baseline-device-missing"):
+        sentences.append(MISSING_SINCE_BASELINE)
     elif not ok and all(test.ok or test.interrupted for test in tests) and state != STOPPED:
         sentences.append("There is an error above.")
     if sentences:

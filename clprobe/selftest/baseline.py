@@ -158,9 +158,14 @@ def summary(results: Sequence[Result], ok: bool) -> list[str]:
 def news(result: Result, tests: Sequence[Test]) -> str:
     """Such as "2 new failures since PoCL 3.1 (now 7.1)", of these of the result's tests."""
     changes = Counter(test.change for test in tests)
-    words = counted(changes["new"], "new failure") if changes["new"] else "no new failure"
-    if changes["lost"]:
-        words += f"{' and' if changes['new'] else ', but'} {counted(changes['lost'], 'test')} lost"
+    phrases = {
+        "new": counted(changes["new"], "new failure"),
+        "untested": f"{counted(changes['untested'], 'failure')} that may be new",
+        "lost": f"{counted(changes['lost'], 'test')} lost",
+    }
+    words = " and ".join(phrase for change, phrase in phrases.items() if change in changes)
+    if not changes["new"] and not changes["untested"]:
+        words = f"no new failure, but {words}" if words else "no new failure"
     platform = result.device.platform
     versions = [
         text.removeprefix(f"{platform} ")

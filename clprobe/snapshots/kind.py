@@ -15,7 +15,7 @@ Entries = Iterator[tuple[Key, Any]]
 
 # Keys that start with this repeat others, and are dropped, unless some snapshot has several devices.
 EACH_DEVICE = "all devices"
-# Warnings which say that a card was slower than it can be, or that a driver's devices are missing.
+# They say that a card was slower than it can be, or that devices or the results of tests are missing.
 _SPOILING = (
     "below-limit",
     "device-shared",
@@ -24,6 +24,7 @@ _SPOILING = (
     "link-errors",
     "cpu-fallback",
     "driver-left-out",
+    "selftest-undecided",
 )
 
 
@@ -70,7 +71,7 @@ def doubts(name: object, snapshot: Snapshot) -> Iterator[Problem]:
         yield Problem(
             "baseline-doubtful",
             "warning",
-            f"the baseline {name} may be too easy to pass, as it was taken with these warnings",
+            f"the baseline {name} may be too easy to pass, as it was taken with these problems",
             Fix("Take it again on a healthy machine that does no other work."),
             tuple(f"{problem['id']}: {problem['message']}" for problem in spoiling),
         )

@@ -184,6 +184,7 @@ class NvmlCard(NvmlSensors):
 
 
 CALL_GROUP = 32
+UNWRITTEN = 0xA5  # every byte of an output before its kernel runs
 
 
 class CallsRun(TypedDict):

@@ -6,8 +6,11 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from records import device
 from rig import GPU, TESTS
 
+from clprobe.selftest import records
+from clprobe.selftest.baseline import news
 from clprobe.snapshots.failures import HowFailed, how_it_failed
 
 pytestmark = pytest.mark.usefixtures("quick_backend")
@@ -244,3 +247,87 @@ def test_check_and_selftest_count_the_new_failures_of_equal_cards_alike(rig):
     for command in (("selftest", *FEW), ("check",)):
         outcome = rig.run(*command, "--baseline", before, status=1)
         assert last_line(outcome).endswith(". 2 new failures since card 1 (now 2).")
+
+
+@pytest.mark.slow
+def test_a_failure_of_a_test_that_the_baseline_skipped_may_be_new(rig):
+    chosen = "--only", "abs int,image 3d read"
+    rig.driver("card", "no_images", "driver_version=1")
+    before = take(rig, *chosen)
+    rig.driver("card", "flip_bit", "marker=read_image", "driver_version=2")
+    assert last_line(rig.run("selftest", *chosen, "--baseline", before)) == (
+        "PASSED  2 tests: 1 passed, 1 failed but not run in the baseline. "
+        "1 failure that may be new since card 1 (now 2)."
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ([None, "known", "fixed"], "no new failure"),
+        (["untested", "untested"], "2 failures that may be new"),
+        (["new", "untested"], "1 new failure and 1 failure that may be new"),
+        (["lost"], "no new failure, but 1 test lost"),
+        (["new", "lost"], "1 new failure and 1 test lost"),
+    ],
+)
+def test_no_new_failure_is_said_only_if_every_failure_was_compared(changes, words):
+    tests = [records.Test("math", "t", "failed", change=change) for change in changes]
+    assert news(records.Result(device(), True, tests, "0"), tests).startswith(f"{words} since ")
+
+
+@pytest.mark.slow
+def test_check_warns_that_it_leaves_out_what_the_baseline_could_not_run(rig):
+    rig.driver("card", "build=hang", "marker=clz(")
+    before = take(rig, *FEW, "--timeout", 3, status=1)
+    rig.driver("card", BAD_CLZ)
+    warning = rig.json("check", "--baseline", before).problem("baseline-doubtful")
+    assert "1 test could not be run" in warning["evidence"][0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("version", "goes_back"), [(1, False), (2, True)])
+def test_going_back_is_advised_only_if_the_version_has_changed(rig, version, goes_back):
+    rig.driver("card", "driver_version=1")
+    before = take(rig, *FEW)
+    rig.driver("card", f"driver_version={version}", BAD_CLZ)
+    fix = rig.json("selftest", *FEW, "--baseline", before, status=1).problem("selftest-failed")["fix"]
+    assert ("earlier driver" in fix) == goes_back
+
+
+@pytest.mark.slow
+def test_a_lost_card_is_named_in_the_last_line_and_old_failures_are_counted(rig):
+    rig.driver("card", GPU, "devices=2", "pci_bus=1", BAD_CLZ)
+    before = take(rig, *FEW, "--all-devices", status=1)
+    rig.driver("card", GPU, "pci_bus=1", BAD_CLZ)
+    outcome = rig.run("check", "--baseline", before, status=1)
+    assert last_line(outcome).endswith("passed. A device of the baseline is missing.")
+    assert "1 of 2 tests passed, 1 failed as before;" in outcome.out
+    outcome = rig.run("selftest", "--only", "hadd int", "--baseline", before, status=1)
+    assert last_line(outcome) == "FAILED  1 test: 1 passed. A device of the baseline is missing."
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "version", "status"), [(2, 2, 0), (2, 1, 1), (4, 2, 1)])
+def test_a_new_cpu_driver_may_offer_less_of_the_hosts_memory(rig, kind, version, status):
+    rig.driver("soft", f"type={kind}", "driver_version=1", f"memory={14 << 30}")
+    before = take(rig, *FEW)
+    rig.driver("soft", f"type={kind}", f"driver_version={version}", f"memory={12 << 30}")
+    checks = rig.json("check", "--baseline", before, status=status)["checks"]
+    assert next(check["skipped"] for check in checks if check["name"] == "baseline-memory") == (not status)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["erfc float", "abs int"])
+def test_results_that_were_never_written_are_no_corner_case(rig, name):
+    rig.driver("card", GPU, "idle_group", "spare=control_")
+    (test,) = rig.json("selftest", "--only", name, status=1)["results"][0]["tests"]
+    assert test["impact"] == "ordinary" and test["message"].startswith("some results were never written")
+
+
+@pytest.mark.slow
+def test_memory_that_passes_by_the_tolerance_says_so(rig):
+    rig.driver("soft", "type=2", f"memory={20 << 30}")
+    before = take(rig, *FEW)
+    rig.driver("soft", "type=2", f"memory={19 << 30}")
+    assert "wanted 20 GiB or up to 10% less, found 19 GiB" in rig.run("check", "--baseline", before).out

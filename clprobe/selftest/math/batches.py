@@ -15,8 +15,10 @@ from clprobe.selftest.records import Test, undecided
 from clprobe.selftest.suite import Job, Situation, Suite
 from clprobe.snapshots.failures import HowFailed
 from clprobe.worker.faults import Fault
+from clprobe.worker.replies import UNWRITTEN
 
 _LONG_WAIT_S = 10  # below this, starting the new children alone could take a third as long
+_GAP = bytes([UNWRITTEN]) * 4  # fewer such bytes may be a result
 
 _Prepared = tuple[CallTest, Sequence[Case]]
 
@@ -127,12 +129,15 @@ def _judged(suite: str, call: CallTest, cases: Sequence[Case], output: bytes, tr
     miss = call.judge(cases, results, traits)
     if not miss:
         return Test(suite, call.name, "passed", call.remark(cases, results), family=call.family)
+    message = call.describe(cases, results, miss)
+    if _GAP in output:  # it would have hit any arguments
+        miss, message = miss._replace(impact="ordinary"), f"some results were never written: {message}"
     saved = reproducers.of_miss(call, cases, miss, call.options(traits))
     return Test(
         suite,
         call.name,
         "failed",
-        call.describe(cases, results, miss),
+        message,
         impact=miss.impact,
         how=HowFailed("wrong-result", miss.wrong, len(cases), miss.ulp, is_corner=miss.impact == "corner"),
         rule=miss.rule,

@@ -11,7 +11,7 @@ import pyopencl as cl
 
 from clprobe.worker.child.channel import emit, step
 from clprobe.worker.child.runtime import runtime, set_arguments
-from clprobe.worker.replies import CALL_GROUP, CallsRun
+from clprobe.worker.replies import CALL_GROUP, UNWRITTEN, CallsRun
 
 # A call takes milliseconds. Idle threads may spin for a moment after each launch, so more cores get more.
 _PROCESSOR_SECONDS = 1 + (os.cpu_count() or 1) / 4
@@ -25,7 +25,7 @@ def run(what: str, source: bytes, options: bytes, given: CallsRun, is_cpu: bool,
     device = runtime()
     kernel = cl.Kernel(device.build(what, source, options), "probe")
     step("run", f"running {what}")
-    output = np.full(given["output_size"], 0xA5, np.uint8)
+    output = np.full(given["output_size"], UNWRITTEN, np.uint8)
     buffers = device.buffer_of(given["inputs"]), device.buffer_of(output)
     # For a larger group, a CPU's compiler would spend seconds on vectorising the kernel.
     group = 1 if is_cpu else device.group_size(min(CALL_GROUP, device.largest_group(kernel)))
