@@ -172,7 +172,8 @@ def log_in(terminal):
 
 
 def is_burning(stderr):
-    return stderr.count("stressing arithmetic") > 30
+    """A whole turn has ended, so there are rates."""
+    return "filling memory" in stderr.partition("checking memory")[2]
 
 
 @pytest.mark.slow

@@ -127,7 +127,8 @@ def test_a_crash_in_the_background_fails(healthy, client):
 
 @pytest.mark.slow
 def test_a_missing_trace_is_no_answer(healthy):
-    assert healthy.watch("env", "-i", "/bin/true").ids == ["program-unseen"]
+    kept = f"OPENCL_VENDOR_PATH={healthy.vendors}"  # in case that short process is seen
+    assert healthy.watch("env", "-i", kept, "/bin/true").ids == ["program-unseen"]
     assert healthy.watch(launcher(healthy, "/bin/true", "ls")).ids == ["program-no-opencl"]
 
 
