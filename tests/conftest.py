@@ -3,7 +3,17 @@ import shutil
 
 import pytest
 from hypothesis import settings
-from rig import LOADER, REAL_DRIVERS, TESTS, Rig, any_pocl, build_library, compile_c, real_library
+from rig import (
+    LOADER,
+    REAL_DRIVERS,
+    TESTS,
+    Rig,
+    any_pocl,
+    build_library,
+    bundled_knows_this_processor,
+    compile_c,
+    real_library,
+)
 from vendors import lab
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -72,6 +82,15 @@ def with_driver(rig, need):
         return rig
 
     return register
+
+
+@pytest.fixture
+def working_bundled(with_driver):
+    """A machine with the bundled PoCL. Nothing can be installed to make it work on a newer processor."""
+    rig = with_driver("bundled")
+    if not bundled_knows_this_processor():
+        pytest.skip("the bundled PoCL does not know this processor")
+    return rig
 
 
 @pytest.fixture

@@ -44,8 +44,16 @@ REAL_DRIVERS += ["nvidia"] * bool(real_library("nvidia"))
 with_both_pocls = pytest.mark.parametrize("real", sorted({*REAL_DRIVERS, "bundled"}), indirect=True)
 
 
+@cache
+def bundled_knows_this_processor():
+    """Its LLVM 14 does not know AMD's Zen 5, and then builds no kernel."""
+    script = "import ctypes as c, sys; print(c.CFUNCTYPE(c.c_char_p)((sys.argv[2], c.CDLL(sys.argv[1])))())"
+    command = sys.executable, "-c", script, real_library("bundled"), "pocl_get_llvm_cpu_name"
+    return bool(real_library("bundled")) and "generic" not in subprocess.check_output(command, text=True)
+
+
 def any_pocl():
-    return real_library("pocl") or real_library("bundled")
+    return real_library("pocl") or (bundled_knows_this_processor() and real_library("bundled"))
 
 
 def copy_package(folder):

@@ -14,7 +14,7 @@ from clprobe.doctor.collect import gathering, unregistered
 from clprobe.doctor.facts import Facts, Loader
 from clprobe.doctor.program.calls import Limits
 from clprobe.doctor.program.records import Program
-from clprobe.doctor.rules import diagnosis, hidden_drivers, remarks, unknown_causes
+from clprobe.doctor.rules import diagnosis, faults, hidden_drivers, remarks, unknown_causes
 from clprobe.host.records import Gpu, System
 from clprobe.measure import vecadd
 from clprobe.worker.session import Session
@@ -59,7 +59,9 @@ def examine(
     facts, trials = gathering.examine(session, inventory, devices, shell_values or {})
     facts = unregistered.with_tried_fixes(session, facts, hidden_drivers.proposed_fixes(facts))
     findings = diagnosis.diagnose(facts)
-    if not any(result.ok for result in trials):
+    if any(result.ok for result in trials):
+        findings = _sparing_the_machine(facts, findings)
+    else:
         findings.append(_nothing_works(facts, findings, selector))
     session.report(*with_causes_as_errors(findings))
     states = tuple(_described(driver, trials) for driver in inventory.drivers)
@@ -75,6 +77,18 @@ def examine(
         limits=facts.limits,
         changes_to_try=gathering.changes_to_try(facts),
     )
+
+
+def _sparing_the_machine(facts: Facts, findings: Sequence[Problem]) -> list[Problem]:
+    """It is no fault of the machine that the runtime which came with clprobe is too old for it."""
+    too_old = {
+        failure.device.id
+        for failure in facts.failures
+        if failure.device.bundled and faults.is_older_than_processor(failure.device, failure.cause)
+    }
+    return [
+        replace(problem, severity="warning") if problem.device in too_old else problem for problem in findings
+    ]
 
 
 def _nothing_works(facts: Facts, findings: Sequence[Problem], selector: Selector) -> Problem:

@@ -4,7 +4,7 @@ from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
-from rig import NVIDIA, any_pocl, compile_c, real_library, unprivileged
+from rig import NVIDIA, any_pocl, bundled_knows_this_processor, compile_c, real_library, unprivileged
 
 
 @pytest.mark.slow
@@ -23,7 +23,18 @@ def test_real_drivers_raise_no_false_alarm(with_driver):
     for name in ("pocl", "rusticl", "oclgrind"):
         rig = with_driver(name)
     report = rig.json("doctor", env={"CLPROBE_BUNDLED": None})
-    assert report.ids == [] and {each["state"] for each in report["drivers"]} == {"ok"}
+    assert {each["state"] for each in report["drivers"] if not each["bundled"]} == {"ok"}
+    warnings = [] if bundled_knows_this_processor() else ["device-failed"]
+    assert report.ids == warnings
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["vecadd", "doctor", "check", "autoconf", "selftest --only loops"])
+def test_a_pocl_that_does_not_know_the_processor_is_named(rig, quick_backend, command):
+    log = "log=error: unknown target CPU 'generic'"
+    rig.driver("Portable Computing Language", "build_error=-11", log)
+    problems = rig.json(*command.split(), status=1)["problems"]
+    assert "PoCL 5" in str(problems) and "the cause is unknown" not in str(problems)
 
 
 def test_no_driver(rig):

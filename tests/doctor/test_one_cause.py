@@ -66,8 +66,8 @@ def test_an_error_that_keeps_no_wanted_device_away_is_not_called_the_cause(healt
 
 
 @pytest.mark.slow
-def test_a_linker_that_is_only_off_the_path_is_not_to_be_installed(with_driver):
-    rig, env = with_driver("bundled"), {"PATH": "/none"}
+def test_a_linker_that_is_only_off_the_path_is_not_to_be_installed(working_bundled):
+    rig, env = working_bundled, {"PATH": "/none"}
     problem = rig.json("doctor", status=1, env=env).problem("no-linker")
     assert problem["verified"] and problem["fix"].startswith("export PATH=/none:")
 

@@ -1,10 +1,13 @@
 import pytest
-from rig import with_both_pocls
+from rig import bundled_knows_this_processor, with_both_pocls
 
 
 @with_both_pocls
 @pytest.mark.slow
 def test_passes_on_real_drivers(real):
+    if real.driver_name == "bundled" and not bundled_knows_this_processor():
+        assert "does not know this processor" in real.run("vecadd", status=1).err
+        return
     (result,) = real.json("vecadd")["results"]
     assert (result["ok"], result["elements"], result["width"], result["mismatches"]) == (True, 800_000, 8, 0)
     assert result["bandwidth_gb_s"] == pytest.approx(12 * 800_000 / result["kernel_s"] / 1e9)
@@ -71,8 +74,8 @@ def test_limits_are_stated(rig):
     [("vecadd", False), ("autoconf", True), ("doctor", True), ("build k.cl -o k.bin", False)],
 )
 @pytest.mark.slow
-def test_without_a_working_linker_the_path_or_the_packages_are_named(with_driver, tool, command, has_ld):
-    rig = with_driver("bundled")
+def test_without_a_working_linker_the_path_or_the_packages_are_named(working_bundled, tool, command, has_ld):
+    rig = working_bundled
     rig.write("k.cl", "kernel void k(global int *a) { a[0] = 1; }")
     if has_ld:  # as on a machine with binutils, but no libraries to link against
         rig.write("bin/ld", f'#!/bin/sh\nexec {tool("ld")} "$@" -labsent\n').chmod(0o755)

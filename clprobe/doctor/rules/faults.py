@@ -13,6 +13,10 @@ from clprobe.measure.room import ImpossibleClaim
 from clprobe.worker.faults import Blame, Fault, Shortage
 from clprobe.worker.status import NO_MEMORY
 
+_POCL_TOO_OLD = Fix("Install PoCL 5 or later, from your distribution or from conda-forge.")
+_BUNDLED_TOO_OLD = Fix(
+    "For a CPU device, install PoCL 5 or later. CLPROBE_BUNDLED=0 leaves out the bundled one, which is 3.0."
+)
 _ANOTHER_PROCESS = Fix(
     "Look for another process that has filled the device's memory or holds it in exclusive mode."
 )
@@ -99,11 +103,21 @@ def _of_device_fault(device: Device, fault: Fault, host: Host) -> Problem:
         fix = Fix("Install the vendor's full runtime, with its compiler.")
         message = f"{device.located} has no compiler: {fault}"
         return replace(problem, id="no-compiler", message=message, fix=fix, is_symptom=False)
+    if is_older_than_processor(device, fault):
+        message = f"{device.located} builds no kernel, as this PoCL's compiler does not know this processor"
+        fix = _BUNDLED_TOO_OLD if device.bundled else _POCL_TOO_OLD
+        return replace(problem, id="device-failed", message=message, fix=fix, is_symptom=False)
     if _lacks_linker(device, fault.printed + fault.log, host):
         message = f"{device.located} needs ld and the C libraries to link: {fault}"
         fix = remedies.install("linker", host, "Install binutils and gcc.")
         return replace(problem, id="no-linker", message=message, fix=fix, is_symptom=False)
     return problem if fault.is_death else replace(problem, id="device-failed")
+
+
+def is_older_than_processor(device: Device, failure: Fault | str) -> bool:
+    """LLVM calls an unknown processor "generic". PoCL before 5 takes that as its target, which fails."""
+    log = failure.log if isinstance(failure, Fault) else ""
+    return device.platform == POCL_PLATFORM and "unknown target CPU 'generic'" in log
 
 
 def _lacks_linker(device: Device, printed: str, host: Host) -> bool:
