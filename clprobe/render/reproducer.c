@@ -22,10 +22,12 @@ $arrays
 
 static int screen = 1; /* stdout, also while what a kernel prints goes elsewhere */
 
-/* Ends at once, as a driver may crash in its own exit handlers. */
+/* Ends at once, as a driver may crash in its own exit handlers.
+ * It uses no printf, which may wait for ever after a crash inside malloc. */
 static void finish(int status, const char *verdict)
 {
-    dprintf(screen, "%s\n", verdict);
+    if (write(screen, verdict, strlen(verdict)) < 0 || write(screen, "\n", 1) < 0)
+        perror(verdict);
     _Exit(status);
 }
 
