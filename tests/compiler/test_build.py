@@ -189,6 +189,8 @@ def test_concurrent_runs_share_a_cache(healthy):
 def test_a_write_that_fails_midway_leaves_no_entry_and_the_old_output(healthy):
     healthy.write("src/k.cl", SIMPLE)
     old = healthy.write("k.bin", "old")
+    # Python would leave cut-off bytecode in the package, which breaks later tests.
+    healthy.env["PYTHONDONTWRITEBYTECODE"] = "1"
     outcome = healthy.shell("ulimit -f 1; clprobe build src/k.cl --cache-dir c -o k.bin")
     assert outcome.status == 2 and "cannot write k.bin" in outcome.err
     assert old.read_text() == "old" and not list((healthy.folder / "c").iterdir())
