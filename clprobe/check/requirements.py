@@ -26,16 +26,22 @@ def _memory(connection: Connection, needs: Requirements, works: bool) -> Iterato
     device = connection.device
     if needs.min_memory:
         yield _enough_memory("min-memory", device, needs.min_memory, 0)
-    expectations, is_cpu = needs.expected_of(device), "cpu" in device.types
-    if recorded := max((expectation.memory for expectation in expectations), default=0):
-        # A CPU's share of the host's memory moves from run to run, and with the driver's version.
-        drift = needs.tolerance / 100 if is_cpu else _MEMORY_DRIFT
-        check = _enough_memory("baseline-memory", device, Size(recorded), drift)
-        is_updated = all(expectation.driver_version != device.driver_version for expectation in expectations)
-        if not check.ok and is_cpu and is_updated and 0 < (device.memory or 0) < recorded:
-            reason = "a new CPU driver may offer less of the host's memory"
-            check = replace(check, ok=True, skipped=True, message=f"{check.message}; {reason}")
-        yield check
+    if recorded := max((expectation.memory for expectation in needs.expected_of(device)), default=0):
+        if "cpu" in device.types:
+            yield _share_of_host_memory(device, recorded, needs)
+        else:
+            yield _enough_memory("baseline-memory", device, Size(recorded), _MEMORY_DRIFT)
+
+
+def _share_of_host_memory(cpu: Device, recorded: int, needs: Requirements) -> Check:
+    """It moves from run to run, and by any amount with the driver's version."""
+    check = _enough_memory("baseline-memory", cpu, Size(recorded), needs.tolerance / 100)
+    has_too_little = not check.ok and 0 < (cpu.memory or 0) < recorded
+    old_versions = {expectation.driver_version for expectation in needs.expected_of(cpu)}
+    if has_too_little and cpu.driver_version not in old_versions:
+        message = f"{check.message}; a new CPU driver may offer less of the host's memory"
+        return replace(check, ok=True, skipped=True, message=message)
+    return check
 
 
 def _enough_memory(name: str, device: Device, size: Size, drift: float) -> Check:

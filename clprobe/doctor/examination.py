@@ -60,7 +60,7 @@ def examine(
     facts = unregistered.with_tried_fixes(session, facts, hidden_drivers.proposed_fixes(facts))
     findings = diagnosis.diagnose(facts)
     if any(result.ok for result in trials):
-        findings = _sparing_the_machine(facts, findings)
+        findings = _with_old_bundled_as_warning(facts, findings)
     else:
         findings.append(_nothing_works(facts, findings, selector))
     session.report(*with_causes_as_errors(findings))
@@ -79,7 +79,7 @@ def examine(
     )
 
 
-def _sparing_the_machine(facts: Facts, findings: Sequence[Problem]) -> list[Problem]:
+def _with_old_bundled_as_warning(facts: Facts, findings: Sequence[Problem]) -> list[Problem]:
     """It is no fault of the machine that the runtime which came with clprobe is too old for it."""
     too_old = {
         failure.device.id

@@ -15,7 +15,7 @@ from clprobe.selftest.math.scalars import DOUBLE, FLOAT, INTEGERS
 from clprobe.selftest.reproducer import UNUSED, Array, Reproducer
 from clprobe.selftest.verdicts import HUNG_BUILD_S
 from clprobe.snapshots.failures import FailureKind
-from clprobe.worker.replies import Image
+from clprobe.worker.replies import UNWRITTEN, Image
 
 _RUN_S = 30
 _SCALARS = {scalar.code: scalar for scalar in (*INTEGERS.values(), FLOAT, DOUBLE)}
@@ -129,7 +129,7 @@ def _requirements(case: Reproducer) -> Iterator[str]:
 
 def _arguments(case: Reproducer) -> Iterator[str]:
     result = "packed" if case.packing else "found"
-    yield f"memset({result}, 0xA5, sizeof {result});"
+    yield f"memset({result}, 0x{UNWRITTEN:X}, sizeof {result});"
     for index, name in enumerate([*(array.name for array in case.inputs), result]):
         yield f"arguments[{index}] = clCreateBuffer(context, copy, sizeof {name}, {name}, &error);"
         yield 'check(error, "clCreateBuffer");'

@@ -9,7 +9,7 @@ import pyopencl as cl
 from clprobe.worker.child import api, queries
 from clprobe.worker.child.channel import step
 from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
-from clprobe.worker.replies import Image, ImageRun
+from clprobe.worker.replies import UNWRITTEN, Image, ImageRun
 
 _KINDS = cl.mem_object_type
 _programs: dict[bytes, Program] = {}  # one kernel serves many formats, and a child one device
@@ -37,7 +37,7 @@ def run(what: str, source: bytes, given: ImageRun) -> bytes:
         _programs[source] = device.build(what, source)
     kernel = cl.Kernel(_programs[source], "probe")
     step("run", f"running {what}")
-    output = np.full(given["output_size"], 0xA5, np.uint8)
+    output = np.full(given["output_size"], UNWRITTEN, np.uint8)
     buffers = device.buffer_of(given["inputs"]), device.buffer_of(output)
     images = [create(device, image) for image in given["images"]]
     samplers = [_sampler(device, *given["sampler"])] if given["sampler"] else []
