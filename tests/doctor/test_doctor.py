@@ -23,9 +23,11 @@ def test_real_drivers_raise_no_false_alarm(with_driver):
     for name in ("pocl", "rusticl", "oclgrind"):
         rig = with_driver(name)
     report = rig.json("doctor", env={"CLPROBE_BUNDLED": None})
-    assert {each["state"] for each in report["drivers"] if not each["bundled"]} == {"ok"}
-    warnings = [] if bundled_knows_this_processor() else ["device-failed"]
-    assert report.ids == warnings
+    failing = [(each["bundled"], each["state"]) for each in report["drivers"] if each["state"] != "ok"]
+    if bundled_knows_this_processor():
+        assert (report.ids, failing) == ([], [])
+    else:
+        assert (report.ids, failing) == (["device-failed"], [(True, "failed")])
 
 
 @pytest.mark.slow
@@ -33,8 +35,10 @@ def test_real_drivers_raise_no_false_alarm(with_driver):
 def test_a_pocl_that_does_not_know_the_processor_is_named(rig, quick_backend, command):
     log = "log=error: unknown target CPU 'generic'"
     rig.driver("Portable Computing Language", "build_error=-11", log)
-    problems = rig.json(*command.split(), status=1)["problems"]
-    assert "PoCL 5" in str(problems) and "the cause is unknown" not in str(problems)
+    report = rig.json(*command.split(), status=1)
+    problem = report.problem("opencl-failed" if command == "autoconf" else "device-failed")
+    assert problem["fix"].startswith("Install PoCL 5") and "the cause is unknown" not in str(report)
+    assert command == "autoconf" or "does not know this processor" in problem["message"]
 
 
 def test_no_driver(rig):
