@@ -4,9 +4,10 @@ BIN := $(VENV)/bin
 
 .PHONY: run test test-slow drivers lint bench clean
 
+# Device 0 is a GPU if one has a driver, and else a CPU.
 run: $(VENV)/has-cpu
 	$(BIN)/clprobe devices
-	$(BIN)/clprobe vecadd
+	$(BIN)/clprobe vecadd --device 0
 	$(BIN)/clprobe autoconf && echo
 
 test: $(VENV)/has-cpu,test
@@ -16,7 +17,7 @@ test-slow: $(VENV)/has-cpu,test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup -m slow
 
 # More drivers and systems for the slow tests, which skip what needs them otherwise.
-drivers: .drivers/pocl7 .drivers/intel .drivers/powershell .drivers/wine/ready .drivers/arm64/ready .drivers/vendors/ready
+drivers: .drivers/pocl7 .drivers/pocl-wheel .drivers/powershell .drivers/wine/ready .drivers/arm64/ready .drivers/vendors/ready
 
 .drivers/vendors/ready: tests/vendors/set_up.sh tests/vendors/rocm_no_card.c
 	bash $< $(CURDIR)/.drivers/vendors
@@ -30,9 +31,9 @@ drivers: .drivers/pocl7 .drivers/intel .drivers/powershell .drivers/wine/ready .
 .drivers/pocl7:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge pocl-cpu=7.1
 
-.drivers/intel: | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --ignore-installed --prefix $@ \
-		intel-opencl-rt==2026.2.1 intel-cmplr-lib-rt==2026.2.1
+.drivers/pocl-wheel: | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --target $@.new --no-deps pyopencl pocl-binary-distribution
+	mv $@.new $@
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -3,17 +3,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
-from rig import (
-    LOADER,
-    REAL_DRIVERS,
-    TESTS,
-    Rig,
-    any_pocl,
-    build_library,
-    bundled_knows_this_processor,
-    compile_c,
-    real_library,
-)
+from rig import LOADER, PROJECT, REAL_DRIVERS, TESTS, Rig, build_library, compile_c, cpu_driver, real_library
 from vendors import lab
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -38,9 +28,12 @@ def tool(need):
 
 
 @pytest.fixture(scope="session")
-def shared(tmp_path_factory, need, tool):
-    tool("cc")
-    need(any_pocl(), "PoCL")
+def shared(tmp_path_factory):
+    """What every test of a command needs. Without it the run must fail, and not skip."""
+    if not shutil.which("cc"):
+        pytest.fail("the tests need a C compiler, as `cc`", pytrace=False)
+    if not real_library(cpu_driver()):
+        pytest.fail("the tests need a driver: the extra `cpu` on x86-64, and PoCL elsewhere", pytrace=False)
     folder = tmp_path_factory.mktemp("shared")
     run_folder = folder.parent.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
     return build_library(folder), run_folder / "pocl-cache"
@@ -65,10 +58,14 @@ def rig(tmp_path, shared):
 
 
 @pytest.fixture
-def pocl(rig):
-    """A machine with one healthy driver."""
-    rig.register("pocl", any_pocl())
-    return rig
+def cpu(with_driver):
+    """A machine with one healthy driver, for its CPU."""
+    return with_driver(cpu_driver())
+
+
+@pytest.fixture
+def pocl(with_driver):
+    return with_driver("pocl")
 
 
 @pytest.fixture
@@ -76,8 +73,6 @@ def with_driver(rig, need):
     def register(name):
         library = need(real_library(name), f"the {name} driver")
         rig.register(name, library)
-        if name == "intel":
-            rig.env["LD_LIBRARY_PATH"] = os.path.dirname(library)
         rig.driver_name = name
         return rig
 
@@ -85,17 +80,17 @@ def with_driver(rig, need):
 
 
 @pytest.fixture
-def working_bundled(with_driver):
-    """A machine with the bundled PoCL. Nothing can be installed to make it work on a newer processor."""
-    rig = with_driver("bundled")
-    if not bundled_knows_this_processor():
-        pytest.skip("the bundled PoCL does not know this processor")
+def pocl_wheel(rig, need):
+    """A machine whose user has installed pyopencl[pocl]."""
+    folder = PROJECT / ".drivers/pocl-wheel"
+    need(folder.exists(), "`make drivers`")
+    rig.env |= {"PYTHONPATH": folder, "CLPROBE_BUNDLED": None}
     return rig
 
 
 @pytest.fixture
 def healthy(with_driver):
-    """A machine with the driver that builds fastest: Oclgrind takes a tenth of PoCL's time."""
+    """A machine with the driver that builds fastest: Oclgrind takes a third of Intel's time."""
     return with_driver("oclgrind")
 
 

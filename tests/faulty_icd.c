@@ -1,4 +1,4 @@
-/* A misbehaving OpenCL driver. It passes real work to PoCL or Oclgrind, and goes wrong as told.
+/* A misbehaving OpenCL driver. It passes real work to a sound one, and goes wrong as told.
  *
  * Each copy of the library reads "<its path>.conf", with one setting a line:
  *   backend=LIBRARY    the driver that does the work
@@ -6,8 +6,8 @@
  *   platform=, name=, vendor=, extensions=, version=    strings to report
  *   devices=N  type=BITS  pci_bus=N  uuid=N  memory=N   numbers to report; N counts up by device
  *   AT=ACTION          AT: load, platforms, enumerate, property, context, build, kernel, exit
- *                      ACTION: crash, hang, spin, exit, chatter, flood, fork, daemon, raise, full_disk, kill
- *   says=TEXT          printed before each ACTION
+ *                      ACTION: crash, hang, spin, exit, chatter, flood, fork, daemon, raise, full_disk, kill, talk
+ *   says=TEXT          printed before each ACTION and error, with | for a line break. `talk` does only that
  *   skip=N             ACTIONs and errors at `kernel` spare the first N launches of a process
  *   first_build_works  build_error spares the first build of all processes
  *   once               an ACTION or error strikes only the first time in any process
@@ -20,6 +20,7 @@
  *   max_allocation=N   the largest allocation to claim
  *   need=NAME, hate=NAME    the faults above strike only while this variable is unset, or set
  *   dlopen=LIBRARY     they strike only while this cannot be loaded
+ *   program=NAME       they strike only while this is not on the PATH
  *   cured_devices=N    how many devices there are once they do not strike
  *   cured_type=BITS    and their type then
  *   refused_option=TEXT    a build with this in its options returns `option_error`
@@ -115,9 +116,28 @@ static void trace(const char *event, const char *detail)
 /* A real fault, as LLVM's handler swallows a raised signal. */
 static void crash(void) { *(volatile int *)8 = 1; }
 
+static int is_on_path(const char *program)
+{
+    char folders[4096], path[8200], *rest = folders, *folder;
+    snprintf(folders, sizeof folders, "%s", getenv("PATH") ?: "");
+    while ((folder = strsep(&rest, ":"))) {
+        snprintf(path, sizeof path, "%s/%s", folder, program);
+        if (!access(path, X_OK)) return 1;
+    }
+    return 0;
+}
+
+static void talk(void)
+{
+    if (!has("says")) return;
+    for (const char *letter = text("says", 0); *letter; letter++) fputc(*letter == '|' ? '\n' : *letter, stderr);
+    fputc('\n', stderr);
+}
+
 static int is_cured(void)
 {
     if (is_lucky) return 1;
+    if (has("program") && is_on_path(text("program", 0))) return 1;
     if (has("dlopen") && dlopen(text("dlopen", 0), RTLD_LAZY)) return 1;
     return (has("need") && getenv(text("need", 0))) || (has("hate") && !getenv(text("hate", 0)));
 }
@@ -134,6 +154,7 @@ static int is_bad_device(void) { return in_use == number("bad_device", in_use); 
 static int error_at(const char *key)
 {
     if (!has(key) || is_cured() || !is_bad_device() || (has("once") && beside_trace("once", O_EXCL) < 0)) return 0;
+    talk();
     return number(key, 0);
 }
 
@@ -144,7 +165,7 @@ static void misbehave(const char *place)
     snprintf(action, sizeof action, "%s", text(place, ""));
     if (!*action || (has("once") && beside_trace("once", O_EXCL) < 0)) return;
     trace(place, action);
-    if (has("says")) fprintf(stderr, "%s\n", text("says", 0));
+    talk();
     if (!strcmp(action, "kill")) raise(SIGKILL);
     if (!strcmp(action, "crash")) crash();
     if (!strcmp(action, "exit")) exit(0);
@@ -223,7 +244,8 @@ static int platform_info(void *, uint, size_t, void *, size_t *) __attribute__((
 static int device_ids(void *self, uint64_t type, uint room, Object **found, uint *count)
 {
     misbehave("enumerate");
-    if (error_at("enumerate_error")) return error_at("enumerate_error");
+    int error = error_at("enumerate_error");
+    if (error) return error;
     uint total = is_cured() ? number("cured_devices", 1) : number("devices", 1);
     for (uint i = 0; found && i < room && i < total; i++) found[i] = &devices[backwards ? total - 1 - i : i];
     if (count) *count = total;

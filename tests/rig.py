@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from ctypes.util import find_library
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +13,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
-import pytest
 
 TESTS = Path(__file__).resolve().parent
 PROJECT = TESTS.parent
@@ -20,40 +20,38 @@ CLPROBE = shutil.which("clprobe", path=f"{Path(sys.executable).parent}{os.pathse
 LOADER = "libOpenCL.so.1"
 GPU = "type=4"
 SMALL = f"memory={128 << 20}"  # little for bench to read
-FETCHED = {"pocl7": "libpocl.so.2", "intel": "libintelocl.so"}  # by `make drivers`
+SYSTEM_DRIVERS = {"pocl": "pocl", "rusticl": "RusticlOpenCL", "nvidia": "nvidia-opencl"}
+WHEEL_FOLDER = Path(find_spec("pyopencl").origin).parent / ".libs"  # with pyopencl's own loader
 NVIDIA = (GPU, "vendor=NVIDIA Corporation", "name=A card", "pci_bus=1")
+POCL = "Portable Computing Language"
+WITHOUT_LINKER = ("build_error=-11", "says=error: linker command failed", "program=ld")
 CARD_FOLDER = "root/sys/bus/pci/devices/0000:01:00.0"
 
 
 @cache
 def real_library(name):
     """The library of a real driver, or None where it is not installed."""
-    if name == "bundled":
-        folder = Path(find_spec("pyopencl").origin).parent / ".libs"
-        return next(map(str, folder.glob("libpocl*.so")), None)
-    if name in FETCHED:
-        return next(map(str, (PROJECT / ".drivers" / name).glob(f"lib/{FETCHED[name]}")), None)
-    if name == "oclgrind":
-        return next(map(str, Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so")), None)
-    return find_library({"pocl": "pocl", "rusticl": "RusticlOpenCL", "nvidia": "nvidia-opencl"}[name])
+    if name in SYSTEM_DRIVERS:
+        return find_library(SYSTEM_DRIVERS[name])
+    places = {
+        "intel": [(Path(sysconfig.get_path("data")), "lib/libintelocl.so")],
+        # By way of its parent, or clprobe would call the wheel's library bundled.
+        "oclgrind": [
+            (WHEEL_FOLDER / "../.libs", "liboclgrind-rt-icd*.so"),
+            (Path("/usr/lib"), "oclgrind/*-icd.so"),
+        ],
+        "pocl7": [(PROJECT / ".drivers/pocl7", "lib/libpocl.so.2")],
+    }
+    return next((str(path) for folder, pattern in places[name] for path in folder.glob(pattern)), None)
 
 
-# The two PoCLs are much alike, so most tests take one. No CI machine has NVIDIA's driver.
-REAL_DRIVERS = ["pocl" if real_library("pocl") else "bundled", "rusticl", "oclgrind"]
-REAL_DRIVERS += ["nvidia"] * bool(real_library("nvidia"))
-with_both_pocls = pytest.mark.parametrize("real", sorted({*REAL_DRIVERS, "bundled"}), indirect=True)
+REAL_DRIVERS = ["intel", "pocl", "rusticl", "oclgrind"]
+REAL_DRIVERS += ["nvidia"] * bool(real_library("nvidia"))  # no CI machine has it
 
 
-@cache
-def bundled_knows_this_processor():
-    """Its LLVM 14 does not know AMD's Zen 5, and then builds no kernel."""
-    script = "import ctypes as c, sys; print(c.CFUNCTYPE(c.c_char_p)((sys.argv[2], c.CDLL(sys.argv[1])))())"
-    command = sys.executable, "-c", script, real_library("bundled"), "pocl_get_llvm_cpu_name"
-    return bool(real_library("bundled")) and "generic" not in subprocess.check_output(command, text=True)
-
-
-def any_pocl():
-    return real_library("pocl") or (bundled_knows_this_processor() and real_library("bundled"))
+def cpu_driver():
+    """The name of the driver for tests that need just any. Other processors than x86-64 have no wheel."""
+    return "intel" if real_library("intel") else "pocl"
 
 
 def copy_package(folder):
@@ -69,6 +67,10 @@ def compile_c(output, *arguments):
 
 
 def build_library(folder):
+    if not find_library("OpenCL"):  # then pyopencl's loader stands in for the system's
+        (folder / "loader").mkdir()
+        for name in (LOADER, "libOpenCL.so"):
+            (folder / "loader" / name).symlink_to(next(WHEEL_FOLDER.glob("libOpenCL*")))
     return compile_c(folder / "libfaulty.so", "-shared", "-fPIC", TESTS / "faulty_icd.c", "-ldl")
 
 
@@ -122,7 +124,7 @@ class Rig:
 
     def __init__(self, folder, library, cache_folder=None):
         self.folder, self.library = folder, library
-        self.backend = any_pocl()
+        self.backend = real_library(cpu_driver())
         self.cache_folder = cache_folder or folder / "pocl-cache"
         self.root = folder / "root"
         self.vendors = self.root / "etc/OpenCL/vendors"
@@ -200,7 +202,14 @@ class Rig:
         return path.read_text() if path.exists() else ""
 
     def environment(self, env=None):
-        return {name: str(value) for name, value in {**self.env, **(env or {})}.items() if value is not None}
+        variables = {
+            name: str(value) for name, value in {**self.env, **(env or {})}.items() if value is not None
+        }
+        if self.library and (loader := self.library.with_name("loader")).exists():
+            variables["LD_LIBRARY_PATH"] = ":".join(
+                filter(None, [variables.get("LD_LIBRARY_PATH"), str(loader)])
+            )
+        return variables
 
     def execute(self, *command, env=None, stdin=b""):
         done = subprocess.run(

@@ -67,9 +67,9 @@ def test_a_recipe_rebuilds_when_it_must_and_only_then(rig, quick_backend, tool, 
 
 
 @pytest.mark.slow
-def test_the_example_probe(pocl):
-    pocl.write("own/rotate.cl", block("docs/probes.md", "c"))
-    assert pocl.run("autoconf", "--probe-dir", "own", "--probe", "rotate").out == "-DHAVE_ROTATE"
+def test_the_example_probe(cpu):
+    cpu.write("own/rotate.cl", block("docs/probes.md", "c"))
+    assert cpu.run("autoconf", "--probe-dir", "own", "--probe", "rotate").out == "-DHAVE_ROTATE"
 
 
 def test_every_probe_is_in_the_table(rig):

@@ -18,8 +18,8 @@ def test_snapshots(rig, name):
 
 
 @pytest.mark.slow
-def test_probe_files(pocl):
-    report = pocl.json(
+def test_probe_files(cpu):
+    report = cpu.json(
         "autoconf", "--probe-dir", V1 / "probes", "--probe", "every_key", "--probe", "headerless"
     )
     assert [(each["supported"], each["needs"]) for each in report["probes"]] == [

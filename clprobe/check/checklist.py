@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clprobe.check import requirements, speed
 from clprobe.check.records import Check, Requirements, compared
-from clprobe.common.problems import Problem
+from clprobe.common.problems import Problem, has_id
 from clprobe.common.text import counted
 from clprobe.devices import fanout, physical, selection
 from clprobe.devices.cards import sources
@@ -18,7 +18,7 @@ from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device, devices_of
 from clprobe.devices.selection import Selector
-from clprobe.doctor import explain
+from clprobe.doctor import explain, missing_gpus
 from clprobe.doctor.rules import card_errors, card_health
 from clprobe.doctor.work import VECTOR_ADD
 from clprobe.measure import vecadd
@@ -37,12 +37,18 @@ class _Examined(NamedTuple):
 def run(
     session: Session, inventory: Inventory, selector: Selector, devices: Sequence[Device], needs: Requirements
 ) -> tuple[list[Check], list[CardHistory]]:
+    missing = missing_gpus.cpu_fallback(session, inventory, selector, devices, is_verdict=True)
+    lost: list[str] = []
+    if selector.types != ("cpu",) and not session.clock.expired:
+        lost, unserved = missing_gpus.lost_cards(inventory, selector, devices, "error")
+        missing += unserved
     with Watch(session, devices) as watch:
-        checks, all_work = _of_work(session, inventory, selector, devices, watch, needs)
+        checks, all_work = _of_work(session, inventory, selector, devices, watch, needs, lost)
         histories = watch.finish()
     session.report(*_without_repeats(card_health.of_all(histories), session.problems))
     checks += [check for history in histories for check in _of_card(history)]
     checks += _of_unlisted_cards(session, inventory, selector, devices)
+    checks += _of_missing_gpus(session, missing)
 
     session.report(*explain.incidents(session))
     if needs.strict and all_work:
@@ -60,8 +66,9 @@ def _of_work(
     devices: Sequence[Device],
     watch: Watch,
     needs: Requirements,
+    lost: Sequence[str],
 ) -> tuple[list[Check], bool]:
-    """Also whether no device failed the vector add."""
+    """Also whether no device failed the vector add. `lost` are the addresses of cards without a device."""
 
     def examine(connection: Connection) -> _Examined | None:
         began = time.monotonic()
@@ -84,7 +91,7 @@ def _of_work(
     turns = fanout.by_hardware if speed.is_asked_for(needs) else fanout.all_at_once
     outcomes = dict(zip(devices, fanout.on_devices(session, examine, devices, turns), strict=True))
     examined = list(filter(None, outcomes.values()))
-    checks = list(_of_machine(session, inventory, selector, devices, needs))
+    checks = list(_of_machine(session, inventory, selector, devices, needs, lost))
     checks += [
         Check("vecadd", True, "not finished", device.id, skipped=True)
         for device in devices
@@ -104,6 +111,7 @@ def _of_work(
         if needs.selftest.alert:  # the tests may take hours
             needs.selftest.alert([cause for cause in causes.values() if cause.id not in needs.allowed])
         checks += selftests.run(session, inventory, plan, working, needs.earlier_tests)
+        checks += selftests.left_out(needs.selftest)
     session.report(*causes.values())
     return checks, not failed
 
@@ -126,7 +134,12 @@ def _of_device(
 
 
 def _of_machine(
-    session: Session, inventory: Inventory, selector: Selector, devices: Sequence[Device], needs: Requirements
+    session: Session,
+    inventory: Inventory,
+    selector: Selector,
+    devices: Sequence[Device],
+    needs: Requirements,
+    lost: Sequence[str],
 ) -> Iterator[Check]:
     count, wanted = len(physical.group(devices)), needs.min_devices
     listed = f"{count} (listed {len(devices)} times)" if len(devices) > count else str(count)
@@ -137,10 +150,6 @@ def _of_machine(
 
         counts += baseline.of_machine(needs.baseline, devices, inventory.devices)
         session.report(*baseline.driver_changes(needs.baseline, devices))
-    lost: list[str] = []
-    if selector.types != ("cpu",) and not session.clock.expired:
-        lost, warnings = explain.lost_cards(inventory)
-        session.report(*warnings)
     for check in counts:
         gone = f"; no device at {', '.join(lost)}" if lost and not check.ok else ""
         yield replace(check, message=check.message + gone, cause=check.cause + gone)
@@ -179,6 +188,17 @@ def _of_unlisted_cards(
     if count := sources.unlisted_lost_cards(session, inventory.devices):
         session.report(problem := card_errors.unlisted_lost(count))
         yield _failed_card(problem)
+
+
+def _of_missing_gpus(session: Session, problems: Sequence[Problem]) -> Iterator[Check]:
+    """A card that NVIDIA's driver calls lost has its own error, and needs no second allowance."""
+    is_explained = has_id(session.problems, "card-lost")
+    for problem in problems:
+        if is_explained and (problem.id, problem.vendor) == ("gpu-unserved", "nvidia"):
+            problem = replace(problem, severity="warning")
+        session.report(problem)
+        if problem.severity == "error":
+            yield _failed_card(problem)
 
 
 def _failed_card(problem: Problem) -> Check:

@@ -11,7 +11,7 @@ from clprobe.devices.model import Device
 from clprobe.doctor import selftests
 from clprobe.selftest import baseline, running
 from clprobe.selftest.hardware import stress
-from clprobe.selftest.records import Result, urgency
+from clprobe.selftest.records import Result, Settings, urgency
 from clprobe.selftest.suites import SUITES
 from clprobe.worker.session import Session
 
@@ -29,6 +29,11 @@ def run(
     return [check for result in results for check in checks(result, causes.get(result.device.id, ""))]
 
 
+def left_out(settings: Settings) -> Iterator[Check]:
+    if settings.left_out:
+        yield Check("baseline-tests", True, baseline.left_out(settings.left_out), skipped=True)
+
+
 def checks(result: Result, cause: str = "") -> Iterator[Check]:
     """One for each suite. If every test was skipped, nothing shows that the device is fit.
 
@@ -44,9 +49,11 @@ def checks(result: Result, cause: str = "") -> Iterator[Check]:
         if bad := sorted((test for test in tests if not test.ok and not test.interrupted), key=urgency):
             worst, word = bad[0], "lost" if bad[0].change == "lost" else bad[0].outcome
             problem = cause if all(test.outcome == "undecided" and test.fault for test in bad) else ""
+            if all(test.change == "untested" for test in bad):
+                problem = "selftest-untested"
             if worst.impact == "hardware":
                 message += "; bad hardware, do not use this device"
-            elif worst.change in ("new", "lost") and SUITES[suite].judges == "driver":
+            elif worst.change in ("new", "lost", "untested") and SUITES[suite].judges == "driver":
                 message += f"; {baseline.news(result, tests)}"
             message += f"; {worst.name} {word}: {worst.message}"
             yield check(False, message, cause=f"{suite} {word}", problem=problem)

@@ -2,7 +2,7 @@ import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -27,17 +27,13 @@ from clprobe.cli.run import emit, run, show_problems
 from clprobe.commands import check
 from clprobe.common import findings
 from clprobe.common.files import refuse_overwriting, refuse_unwritable
-from clprobe.common.problems import InputError, suggestion
+from clprobe.common.problems import suggestion
 from clprobe.common.text import Version
 from clprobe.compiler.probes import catalogue
 from clprobe.render import cards, metrics, streams
 from clprobe.render import check as render
 from clprobe.render.document import Line
 from clprobe.selftest.records import Amount, Settings
-
-if TYPE_CHECKING:
-    from clprobe.selftest.baseline import EarlierTests
-
 
 # A minimum may be repeated. The highest one counts, so that all of them hold.
 _minimum_option = partial(
@@ -156,8 +152,6 @@ def command(
             alert=None if brief else show_problems,
         )
         tests = selftest_options.settings(selftest, given, duration, earlier)
-        if earlier and not selftest:
-            tests = _limited_to_baseline(earlier, tests)
     with streams.progress(None, is_wanted=bool(tests)) as update:
         needs = Requirements(
             min_devices=min_devices or 1,
@@ -198,16 +192,3 @@ def _read(paths: tuple[Path, ...], common: Common, probes: catalogue.Catalogue) 
     from clprobe.check import baseline  # plain `check` should not pay for the snapshot reader
 
     return [baseline.read(path, common.selector, probes) for path in paths]
-
-
-def _limited_to_baseline(earlier: "EarlierTests", settings: Settings) -> Settings:
-    """The tests that the baseline ran. `stress` is among the settings only if --duration asks for it."""
-    ran = earlier.ran | {("stress", name) for name in settings.names.get("stress", ())}
-    names = {
-        suite: [name for name in tests if (suite, name) in ran] for suite, tests in settings.names.items()
-    }
-    if not any(names.values()):
-        raise InputError(
-            f"the baseline {earlier.path} has no test that runs by default", "Name its tests with --selftest."
-        )
-    return replace(settings, names={suite: tests for suite, tests in names.items() if tests})

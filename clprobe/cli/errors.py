@@ -33,7 +33,7 @@ def explain(error: Exception) -> int:
     return status
 
 
-def unexpected(error: Exception) -> Problem:
+def unexpected(error: BaseException) -> Problem:
     message = f"{type(error).__name__}: {error}".removesuffix(": ")
     if isinstance(error, FileNotFoundError) and not working_folder_exists():
         return Problem(
@@ -45,5 +45,7 @@ def unexpected(error: Exception) -> Problem:
         return Problem("host-trouble", "error", f"the host ran out of resources for clprobe ({message})", fix)
     import traceback
 
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return Problem("internal-error", "error", message, REPORT_THE_BUG, (f"{frame.filename}:{frame.lineno}",))
+    place = tuple(
+        f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)[-1:]
+    )
+    return Problem("internal-error", "error", message, REPORT_THE_BUG, place)

@@ -54,21 +54,10 @@ def run(
 ) -> Outcome[Result]:
     """`empty` stands for the result if the work ends early, so that the JSON has its keys even then."""
     clock = Clock(common.timeout, deadline)
-    result = empty
     with Session(clock, partial(_trace, clock) if common.verbose else None, tests_kernels) as session:
         if reports_on_signal:
             click.get_current_context().with_resource(signals.deferred(session.interrupt))
-        try:
-            result = work(session)
-        except (Failure, Cancelled):
-            pass
-        except InputError:
-            raise
-        except Exception as error:
-            from clprobe.cli import errors
-
-            session.abort()
-            session.report(errors.unexpected(error))
+        result = _finished(session, work, empty)
         session.report(*explain.incidents(session))
         if session.is_interrupted:
             message = f"{signal_name(clock.interrupted_by)} stopped the run, so the results are not complete"
@@ -76,6 +65,31 @@ def run(
     if session.is_interrupted:
         streams.replace_closed_pipes()
     return Outcome(result, session.problems)
+
+
+def _finished(session: Session, work: Callable[[Session], Result], empty: Result) -> Result:
+    """The work's result. If it did not reach its end, the session has an error, or was interrupted."""
+    try:
+        result = work(session)
+        if not session.aborted_by:
+            return result
+    except Failure as failure:
+        if has_error(session.problems):
+            return empty
+        session.abort(failure)
+    except Cancelled as cancelled:
+        if session.is_interrupted:
+            return empty
+        session.abort(cancelled)
+    except Exception as error:
+        session.abort(error)
+    # The first error is the cause. Other threads only saw their work cancelled, and may have gone on.
+    if isinstance(session.aborted_by, InputError):
+        raise session.aborted_by
+    from clprobe.cli import errors
+
+    session.report(errors.unexpected(session.aborted_by or Cancelled()))
+    return empty
 
 
 def emit(

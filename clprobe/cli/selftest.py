@@ -25,6 +25,7 @@ from clprobe.compiler.probes import catalogue as probe_catalogue
 from clprobe.render import cards, saved_probes, streams
 from clprobe.render import selftest as render
 from clprobe.render.document import Line
+from clprobe.selftest.baseline import left_out
 from clprobe.selftest.records import Amount, Settings
 from clprobe.selftest.suites import SUITES
 
@@ -87,7 +88,9 @@ def command(
     refuse_overwriting(junit, [*known.files(), *filter(None, [baseline])])
     words = only or (tuple(SUITES) if only_list else ())
     given = Settings(memory=memory, seed=seed, probes=known.from_user, alert=show_problems)
-    settings = selftest_options.settings(words, given, duration, earlier, skip)
+    settings = selftest_options.settings(
+        words, given, duration, earlier, skip, asked_for=["probes", *["memory"] * bool(memory)]
+    )
     if only_list:
         catalogue = [
             {"suite": suite, "name": name} for suite, names in settings.names.items() for name in names
@@ -107,7 +110,11 @@ def command(
             reports_on_signal=True,
         )
     results = outcome.result.results
-    remarks = []
+    remarks = (
+        [Line(f"This run {left_out(settings.left_out)}; name them with --only to run them.")]
+        if settings.left_out and results
+        else []
+    )
     if save_probes and (saved := list(saved_probes.files(results, save_probes))):
         outcome = reports.write(outcome, saved)
         if outcome.status != 2:
@@ -116,5 +123,10 @@ def command(
         outcome = reports.write(outcome, [(junit, render.junit(results, outcome.problems))])
     closing = render.closing(results, outcome.problems)
     blocks = chain(*(render.report(result, outcome.result.cards) for result in results), remarks)
-    fields = {"seed": seed, "results": results, "cards": cards.as_data(outcome.result.cards)}
+    fields = {
+        "seed": seed,
+        "left_out": settings.left_out,
+        "results": results,
+        "cards": cards.as_data(outcome.result.cards),
+    }
     return emit(outcome, common.as_json, blocks, fields=fields, closing=closing, to_stderr=to_stderr)

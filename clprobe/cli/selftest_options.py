@@ -41,8 +41,12 @@ def settings(
     duration: float | None,
     earlier: "EarlierTests | None",
     skipped: Sequence[str] = (),
+    asked_for: Sequence[str] = (),
 ) -> Settings:
-    """Completes `given` with the tests that the words choose."""
+    """Completes `given` with the tests that the words choose.
+
+    Without words, those are the baseline's tests if there is one, and the suites that are `asked_for`.
+    """
     from clprobe.selftest import suites  # plain `check` should not pay for the tables
 
     def choose(words: Sequence[str]) -> dict[str, list[str]]:
@@ -58,4 +62,5 @@ def settings(
         raise click.UsageError("--memory is for the suites memory and stress, and neither was chosen.")
     if earlier:
         earlier.refuse_unknown_tests(suites.whole(words or suites.DEFAULT, skipped), given)
-    return replace(given, names=names, duration=duration or DEFAULT_DURATION_S)
+    chosen = replace(given, names=names, duration=duration or DEFAULT_DURATION_S)
+    return earlier.limit(chosen, ("stress", *asked_for)) if earlier and not words else chosen

@@ -107,7 +107,7 @@ def _problems(job: BuildJob, result: DeviceBuilds) -> Iterator[Problem]:
         if fault.status == OUT_OF_RESOURCES and fault.phase == "build":  # Intel and Mesa say no more
             message = f"{built.title} needs more than the device has: {fault.detail}"
             fix = "Most often that is local memory. `clprobe info --prop local_mem` shows the limit."
-            yield Problem("build-failed", "error", message, Fix(fix))
+            yield Problem("build-failed", "error", message, Fix(fix), fault.quoted)
         elif fault.kind == "rejected":
             fix = f"The driver refuses one of these options: {job.options}"
             if refused := built.refused_options:

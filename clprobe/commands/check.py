@@ -25,7 +25,6 @@ class Verdict:
 def run(session: Session, selector: Selector, needs: Requirements, baselines: Sequence[Baseline]) -> Verdict:
     session.allowed = needs.allowed
     chosen = choice.look(session, selector, with_cards=True)
-    choice.warn_of_fallback(session, selector, chosen)
     folders = Folders(session.scratch_folder)
     baseline = [
         replace(expectation, probes=[probe.anchored(folders) for probe in expectation.probes])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clprobe.common.problems import Failure, InputError, Problem
+from clprobe.common.problems import Failure, InputError, Problem, has_error
 from clprobe.devices import selection
 from clprobe.devices.inventory import Inventory, take_inventory
 from clprobe.devices.model import Device, Platform, devices_of
@@ -60,11 +60,21 @@ def look(
 def require(
     session: Session, selector: Selector, fresh: bool = False, with_cards: bool = False
 ) -> ChosenDevices:
-    """As `look`, for a command that has nothing to do or show without its devices."""
+    """As `look`, for a command that has nothing to do or show without its devices.
+
+    One that tests kernels ends here if it would test a CPU in the place of a GPU.
+    """
     chosen = look(session, selector, fresh, with_cards)
     if not chosen.is_complete:
         raise Failure
-    warn_of_fallback(session, selector, chosen)
+    from clprobe.doctor import missing_gpus
+
+    inventory, is_verdict = chosen.inventory, session.tests_kernels
+    session.report(*missing_gpus.cpu_fallback(session, inventory, selector, chosen.best, is_verdict))
+    if has_error(session.problems):
+        raise Failure
+    if is_verdict:
+        session.report(*missing_gpus.lost_cards(inventory, selector, chosen.best, "warning")[1])
     return chosen
 
 
@@ -75,8 +85,3 @@ def for_compiling(session: Session, chosen: ChosenDevices, command: str, all_dev
         message = f"--all-devices skips the devices of these broken drivers: {', '.join(broken)}"
         session.report(Problem("driver-left-out", "warning", message))
     return chosen.devices
-
-
-def warn_of_fallback(session: Session, selector: Selector, chosen: ChosenDevices) -> None:
-    if chosen.best and not selector.narrows and not any(device.is_real_gpu for device in chosen.devices):
-        session.report(*explain.unused_gpus(chosen.best[0]))

@@ -66,6 +66,7 @@ FINDINGS = {
     # Devices and cards
     "no-compiler": Finding("a device has no compiler", ALLOWABLE),
     "no-linker": Finding("PoCL cannot link kernels", ALLOWABLE),
+    "built-ins-missing": Finding("Mesa cannot link built-in functions", ALLOWABLE),
     "device-busy": Finding("another process keeps us from the device", ALLOWABLE),
     "device-failed": Finding("a device cannot build or run a kernel", ALLOWABLE),
     "wrong-result": Finding("a device computes incorrectly", ALLOWABLE),
@@ -118,7 +119,7 @@ FINDINGS = {
     "program-unseen": Finding("clprobe could see too little of the program"),
     # Any command
     "no-device": Finding("no device matches, so nothing is left to check"),
-    "cpu-fallback": Finding("a CPU is used although there is a GPU", ALLOWABLE),
+    "cpu-fallback": Finding("a CPU stands in for a GPU", ALLOWABLE),
     "host-trouble": Finding("the host ran out of something", ALLOWABLE),
     "deadline-passed": Finding("the deadline passed, so the run is unfinished"),
     "interrupted": Finding("a signal came, so the run is unfinished"),

@@ -24,9 +24,9 @@ def side_by_side(
     with ThreadPoolExecutor(lanes or len(items)) as pool:
         try:
             return list(map(_result_of, [pool.submit(work, item) for item in items]))
-        except BaseException:
+        except BaseException as error:
             if not session.is_interrupted:
-                session.abort()  # or the pool would wait for a hanging driver
+                session.abort(error)  # or the pool would wait for a hanging driver
             pool.shutdown(cancel_futures=True)
             raise
 

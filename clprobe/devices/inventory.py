@@ -9,7 +9,7 @@ from clprobe.devices.fanout import both, side_by_side
 from clprobe.devices.model import DEVICE_BASICS, IDENTIFYING, PLATFORM_BASICS, Device, Platform, devices_of
 from clprobe.devices.properties import DEVICE, PLATFORM
 from clprobe.devices.reader import Reader
-from clprobe.host import caches, vendors
+from clprobe.host import caches, cpu_extra, vendors
 from clprobe.host.operating_system import OS
 from clprobe.host.records import Registration
 from clprobe.worker.client import Route, Target
@@ -26,6 +26,7 @@ class Driver:
     fault: Fault | None = None
     platforms: tuple[Platform, ...] = ()
     duplicate_of: Registration | None = None
+    printed: str = ""  # while it was loaded and listed its devices
 
     @property
     def name(self) -> str:
@@ -115,16 +116,20 @@ def target_of(
     libraries = () if registration.kind == "loader" else (registration.library,)
     if libraries:
         settings = {**settings, **OS.showing_only(libraries, None)}
-    return Target(registration.name, libraries, tuple(settings.items()), is_experiment=is_experiment)
+    folder = cpu_extra.safe_folder(registration.library)
+    return Target(
+        registration.name, libraries, tuple(settings.items()), folder=folder, is_experiment=is_experiment
+    )
 
 
 def load_driver(session: Session, registration: Registration, target: Target) -> Driver:
     if registration.defect:
         return Driver(registration)
     try:
-        loaded = DriverConnection(session, Route(target)).load().value
+        reply = DriverConnection(session, Route(target)).load()
     except Fault as fault:
-        return Driver(registration, fault=fault)
+        return Driver(registration, fault=fault, printed=fault.printed)
+    loaded = reply.value
     if shortage := shortage_in(loaded["detail"]):
         starved = Fault(
             "starved", target.name, "load", "loading its library", shortage.phrase, shortage=shortage
@@ -136,22 +141,25 @@ def load_driver(session: Session, registration: Registration, target: Target) ->
         path=loaded["path"],
         defect=loaded["defect"],
         detail=loaded["detail"],
-        fault=next((fault for _, fault in listed if fault), None),
-        platforms=tuple(platform for platform, _ in listed),
+        fault=next((fault for _, fault, _ in listed if fault), None),
+        platforms=tuple(platform for platform, *_ in listed),
+        printed="\n".join([reply.printed, *(printed for *_, printed in listed)]).strip(),
     )
 
 
 def _platform(
     session: Session, registration: Registration, target: Target, index: int
-) -> tuple[Platform, Fault | None]:
+) -> tuple[Platform, Fault | None, str]:
+    """Also the fault while its devices were listed, and what the driver printed then."""
     connection = DriverConnection(session, Route(target, (index,)))
     connection.reader.read(PLATFORM_BASICS)
     name, vendor, version = (connection.reader.values.get(basic, "") for basic in PLATFORM_BASICS)
     route = Route(target, (index,), _identity(connection.reader))
     try:
-        count, fault = connection.count_devices().value, None
+        reply = connection.count_devices()
+        count, fault, printed = reply.value, None, reply.printed
     except Fault as caught:
-        count, fault = 0, caught
+        count, fault, printed = 0, caught, caught.printed
     devices = []
     for device_index in range(count):
         reader = DriverConnection(session, Route(target, (index, device_index))).reader
@@ -169,7 +177,7 @@ def _platform(
         devices=tuple(devices),
         route=route,
     )
-    return platform, fault
+    return platform, fault, printed
 
 
 def _identity(reader: Reader) -> tuple[tuple[int, bytes], ...]:
@@ -192,7 +200,7 @@ def _without_duplicates(drivers: Sequence[Driver]) -> list[Driver]:
 
 def _numbered(drivers: Sequence[Driver]) -> tuple[Driver, ...]:
     def order(platform: Platform) -> tuple[bool, bool, bool, str]:
-        has_gpu = any("gpu" in device.types for device in platform.devices)
+        has_gpu = any("gpu" in device.real_types for device in platform.devices)
         is_pack = platform.name == vendors.PACK_PLATFORM
         return not has_gpu, platform.bundled, is_pack, os.path.basename(platform.driver)
 

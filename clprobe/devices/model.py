@@ -120,6 +120,11 @@ class Device:
         return f"{self.title} at {self.pci_address}" if self.pci_address else self.title
 
     @property
+    def kind(self) -> str:
+        """Its type, for people."""
+        return "simulator" if self.is_simulator else self.type
+
+    @property
     def is_real_gpu(self) -> bool:
         """A simulator such as Oclgrind claims every type."""
         return "gpu" in self.types and "cpu" not in self.types
@@ -127,6 +132,10 @@ class Device:
     @property
     def is_simulator(self) -> bool:
         return len(self.types) > 2
+
+    @property
+    def real_types(self) -> tuple[str, ...]:
+        return () if self.is_simulator else self.types
 
     @property
     def maker(self) -> vendors.Vendor | None:
@@ -167,7 +176,7 @@ class Platform:
 
 
 def platform_key(name: str, bundled: bool | None) -> str:
-    """What a platform is matched by across machines: the bundled PoCL has the installed one's name."""
+    """What a platform is matched by across machines: a wheel's driver has the installed one's name."""
     return name + (" (bundled)" if bundled else "")
 
 

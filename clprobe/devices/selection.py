@@ -103,7 +103,7 @@ def select(platforms: Sequence[Platform], selector: Selector) -> list[Platform]:
     if selector.assignment:
         devices = _assigned(devices, selector.assignment)
     if selector.types:
-        devices = [device for device in devices if set(selector.types) & set(device.types)]
+        devices = [device for device in devices if set(selector.types) & set(device.real_types)]
     if selector.vendors:
         devices = [device for device in devices if any(_made_by(device, name) for name in selector.vendors)]
     if selector.devices:
@@ -117,11 +117,11 @@ def select(platforms: Sequence[Platform], selector: Selector) -> list[Platform]:
 
 
 def best(devices: Sequence[Device], preferred_vendors: Sequence[str] = ()) -> Device:
-    def rank(device: Device) -> tuple[list[bool], int, bool, bool]:
+    def rank(device: Device) -> tuple[bool, bool, list[bool], int, bool]:
         passed_over = [not _made_by(device, name) for name in preferred_vendors]
         kind = TYPES.index(device.type) if device.types else len(TYPES)
-        # A device that claims several types is a simulator, such as Oclgrind.
-        return passed_over, kind, len(device.types) > 1, device.bundled
+        # AMD and Intel make CPUs too, and a preference for them must not put one in the place of a GPU.
+        return device.is_simulator, not device.is_real_gpu, passed_over, kind, device.bundled
 
     return min(devices, key=rank)
 
@@ -178,7 +178,7 @@ def _is_called(device: Device, wanted: str) -> bool:
 def _assigned(devices: list[Device], task: BoincAssignment) -> list[Device]:
     if not task.gpu_type:
         return [device for device in devices if device.type == "cpu"]
-    gpus = [device for device in devices if "gpu" in device.types]
+    gpus = [device for device in devices if "gpu" in device.real_types]
     # For other vendors' GPUs, BOINC puts the device's name in the type.
     by_name = not vendors.named(task.gpu_type)
     fitting = [

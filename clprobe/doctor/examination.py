@@ -14,9 +14,10 @@ from clprobe.doctor.collect import gathering, unregistered
 from clprobe.doctor.facts import Facts, Loader
 from clprobe.doctor.program.calls import Limits
 from clprobe.doctor.program.records import Program
-from clprobe.doctor.rules import diagnosis, faults, hidden_drivers, remarks, unknown_causes
+from clprobe.doctor.rules import diagnosis, hidden_drivers, remarks, unknown_causes
 from clprobe.host.records import Gpu, System
 from clprobe.measure import vecadd
+from clprobe.worker.faults import main_lines
 from clprobe.worker.session import Session
 
 # Runs work in a session of its own. It gives the result, or else the second argument, and the problems.
@@ -33,6 +34,7 @@ class DriverState:
     platforms: tuple[str, ...]
     devices: tuple[str, ...]
     versions: tuple[str, ...]  # of its platforms
+    printed: tuple[str, ...]  # while it was loaded and listed its devices
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,7 @@ def examine(
     facts, trials = gathering.examine(session, inventory, devices, shell_values or {})
     facts = unregistered.with_tried_fixes(session, facts, hidden_drivers.proposed_fixes(facts))
     findings = diagnosis.diagnose(facts)
-    if any(result.ok for result in trials):
-        findings = _with_old_bundled_as_warning(facts, findings)
-    else:
+    if not any(result.ok for result in trials):
         findings.append(_nothing_works(facts, findings, selector))
     session.report(*with_causes_as_errors(findings))
     states = tuple(_described(driver, trials) for driver in inventory.drivers)
@@ -77,18 +77,6 @@ def examine(
         limits=facts.limits,
         changes_to_try=gathering.changes_to_try(facts),
     )
-
-
-def _with_old_bundled_as_warning(facts: Facts, findings: Sequence[Problem]) -> list[Problem]:
-    """It is no fault of the machine that the runtime which came with clprobe is too old for it."""
-    too_old = {
-        failure.device.id
-        for failure in facts.failures
-        if failure.device.bundled and faults.is_older_than_processor(failure.device, failure.cause)
-    }
-    return [
-        replace(problem, severity="warning") if problem.device in too_old else problem for problem in findings
-    ]
 
 
 def _nothing_works(facts: Facts, findings: Sequence[Problem], selector: Selector) -> Problem:
@@ -129,4 +117,5 @@ def _described(driver: Driver, trials: Sequence[vecadd.Result]) -> DriverState:
         platforms=tuple(platform.name for platform in driver.platforms),
         devices=tuple(device.id for device in driver.devices),
         versions=tuple(platform.version for platform in driver.platforms),
+        printed=main_lines(driver.printed),
     )

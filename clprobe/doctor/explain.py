@@ -5,15 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from clprobe.common.fixes import RAISE_THE_DEADLINE, RUN_THE_DOCTOR
+from clprobe.common.fixes import RAISE_THE_DEADLINE
 from clprobe.common.problems import Problem
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
-from clprobe.host import vendors
-from clprobe.host.files import system_root
-from clprobe.host.operating_system import OS
-from clprobe.worker.faults import Fault
+from clprobe.worker.faults import QUOTE, Fault, quoted
 from clprobe.worker.session import Session
 
 if TYPE_CHECKING:  # `devices` should not pay for importing it
@@ -58,7 +55,9 @@ def failures(
         )
         problem = next(problem for problem in findings if problem.device == failure.device.id)
         if problem.cause:
-            problem = replace(problem, message=f"{problem.message}; cause: {problem.cause.message}")
+            said = [line for line in problem.cause.evidence if line.startswith(QUOTE)]
+            message = f"{problem.message}; cause: {problem.cause.message}"
+            problem = replace(problem, message=message, evidence=(*problem.evidence, *said))
         problems.append(problem)
     return problems
 
@@ -76,36 +75,6 @@ def broken_drivers(inventory: Inventory) -> list[Problem]:
     return [replace(problem, severity="warning") for problem in problems]
 
 
-def unused_gpus(device: Device) -> list[Problem]:
-    """For a CPU that was taken although nobody asked for one."""
-    from clprobe.host.linux import hardware
-
-    cards = [gpu.title for gpu in OS.gpus() if not gpu.is_set_aside]
-    cards += [
-        f"{maker.title} GPU" for maker in map(vendors.named, hardware.wsl_vendors(system_root())) if maker
-    ]
-    if not cards:
-        return []
-    message = f"using {device.title}, as no OpenCL driver serves the {', '.join(cards)}"
-    return [Problem("cpu-fallback", "warning", message, RUN_THE_DOCTOR)]
-
-
-def lost_cards(inventory: Inventory) -> tuple[list[str], list[Problem]]:
-    """The addresses of the cards that have no device and are not someone else's, and warnings of them."""
-    cards = OS.gpus()
-    if {card.pci_address for card in cards} <= {device.pci_address for device in inventory.devices}:
-        return [], []
-    from clprobe.doctor.collect import gathering
-    from clprobe.doctor.rules import gpus
-
-    facts = gathering.of_listing(inventory)
-    lost = [problem for problem in gpus.unserved(facts) if problem.severity == "error"]
-    addresses = [
-        card.pci_address for problem in lost for card in facts.unserved(problem.vendor) if card.pci_address
-    ]
-    return addresses, [replace(problem, severity="warning", fix=RUN_THE_DOCTOR) for problem in lost]
-
-
 def driver_conflicts(session: Session, inventory: Inventory, working: Sequence[Device]) -> list[Problem]:
     """Loads the drivers together, as programs do."""
     from clprobe.doctor.collect import conflicts, gathering
@@ -118,6 +87,10 @@ def driver_conflicts(session: Session, inventory: Inventory, working: Sequence[D
     clash = conflicts.find_clash(session, sound, working, inventory.caches.environment)
     facts = replace(gathering.of_listing(inventory), clash=clash)
     return [replace(problem, severity="warning") for problem in platforms.clash(facts)]
+
+
+def as_cause(suspect: Problem) -> str:
+    return f"{'cause' if suspect.verified else 'most likely cause'}: {suspect.message} ({_DOCTOR})"
 
 
 def absence(session: Session, inventory: Inventory, selector: Selector) -> Problem:
@@ -138,16 +111,19 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
     if selector.narrows and inventory.devices:
         message = f"no device matches {selector}"
     listed = tuple(
-        f"there is {device.title}: {device.type}, {device.vendor}, on {device.platform}"
+        f"there is {device.title}: {device.kind}, {device.vendor}, on {device.platform}"
         for device in inventory.devices
     )
+    said = [line for driver in inventory.drivers if not driver.devices for line in quoted(driver.printed)]
     if suspects:
         cause = suspects[0]
-        message += f"; {'cause' if cause.verified else 'most likely cause'}: {cause.message} ({_DOCTOR})"
-        evidence = (*cause.evidence, *listed)
+        message += f"; {as_cause(cause)}"
+        evidence = tuple(dict.fromkeys([*cause.evidence, *said, *listed]))
         return Problem(
             "no-device", "error", message, cause.fix, evidence, verified=cause.verified, cause=cause
         )
     if selector.types == ("gpu",) and facts.host.lists_gpus and not (facts.host.gpus or facts.gpu_devices()):
         message += "; most likely cause: there is no GPU on the PCI bus"
-    return Problem("no-device", "error", message, unknown_causes.last_resort(facts, selector), listed)
+    return Problem(
+        "no-device", "error", message, unknown_causes.last_resort(facts, selector), (*said, *listed)
+    )

@@ -79,7 +79,7 @@ class Loader:
 class Clash:
     drivers: tuple[Driver, ...]
     reason: str
-    last_words: tuple[str, ...] = ()
+    quoted: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -36,10 +36,13 @@ class IcdSearch(NamedTuple):
             folder / chosen if is_bare_icd and os.path.exists(self.locate(folder / chosen)) else Path(chosen)
         )
 
+    def names_one_driver(self, variables: Mapping[str, str]) -> bool:
+        return bool(variables.get(VENDORS)) and not os.path.isdir(self.locate(self.setting(variables)))
+
     def registrations(self, variables: Mapping[str, str]) -> list[Registration]:
-        setting, chosen = self.setting(variables), variables.get(VENDORS)
+        setting, chosen = self.setting(variables), variables.get(VENDORS, "")
         bundled: list[Registration] = []
-        if not chosen or os.path.isdir(self.locate(setting)):
+        if not self.names_one_driver(variables):
             listed = self.read_folder(setting)
             # conda's ocl-icd-system package links the system's folder into the environment's.
             listed += self.read_folder(setting / "ocl-icd-system") if self.conda_prefix else []

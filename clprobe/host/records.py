@@ -1,6 +1,7 @@
 """What a machine tells before any driver is loaded. What a system does not have stays empty."""
 
 import platform
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from clprobe.host import variables, vendors
 
-# Where it is, if that is no file or variable. On Windows: a value under Vendors, an adapter's key,
-# Microsoft's compatibility pack, or a wheel. "unknown": only the loader told of this library.
+# Where it is, if that is no file or variable: the wheel of the extra `cpu`, or on Windows a value under
+# Vendors, an adapter's key or Microsoft's compatibility pack. "unknown": only the loader told of it.
 # "loader": there is no library to name, and the loader serves in its place.
 RegistrationKind = Literal["", "value", "adapter", "pack", "wheel", "unknown", "loader"]
 
@@ -63,6 +64,12 @@ class Gpu:
     @property
     def driver_title(self) -> str:
         return f"kernel driver {self.kernel_driver or 'none'} {self.driver_version}".strip()
+
+    @property
+    def is_integrated(self) -> bool:
+        if self.vendor == "amd":  # its processors' GPUs have ids of their own range
+            return re.match("1002:(1|9[6-9])", self.pci_id) is not None
+        return not self.pci_address or (self.vendor, self.pci_address) == ("intel", "0000:00:02.0")
 
     @property
     def is_set_aside(self) -> bool:
@@ -150,7 +157,9 @@ class Host:
 
     gpus: tuple[Gpu, ...] = ()
     lists_gpus: bool = True  # else there may be some all the same
+    sees_bus: bool = True  # some sandboxes show no PCI device at all
     nodes: tuple[str, ...] = ()
+    node_vendors: Mapping[str, str | None] = field(default_factory=dict)  # None: no OpenCL driver uses it
     closed_nodes: tuple[ClosedNode, ...] = ()
     nvidia_module: str = ""
     is_wsl: bool = False

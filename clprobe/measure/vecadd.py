@@ -1,4 +1,4 @@
-"""The smoke check: does the device add two vectors correctly?"""
+"""The smoke check: does the device add two vectors correctly, and do ordinary built-in functions work?"""
 
 from dataclasses import dataclass, field, replace
 
@@ -14,6 +14,12 @@ DEFAULT_SIZE = 800_000
 DEFAULT_WIDTH = 8
 _ON_A_SIMULATOR = 20_000
 _ALWAYS_FREE = 32 << 20  # less than the child itself takes, so not worth asking about
+
+
+class WrongResult(str):
+    """The words for what a device got wrong."""
+
+    printed = ""  # by its driver, meanwhile
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class Result:
     transfer_s: float | None = None
     kernel_s: float | None = None
     bandwidth_gb_s: float | None = None
+    wrong_built_in: str = field(default="", metadata=INTERNAL)
     # Why it is not ok: a fault, or what the device got wrong.
     failure: Fault | str = field(default="", metadata=INTERNAL)
 
@@ -79,15 +86,21 @@ def run(connection: Connection, settings: Settings) -> Result:
         device=connection.device, elements=size, width=settings.width, from_binary=settings.from_binary
     )
     try:
-        added = connection.add_vectors(
+        reply = connection.add_vectors(
             size=size, width=settings.width, local_size=settings.local_size, from_binary=settings.from_binary
-        ).value
+        )
     except Fault as fault:
         return replace(result, failure=fault)
-    result = replace(result, **added)
-    if result.kernel_s:
+    result = replace(result, **reply.value)
+    if result.kernel_s and not result.wrong_built_in:
         return replace(result, ok=True, bandwidth_gb_s=12 * size / result.kernel_s / 1e9)
-    wrong = f"added incorrectly: {result.mismatches:,} of {counted(size, 'element')} differ"
-    if all(mismatch["found"] == "-1.0" for mismatch in result.first_mismatches):
-        wrong += ", and the first were never written"
+    wrong = WrongResult(result.wrong_built_in or _wrong_sums(result))
+    wrong.printed = reply.printed
     return replace(result, failure=wrong)
+
+
+def _wrong_sums(result: Result) -> str:
+    words = f"added incorrectly: {result.mismatches:,} of {counted(result.elements, 'element')} differ"
+    if all(mismatch["found"] == "-1.0" for mismatch in result.first_mismatches):
+        words += ", and the first were never written"
+    return words

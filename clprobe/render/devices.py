@@ -10,7 +10,7 @@ MISSING_SINCE_BASELINE = "A device of the baseline is missing."
 
 
 def heading(device: Device, *equals: Device) -> Line:
-    where = f"  {device.type} on {platform_key(device.platform, device.bundled)}"
+    where = f"  {device.kind} on {platform_key(device.platform, device.bundled)}"
     return Line(
         "Devices " if equals else "Device ",
         Span(", ".join(equal.id for equal in (device, *equals)), "id"),
@@ -62,5 +62,5 @@ def _row(device: Device, is_default: bool) -> list[Cell]:
     memory = "memory unknown" if device.memory is None else format_bytes(device.memory)
     software = f"{device.vendor or 'vendor unknown'}, {opencl}, driver {device.driver_version or 'unknown'}"
     name = Line(Span(device.name or "(no name)", "title"), Span("  (default)" if is_default else "", "good"))
-    hardware = Line(f"{'/'.join(device.types) or device.type}, {units}, {memory}")
+    hardware = Line(f"{'/'.join(device.real_types) or device.kind}, {units}, {memory}")
     return [Span(device.id, "id"), [name, hardware, Line(Span(software, "quiet"))]]

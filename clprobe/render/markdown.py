@@ -1,5 +1,6 @@
 """`doctor --report`: Markdown to paste into a bug report, with nothing that names a person or machine."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -28,11 +29,7 @@ def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
     sections: dict[str, Iterable[Block]] = {
         "System": [Table(doctor.system_rows(examination.system))],
         "Loaders": [Table(doctor.loader_rows(examination))],
-        "Drivers": [
-            Table(
-                [[*doctor.driver_row(driver), ", ".join(driver.versions)] for driver in examination.drivers]
-            )
-        ],
+        "Drivers": list(_drivers(examination)),
         "Cards": [Table(list(map(doctor.card_row, examination.gpus)))],
         "Devices": [Table(list(_devices(examination)))],
         "Variables": [Line(f"{name}={value}") for name, value in variables.items()],
@@ -63,6 +60,12 @@ def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
         yield from (Line(line, verbatim=True) for line in lines)
 
 
+def _drivers(examination: Report) -> Iterator[Block]:
+    yield Table([[*doctor.driver_row(driver), ", ".join(driver.versions)] for driver in examination.drivers])
+    for driver in examination.drivers:
+        yield from (Line(f"{os.path.basename(driver.library)} printed: {line}") for line in driver.printed)
+
+
 def _devices(examination: Report) -> Iterator[list[Cell]]:
     for result in examination.results:
         device = result.device
@@ -70,7 +73,7 @@ def _devices(examination: Report) -> Iterator[list[Cell]]:
         yield [
             verdict(result.ok),
             device.title,
-            f"{device.type}, {memory}, {device.version}, driver {device.driver_version}",
+            f"{device.kind}, {memory}, {device.version}, driver {device.driver_version}",
         ]
         if limits := examination.limits.get(device.id):
             sizes = f"buffers of {format_bytes(limits.max_buffer_size)}"

@@ -43,10 +43,7 @@ _CHANGES: dict[Change, str] = {
     "known": "Failed as before",
 }
 # Failures that do not fail the run, as they are counted.
-_ACCEPTED: dict[Change | None, str] = {
-    "known": "failed as before",
-    "untested": "failed but not run in the baseline",
-}
+_ACCEPTED: dict[Change | None, str] = {"known": "failed as before"}
 _STATES: dict[str, junit_xml.State] = {
     "passed": "passed",
     "failed": "failure",
@@ -134,7 +131,7 @@ def _counts(tests: Sequence[Test]) -> str:
 
 def _failures(tests: Sequence[Test]) -> Iterator[Block]:
     worst_first = sorted(tests, key=urgency)
-    failed = [test for test in worst_first if test.outcome == "failed" and not test.ok]
+    failed = [test for test in worst_first if test.outcome == "failed" and test.change in (None, "new")]
     for impact, title in _IMPACTS.items():
         section = [test for test in failed if _impact(test) == impact]
         is_new = any(test.change for test in section)
@@ -165,6 +162,7 @@ def _family(tests: Sequence[Test]) -> Iterator[Block]:
     first, *others = tests
     yield Line("    ", Span(first.name, "warn" if first.ok else "bad"), f"  {first.message}")
     yield from (Line(f"        {line}", verbatim=True) for line in first.listing.splitlines())
+    yield from (Line(Span(f"      {line}", "quiet")) for line in (first.fault.quoted if first.fault else ()))
     if first.worse_than:
         yield Line(f"      now: {first.how}; in the baseline: {first.worse_than}")
     if others:

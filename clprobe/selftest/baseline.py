@@ -33,6 +33,22 @@ class EarlierTests:
     def ran(self) -> set[TestKey]:
         return {key for recorded in self.devices for key in _ran_on(recorded)}
 
+    def limit(self, settings: Settings, asked_for: Sequence[str]) -> Settings:
+        """To the baseline's tests, so that those of a newer clprobe break no gate. `asked_for` are suites."""
+        listed = {key for recorded in self.devices for key in recorded.tests}
+        names = {
+            suite: [name for name in tests if suite in asked_for or (suite, name) in listed]
+            for suite, tests in settings.names.items()
+        }
+        if not any(names.values()):
+            raise InputError(
+                f"the baseline {self.path} has none of the tests that run by default", "Name its tests."
+            )
+        left_out = sum(len(settings.names[suite]) - len(tests) for suite, tests in names.items())
+        return replace(
+            settings, names={suite: tests for suite, tests in names.items() if tests}, left_out=left_out
+        )
+
     def refuse_unknown_tests(self, suites: Sequence[str], settings: Settings) -> None:
         """A test that cannot be found would be left out in silence."""
         known = {(suite, name) for suite in suites for name in SUITES[suite].tests(settings)}
@@ -67,7 +83,7 @@ def of_snapshot(path: Path, snapshot: Snapshot) -> EarlierTests:
         raise InputError(f"the baseline {path} is of a run that was interrupted", "Take it again.")
     earlier = EarlierTests(path, snapshot["seed"], list(kind.devices(snapshot)))
     outcomes = {outcome for recorded in earlier.devices for outcome in recorded.tests.values()}
-    if unknown := outcomes - set(get_args(Outcome)):  # it would turn new failures into warnings
+    if unknown := outcomes - set(get_args(Outcome)):
         raise InputError(f"the baseline {path} has a test with the unknown outcome {min(unknown)!r}", _HINT)
     if not earlier.ran:
         raise InputError(f"the baseline {path} has no test that ran", _HINT)
@@ -127,6 +143,10 @@ def warnings(earlier: EarlierTests, results: Sequence[Result]) -> Iterator[Probl
             )
 
 
+def left_out(count: int) -> str:
+    return f"left out {counted(count, 'test')} that the baseline lacks"
+
+
 def unknown_device(earlier: EarlierTests, device: Device) -> Problem:
     return _not_in(earlier, f"has no device like {device.title}")
 
@@ -149,7 +169,7 @@ def summary(results: Sequence[Result], ok: bool) -> list[str]:
     for equals in by_driver.values():
         tests = [test for result in equals for test in result.tests]
         # "No new failure" must not be said of a run that fails.
-        if ok or any(test.change in ("new", "lost") for test in tests):
+        if ok or any(test.change in ("new", "lost", "untested") for test in tests):
             words = news(equals[0], tests)
             sentences.append(f"{words[0].upper()}{words[1:]}.")
     return sentences
@@ -160,7 +180,7 @@ def news(result: Result, tests: Sequence[Test]) -> str:
     changes = Counter(test.change for test in tests)
     phrases = {
         "new": counted(changes["new"], "new failure"),
-        "untested": f"{counted(changes['untested'], 'failure')} that may be new",
+        "untested": f"{counted(changes['untested'], 'failure')} that the baseline did not run",
         "lost": f"{counted(changes['lost'], 'test')} lost",
     }
     words = " and ".join(phrase for change, phrase in phrases.items() if change in changes)

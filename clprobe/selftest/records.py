@@ -33,6 +33,7 @@ class Amount(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # suite -> the tests of it to run
+    left_out: int = 0  # default tests that are not among them, as the baseline lacks them
     memory: Amount | None = None
     duration: float = DEFAULT_DURATION_S
     seed: int = 0
@@ -86,7 +87,7 @@ class Test:
     @property
     def ok(self) -> bool:
         if self.outcome == "failed":
-            return self.change in ("known", "untested")
+            return self.change == "known"
         return self.outcome != "undecided" and self.change != "lost"
 
     @property

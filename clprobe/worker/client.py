@@ -8,6 +8,7 @@ from functools import partial
 from queue import Empty
 from typing import Any, Generic
 
+from clprobe.common.files import working_folder_exists
 from clprobe.common.text import from_driver
 from clprobe.worker import frames
 from clprobe.worker.clock import Clock
@@ -38,6 +39,7 @@ class Target:
     libraries: tuple[str, ...] = ()
     settings: Variables = ()
     loader: str | None = None  # None: the one that pyopencl links
+    folder: str | None = None  # to work in, where the driver must be kept out of the user's
     is_experiment: bool = False  # then its faults are not this machine's problems
     repetition: int = 0  # keeps the repetitions of one experiment from sharing a child
     shares_child: bool = False  # one child serves all its devices
@@ -65,17 +67,19 @@ class Worker:
         self.target = target
         self.selected: Route | None = None  # what the child's functions work on
         self.holds: Route | None = None  # the device on which it has a context
+        self.is_aborted = False
         self._clock, self._trace = clock, trace
         self._phase: Phase = "start"
         self._step, self._step_began, self._log = "starting", time.monotonic(), ""
         settings = {**os.environ, **_CHILD_SETTINGS, **dict(target.settings)}
         environment = {name: value for name, value in settings.items() if value is not None}
         try:
-            self.child = Child(environment, partial(self._note, " printed") if trace else None)
+            self.child = Child(environment, target.folder, partial(self._note, " printed") if trace else None)
         except (OSError, RuntimeError) as error:  # the latter for a thread
             detail = f"no process could be started: {getattr(error, 'strerror', error)}"
             raise Fault("starved", target.name, self._phase, self._step, detail) from None
-        self.child.send((target.libraries, target.loader))
+        users_folder = os.getcwd() if target.folder and working_folder_exists() else None
+        self.child.send((target.libraries, target.loader, users_folder))
 
     def call(self, request: Request[Value], on_item: Callable[[Any], None] | None = None) -> Reply[Value]:
         if self._is_cancelled:
@@ -121,8 +125,8 @@ class Worker:
 
     @property
     def _is_cancelled(self) -> bool:
-        """An observer still has to tell what the cards counted."""
-        return bool(self._clock.interrupted_by) and not self.target.is_observer
+        """After a signal, an observer still has to tell what the cards counted."""
+        return self.is_aborted or (bool(self._clock.interrupted_by) and not self.target.is_observer)
 
     def _begin(self, phase: Phase, step: str) -> None:
         self._phase, self._step, self._step_began = phase, step, time.monotonic()

@@ -60,6 +60,8 @@ _ANY_PHRASE = re.compile("|".join(_PHRASES))
 _ABOUT_SOURCE = re.compile(r"\S:\d+:|, line \d+:|^\s*\d+ \| ")
 _CARET = re.compile(r"[\s|~]*\^[\s~^]*")
 _UNREADABLE_INCLUDE = re.compile(r"error: (?:\S+:\d+: )?(?:cannot open file|error opening file) '")
+QUOTE = "the driver printed: "
+_QUOTED_LINES = 3
 
 
 class Shortage(NamedTuple):
@@ -78,6 +80,18 @@ def shortage_in(text: str, source: bytes = b"") -> Shortage | None:
             if phrase.encode() not in source:
                 return Shortage(_PHRASES[phrase], phrase)
     return None
+
+
+def main_lines(printed: str) -> tuple[str, ...]:
+    """Both ends of what a driver printed: an assertion comes before its stack dump, a fatal error last."""
+    lines = list(dict.fromkeys(line.strip()[:300] for line in printed.splitlines() if line.strip()))
+    if (more := len(lines) - 2 * _QUOTED_LINES) > 1:
+        lines[_QUOTED_LINES:-_QUOTED_LINES] = [f"[{more:,} more lines, which --verbose shows]"]
+    return tuple(lines)
+
+
+def quoted(printed: str) -> tuple[str, ...]:
+    return tuple(QUOTE + line for line in main_lines(printed))
 
 
 @dataclass
@@ -137,8 +151,8 @@ class Fault(Exception):
         return f"{subject} {verb} while {self.step} ({detail}){ending}"
 
     @property
-    def last_words(self) -> tuple[str, ...]:
-        return tuple(line[:300] for line in self.printed.strip().splitlines()[-3:])
+    def quoted(self) -> tuple[str, ...]:
+        return quoted(self.printed)
 
     def __str__(self) -> str:
         return self.told_of(f"driver {self.driver}")

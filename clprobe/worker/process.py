@@ -33,7 +33,9 @@ else:
 class Child:
     """Threads read the pipes, since Windows cannot poll them."""
 
-    def __init__(self, environment: Mapping[str, str], on_output: Callable[[str], None] | None) -> None:
+    def __init__(
+        self, environment: Mapping[str, str], folder: str | None, on_output: Callable[[str], None] | None
+    ) -> None:
         self.replies: SimpleQueue[tuple[str, Any]] = SimpleQueue()
         self._requests: SimpleQueue[object] = SimpleQueue()
         self._outputs: SimpleQueue[str] = SimpleQueue()
@@ -50,7 +52,8 @@ class Child:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=environment,
-                cwd=None if working_folder_exists() else os.sep,  # compilers fail in a deleted one
+                cwd=folder
+                or (None if working_folder_exists() else os.sep),  # compilers fail in a deleted one
                 start_new_session=True,
                 creationflags=_CREATION_FLAGS,
                 pass_fds=inherited[:1],

@@ -91,6 +91,7 @@ class Addition(TypedDict):
     build_s: float
     transfer_s: float
     kernel_s: float | None
+    wrong_built_in: str  # in words
 
 
 class Samples(TypedDict):

@@ -74,7 +74,7 @@ class Session:
         self.allowed: Collection[str] = ()  # the ids of problems that are to fail nothing
         self._observer_locks: defaultdict[Target, threading.Lock] = defaultdict(threading.Lock)
         self._observer_faults: dict[Target, Fault] = {}
-        self._aborted = False
+        self.aborted_by: BaseException | None = None  # the first error that ended all work
         self._lock = threading.Lock()
         self._cleanup = ExitStack()
 
@@ -83,7 +83,7 @@ class Session:
 
     def __exit__(self, *error: object) -> None:
         with self._cleanup:
-            self.abort()
+            self.abort(Cancelled())
 
     def report(self, *problems: Problem) -> None:
         with self._lock:
@@ -126,7 +126,7 @@ class Session:
         if self.clock.expired:
             raise Fault("deadline", target.name, "start", "starting", "the deadline passed")
         with self._lock:
-            if self._aborted or (self.is_interrupted and not target.is_observer):
+            if self.aborted_by or (self.is_interrupted and not target.is_observer):
                 raise Cancelled
             self._started.append(worker := Worker(target, self.clock, self._trace))
         return worker
@@ -184,9 +184,12 @@ class Session:
     def is_interrupted(self) -> bool:
         return bool(self.clock.interrupted_by)
 
-    def abort(self) -> None:
+    def abort(self, error: BaseException) -> None:
+        """From now on, all requests raise Cancelled."""
         with self._lock:
-            self._aborted = True
+            self.aborted_by = self.aborted_by or error
+        for worker in self._started:
+            worker.is_aborted = True
         self._kill(self._started, 0.5)
 
     def _await_exits(self, which: Which) -> None:

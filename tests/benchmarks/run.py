@@ -241,7 +241,7 @@ def all_devices(device, platform):
 
     folder = Path("vendors").resolve()
     folder.mkdir()
-    for name in ("pocl", "bundled", "rusticl", "oclgrind", "nvidia"):
+    for name in ("pocl", "intel", "rusticl", "oclgrind", "nvidia"):
         if library := real_library(name):
             (folder / f"{name}.icd").write_text(library)
     settings = {"OCL_ICD_VENDORS": str(folder), "OCL_ICD_FILENAMES": "", "RUSTICL_ENABLE": "llvmpipe"}

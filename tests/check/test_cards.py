@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from rig import CARD_FOLDER, GPU, NVIDIA, PROJECT, SMALL
+from rig import CARD_FOLDER, GPU, NVIDIA, PROJECT, SMALL, TESTS, compile_c
 
 from clprobe.common.findings import ALLOWABLE, having
 
@@ -273,3 +273,21 @@ def test_the_metrics_name_each_problem_and_hold_the_counters(cuda):
     assert problems == {("memory-errors", "false"), ("device-shared", "true"), ("check-failed", "false")}
     values = {each.name: each.value for each in samples if each.labels.get("pci_address") == "0000:01:00.0"}
     assert (values["clprobe_card_uncorrected_errors"], values["clprobe_card_corrected_errors"]) == (3, 7)
+
+
+def versioned_functions():
+    names = set(re.findall(r"\bnvml\w+_v\d\b", (TESTS / "fake_nvml.c").read_text()))
+    return sorted(
+        names - {"nvmlDeviceGetCount_v2", "nvmlDeviceGetHandleByIndex_v2"}
+    )  # every driver has these
+
+
+@pytest.mark.parametrize("function", versioned_functions())
+def test_a_function_that_nvml_lacks_costs_no_other_answer(rig, quick_backend, function):
+    rig.driver("cuda", *NVIDIA, "uuid=1")
+    compile_c(
+        rig.folder / "libnvidia-ml.so.1", "-shared", "-fPIC", f"-D{function}=gone", TESTS / "fake_nvml.c"
+    )
+    uuid = rig.json("devices").devices[0]["uuid"]
+    env = {"LD_LIBRARY_PATH": rig.folder, "NVML_ECC": 3, "NVML_UUID": f"GPU-{uuid}"}
+    assert severities(rig.json("check", env=env, status=1))["memory-errors"] == "error"

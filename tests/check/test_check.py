@@ -97,9 +97,9 @@ def test_brief_is_short_and_the_same_on_every_run(rig):
 
 
 @pytest.mark.slow
-def test_the_deadline_blames_only_the_driver_that_hangs(pocl):
-    pocl.driver("stuck", "load=hang")
-    report = pocl.json("check", "--deadline", 4, status=1)
+def test_the_deadline_blames_only_the_driver_that_hangs(cpu):
+    cpu.driver("stuck", "load=hang")
+    report = cpu.json("check", "--deadline", 4, status=1)
     assert report.ids == ["driver-hung", "check-failed"] and "not finished" in failed(report)["vecadd"]
 
 
@@ -124,10 +124,10 @@ def test_every_repeated_selector_is_tested(rig):
 
 
 @pytest.mark.slow
-def test_an_id_alone_does_not_pass_while_a_driver_is_lost(pocl):
-    pocl.driver("gpu", *CARD, "enumerate=crash")
-    assert "gpu.icd" in failed(pocl.json("check", "-d", "0", status=1))["selection"]
-    assert pocl.json("check", "-d", "0", "--type", "cpu")["ok"]
+def test_an_id_alone_does_not_pass_while_a_driver_is_lost(cpu):
+    cpu.driver("gpu", *CARD, "enumerate=crash")
+    assert "gpu.icd" in failed(cpu.json("check", "-d", "0", status=1))["selection"]
+    assert cpu.json("check", "-d", "0", "--type", "cpu")["ok"]
 
 
 @pytest.mark.slow
@@ -145,8 +145,8 @@ def test_impossible_figures_do_not_pass(rig, claim, check):
     assert "claim" in failed(rig.json("check", "--min-memory", "1G", status=1))[check]
 
 
-def test_a_passed_deadline_blames_no_driver(pocl):
-    assert set(pocl.json("check", "--deadline", 0.001, status=1).ids) == {
+def test_a_passed_deadline_blames_no_driver(cpu):
+    assert set(cpu.json("check", "--deadline", 0.001, status=1).ids) == {
         "deadline-passed",
         "no-device",
         "check-failed",

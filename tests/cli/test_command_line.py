@@ -57,18 +57,18 @@ def test_shell_completion(rig, words, expected):
     assert rig.run(env=env).out == f"plain,{expected}\n"
 
 
-def test_closed_and_full_outputs(pocl):
-    closed = pocl.shell("set -o pipefail; clprobe info | true")
+def test_closed_and_full_outputs(cpu):
+    closed = cpu.shell("set -o pipefail; clprobe info | true")
     assert (closed.status, closed.err) == (0, "")
-    assert pocl.shell("clprobe devices <&- >&- 2>&-").status == 0
-    full = pocl.shell("clprobe devices > /dev/full")
+    assert cpu.shell("clprobe devices <&- >&- 2>&-").status == 0
+    full = cpu.shell("clprobe devices > /dev/full")
     assert full.status == 2 and "No space left" in full.err
 
 
-def test_modules_in_the_working_folder_are_not_imported(pocl):
+def test_modules_in_the_working_folder_are_not_imported(cpu):
     for name in ("numpy", "ctypes", "struct"):
-        pocl.write(f"{name}.py", "raise SystemExit(9)")
-    assert "PASSED" in pocl.run("vecadd").out
+        cpu.write(f"{name}.py", "raise SystemExit(9)")
+    assert "PASSED" in cpu.run("vecadd").out
 
 
 def test_a_terminal_gets_colour_unless_told_otherwise(rig):
@@ -79,10 +79,10 @@ def test_a_terminal_gets_colour_unless_told_otherwise(rig):
 
 
 @pytest.mark.parametrize("columns", [80, 120])
-def test_tables_fit_the_terminal(pocl, columns):
+def test_tables_fit_the_terminal(cpu, columns):
     table = [
         line
-        for line in on_terminal(pocl, "info", columns=columns, NO_COLOR="1").split("\n")
+        for line in on_terminal(cpu, "info", columns=columns, NO_COLOR="1").split("\n")
         if line[:2] == "  "
     ]
     assert len(table) > 100 and max(map(len, table)) <= columns and "…" not in "".join(table)
@@ -162,7 +162,7 @@ def test_devices_imports_only_what_it_needs(healthy):
     modules = healthy.execute(sys.executable, "-c", script, "devices").err.split()
     ours = [name for name in modules if name.startswith("clprobe")]
     unneeded = ("clprobe.doctor.rules", "clprobe.devices.cards", "clprobe.render.shells", "clprobe.measure")
-    assert 0 < len(ours) <= 53 and not [name for name in ours if name.startswith(unneeded)]
+    assert 0 < len(ours) <= 54 and not [name for name in ours if name.startswith(unneeded)]
     assert not {"numpy", "pyopencl", "rich", "psutil"} & set(modules)
 
 

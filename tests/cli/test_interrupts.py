@@ -218,10 +218,10 @@ def test_the_last_line_of_an_unfinished_check_claims_no_whole_pass(rig, quick_ba
 
 @pytest.mark.slow
 @pytest.mark.parametrize("place", ["load", "context", "kernel"])
-def test_check_blames_no_device_for_the_signal(pocl, place):
-    pocl.driver("stuck", GPU, f"{place}=hang")
+def test_check_blames_no_device_for_the_signal(cpu, place):
+    cpu.driver("stuck", GPU, f"{place}=hang")
     outcome = interrupt(
-        pocl, "check", "--type", "gpu", "--min-bandwidth", "1", "--brief", when=f"{place} hang"
+        cpu, "check", "--type", "gpu", "--min-bandwidth", "1", "--brief", when=f"{place} hang"
     )
     assert outcome.out.startswith("FAILED interrupted") and not outcome.err
     assert not any(word in outcome.out for word in ("no device", "vecadd", "bandwidth"))

@@ -67,8 +67,8 @@ def test_a_report_that_cannot_be_written_says_so(healthy):
         ("clprobe --help > /dev/full", 2, "No space left"),
     ],
 )
-def test_the_hosts_trouble_is_named(pocl, script, status, words):
-    outcome = pocl.shell(script)
+def test_the_hosts_trouble_is_named(cpu, script, status, words):
+    outcome = cpu.shell(script)
     assert outcome.status == status and words in outcome.out + outcome.err, outcome
     assert "bug" not in outcome.err and "reinstall" not in outcome.err
 

@@ -15,7 +15,7 @@ FOREIGN = "amd_media_ops asm_gcn float_atomics intel_subgroups opencl_c_3_1 subg
 POCL_LACKS = f"{FOREIGN} asm_ptx fp16 generic_address_space opencl_c_2_0 work_group_collectives"
 EXPECTED = {
     "pocl": (POCL_LACKS, {"asm_ptx": "wrong-result"}, "program_scope_globals"),
-    "bundled": (POCL_LACKS, {"asm_ptx": "wrong-result"}, "program_scope_globals"),
+    "intel": ("amd_media_ops asm_gcn asm_ptx", {}, ""),
     "rusticl": (
         f"{POCL_LACKS} fp64 int64_base_atomics int64_extended_atomics program_scope_globals",
         {"asm_ptx": "crashed"},
@@ -55,7 +55,7 @@ def test_the_catalogue_on_each_driver(real):
     assert report["flags"] == " ".join(
         f"-{'D' if each['supported'] and not each['needs'] else 'U'}{each['macro']}" for each in probes
     )
-    assert ("undefine-refused" in report.ids) == (real.driver_name in ("pocl", "bundled"))
+    assert ("undefine-refused" in report.ids) == (real.driver_name in ("pocl", "intel"))
 
 
 @pytest.mark.slow
@@ -91,9 +91,9 @@ def test_a_twin_that_fails_for_another_reason_proves_nothing(healthy):
 
 
 @pytest.mark.slow
-def test_answers_hold_under_the_users_options(pocl):
+def test_answers_hold_under_the_users_options(cpu):
     def answer(name, options):
-        return pocl.json("autoconf", "--probe", name, f"--options={options}")["probes"][0]
+        return cpu.json("autoconf", "--probe", name, f"--options={options}")["probes"][0]
 
     assert answer("isnan", "")["supported"] and not answer("isnan", "-cl-fast-relaxed-math")["supported"]
     assert not answer("opencl_c_3_0", "-cl-std=CL1.2")["supported"]
@@ -145,7 +145,7 @@ def test_without_opencl_there_are_no_flags(rig, setting):
 
 def test_bad_options_get_the_blame(real):
     outcome = real.run("autoconf", "--options=-cl-std=CL9.9", status=1)
-    assert outcome.out == "" and "works, but not with the options '-cl-std=CL9.9'" in outcome.err
+    assert outcome.out == "" and "does not work with the options '-cl-std=CL9.9'" in outcome.err
 
 
 def test_options_reach_the_driver_as_given(rig):

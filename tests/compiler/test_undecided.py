@@ -7,8 +7,8 @@ FLAGS += " -DHAVE_PRAGMA_UNROLL"
 
 
 @pytest.mark.slow
-def test_few_file_descriptors_give_the_same_flags(pocl):
-    outcome = pocl.shell("ulimit -n 20; clprobe autoconf -j 4")
+def test_few_file_descriptors_give_the_same_flags(cpu):
+    outcome = cpu.shell("ulimit -n 20; clprobe autoconf -j 4")
     assert (outcome.status, outcome.out) == (0, FLAGS)
 
 

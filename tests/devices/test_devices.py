@@ -1,5 +1,5 @@
 import pytest
-from rig import GPU, any_pocl, real_library, with_both_pocls
+from rig import GPU, cpu_driver, real_library
 
 NV = "vendor=NVIDIA Corporation"
 
@@ -13,11 +13,10 @@ def mixed(rig):
     return rig
 
 
-@with_both_pocls
 def test_lists_a_real_device(real):
     (device,) = real.json("devices").devices
     assert device["id"] == "0:0" and device["compute_units"] > 0 and device["memory"] > 1 << 20
-    assert device["bundled"] == (real.driver_name == "bundled")
+    assert not device["bundled"]
     text = real.run("devices").out
     assert all(
         part in text for part in (device["name"], device["vendor"], device["driver_version"], "(default)")
@@ -132,31 +131,16 @@ def test_a_library_under_two_names_is_listed_once(rig):
     assert report.ids == []
 
 
-def test_the_vendors_variable_takes_a_folder_a_file_or_a_library(pocl):
-    icd = pocl.driver("other")
-    for setting, count in ((pocl.vendors, 2), (icd, 1), ("other.icd", 1), (any_pocl(), 1)):
-        assert len(pocl.json("devices", env={"OCL_ICD_VENDORS": setting}).devices) == count
-
-
-def test_the_bundled_runtime_comes_last_and_says_so(rig, need):
-    need(real_library("bundled"), "the bundled runtime")
-    rig.driver("zzz")
-    env = {"CLPROBE_BUNDLED": None}
-    report = rig.json("devices", env=env)
-    assert [each["bundled"] for each in report.devices] == [False, True] and report["default"] == "0:0"
-    assert "(bundled)" in rig.run("devices", env=env).out
+def test_the_vendors_variable_takes_a_folder_a_file_or_a_library(cpu):
+    icd = cpu.driver("other")
+    for setting, count in ((cpu.vendors, 2), (icd, 1), ("other.icd", 1), (real_library(cpu_driver()), 1)):
+        assert len(cpu.json("devices", env={"OCL_ICD_VENDORS": setting}).devices) == count
 
 
 @pytest.mark.parametrize("command", ["devices", "info", "vecadd", "autoconf", "bench", "check"])
 def test_no_driver_fails_and_names_the_package(rig, command):
     problem = rig.json(command, status=1).problem("no-device")
     assert "apt install pocl-opencl-icd" in problem["fix"] and "clprobe doctor" in problem["message"]
-
-
-def test_a_cpu_taken_by_default_beside_a_gpu_warns(pocl):
-    pocl.card("0000:01:00.0")
-    assert "NVIDIA GPU" in pocl.json("vecadd").problem("cpu-fallback")["message"]
-    assert pocl.json("vecadd", "--type", "cpu").ids == []
 
 
 def test_boincs_unescaped_paths_and_preferences(mixed):

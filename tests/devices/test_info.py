@@ -26,14 +26,14 @@ def test_every_property_that_clinfo_knows_is_in_the_table(tool):
     assert {name for name in known - TABLE.keys() if not re.search(symbols, name)} == {"CL_DEVICE_PLATFORM"}
 
 
-def test_json_has_real_types_and_image_formats(pocl):
-    (device,) = pocl.json("info").devices
+def test_json_has_real_types_and_image_formats(cpu):
+    (device,) = cpu.json("info").devices
     values = device["properties"]
     assert values["CL_DEVICE_AVAILABLE"] is True and values["CL_DEVICE_GLOBAL_MEM_SIZE"] == device["memory"]
     assert "CL_FP_INF_NAN" in values["CL_DEVICE_SINGLE_FP_CONFIG"]
     assert "cl_khr_fp64" in values["CL_DEVICE_EXTENSIONS"]
     assert "CL_FLOAT" in device["image_formats"]["2d"]["read"]["CL_RGBA"]
-    text = pocl.run("info").out
+    text = cpu.run("info").out
     assert (
         re.search(r"Global memory +[\d.]+ GiB", text)
         and "round to nearest" in text
@@ -54,7 +54,7 @@ def test_version_and_extensions_decide_what_is_asked(rig):
     }
 
 
-def test_vendor_properties_decode(rig):
+def test_vendor_properties_decode(rig, quick_backend):
     extensions = {word for row in DEVICE.values() for word in row.condition.split() if word.startswith("cl_")}
     rig.driver("all", GPU, "all_properties", "version=OpenCL 3.0", f"extensions={' '.join(extensions)}")
     (device,) = rig.json("info").devices
@@ -69,19 +69,20 @@ def test_vendor_properties_decode(rig):
     assert "Queue families (Intel)" in rig.run("info").out and "_ARM " in rig.run("info", "--raw").out
 
 
-def test_prop_filters_by_any_part_in_any_case(pocl):
-    lines = pocl.run("info", "--raw", "--prop", "Address_bits", "--prop", "platform_name").out.splitlines()
-    assert lines == ["0 CL_PLATFORM_NAME Portable Computing Language", "0:0 CL_DEVICE_ADDRESS_BITS 64"]
+def test_prop_filters_by_any_part_in_any_case(rig):
+    rig.driver("A platform")
+    lines = rig.run("info", "--raw", "--prop", "Address_bits", "--prop", "platform_name").out.splitlines()
+    assert lines == ["0 CL_PLATFORM_NAME A platform", "0:0 CL_DEVICE_ADDRESS_BITS 64"]
 
 
 @pytest.mark.parametrize("name", ["CL_DEVICE_NAME", "name", "cl_device_name"])
-def test_get_prints_the_best_devices_value(pocl, name):
-    pocl.driver("zgpu", GPU, "name=The card")
-    assert pocl.run("info", "--get", name).out == "The card\n"
+def test_get_prints_the_best_devices_value(cpu, name):
+    cpu.driver("zgpu", GPU, "name=The card")
+    assert cpu.run("info", "--get", name).out == "The card\n"
 
 
-def test_get_explains_what_it_cannot_give(pocl):
-    missing = pocl.run("info", "--get", "warp_size", status=1)
+def test_get_explains_what_it_cannot_give(cpu):
+    missing = cpu.run("info", "--get", "warp_size", status=1)
     assert missing.out == "" and "cl_nv_device_attribute_query" in missing.err
-    assert "CL_DEVICE_LOCAL_MEM_SIZE" in pocl.refuses("info", "--get", "mem_size")
-    assert "Did you mean CL_DEVICE_NAME" in pocl.refuses("info", "--get", "CL_DEVICE_NMAE")
+    assert "CL_DEVICE_LOCAL_MEM_SIZE" in cpu.refuses("info", "--get", "mem_size")
+    assert "Did you mean CL_DEVICE_NAME" in cpu.refuses("info", "--get", "CL_DEVICE_NMAE")

@@ -1,10 +1,9 @@
 import os
 import shutil
 from ctypes.util import find_library
-from pathlib import Path
 
 import pytest
-from rig import NVIDIA, any_pocl, bundled_knows_this_processor, compile_c, real_library, unprivileged
+from rig import NVIDIA, WHEEL_FOLDER, compile_c, cpu_driver, real_library, unprivileged
 
 
 @pytest.mark.slow
@@ -24,10 +23,7 @@ def test_real_drivers_raise_no_false_alarm(with_driver):
         rig = with_driver(name)
     report = rig.json("doctor", env={"CLPROBE_BUNDLED": None})
     failing = [(each["bundled"], each["state"]) for each in report["drivers"] if each["state"] != "ok"]
-    if bundled_knows_this_processor():
-        assert (report.ids, failing) == ([], [])
-    else:
-        assert (report.ids, failing) == (["device-failed"], [(True, "failed")])
+    assert (report.ids, failing) == ([], [])
 
 
 @pytest.mark.slow
@@ -70,14 +66,14 @@ def nvidia_library(rig, *settings, version="580.1"):
 
 
 @pytest.mark.slow
-def test_the_nvidia_container_and_its_fix(pocl):
-    pocl.card("0000:01:00.0")
-    env = nvidia_library(pocl)
-    problem = pocl.json("doctor", status=1, env=env).problem("driver-unregistered")
+def test_the_nvidia_container_and_its_fix(cpu):
+    cpu.card("0000:01:00.0")
+    env = nvidia_library(cpu)
+    problem = cpu.json("doctor", status=1, env=env).problem("driver-unregistered")
     assert "nvidia.icd" in problem["fix"] and "A card" in problem["evidence"][0]
-    hint = pocl.json("vecadd", "-t", "gpu", status=1, env=env).problem("no-device")
+    hint = cpu.json("vecadd", "-t", "gpu", status=1, env=env).problem("no-device")
     assert "no .icd file registers it" in hint["message"] and "clprobe doctor" in hint["message"]
-    assert pocl.apply(problem, "clprobe vecadd --type gpu", env) == 0
+    assert cpu.apply(problem, "clprobe vecadd --type gpu", env) == 0
 
 
 def test_wsl_is_not_told_to_create_nvidia_icd(healthy):
@@ -96,7 +92,7 @@ def test_a_conda_folder_that_the_loader_does_not_read(healthy):
 
 
 def test_condas_pyopencl_reads_its_own_folder(healthy, need):
-    wheel = Path(need(real_library("bundled"), "pyopencl's wheel")).parent
+    wheel = WHEEL_FOLDER
     packages = healthy.folder / "conda/lib/python3/site-packages"
     shutil.copytree(wheel.parent, packages / "pyopencl", ignore=shutil.ignore_patterns(".libs"))
     healthy.write("conda/conda-meta/history", "")
@@ -143,7 +139,7 @@ def test_an_empty_icd(healthy):
 
 
 def test_an_unreadable_icd(healthy, tool):
-    healthy.register("closed", any_pocl()).chmod(0)
+    healthy.register("closed", real_library(cpu_driver())).chmod(0)
     (healthy.vendors / "dangling.icd").symlink_to("gone")
     report = healthy.json("doctor", status=1, under=unprivileged(tool))
     assert report.ids == ["icd-unreadable"] * 2 and "chmod a+r" in report["problems"][0]["fix"]

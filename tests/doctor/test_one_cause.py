@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from rig import LOADER, NVIDIA, real_library
+from rig import LOADER, NVIDIA, POCL, WHEEL_FOLDER, WITHOUT_LINKER, real_library
 
 pytestmark = pytest.mark.usefixtures("quick_backend")
 
@@ -66,9 +66,9 @@ def test_an_error_that_keeps_no_wanted_device_away_is_not_called_the_cause(healt
 
 
 @pytest.mark.slow
-def test_a_linker_that_is_only_off_the_path_is_not_to_be_installed(working_bundled):
-    rig, env = working_bundled, {"PATH": "/none"}
-    problem = rig.json("doctor", status=1, env=env).problem("no-linker")
+def test_a_linker_that_is_only_off_the_path_is_not_to_be_installed(rig, quick_backend):
+    rig.driver(POCL, *WITHOUT_LINKER)
+    problem = rig.json("doctor", status=1, env={"PATH": "/none"}).problem("no-linker")
     assert problem["verified"] and problem["fix"].startswith("export PATH=/none:")
 
 
@@ -110,7 +110,7 @@ def test_a_launcher_that_drops_the_gpus_variable_is_one_error(healthy, client):
     healthy.card("0000:01:00.0")
     library = healthy.faulty_library("libnvidia-opencl.so.1", *NVIDIA)
     env = {"OCL_ICD_FILENAMES": library.name, "LD_LIBRARY_PATH": library.parent}
-    loader = next(Path(real_library("bundled")).parent.glob("libOpenCL*"))  # Debian 12's ignores the variable
+    loader = next(WHEEL_FOLDER.glob("libOpenCL*"))  # Debian 12's ignores the variable
     library.with_name(LOADER).symlink_to(loader)
     env["PYOPENCL_HOME"] = "/dev/null"
     out = healthy.run("doctor", "--", "env", "-u", "OCL_ICD_FILENAMES", client, LOADER, env=env, status=1).out

@@ -53,9 +53,9 @@ def test_what_is_told_of_a_program(healthy, client):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["hashcat", "pyopencl"])
-def test_programs_that_open_the_loader_in_their_own_way(pocl, tool, name):
+def test_programs_that_open_the_loader_in_their_own_way(cpu, tool, name):
     script = "import pyopencl; pyopencl.get_platforms()"
-    report = pocl.watch(*([tool(name), "-I"] if name == "hashcat" else [sys.executable, "-c", script]))
+    report = cpu.watch(*([tool(name), "-I"] if name == "hashcat" else [sys.executable, "-c", script]))
     assert set(report.ids) <= {"program-ran-no-kernel"}
     assert ("/pyopencl/" in report["program"]["loader"]) == (name == "pyopencl")
     assert report["program"]["drivers"][0]["state"] == "loaded"

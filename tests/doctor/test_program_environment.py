@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from rig import CLPROBE, LOADER, Report, compile_c, real_library
+from rig import CLPROBE, LOADER, POCL, WITHOUT_LINKER, Report, compile_c, real_library
 from test_program import launcher, public, running  # noqa: F401
 
 SHARED_MEMORY = Path("/dev/shm")
@@ -71,8 +71,8 @@ def test_an_unusable_home_is_the_cause(pocl, client):
 
 
 @pytest.mark.slow
-def test_a_path_without_the_linker_is_the_cause(working_bundled, client):
-    rig = working_bundled
+def test_a_path_without_the_linker_is_the_cause(rig, quick_backend, client):
+    rig.driver(POCL, *WITHOUT_LINKER)
     outcome = rig.run("doctor", "--", launcher(rig, f"PATH=/none {client} {LOADER} fail"), status=1)
     assert errors_shown(outcome) == ["no-linker"] and "PATH is '/none'" in outcome.out
     assert "fix (tried): In the script or settings that start the program, set PATH=/none:" in outcome.out

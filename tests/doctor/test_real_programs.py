@@ -25,9 +25,9 @@ HASHCAT = "hashcat --force -D1 --potfile-disable -O -a3 -m0 0cc175b9c0f1b6a831c3
 
 
 @pytest.fixture
-def machine(pocl):
-    pocl.env |= {"OCL_ICD_VENDORS": pocl.vendors, "OPENCV_OPENCL_DEVICE": ":CPU:"}
-    return pocl
+def machine(cpu):
+    cpu.env |= {"OCL_ICD_VENDORS": cpu.vendors, "OPENCV_OPENCL_DEVICE": ":CPU:"}
+    return cpu
 
 
 @pytest.mark.parametrize("name", ["ffmpeg", "hashcat", "opencv", "lightgbm", "pyopencl"])

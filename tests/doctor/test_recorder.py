@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rig import LOADER, PROJECT, real_library
+from rig import LOADER, PROJECT, WHEEL_FOLDER, real_library
 
 from clprobe.doctor.program import recording
 
@@ -34,7 +34,7 @@ def test_every_loader(with_driver, computing, need, loader, driver):
     rig = with_driver(driver)
     paths = {
         "system": [LOADER],
-        "pyopencl": Path(real_library("bundled")).parent.glob("libOpenCL*"),
+        "pyopencl": WHEEL_FOLDER.glob("libOpenCL*"),
         "khronos": (PROJECT / ".drivers/intel/lib").glob(LOADER),
         "static": [real_library(driver)],
     }
@@ -63,8 +63,8 @@ def test_threads_processes_and_several_drivers(with_driver, computing):
 
 
 @pytest.mark.slow
-def test_no_launch_of_any_thread_is_lost(pocl, computing):
-    assert launches(pocl.watch(*computing("threads=8", "launches=2000"))) == {"fill": 16000}
+def test_no_launch_of_any_thread_is_lost(cpu, computing):
+    assert launches(cpu.watch(*computing("threads=8", "launches=2000"))) == {"fill": 16000}
 
 
 def test_the_record_survives_a_kill(healthy, computing):

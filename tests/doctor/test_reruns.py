@@ -49,17 +49,17 @@ def test_a_driver_is_blamed_only_once_the_kernels_are_found_clean(rig, computing
     assert ("at fault" in problem["message"]) == has_oclgrind and "6 of 6 runs" in problem["evidence"][0]
 
 
-def test_a_driver_that_only_this_program_crashes_on_is_left_out(pocl, computing):
-    pocl.driver("card", *NVIDIA, "build=crash", "marker=WRONG")
-    problem = rerun(pocl, *computing()).problem("program-driver-fault")
+def test_a_driver_that_only_this_program_crashes_on_is_left_out(cpu, computing):
+    cpu.driver("card", *NVIDIA, "build=crash", "marker=WRONG")
+    problem = rerun(cpu, *computing()).problem("program-driver-fault")
     assert problem["message"].startswith("the driver of card is most likely at fault")
     assert "it works without" in problem["message"] and "libcard.so" in problem["message"]
-    assert pocl.shell(problem["fix"]).out == "done\n"
+    assert cpu.shell(problem["fix"]).out == "done\n"
 
 
-def test_ending_well_without_a_device_is_not_working(pocl, computing):
-    pocl.driver("card", *NVIDIA, "build=crash", "marker=WRONG")
-    report = rerun(pocl, *computing(GPU, "ignore"))
+def test_ending_well_without_a_device_is_not_working(cpu, computing):
+    cpu.driver("card", *NVIDIA, "build=crash", "marker=WRONG")
+    report = rerun(cpu, *computing(GPU, "ignore"))
     assert not any(problem["verified"] for problem in report["problems"])
 
 

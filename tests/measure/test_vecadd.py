@@ -1,13 +1,9 @@
 import pytest
-from rig import bundled_knows_this_processor, with_both_pocls
+from rig import POCL, WITHOUT_LINKER
 
 
-@with_both_pocls
 @pytest.mark.slow
 def test_passes_on_real_drivers(real):
-    if real.driver_name == "bundled" and not bundled_knows_this_processor():
-        assert "does not know this processor" in real.run("vecadd", status=1).err
-        return
     (result,) = real.json("vecadd")["results"]
     assert (result["ok"], result["elements"], result["width"], result["mismatches"]) == (True, 800_000, 8, 0)
     assert result["bandwidth_gb_s"] == pytest.approx(12 * 800_000 / result["kernel_s"] / 1e9)
@@ -18,8 +14,8 @@ def test_passes_on_real_drivers(real):
     ("size", "width", "elements"),
     [("1", 16, 1), ("17", 1, 17), ("1023", 2, 1023), ("600003", 4, 600_003), ("17M", 8, 17 << 20)],
 )
-def test_any_size_and_width(pocl, size, width, elements):
-    (result,) = pocl.json("vecadd", "--size", size, "--width", width, "--local-size", 7)["results"]
+def test_any_size_and_width(cpu, size, width, elements):
+    (result,) = cpu.json("vecadd", "--size", size, "--width", width, "--local-size", 7)["results"]
     assert (result["ok"], result["elements"], result["local_size"]) == (True, elements, 7)
 
 
@@ -56,8 +52,8 @@ def test_the_random_pass_catches_what_constants_hide(rig):
     assert rig.json("vecadd", status=1)["results"][0]["first_mismatches"][0]["inputs"] == "random"
 
 
-def test_a_gpu_is_never_replaced_by_a_cpu(pocl):
-    report = pocl.json("vecadd", "--type", "gpu", status=1)
+def test_a_gpu_is_never_replaced_by_a_cpu(cpu):
+    report = cpu.json("vecadd", "--type", "gpu", status=1)
     assert report["results"] == [] and "no GPU" in report.problem("no-device")["message"]
 
 
@@ -74,12 +70,16 @@ def test_limits_are_stated(rig):
     [("vecadd", False), ("autoconf", True), ("doctor", True), ("build k.cl -o k.bin", False)],
 )
 @pytest.mark.slow
-def test_without_a_working_linker_the_path_or_the_packages_are_named(working_bundled, tool, command, has_ld):
-    rig = working_bundled
+def test_without_a_working_linker_the_path_or_the_packages_are_named(
+    rig, quick_backend, tool, command, has_ld
+):
     rig.write("k.cl", "kernel void k(global int *a) { a[0] = 1; }")
     if has_ld:  # as on a machine with binutils, but no libraries to link against
-        rig.write("bin/ld", f'#!/bin/sh\nexec {tool("ld")} "$@" -labsent\n').chmod(0o755)
-    env = {"PATH": rig.folder / "bin", "POCL_CACHE_DIR": rig.folder / "new-cache"}
+        rig.write("bin/ld", "").chmod(0o755)
+        rig.driver(POCL, "build_error=-11", "says=ld: cannot find -lgcc")
+    else:
+        rig.driver(POCL, *WITHOUT_LINKER)
+    env = {"PATH": rig.folder / "bin"}
     fixes = [each["fix"] for each in rig.json(*command.split(), status=1, env=env)["problems"]]
     wanted = "apt install binutils gcc libc6-dev" if has_ld else "export PATH="
     assert any(wanted in fix for fix in fixes), fixes
@@ -88,3 +88,28 @@ def test_without_a_working_linker_the_path_or_the_packages_are_named(working_bun
 def test_event_times_that_the_hosts_clock_contradicts_are_not_believed(rig):
     rig.driver("apple", "short_events", "delay=5000")
     assert rig.json("vecadd")["results"][0]["kernel_s"] >= 0.005
+
+
+@pytest.mark.parametrize("command", ["vecadd", "check", "doctor"])
+def test_a_driver_that_only_adds_fails(rig, quick_backend, command):
+    rig.driver(
+        "rusticl",
+        "marker=sin(",
+        "build_error=-11",
+        "log=Internal compilation error: nir_shader not fully linked",
+    )
+    problem = rig.json(command, status=1).problem("built-ins-missing")
+    assert "libclc" in problem["message"] and "libclc" in problem["fix"]
+    assert "not fully linked" in problem["evidence"][0]
+
+
+@pytest.mark.parametrize("function", ["sin", "fma"])
+def test_a_wrong_built_in_fails_and_is_named(rig, function):
+    wrong = {"sin": "-Dsin(x)=(x)", "fma": "-Dfma(a,b,c)=(a*b)"}[function]
+    rig.driver("wrong", f"miscompile={wrong}")
+    assert f"computed {function}(" in rig.json("check", status=1).problem("wrong-result")["message"]
+
+
+def test_fast_maths_is_no_wrong_built_in(rig):
+    rig.driver("fast", "miscompile=-cl-fast-relaxed-math")
+    assert rig.json("check").ids == []

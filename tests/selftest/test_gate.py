@@ -35,9 +35,9 @@ def baseline(rig, *arguments, status=0, name="before.json"):
         ("math", "failed", "failed", "known", True),
         ("math", "failed", "skipped", None, True),
         ("math", "failed", "undecided", None, False),
-        ("math", None, "failed", "untested", True),
-        ("math", "skipped", "failed", "untested", True),
-        ("math", "undecided", "failed", "untested", True),
+        ("math", None, "failed", "untested", False),
+        ("math", "skipped", "failed", "untested", False),
+        ("math", "undecided", "failed", "untested", False),
         ("memory", "failed", "failed", "new", False),
         ("memory", None, "failed", "new", False),
         ("stress", "failed", "failed", "new", False),
@@ -96,9 +96,14 @@ def test_only_what_is_new_fails(rig):
     assert "Fixed since the baseline\n    clz int" in outcome.out and "worse than the baseline" in outcome.err
 
 
-def test_a_baseline_of_release_1_1_accepts_its_failures_and_warns_of_tests_that_it_lacks(healthy):
+def test_a_baseline_of_release_1_1_accepts_its_failures_and_no_others(healthy):
     report = healthy.json(
-        "selftest", "--only", "sign float*,exp float", "--baseline", TESTS / "fixtures/v1/selftest.json"
+        "selftest",
+        "--only",
+        "sign float*,exp float",
+        "--baseline",
+        TESTS / "fixtures/v1/selftest.json",
+        status=1,
     )
     found = changes(report)
     assert report["seed"] == 3 and found.pop("sign float") == "known" and set(found.values()) == {"untested"}
@@ -153,3 +158,29 @@ def test_a_baseline_that_cannot_gate_is_refused(healthy):
     assert "has no device like" in healthy.refuses("selftest", "--baseline", other)
     edited = healthy.write("edited.json", old.read_text().replace('"passed"', '"Passed"'))
     assert "unknown outcome 'Passed'" in healthy.refuses("selftest", "--baseline", edited)
+
+
+@pytest.mark.parametrize("command", ["selftest", "check"])
+def test_a_failure_of_a_test_that_the_baseline_skipped_fails(rig, command):
+    rig.driver("card", BAD_CLZ)
+    snapshot = rig.json("selftest", *FEW, status=1)
+    test = next(test for test in snapshot["results"][0]["tests"] if test["name"] == "clz int")
+    test.update(outcome="skipped", how=None, impact=None)
+    before = rig.write("before.json", json.dumps(snapshot))
+    assert "selftest-untested" in rig.json(command, "--baseline", before, status=1).ids
+    rig.run("check", "--baseline", before, "--allow", "selftest-untested")
+
+
+def test_only_the_baselines_tests_run_unless_others_are_asked_for(rig):
+    rig.driver("card", BAD_CLZ)
+    before = baseline(rig, "--only", "rotate int,hadd int")
+    report = rig.json("selftest", "--baseline", before)
+    assert [test["name"] for test in report["results"][0]["tests"]] == ["hadd int", "rotate int"]
+    every_default_test = rig.json("selftest", "--list", "--skip", "stress")["catalogue"]
+    assert report["left_out"] == len(every_default_test) - 2
+    for command in (["selftest"], ["check", "--strict"]):
+        assert (
+            f"{report['left_out']:,} tests that the baseline lacks"
+            in rig.run(*command, "--baseline", before).out
+        )
+    assert changes(rig.json("selftest", *FEW, "--baseline", before, status=1)) == {"clz int": "untested"}

@@ -257,7 +257,7 @@ def test_a_failure_of_a_test_that_the_baseline_skipped_may_be_new(rig):
     rig.driver("card", "flip_bit", "marker=read_image", "driver_version=2")
     assert last_line(rig.run("selftest", *chosen, "--baseline", before)) == (
         "PASSED  2 tests: 1 passed, 1 failed but not run in the baseline. "
-        "1 failure that may be new since card 1 (now 2)."
+        "1 failure that the baseline did not run since card 1 (now 2)."
     )
 
 
@@ -265,8 +265,8 @@ def test_a_failure_of_a_test_that_the_baseline_skipped_may_be_new(rig):
     ("changes", "words"),
     [
         ([None, "known", "fixed"], "no new failure"),
-        (["untested", "untested"], "2 failures that may be new"),
-        (["new", "untested"], "1 new failure and 1 failure that may be new"),
+        (["untested", "untested"], "2 failures that the baseline did not run"),
+        (["new", "untested"], "1 new failure and 1 failure that the baseline did not run"),
         (["lost"], "no new failure, but 1 test lost"),
         (["new", "lost"], "1 new failure and 1 test lost"),
     ],

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from records import device
-from rig import GPU, any_pocl
+from rig import GPU, cpu_driver, real_library
 
 from clprobe.compiler.probes import probe
 from clprobe.render import reproducer
@@ -67,7 +67,7 @@ def test_the_program_picks_the_device_of_the_report_or_the_one_that_is_named(rig
     rig.driver("second", GPU, "name=Faulty", "miscompile=-Dclz=popcount")
     save(rig, "clz int")
     (rig.vendors / "a_first.icd").unlink()
-    rig.register("a_first", any_pocl())  # two stand-ins cannot share Oclgrind in one process
+    rig.register("a_first", real_library(cpu_driver()))  # two stand-ins cannot share Oclgrind in one process
     assert rig.reproduce("clz int").status == 1
     other = rig.reproduce("clz int", "Portable")
     assert other.status == 0 and "not the platform of the report" in other.out

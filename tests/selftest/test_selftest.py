@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from records import device as made_up
-from rig import FETCHED, GPU, PROJECT, REAL_DRIVERS
+from rig import GPU, PROJECT, REAL_DRIVERS
 
 from clprobe.selftest import known_faults, records, suites
 from clprobe.selftest.records import Settings
@@ -25,7 +25,7 @@ def failures(report):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("real", [*REAL_DRIVERS, *FETCHED], indirect=True)
+@pytest.mark.parametrize("real", [*REAL_DRIVERS, "pocl7"], indirect=True)
 def test_real_drivers_fail_what_the_table_says_and_nothing_else(real):
     # rusticl needs minutes to build the two largest widths.
     skipped = "memory,* float8,* float16" if real.driver_name == "rusticl" else "memory"

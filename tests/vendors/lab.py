@@ -32,9 +32,11 @@ class VendorRig(Rig):
         registered = ROOT / f"etc/OpenCL/vendors/{icd}.icd"
         self.register(name, registered.read_text().strip() if icd else ROOT / "librocm_no_card.so")
         self.env |= {**variables, "TMPDIR": folder}
+        self.libclc = ROOT / "libclc-14"  # with sid's own, Mesa links no kernel that calls sin
 
     def execute(self, *command, env=None, **how):
         sandbox = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", ROOT / "usr", "/usr", "--tmpfs", "/etc"]
+        sandbox += ["--ro-bind", self.libclc, "/usr/lib/clc"] if self.libclc else []
         preload = f"LD_PRELOAD={self.env.get('LD_PRELOAD', '')}"  # bwrap itself could not load it
         inside = [*sandbox, "--unshare-net", "--die-with-parent", "env", preload]
         return super().execute(*inside, *command, env={**(env or {}), "LD_PRELOAD": None}, **how)

@@ -23,5 +23,7 @@ download rocm-opencl-icd # apart, as apt would not install it beside Mesa's
 find "$root/apt/archives" -name '*.deb' -print0 | xargs -0 -P "$(nproc)" -I{} dpkg-deb --extract {} "$root"
 rm -r "$root/apt"
 
+cp -rL /usr/lib/clc "$root/libclc-14" # Debian 12's, which mesa-opencl-icd brings
+
 cc -std=gnu11 -Wall -Werror -shared -fPIC -o "$root/librocm_no_card.so" "$here/rocm_no_card.c" -ldl
 touch "$root/ready"

@@ -98,6 +98,19 @@ def test_an_offline_device_claims_an_impossible_limit(vendor):
     assert not report.problem("device-failed")["verified"]
 
 
+@only("radeonsi", "zink")
+@pytest.mark.parametrize("command", ["doctor", "check"])
+def test_mesa_with_libclc_22_is_named(vendor, command):
+    vendor.libclc = None
+    problem = vendor.json(command, status=1).problem("built-ins-missing")
+    assert "Patched Mesa libclc not detected" in " ".join(problem["evidence"])
+
+
+@only("rocm")
+def test_autoconf_blames_a_wrong_option_and_not_the_runtime(vendor):
+    assert vendor.json("autoconf", "--options=-cl-bogus", status=1).ids == ["bad-options"]
+
+
 @only("neo-skylake", "neo-arc", "radeonsi")
 def test_a_device_that_computes_nothing_gets_no_made_up_cause(vendor):
     report = vendor.json("doctor", status=1)

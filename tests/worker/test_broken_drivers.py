@@ -31,19 +31,19 @@ QUICK = ("--timeout", "3")
         ("exit=hang", "driver-hung-at-exit", "exiting"),
     ],
 )
-def test_a_fault_in_listing_is_a_warning(pocl, setting, problem, step):
-    pocl.driver("zbad", setting)
-    report = pocl.json("devices", *QUICK)
+def test_a_fault_in_listing_is_a_warning(healthy, setting, problem, step):
+    healthy.driver("zbad", setting)
+    report = healthy.json("devices", *QUICK)
     found = report.problem(problem)
     assert found["severity"] == "warning" and "zbad.icd" in found["message"] and step in found["message"]
-    assert "Portable Computing Language" in [device["platform"] for device in report.devices]
+    assert "Oclgrind" in [device["platform"] for device in report.devices]
 
 
-def test_the_best_device_is_used_despite_a_warning(pocl):
-    pocl.driver("bad", "load=crash")
-    outcome = pocl.run("vecadd")
+def test_the_best_device_is_used_despite_a_warning(cpu):
+    cpu.driver("bad", "load=crash")
+    outcome = cpu.run("vecadd")
     assert "PASSED" in outcome.out and "bad.icd crashed" in outcome.err
-    assert not list(pocl.folder.glob("core*"))
+    assert not list(cpu.folder.glob("core*"))
 
 
 @pytest.mark.parametrize("action", ["crash", "exit", "hang"])
@@ -86,11 +86,11 @@ def test_an_oversized_property_is_refused(rig):
     ],
 )
 @pytest.mark.slow
-def test_a_fault_at_work_fails_that_device_alone(pocl, setting, problem, step):
+def test_a_fault_at_work_fails_that_device_alone(cpu, setting, problem, step):
     if "hang" in setting:  # fills the cache, so that the healthy driver is well within the timeout
-        pocl.run("vecadd")
-    pocl.driver("bad", setting)
-    report = pocl.json("vecadd", "--all-devices", "--timeout", "3" if "hang" in setting else "30", status=1)
+        cpu.run("vecadd")
+    cpu.driver("bad", setting)
+    report = cpu.json("vecadd", "--all-devices", "--timeout", "3" if "hang" in setting else "30", status=1)
     assert [each["ok"] for each in report["results"]] == [False, True]
     assert "bad.icd" in report.problem(problem)["message"] and step in report.problem(problem)["message"]
 
@@ -141,22 +141,22 @@ def test_minicl_gives_values_or_errors_but_nothing_made_up(rig):
 @pytest.mark.parametrize(
     ("command", "place"), [("devices", "load"), ("check", "kernel"), ("autoconf", "build")]
 )
-def test_a_signal_ends_everything(pocl, number, command, place):
-    pocl.driver("stuck", GPU, "devices=2", f"{place}=hang")
+def test_a_signal_ends_everything(cpu, number, command, place):
+    cpu.driver("stuck", GPU, "devices=2", f"{place}=hang")
     with subprocess.Popen(
         [CLPROBE, command, "--timeout", "9999"],
-        cwd=pocl.folder,
-        env=pocl.environment(),
+        cwd=cpu.folder,
+        env=cpu.environment(),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)],
     ) as process:
-        while f"{place} hang" not in pocl.trace() and process.poll() is None:
+        while f"{place} hang" not in cpu.trace() and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(number)
         assert b"Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == -number
-    assert not pocl.survivors()
+    assert not cpu.survivors()
 
 
 @pytest.mark.slow
@@ -170,20 +170,20 @@ def test_works_with_no_writable_home(pocl, command):
 
 
 @pytest.mark.slow
-def test_a_driver_that_forks_a_daemon_and_crashes_is_not_called_hung(pocl):
-    pocl.driver("bad", "enumerate=daemon")
-    outcome = pocl.shell("clprobe devices --timeout 20; rm trace")
-    assert "driver-crashed" in outcome.err and not pocl.survivors()
+def test_a_driver_that_forks_a_daemon_and_crashes_is_not_called_hung(cpu):
+    cpu.driver("bad", "enumerate=daemon")
+    outcome = cpu.shell("clprobe devices --timeout 20; rm trace")
+    assert "driver-crashed" in outcome.err and not cpu.survivors()
 
 
 @pytest.mark.parametrize(
     ("setting", "problem"), [("exit=crash", "driver-crashed-at-exit"), ("load=raise", "driver-crashed")]
 )
-def test_a_crash_is_seen_whatever_signals_the_caller_ignores(pocl, setting, problem):
-    pocl.driver("bad", setting)
+def test_a_crash_is_seen_whatever_signals_the_caller_ignores(cpu, setting, problem):
+    cpu.driver("bad", setting)
     deaf = "import os, sys, signal as s; s.signal(s.SIGCHLD, s.SIG_IGN); s.signal(s.SIGSEGV, s.SIG_IGN);"
     deaf += "s.pthread_sigmask(s.SIG_BLOCK, [s.SIGSEGV]); os.execv(sys.argv[1], sys.argv[1:])"
-    assert pocl.json("devices", under=(sys.executable, "-c", deaf)).ids == [problem]
+    assert cpu.json("devices", under=(sys.executable, "-c", deaf)).ids == [problem]
 
 
 def test_an_error_in_our_child_code_is_our_bug():

@@ -17,6 +17,7 @@ from clprobe.devices import fanout
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
 from clprobe.worker.session import Session
+from clprobe.worker.status import INVALID_OPTIONS
 
 DEFAULT_LOG_FOLDER = Path("clprobe-logs")
 # A further child costs about as much to start as this many probes take.
@@ -64,7 +65,10 @@ def configure(
         on_answer(by_probe[baseline])
         (failed,), problems = with_logs(plan, [by_probe[baseline]])
         may_be_the_options = plan.options.strip() and failed.outcome != "undecided"
-        if may_be_the_options and trial.control(connection).supported:
+        are_refused = failed.fault and failed.fault.status in INVALID_OPTIONS
+        if may_be_the_options and (
+            not trial.build_control(connection) if are_refused else trial.control(connection).supported
+        ):
             problems.append(_bad_options(device, plan, failed))
             return Configuration(device, [failed], problems, baseline_failed=True)
         return Configuration(device, [failed], problems, [failed], baseline_failed=True)
@@ -138,15 +142,27 @@ def _see(answer: Answer) -> str:
 
 
 def _bad_options(device: Device, plan: ProbePlan, answer: Answer) -> Problem:
-    message = f"{device.title} works, but not with the options {plan.options!r}: {answer.detail}"
+    message = f"{device.title} does not work with the options {plan.options!r}: {answer.detail}"
     advice = "Remove the line break from --options." if "\n" in plan.options else "Correct --options."
-    return Problem("bad-options", "error", message, Fix(f"{advice} {_see(answer)}".strip()))
+    return Problem(
+        "bad-options",
+        "error",
+        message,
+        Fix(f"{advice} {_see(answer)}".strip()),
+        answer.fault.quoted if answer.fault else (),
+    )
 
 
 def _remarks(device: Device, probe: Probe, answer: Answer, offered: set[str]) -> Iterator[Problem]:
     if answer.outcome in ("crashed", "timed-out"):
         message = f"{answer.macro} counts as no: {answer.detail}"
-        yield Problem(f"probe-{answer.outcome}", "warning", message, Fix(_see(answer)))
+        yield Problem(
+            f"probe-{answer.outcome}",
+            "warning",
+            message,
+            Fix(_see(answer)),
+            answer.fault.quoted if answer.fault else (),
+        )
     elif answer.advertised and not answer.supported and answer.outcome != "undecided":
         claimed = " and ".join(name for name in probe.extensions if name in offered)
         message = f"{answer.macro} is no ({answer.outcome}), although {device.title} advertises {claimed}"

@@ -16,7 +16,7 @@ from clprobe.worker.session import Session
 
 
 def takes_part(driver: Driver) -> bool:
-    """No other program loads the runtime that a wheel brings on Windows."""
+    """No other program loads the runtime of the extra `cpu`."""
     return (
         bool(driver.platforms)
         and not driver.is_broken
@@ -38,7 +38,7 @@ def find_clash(
             if fault.blame not in (Blame.DRIVER, Blame.VERDICT):
                 session.note(subset[0].platforms[0].route.target, fault)  # so it is not known to work
                 return None
-            return Clash(tuple(subset), fault.told_of("the process"), fault.last_words)
+            return Clash(tuple(subset), fault.told_of("the process"), fault.quoted)
         return Clash(tuple(subset), reason) if reason else None
 
     whole = attempt(drivers) if len(drivers) > 1 else None

@@ -59,7 +59,7 @@ def with_platforms(session: Session, system: Loader, changes: Settings | None = 
     try:
         return replace(system, platforms=_platforms(session, SYSTEM_LOADER, changes or {}, _name))
     except Fault as fault:
-        return replace(system, error=fault.told_of("it"))
+        return replace(system, error="; ".join([fault.told_of("it"), *fault.quoted]))
 
 
 def change_that_shows(session: Session, facts: Facts, system: Loader) -> Attempt | None:

@@ -46,7 +46,8 @@ def _candidates(facts: Facts) -> list[Registration]:
         for library in host.known_libraries
         if vendors.library_stem(library) not in stems
     ]
-    return [icd for icd in named if icd.library not in {known.library for known in registered}]
+    known = {icd.library for icd in registered}
+    return [icd for icd in named if icd.library not in known and not _is_gone(host, icd.library)]
 
 
 def _is_gone(host: Host, library: str) -> bool:

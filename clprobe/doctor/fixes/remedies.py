@@ -31,7 +31,7 @@ CONDA_BRIDGE = do(Install("conda", ("ocl-icd-system",)))  # lets conda's loader 
 # Only names that were confirmed. NVIDIA's depend on the driver's version and repository.
 _BY_FAMILY = {
     "pocl": {"debian": "pocl-opencl-icd", "fedora": "pocl", "arch": "pocl", "conda": "pocl"},
-    # The bundled PoCL links each kernel against libgcc and libc.
+    # The PoCL of pyopencl[pocl] links each kernel against libgcc and libc.
     "linker": {"debian": "binutils gcc libc6-dev", "fedora": "binutils gcc", "arch": "binutils gcc"},
     "loader": {"debian": "ocl-icd-libopencl1", "fedora": "ocl-icd", "arch": "ocl-icd", "conda": "ocl-icd"},
     "loader-link": {"debian": "ocl-icd-opencl-dev", "fedora": "ocl-icd-devel", "arch": "ocl-icd"},
@@ -108,6 +108,12 @@ def unregister(host: Host, registration: Registration, remark: str = "") -> Fix:
         others.remove(registration.library)
     keeps_others = source == FILENAMES and any(others)
     return do(SetVariable(source, os.pathsep.join(others) if keeps_others else None), remark=remark)
+
+
+def remove_wheel(driver: str) -> Fix:
+    """For a driver that an extra of pyopencl brought, by the name of its library or its .icd file."""
+    name = "oclgrind" if "oclgrind" in os.path.basename(driver) else "pocl"
+    return run("pip", "uninstall", f"{name}-binary-distribution", remark=f"it came with pyopencl[{name}]")
 
 
 def only_unregisters(fix: Fix) -> bool:

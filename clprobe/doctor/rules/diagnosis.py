@@ -18,6 +18,7 @@ from clprobe.doctor.rules import (
     gpus,
     hidden_drivers,
     platforms,
+    quotes,
     registrations,
     unknown_causes,
 )
@@ -60,7 +61,7 @@ RULES: tuple[Rule, ...] = (
 
 
 def diagnose(facts: Facts, rules: Sequence[Rule] = RULES) -> list[Problem]:
-    findings = _without_repeats([problem for rule in rules for problem in rule(facts)])
+    findings = quotes.added(facts, _without_repeats([problem for rule in rules for problem in rule(facts)]))
     # In the rules' order, so that a cause is complete before its symptoms take its fix.
     for index, problem in enumerate(findings):
         if cause := next((other for other in findings[:index] if _explains(other, problem)), None):

@@ -11,11 +11,12 @@ from clprobe.host.caches import POCL_PLATFORM
 from clprobe.host.records import Host
 from clprobe.measure.room import ImpossibleClaim
 from clprobe.worker.faults import Blame, Fault, Shortage
-from clprobe.worker.status import NO_MEMORY
+from clprobe.worker.status import COMPILER_NOT_AVAILABLE, INVALID_OPTIONS, NO_MEMORY
 
 _POCL_TOO_OLD = Fix("Install PoCL 5 or later, from your distribution or from conda-forge.")
-_BUNDLED_TOO_OLD = Fix(
-    "For a CPU device, install PoCL 5 or later. CLPROBE_BUNDLED=0 leaves out the bundled one, which is 3.0."
+_OTHER_LIBCLC = Fix(
+    "libclc 22 has this fault. Update your distribution's libclc, go back to an earlier one, "
+    "or install Mesa's own from gitlab.freedesktop.org/karolherbst/mesa-libclc."
 )
 _ANOTHER_PROCESS = Fix(
     "Look for another process that has filled the device's memory or holds it in exclusive mode."
@@ -25,7 +26,7 @@ _DO_NOT_USE = Fix("Do not use this device. `clprobe selftest` tells bad memory f
 
 def of_fault(fault: Fault, tight_ulimits: Sequence[str], severity: Severity = "error") -> Problem:
     """The fix is left empty where only experiments could tell."""
-    message, evidence = str(fault), fault.last_words
+    message, evidence = str(fault), fault.quoted
     if fault.kind == "bug":
         return Problem("internal-error", "error", message, REPORT_THE_BUG)
     if fault.kind == "deadline":
@@ -99,14 +100,23 @@ def _of_device_fault(device: Device, fault: Fault, host: Host) -> Problem:
         return replace(problem, id="device-busy", message=message, fix=_ANOTHER_PROCESS)
     if fault.blame not in (Blame.VERDICT, Blame.DRIVER) or fault.kind == "hung":
         return problem
-    if device.properties.get("CL_DEVICE_COMPILER_AVAILABLE") is False:
+    # A compiler that refuses options, or that writes a log, is there.
+    has_compiler = fault.status in INVALID_OPTIONS or (
+        fault.log.strip() and fault.status != COMPILER_NOT_AVAILABLE
+    )
+    if device.properties.get("CL_DEVICE_COMPILER_AVAILABLE") is False and not has_compiler:
         fix = Fix("Install the vendor's full runtime, with its compiler.")
         message = f"{device.located} has no compiler: {fault}"
         return replace(problem, id="no-compiler", message=message, fix=fix, is_symptom=False)
-    if is_older_than_processor(device, fault):
+    if _is_older_than_processor(device, fault):
         message = f"{device.located} builds no kernel, as this PoCL's compiler does not know this processor"
-        fix = _BUNDLED_TOO_OLD if device.bundled else _POCL_TOO_OLD
+        fix = remedies.remove_wheel(device.driver) if device.bundled else _POCL_TOO_OLD
         return replace(problem, id="device-failed", message=message, fix=fix, is_symptom=False)
+    if device.platform == "rusticl" and "nir_shader not fully linked" in fault.log:
+        message = (
+            f"{device.located} builds no kernel that calls sin or fma, as Mesa cannot link them from libclc"
+        )
+        return replace(problem, id="built-ins-missing", message=message, fix=_OTHER_LIBCLC, is_symptom=False)
     if _lacks_linker(device, fault.printed + fault.log, host):
         message = f"{device.located} needs ld and the C libraries to link: {fault}"
         fix = remedies.install("linker", host, "Install binutils and gcc.")
@@ -114,13 +124,12 @@ def _of_device_fault(device: Device, fault: Fault, host: Host) -> Problem:
     return problem if fault.is_death else replace(problem, id="device-failed")
 
 
-def is_older_than_processor(device: Device, failure: Fault | str) -> bool:
+def _is_older_than_processor(device: Device, fault: Fault) -> bool:
     """LLVM calls an unknown processor "generic". PoCL before 5 takes that as its target, which fails."""
-    log = failure.log if isinstance(failure, Fault) else ""
-    return device.platform == POCL_PLATFORM and "unknown target CPU 'generic'" in log
+    return device.platform == POCL_PLATFORM and "unknown target CPU 'generic'" in fault.log
 
 
 def _lacks_linker(device: Device, printed: str, host: Host) -> bool:
-    # Distributions' PoCL may call the linker by its full path; the bundled one searches PATH.
+    # Distributions' PoCL may call the linker by its full path; that of pyopencl[pocl] searches PATH.
     lacks_ld = not host.has_linker and (device.bundled or "linker command failed" in printed)
     return device.platform == POCL_PLATFORM and (lacks_ld or "cannot find -l" in printed)

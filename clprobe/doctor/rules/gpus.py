@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from clprobe.common.fixes import Fix, run
 from clprobe.common.problems import Problem
-from clprobe.devices import physical
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.fixes import advice, remedies
-from clprobe.host import variables, vendors
+from clprobe.doctor.rules import given_cards
+from clprobe.host import vendors
 
 
 def nvidia_versions(facts: Facts) -> Iterator[Problem]:
@@ -85,7 +85,7 @@ def unserved(facts: Facts) -> Iterator[Problem]:
             if cards[0].problem_code:
                 fix = advice.on(facts.host).kernel_side(facts, maker.key)
             yield Problem("gpu-unserved", "warning", message, fix, evidence)
-        elif _is_a_share(facts, maker.key) and not has_failed:
+        elif facts.gpu_devices(maker.key) and not has_failed and not given_cards.lost(facts, maker.key):
             fix = Fix("Ignore this if the container or job should get only some of the GPUs.")
             yield Problem(
                 "gpu-unserved", "warning", message, fix, evidence, vendor=maker.key, is_symptom=True
@@ -93,14 +93,3 @@ def unserved(facts: Facts) -> Iterator[Problem]:
         else:
             fix = advice.on(facts.host).gpu_driver(facts, maker, cards)
             yield Problem("gpu-unserved", "error", message, fix, evidence, vendor=maker.key, is_symptom=True)
-
-
-def _is_a_share(facts: Facts, vendor: str) -> bool:
-    """A container or cluster job sees every card on the bus, but is given only some."""
-    host, served = facts.host, len(physical.group(facts.gpu_devices(vendor)))
-    pattern = r"nvidia\d+" if vendor == "nvidia" else r"renderD\d+"
-    given = sum(bool(re.fullmatch(pattern, name)) for name in host.nodes)
-    given -= sum(node.mode_allows for node in host.closed_nodes if re.search(pattern, node.path))
-    filtered = any(host.environment.get(name) for name, whose in variables.HIDING.items() if whose == vendor)
-    bound = all(card.kernel_driver for card in facts.unserved(vendor))
-    return served > 0 and bound and (filtered or 0 < given <= served)

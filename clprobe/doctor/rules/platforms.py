@@ -80,11 +80,9 @@ def clash(facts: Facts) -> Iterator[Problem]:
         message = (
             f"{names} work alone, but not in one process, which is how programs load them: {conflict.reason}"
         )
-        problem = Problem("drivers-conflict", "error", message, evidence=conflict.last_words)
-        if any(icd.bundled for icd in registrations):  # only pyopencl's programs load that one
-            yield replace(
-                problem, severity="warning", fix=run("pip", "uninstall", "pocl-binary-distribution")
-            )
+        problem = Problem("drivers-conflict", "error", message, evidence=conflict.quoted)
+        if wheels := [icd for icd in registrations if icd.bundled]:  # only pyopencl's programs load those
+            yield replace(problem, severity="warning", fix=remedies.remove_wheel(wheels[-1].library))
         else:
             fix = unregister(facts.host, registrations[-1], "or whichever of them you do not need")
             yield replace(problem, fix=fix)

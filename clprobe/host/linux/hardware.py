@@ -32,6 +32,10 @@ def gpus(root: Path) -> list[Gpu]:
     return _on_the_pci_bus(root) + _on_chip(root)
 
 
+def sees_bus(root: Path) -> bool:
+    return bool(files_in(root / "sys/bus/pci/devices"))
+
+
 def _on_the_pci_bus(root: Path) -> list[Gpu]:
     cards = []
     for folder in files_in(root / "sys/bus/pci/devices"):

@@ -68,6 +68,8 @@ def inspect(root: Path, unloadable: Iterable[str]) -> Host:
             name: architecture for name in unloadable if (architecture := _foreign_architecture(root, name))
         },
         gpus=tuple(hardware.gpus(root)),
+        sees_bus=hardware.sees_bus(root),
+        node_vendors={path.name: nodes.vendor_of(root, path.name) for path in node_files},
         nodes=tuple(path.name for path in node_files),
         closed_nodes=tuple(closed for path in node_files if (closed := nodes.closed(root, path))),
         nvidia_module=next(iter(re.findall(r"\b\d{3,}\.\d+(?:\.\d+)?\b", module)), ""),

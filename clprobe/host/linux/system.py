@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clprobe.host import icd_files
+from clprobe.host import cpu_extra, icd_files
 from clprobe.host.files import system_root
 from clprobe.host.records import Gpu, Host, Registration
 from clprobe.host.variables import FILENAMES, VENDORS
@@ -22,7 +22,9 @@ MAY_MISS_DRIVERS = False
 
 
 def registrations(variables: Mapping[str, str]) -> list[Registration]:
-    return icd_files.of_pyopencl().registrations(variables)
+    search = icd_files.of_pyopencl()
+    found = search.registrations(variables)
+    return found if search.names_one_driver(variables) else cpu_extra.added_to(found, variables)
 
 
 def showing_only(libraries: Sequence[str], new_folder: Callable[[], str] | None) -> dict[str, str | None]:

@@ -14,7 +14,7 @@ assert sys.platform == "win32"
 
 from typing import TYPE_CHECKING
 
-from clprobe.host import vendors
+from clprobe.host import cpu_extra, vendors
 from clprobe.host.records import NEEDS_RESTART, Gpu, Host, Registration
 from clprobe.host.variables import FILENAMES
 from clprobe.host.windows import devices, registry_values
@@ -50,17 +50,7 @@ def registrations(variables: Mapping[str, str]) -> list[Registration]:
         ),
     ]
     found += [Registration(FILENAMES, library) for library in named if library]
-    bundled = _bundled_library() if variables.get("CLPROBE_BUNDLED") != "0" else None
-    if bundled and bundled.lower() not in {icd.library.lower() for icd in found}:
-        found.append(Registration("intel-opencl-rt", bundled, bundled=True, kind="wheel"))
-    return found
-
-
-def _bundled_library() -> str | None:
-    """The `cpu` extra brings Intel's runtime, which registers nothing."""
-    folders = sysconfig.get_path("data"), sysconfig.get_path("data", "nt_user")
-    libraries = (os.path.join(folder, "Library", "bin", "intelocl64.dll") for folder in folders)
-    return next(filter(os.path.isfile, libraries), None)
+    return cpu_extra.added_to(found, variables)
 
 
 def _values(key: str, root: int = winreg.HKEY_LOCAL_MACHINE) -> Values:

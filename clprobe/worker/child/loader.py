@@ -27,6 +27,7 @@ _LOADER_NAME = 3  # CL_ICDL_NAME
 class _State:
     libraries: tuple[str, ...] = ()
     loader_path: str | None = None
+    users_folder: str | None = None
     api: ctypes.CDLL | None = None
     platforms: list[int] | None = None
 
@@ -35,8 +36,13 @@ _opened: list[tuple[int | None, str]] = []
 _devices: dict[int, list[int]] = {}
 
 
-def configure(drivers: tuple[str, ...], loader_path: str | None) -> None:
-    _State.libraries, _State.loader_path = drivers, loader_path
+def configure(drivers: tuple[str, ...], loader_path: str | None, users_folder: str | None) -> None:
+    _State.libraries, _State.loader_path, _State.users_folder = drivers, loader_path, users_folder
+
+
+def users_folder() -> str | None:
+    """The working folder of the command, if this child works in another."""
+    return _State.users_folder
 
 
 def api() -> ctypes.CDLL:

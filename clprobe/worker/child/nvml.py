@@ -14,6 +14,8 @@ _MOST_EVENTS = 1000  # in one request, as a broken card can send them without en
 # As numbers, since an old nvidia-ml-py may lack their names.
 _RECOVERY_ACTION_FIELD = 230
 _RESET_ACTION = 1
+# pynvml raises the second, which has no code, where the driver lacks a versioned function.
+_NO_ANSWER = (nv.NVMLError, nv.NVMLLibraryMismatchError)
 
 
 def cards() -> list[NvmlCard]:
@@ -57,15 +59,19 @@ def _ask(function: Callable[..., Any], *arguments: object) -> Any:
     """None where the card, the driver or this user cannot tell."""
     try:
         return function(*arguments)
-    except nv.NVMLError:
+    except _NO_ANSWER:
         return None
+
+
+def _code(error: Exception) -> int:
+    return int(getattr(error, "value", nv.NVML_ERROR_FUNCTION_NOT_FOUND))
 
 
 def _gives_unknown_error(function: Callable[..., Any], *arguments: object) -> bool:
     try:
         function(*arguments)
-    except nv.NVMLError as error:
-        return bool(error.value == nv.NVML_ERROR_UNKNOWN)
+    except _NO_ANSWER as error:
+        return bool(_code(error) == nv.NVML_ERROR_UNKNOWN)
     return False
 
 
@@ -90,8 +96,8 @@ class _Card:
     def _call(self, function: Callable[..., Any], *arguments: object) -> Any:
         try:
             return function(*arguments)
-        except nv.NVMLError as error:
-            self._errors.add(error.value)
+        except _NO_ANSWER as error:
+            self._errors.add(_code(error))
             return None
 
     def _is_lost(self) -> bool:

@@ -1,5 +1,6 @@
 """Contexts, programs and kernels on one device, through pyopencl."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import CFUNCTYPE, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
@@ -11,7 +12,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from clprobe.common.text import Version, from_driver, parse_version
-from clprobe.worker.child import api, channel, loader, queries
+from clprobe.worker.child import api, channel, include_paths, loader, queries
 from clprobe.worker.child.channel import Refused, refusal, step
 from clprobe.worker.replies import Form
 
@@ -38,6 +39,8 @@ class Runtime:
         # pyopencl.Program would add options of its own and split ours anew.
         step("build", f"building {what}")
         program = self.create(source, form)
+        if form == "source" and (folder := loader.users_folder()):
+            options = include_paths.anchored(options, os.fsencode(folder))
         try:
             program._build(options, self._devices)
         finally:

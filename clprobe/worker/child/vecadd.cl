@@ -10,3 +10,16 @@ kernel void vecadd(global const float *a, global const float *b, global float *c
             c[k] = a[k] + b[k];
     }
 }
+
+// A driver takes these from a library of its own, which may be broken although it can add.
+kernel void built_ins(global const float *in, global float *out)
+{
+    float x = in[0], y = in[1], z = in[2];
+    out[0] = sin(x);
+    out[1] = cos(x);
+    out[2] = exp(x);
+    out[3] = log(y);
+    out[4] = sqrt(y);
+    out[5] = pow(y, x);
+    out[6] = fma(x, y, z);
+}

@@ -1,5 +1,6 @@
-"""Adds two vectors on the device and compares every element, a chunk at a time."""
+"""Adds two vectors on the device and compares every element, a chunk at a time. Also tries built-ins."""
 
+import math
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from clprobe.worker.child.channel import step
-from clprobe.worker.child.runtime import Runtime, runtime, set_arguments
+from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
 from clprobe.worker.replies import Addition, Mismatch
 
 Floats = NDArray[np.float32]
@@ -25,6 +26,18 @@ _LAUNCH_OVERHEAD_S = 50e-6
 _OFFSETS = np.arange(_CHUNK, dtype=np.float64)
 _TWOS = np.full(_CHUNK, 2, np.float32)
 _UNWRITTEN = np.full(_CHUNK, -1, np.float32)
+
+_X, _Y, _Z = 1.25, 2.5, -0.75
+_BUILT_INS = {  # in the kernel's order
+    f"sin({_X})": math.sin(_X),
+    f"cos({_X})": math.cos(_X),
+    f"exp({_X})": math.exp(_X),
+    f"log({_Y})": math.log(_Y),
+    f"sqrt({_Y})": math.sqrt(_Y),
+    f"pow({_Y}, {_X})": math.pow(_Y, _X),
+    f"fma({_X}, {_Y}, {_Z})": _X * _Y + _Z,
+}
+_GROSS_ERROR = 0.01  # far more than fast maths may be off. Accuracy is for `selftest`
 
 
 def _counting(start: int, count: int) -> tuple[Floats, Floats]:
@@ -66,7 +79,22 @@ def run(size: int, width: int, local_size: int | None, from_binary: bool) -> Add
         "build_s": build_s,
         "transfer_s": work.transfer_s,
         "kernel_s": None if mismatches else work.median_time(),
+        "wrong_built_in": "" if mismatches else _wrong_built_in(device, program),
     }
+
+
+def _wrong_built_in(device: Runtime, program: Program) -> str:
+    step("build", "creating the kernel with built-in functions")
+    kernel = cl.Kernel(program, "built_ins")
+    step("run", "running the kernel with built-in functions")
+    results = np.full(len(_BUILT_INS), np.nan, np.float32)
+    buffers = device.buffer_of(np.array([_X, _Y, _Z], np.float32)), device.buffer_of(results)
+    set_arguments(kernel, *buffers)
+    device.launch(kernel, 1, 1).wait()
+    for (call, expected), found in zip(_BUILT_INS.items(), device.read(buffers[1], results), strict=True):
+        if not math.isclose(found, expected, rel_tol=_GROSS_ERROR):
+            return f"computed {call} as {found:.4g}, and not {expected:.4g}"
+    return ""
 
 
 class _Work:

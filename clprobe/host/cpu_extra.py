@@ -1,0 +1,38 @@
+"""Intel's CPU runtime, which the extra `cpu` installs. Its wheel registers nothing that a loader reads."""
+
+import os
+import sys
+import sysconfig
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from clprobe.host.records import Registration
+
+_FILE = ("Library", "bin", "intelocl64.dll") if sys.platform == "win32" else ("lib", "libintelocl.so")
+
+
+@cache
+def _library() -> str | None:
+    schemes = sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")
+    paths = (os.path.join(sysconfig.get_path("data", scheme), *_FILE) for scheme in schemes)
+    return next(filter(os.path.isfile, paths), None)
+
+
+def _is_the_runtime(library: str) -> bool:
+    ours = _library()
+    return ours is not None and os.path.isfile(library) and os.path.samefile(library, ours)
+
+
+def added_to(found: Sequence[Registration], variables: Mapping[str, str]) -> list[Registration]:
+    library = _library() if variables.get("CLPROBE_BUNDLED") != "0" else None
+    if not library or any(_is_the_runtime(icd.library) for icd in found):
+        return list(found)
+    return [*found, Registration("intel-opencl-rt", library, bundled=True, kind="wheel")]
+
+
+def safe_folder(library: str) -> str | None:
+    """Where a child must work that loads this library; None for any other driver.
+
+    The runtime takes libraries and its settings file, cl.cfg, from the working folder, at any time.
+    """
+    return os.path.dirname(os.path.abspath(library)) if _is_the_runtime(library) else None
