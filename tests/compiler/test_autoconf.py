@@ -15,7 +15,12 @@ FOREIGN = "amd_media_ops asm_gcn float_atomics intel_subgroups opencl_c_3_1 subg
 POCL_LACKS = f"{FOREIGN} asm_ptx fp16 generic_address_space opencl_c_2_0 work_group_collectives"
 EXPECTED = {
     "pocl": (POCL_LACKS, {"asm_ptx": "wrong-result"}, "program_scope_globals"),
-    "intel": ("amd_media_ops asm_gcn asm_ptx", {}, ""),
+    "intel": (
+        "amd_media_ops asm_gcn asm_ptx",
+        {"asm_ptx": "wrong-result"},
+        "c11_atomics float_atomics generic_address_space opencl_c_2_0 opencl_c_3_0 opencl_c_3_1 "
+        "program_scope_globals work_group_collectives",
+    ),
     "rusticl": (
         f"{POCL_LACKS} fp64 int64_base_atomics int64_extended_atomics program_scope_globals",
         {"asm_ptx": "crashed"},
