@@ -11,13 +11,14 @@ from clprobe.commands import doctor
 from clprobe.common.files import refuse_unwritable_folder
 from clprobe.common.problems import Problem
 from clprobe.host import processes
-from clprobe.render import markdown, streams
+from clprobe.render import json_output, markdown, streams
 from clprobe.render.doctor import closing, report
 from clprobe.render.document import Line, Span
+from clprobe.render.program import json_fields
 from clprobe.worker.session import Session
 
 if TYPE_CHECKING:
-    from clprobe.doctor.program.running import Launch
+    from clprobe.program.running import Launch
 
 
 @click.command(
@@ -83,7 +84,7 @@ def command(
 
     subject: Launch | int | None = pid
     if program:
-        from clprobe.doctor.program import running
+        from clprobe.program import running
 
         ignored_signals, takes_stdout = click.get_current_context().obj or (), common.as_json or as_markdown
         start = processes.Command(
@@ -91,10 +92,15 @@ def command(
         )
         shown = (program[0], "ARGS") if as_markdown and program[1:] else program
         subject = running.Launch(start, shown, save_kernels, rerun)
-    examination, problems = doctor.run(in_session, common.selector, subject)
-    text = markdown.report(examination, problems) if as_markdown else report(examination, problems)
-    last = None if as_markdown else closing(problems, examination.program)
-    status = emit(Outcome(examination, problems), common.as_json, text, closing=last, shows_problems=False)
-    if examination.ending_signal:
-        raise KeyboardInterrupt(examination.ending_signal)
+    if subject is None:
+        (examination, problems), watched, signal = doctor.run(in_session, common.selector), None, 0
+    else:
+        examination, watched, problems, signal = doctor.with_program(in_session, common.selector, subject)
+    text = (markdown.report if as_markdown else report)(examination, watched, problems)
+    fields = {**json_output.fields_of(examination), "program": watched and json_fields(watched)}
+    last = None if as_markdown else closing(problems, watched)
+    outcome = Outcome(examination, problems)
+    status = emit(outcome, common.as_json, text, fields=fields, closing=last, shows_problems=False)
+    if signal:
+        raise KeyboardInterrupt(signal)
     return status

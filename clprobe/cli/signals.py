@@ -17,7 +17,9 @@ def prepare() -> list[int]:
     def interrupt(number: int, frame: object) -> None:
         raise KeyboardInterrupt(number)
 
-    ignored = [number for number in _existing("SIGINT", "SIGTERM", "SIGCHLD") if _is_ignored(number)]
+    ignored = [
+        number for number in _existing("SIGINT", "SIGTERM", "SIGHUP", "SIGCHLD") if _is_ignored(number)
+    ]
     signal.signal(signal.SIGTERM, interrupt)
     if sys.platform != "win32":
         if not _is_ignored(signal.SIGHUP):  # as nohup sets it

@@ -106,6 +106,8 @@ FINDINGS = {
     "program-breaks-driver": Finding("a library of the program keeps a driver from loading"),
     "program-build-failed": Finding("one of the program's builds failed"),
     "program-call-failed": Finding("one of the program's calls failed"),
+    "program-used-released": Finding("the program used an object after releasing it"),
+    "program-device-lacks": Finding("the program most likely needs what its device lacks"),
     "program-got-no-gpu": Finding("the program asked for a GPU, and got none"),
     "program-ran-no-kernel": Finding("the program listed devices, and ran no kernel"),
     "program-slow-device": Finding("the program left a faster card idle"),

@@ -11,9 +11,7 @@ from clprobe.devices.inventory import Driver, take_inventory
 from clprobe.devices.model import devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor.collect import gathering, unregistered
-from clprobe.doctor.facts import Facts, Loader
-from clprobe.doctor.program.calls import Limits
-from clprobe.doctor.program.records import Program
+from clprobe.doctor.facts import Facts, Limits, Loader
 from clprobe.doctor.rules import diagnosis, hidden_drivers, remarks, unknown_causes
 from clprobe.host.records import Gpu, System
 from clprobe.measure import vecadd
@@ -46,9 +44,7 @@ class Report:
     gpus: tuple[Gpu, ...] = ()
     results: tuple[vecadd.Result, ...] = ()
     remarks: tuple[str, ...] = ()
-    program: Program | None = None
     limits: Mapping[str, Limits] = field(default_factory=dict, metadata=INTERNAL)  # by a device's id
-    ending_signal: int = field(default=0, metadata=INTERNAL)  # it stopped the program, and is to end clprobe
     changes_to_try: tuple[Fix, ...] = field(default=(), metadata=INTERNAL)
 
 

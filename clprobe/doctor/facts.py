@@ -9,7 +9,6 @@ from clprobe.devices import physical
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.devices.model import Device
-from clprobe.doctor.program.calls import Limits
 from clprobe.host import vendors
 from clprobe.host.operating_system import OS
 from clprobe.host.records import Gpu, Host
@@ -17,9 +16,6 @@ from clprobe.worker.faults import Fault
 
 SYSTEM_LOADER = OS.LOADER
 PLAIN_LOADER = "libOpenCL.so"  # a link for linkers, which some programs open
-# A fault that strikes at random spares 6 runs with a useless fix, and none of 6 without,
-# at most once in 4,096 tries.
-RUNS = 6
 
 # Kernel driver -> the name that RUSTICL_ENABLE wants for its cards.
 _MESA_DRIVERS = {
@@ -73,6 +69,30 @@ class Loader:
     platforms: tuple[str, ...] | None = None  # in its order. None: not asked, or no answer
     error: str | None = None
     has_plain_name: bool | None = None  # whether libOpenCL.so opens too. Only of the system's
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """What decides whether a device can run a program. 0 where the driver does not say."""
+
+    max_work_group_size: int = 0
+    max_work_item_sizes: tuple[int, ...] = ()
+    max_buffer_size: int = 0
+    memory: int = 0
+    local_memory: int = 0
+    has_fp64: bool = False
+    has_images: bool = False
+    max_image_size: tuple[int, ...] = ()  # in 2D
+    is_integrated: bool = False
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A platform, as a loader lists it."""
+
+    name: str
+    devices: tuple[str, ...]
+    has_gpu: bool
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from functools import cache
 
 from clprobe.host.records import Registration
 
+ONLY_PYOPENCLS = "pyopencl"  # as CLPROBE_BUNDLED, it leaves the drivers that pyopencl's programs get
 _FILE = ("Library", "bin", "intelocl64.dll") if sys.platform == "win32" else ("lib", "libintelocl.so")
 
 
@@ -24,7 +25,7 @@ def _is_the_runtime(library: str) -> bool:
 
 
 def added_to(found: Sequence[Registration], variables: Mapping[str, str]) -> list[Registration]:
-    library = _library() if variables.get("CLPROBE_BUNDLED") != "0" else None
+    library = _library() if variables.get("CLPROBE_BUNDLED") not in ("0", ONLY_PYOPENCLS) else None
     if not library or any(_is_the_runtime(icd.library) for icd in found):
         return list(found)
     return [*found, Registration("intel-opencl-rt", library, bundled=True, kind="wheel")]

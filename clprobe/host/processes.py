@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -20,18 +19,19 @@ _GRACE_S = 2  # a program that ends this soon after Ctrl-C was ended by it
 
 class Command(NamedTuple):
     words: Sequence[str]
-    output: Literal["stdout", "stderr", "none"]  # with none, it has no input either
+    output: Literal["stdout", "stderr", "none"]
     ignored_signals: Sequence[int]  # as clprobe got them, and has changed them since
     notify: Callable[[str], None]
     deadline: float | None = None
     variables: Mapping[str, str | None] = {}  # changes to ours
-    folder: str | None = None
+    input: int | None = None  # a descriptor, in the place of our own
+    record: Path | None = None  # each process that has the recorder reads from this file as it starts
 
     @property
     def streams(self) -> dict[str, Any]:
         """As Popen takes them."""
         if self.output == "none":
-            return dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+            return {"stdin": self.input, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         return {"stdout": sys.stderr} if self.output == "stderr" else {}
 
 
@@ -52,7 +52,9 @@ class Process:
     pid: int
     parent: int = 0
     name: str = ""  # its file, or else its short name
-    words: tuple[str, ...] = ()  # which may hold secrets
+    inner_pid: int = 0  # as it knows itself, in a namespace
+    is_fork: bool = False  # it was not seen to run another program than its parent
+    has_recorder: bool = False  # by its variables, user and files
     environment: Mapping[str, str] | None = None  # as it started with it
     folders: tuple[str, ...] = ()  # in which it has worked, the first one first
     ulimits: Mapping[str, int] = field(default_factory=dict)  # the tight ones
@@ -68,9 +70,9 @@ class Process:
     has_all_libraries: bool = False  # else it may have loaded more
     opened: tuple[tuple[str, str], ...] | None = None  # each name given to dlopen, and the file that gave it
     missing: tuple[str, ...] = ()  # the libraries that it could not find
-    # By the name given to dlopen: the file that kept it from loading, and the linker's words.
-    load_errors: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    crashed_in: str = ""
+    # The path of each name that it asked for and found, also where loading then failed.
+    found: Mapping[str, str] = field(default_factory=dict)
+    crashed_in: str = ""  # a library
     loader_error: str = ""  # where the OpenCL loader lacks a function
 
     is_running: bool = False
@@ -126,8 +128,7 @@ class Watcher(NamedTuple):
     imitation: Callable[[Process, bool], Imitation]  # the flag: clprobe has started it
     # Does the work with the environment, first folder and rights that the process has, if any.
     run_as: Callable[[Process, Callable[[], Any]], Any]
-    # Removes the recorder's folder once clprobe and the program are done with it. None: there is no recorder.
-    removing_later: Callable[[Path], AbstractContextManager[None]] | None = None
+    can_record: bool = False
 
 
 class Wait:
@@ -146,6 +147,7 @@ class Wait:
         self._ctrl_c_at: float | None = None
         self._command_ended_at: float | None = None
         self._end: float | None = None
+        self._hung_up_at = math.inf
         self._told: set[str] = set()
 
     def ctrl_c(self, is_typed: bool = True) -> None:
@@ -161,6 +163,10 @@ class Wait:
     def terminate(self, signal: int) -> None:
         self._deadline, self._signal = self._now(), signal
 
+    def hang_up(self, signal: int) -> None:
+        """The program gets this signal too, and may outlive it."""
+        self._hung_up_at, self._signal = self._now(), signal
+
     def result(self, processes: Sequence[Process]) -> Watched:
         now = self._now()
         return Watched(processes, self.was_interrupted, self.must_stop, self._signal, now - self._began, now)
@@ -169,6 +175,8 @@ class Wait:
         now = self._now()
         if now >= self._deadline and anything_runs:
             self.must_stop = True
+            return False
+        if now >= self._hung_up_at + _GRACE_S:
             return False
         is_over = not anything_runs or (self._end is not None and now >= self._end)
         if self._ctrl_c_at is not None:

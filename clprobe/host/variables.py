@@ -84,10 +84,18 @@ HARMLESS = (
 )
 # Every program has these, so they are shown only where they differ from this shell's.
 SHOWN = (*LISTED, "HOME", "PATH")
-# Of shells, of the linker's trace, and of the Python that runs clprobe. They stay ours in any environment.
+# Of shells, of the recorder, and of the Python that runs clprobe. They stay ours in any environment.
 _OURS = re.compile(
-    r"_|SHLVL|(OLD)?PWD|LD_AUDIT|LD_DEBUG(_OUTPUT)?|_NO_DEBUG_HEAP|SYSTEMROOT|(PYTHON|CLPROBE_|=).*"
+    r"_|SHLVL|(OLD)?PWD|LD_AUDIT|LD_DEBUG(_OUTPUT)?|GLIBC_TUNABLES"
+    r"|_NO_DEBUG_HEAP|SYSTEMROOT|(PYTHON|CLPROBE_|=).*"
 )
+_OF_DRIVERS = re.compile(r"(POCL|OCLGRIND|RUSTICL|CL_CONFIG|OCL_ICD|HSA)_.*")
+_FOR_ANY_PROGRAM = ("CONDA_PREFIX", "TMPDIR")  # a program may put its own files there
+
+
+def matters_only_to_opencl(name: str) -> bool:
+    """A rerun may change these. Another might send the program's output to the user's real file."""
+    return (name in LISTED and name not in _FOR_ANY_PROGRAM) or _OF_DRIVERS.fullmatch(name) is not None
 
 
 def listed(environment: Mapping[str, str] = os.environ) -> dict[str, str]:

@@ -9,8 +9,8 @@ from clprobe.common.problems import Problem, by_cause
 from clprobe.common.text import counted
 from clprobe.doctor.examination import DriverState, Report
 from clprobe.doctor.facts import Loader
-from clprobe.doctor.program.records import Program
 from clprobe.host.records import Gpu, System
+from clprobe.program.records import Program
 from clprobe.render import program
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Style, Table, verdict
 from clprobe.render.problems import problems as problem_lines
@@ -18,7 +18,7 @@ from clprobe.render.problems import problems as problem_lines
 _STYLES: dict[str, Style] = {"ok": "good", "no-devices": "quiet", "duplicate": "warn", "no-platform": "warn"}
 
 
-def report(examination: Report, problems: Sequence[Problem]) -> Iterator[Block]:
+def report(examination: Report, watched: Program | None, problems: Sequence[Problem]) -> Iterator[Block]:
     devices: list[list[Cell]] = []
     for result in examination.results:
         device = result.device
@@ -31,11 +31,8 @@ def report(examination: Report, problems: Sequence[Problem]) -> Iterator[Block]:
         "Drivers": list(map(driver_row, examination.drivers)),
         **({"Cards": list(map(card_row, examination.gpus))} if examination.gpus else {}),
         "Devices": devices,
+        **(program.sections(watched) if watched else {}),
     }
-    if examination.program:
-        sections["Program"] = list(program.rows(examination.program))
-    if examination.program and examination.program.calls:
-        sections["Calls"] = list(program.call_rows(examination.program.calls))
     for title, rows in sections.items():
         yield Line(Span(title, "title"))
         yield Table(rows or [["none", ""]], indent=2, first_width=11)

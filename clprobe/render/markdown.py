@@ -12,14 +12,14 @@ from clprobe.doctor.examination import Report
 from clprobe.host import identity
 from clprobe.host.files import system_root
 from clprobe.host.variables import BUILD_OPTIONS, listed
+from clprobe.program.records import Program
 from clprobe.render import doctor, privacy, program
 from clprobe.render.document import Block, Cell, Line, Table, plain, verdict
 from clprobe.render.problems import problems
 
 
-def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
+def report(examination: Report, watched: Program | None, findings: Sequence[Problem]) -> Iterator[Line]:
     variables = examination.system.variables if examination.system else {}
-    watched = examination.program
     calls = watched.calls if watched else None
     # A compiler's errors quote the source, and pieces of the options' values.
     findings = [
@@ -33,8 +33,7 @@ def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
         "Cards": [Table(list(map(doctor.card_row, examination.gpus)))],
         "Devices": [Table(list(_devices(examination)))],
         "Variables": [Line(f"{name}={value}") for name, value in variables.items()],
-        **({"Program": [Table(list(program.rows(watched)))]} if watched else {}),
-        **({"Calls": [Table(list(program.call_rows(calls)))]} if calls else {}),
+        **{title: [Table(rows)] for title, rows in (program.sections(watched) if watched else {}).items()},
         "Remarks": [Line(remark) for remark in examination.remarks],
         "Findings": [
             *problems(findings, are_spaced=True),
@@ -43,13 +42,13 @@ def report(examination: Report, findings: Sequence[Problem]) -> Iterator[Line]:
         ],
     }
     names = identity.read(system_root())
-    environments = [variables, *([watched.variables or {}, listed()] if watched else [])]
+    environments = [variables, *([watched.reach.variables or {}, listed()] if watched else [])]
     options = [
         value for environment in environments for value in map(environment.get, BUILD_OPTIONS) if value
     ]
     options += sorted({build.options for build in calls.builds}, key=len, reverse=True) if calls else []
-    if watched and watched.user:
-        names = replace(names, users=names.users | {watched.user})
+    if watched and watched.reach.user:
+        names = replace(names, users=names.users | {watched.reach.user})
     yield Line(f"### OpenCL report from clprobe {__version__}")
     for title, blocks in sections.items():
         text = "\n".join(line for block in blocks for line in plain(block)).strip("\n") or "none"

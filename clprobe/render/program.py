@@ -1,41 +1,77 @@
 """The user's program in `doctor`'s report."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import starmap
 
 from clprobe.common.text import counted
-from clprobe.doctor.program.calls import Calls
-from clprobe.doctor.program.records import Listed, Program, ProgramDriver
+from clprobe.doctor.facts import Listed
 from clprobe.host.processes import DeviceFile
+from clprobe.program.calls import Calls
+from clprobe.program.reach.records import ProgramDriver
+from clprobe.program.records import Program
+from clprobe.program.reruns.records import Reruns
 from clprobe.render.document import Cell, Line, Span, Style
 
 _MOST_LINES = 6
 _STYLES: dict[str, Style] = {"loaded": "good", "failed": "bad"}
 
 
-def rows(program: Program) -> Iterator[list[Cell]]:
-    service = f", service {program.service}" if program.service else ""
-    yield ["name", Line(program.name, Span(f"  process {program.pid}{service}", "quiet"))]
-    yield ["state", Span(program.end, "bad") if program.has_failed else program.end]
-    if program.missing_loaders:
-        yield ["loader", Span(f"not found: {', '.join(program.missing_loaders)}", "bad")]
-    elif program.libraries_are_known:
-        yield ["loader", program.loader or "none"]
-    yield from _listed("drivers", list(map(_driver, program.drivers)))
-    if program.platforms is not None:
-        yield from _listed("platforms", list(starmap(_platform, enumerate(program.platforms))))
-    if program.user:
-        groups = f"  groups {', '.join(program.groups)}" if program.groups else ""
-        yield ["user", Line(program.user, Span(groups, "quiet"))]
-    if program.nodes is not None:
-        yield ["GPU files", ", ".join(map(_node, program.nodes)) or "none"]
-    if program.variables is not None:
-        yield from _listed(
-            "variables", [Line(f"{name}={value}") for name, value in program.variables.items()]
-        )
-    if program.sandbox and program.sandbox != "unknown":
-        yield ["sandbox", program.sandbox]
-    if program.differences or program.variables is not None:
+def json_fields(program: Program) -> dict[str, object]:
+    reach, ending = program.reach, program.ending
+    return {
+        "name": reach.name,
+        "pid": reach.pid,
+        "ending": ending.kind,
+        "status": ending.status,
+        "signal": ending.signal,
+        "user": reach.user,
+        "groups": reach.groups,
+        "variables": reach.variables,
+        "sandbox": reach.sandbox,
+        "service": reach.service,
+        "loader": reach.loader,
+        "missing_loaders": reach.missing_loaders,
+        "drivers": reach.drivers,
+        "nodes": reach.nodes,
+        "platforms": program.tested.platforms,
+        "differences": program.differences,
+        "unseen": program.unseen,
+        "calls": program.calls,
+        "reruns": program.reruns,
+    }
+
+
+def sections(program: Program) -> dict[str, list[list[Cell]]]:
+    return {
+        "Program": list(_rows(program)),
+        **({"Calls": list(_call_rows(program.calls))} if program.calls else {}),
+        **({"Reruns": list(_rerun_rows(program.reruns))} if program.reruns else {}),
+    }
+
+
+def _rows(program: Program) -> Iterator[list[Cell]]:
+    reach, tested = program.reach, program.tested
+    service = f", service {reach.service}" if reach.service else ""
+    yield ["name", Line(reach.name, Span(f"  process {reach.pid}{service}", "quiet"))]
+    yield ["state", Span(str(program.ending), "bad") if program.ending.is_failure else str(program.ending)]
+    if reach.missing_loaders:
+        yield ["loader", Span(f"not found: {', '.join(reach.missing_loaders)}", "bad")]
+    elif reach.libraries is not None:
+        yield ["loader", reach.loader or "none"]
+    yield from _listed("drivers", list(map(_driver, reach.drivers)))
+    if tested.platforms is not None:
+        yield from _listed("platforms", list(starmap(_platform, enumerate(tested.platforms))))
+    if reach.user:
+        groups = f"  groups {', '.join(reach.groups)}" if reach.groups else ""
+        yield ["user", Line(reach.user, Span(groups, "quiet"))]
+    if reach.nodes is not None:
+        yield ["GPU files", ", ".join(map(_node, reach.nodes)) or "none"]
+    if reach.variables is not None:
+        yield from _listed("variables", [Line(f"{name}={value}") for name, value in reach.variables.items()])
+    if reach.sandbox and reach.sandbox != "unknown":
+        yield ["sandbox", reach.sandbox]
+    if program.differences or reach.variables is not None:
         differences = [Line(difference) for difference in program.differences]
         yield from _listed("differs", differences, "nothing: same environment as this shell")
     for words in program.unseen:
@@ -43,7 +79,7 @@ def rows(program: Program) -> Iterator[list[Cell]]:
         yield [label, Span(rest, "warn")]
 
 
-def call_rows(calls: Calls) -> Iterator[list[Cell]]:
+def _call_rows(calls: Calls) -> Iterator[list[Cell]]:
     yield ["asked for", ", ".join(dict.fromkeys(request.type for request in calls.requests)) or "no device"]
     devices = [
         Line(device.name, Span(f"  {device.type} on {device.platform}", "quiet")) for device in calls.devices
@@ -68,6 +104,12 @@ def call_rows(calls: Calls) -> Iterator[list[Cell]]:
     ]
     yield from _listed("failed", _shortened(failures), "")
     yield from _listed("still in", _shortened([Line(call.call) for call in calls.in_progress]), "")
+
+
+def _rerun_rows(reruns: Reruns) -> Iterator[list[Cell]]:
+    for run, count in Counter(reruns.runs).items():
+        outcome = Span(run.outcome.replace("-", " "), "good" if run.outcome == "worked" else "warn")
+        yield [outcome, Line(run.change, Span(f"  {count} times" if count > 1 else "", "quiet"))]
 
 
 def _shortened(lines: list[Line]) -> list[Line]:

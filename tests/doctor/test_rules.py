@@ -195,9 +195,7 @@ def test_the_linkers_trace():
         "file=libalias.so [0];  dynamically loaded by /lib/libdriver.so [0]",
         "opening file=/lib/libalias.so.1 [0]; direct_opencount=2",
     ]
-    assert linker_trace.LinkerTrace("\n\n".join(f"  12:\t{line}" for line in lines)).missing == (
-        "libgone.so.4",
-    )
+    assert list(linker_trace.missing_in("\n\n".join(f"  12:\t{line}" for line in lines))) == ["libgone.so.4"]
 
 
 def intel_card(model):

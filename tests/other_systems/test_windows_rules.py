@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from program import programs
 from records import device
 from wine_rig import POWERSHELL
 
@@ -15,14 +16,14 @@ from clprobe.common.fixes import SetRegistryValue, SetVariable, do
 from clprobe.compiler import buildlog
 from clprobe.devices.inventory import Driver, Inventory
 from clprobe.doctor.facts import DriverExperiments, Facts
-from clprobe.doctor.program import rules as program_rules
-from clprobe.doctor.program.records import Program, ProgramDriver
 from clprobe.doctor.rules import diagnosis
 from clprobe.host import records
 from clprobe.host.caches import Caches
 from clprobe.host.records import Gpu, Host, Registration
 from clprobe.host.windows import registry_values
 from clprobe.host.windows.registry_values import REG_BINARY, REG_DWORD, REG_QWORD, REG_SZ
+from clprobe.program.reach.records import ProgramDriver
+from clprobe.program.rules import diagnosis as program_rules
 from clprobe.render import shells
 from clprobe.worker.faults import describe_end
 
@@ -75,10 +76,8 @@ def test_a_cards_own_key_is_never_edited():
 )
 def test_a_program_that_runs_as_a_service(state, is_service, is_told):
     drivers = (ProgramDriver("Radeon", LIBRARY, state),)
-    program = Program(
-        name="p", pid=4, loader="OpenCL.dll", variables={}, drivers=drivers, is_windows_service=is_service
-    )
-    problems = program_rules.diagnose(program_rules.ProgramAndShell(program=program, host=WINDOWS))
+    reach = {"loader": "OpenCL.dll", "drivers": drivers, "is_windows_service": is_service}
+    problems = program_rules.diagnose(programs.program(reach=reach, tested={"host": WINDOWS}))
     assert ("in-service" in [problem.id for problem in problems]) == is_told
 
 

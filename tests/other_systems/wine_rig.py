@@ -50,7 +50,7 @@ class WineRig(Rig):
     command = ("wine", PYTHON, "-m", "clprobe")
 
     def __init__(self, folder, built):
-        self.folder, self.built = folder, built
+        self.folder, self.built, self.library = folder, built, None
         self.env = {**ENVIRONMENT, "HOME": str(folder), "RIG": str(folder), "CLPROBE_BUNDLED": "0"}
         shutil.rmtree(DRIVE / "test", ignore_errors=True)
         (DRIVE / "test").mkdir()

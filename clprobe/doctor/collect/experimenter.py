@@ -16,7 +16,8 @@ from clprobe.devices.inventory import load_driver, target_of
 from clprobe.devices.model import Device
 from clprobe.doctor.collect import experiments, fix_steps
 from clprobe.doctor.collect.experiments import FailingDriver, Settings
-from clprobe.doctor.facts import RUNS, Attempt, DriverExperiments
+from clprobe.doctor.facts import Attempt, DriverExperiments
+from clprobe.doctor.trying import is_no_luck
 from clprobe.doctor.work import Work
 from clprobe.host import caches
 from clprobe.host.linux import linker_trace
@@ -105,12 +106,10 @@ class Experimenter:
         return self.run(fix, with_empty_caches=not _is_about_a_cache(fix))
 
     def _is_no_luck(self, fix: Fix) -> bool:
-        """Runs with and without the fix take turns, as a fault may also end by itself."""
+        def passes(change: Fix) -> bool:
+            return bool(self.run(change, with_empty_caches=not _is_about_a_cache(fix)))
 
-        def fails_without() -> bool:
-            return not self.run(NO_FIX, with_empty_caches=not _is_about_a_cache(fix))
-
-        return self.all_hold([fails_without, lambda: bool(self._run_with(fix))] * (RUNS - 1))
+        return is_no_luck(partial(passes, fix), partial(passes, NO_FIX), self.all_hold)
 
     def all_hold(self, claims: Sequence[Callable[[], bool]]) -> bool:
         refuted = threading.Event()

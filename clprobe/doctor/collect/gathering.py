@@ -14,8 +14,7 @@ from clprobe.devices.model import Device
 from clprobe.doctor.collect import conflicts, experiments, loaders, unregistered
 from clprobe.doctor.collect.experimenter import Experimenter
 from clprobe.doctor.collect.experiments import FailingDriver, Settings
-from clprobe.doctor.facts import SYSTEM_LOADER, Clash, DeviceFailure, Facts
-from clprobe.doctor.program.calls import Limits
+from clprobe.doctor.facts import SYSTEM_LOADER, Clash, DeviceFailure, Facts, Limits
 from clprobe.doctor.work import VECTOR_ADD, Work
 from clprobe.host.operating_system import OS
 from clprobe.measure import vecadd

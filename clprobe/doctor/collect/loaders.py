@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 
 from clprobe.devices.connection import DriverConnection
 from clprobe.doctor.collect.experiments import Settings, setting
-from clprobe.doctor.facts import SYSTEM_LOADER, Attempt, Facts, Loader
-from clprobe.doctor.program.records import Listed
+from clprobe.doctor.facts import SYSTEM_LOADER, Attempt, Facts, Listed, Loader
 from clprobe.host import caches
 from clprobe.host.variables import FILENAMES, VENDOR_PATH, VENDORS, changed
 from clprobe.worker.client import Route, Target

@@ -9,7 +9,8 @@ from clprobe.devices import fanout
 from clprobe.devices.inventory import Driver, load_driver, target_of
 from clprobe.doctor.collect import experimenter, fix_steps
 from clprobe.doctor.collect.experiments import FailingDriver
-from clprobe.doctor.facts import RUNS, Facts
+from clprobe.doctor.facts import Facts
+from clprobe.doctor.trying import RUNS
 from clprobe.doctor.work import VECTOR_ADD
 from clprobe.host import vendors
 from clprobe.host.records import Host, Registration

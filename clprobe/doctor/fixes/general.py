@@ -2,7 +2,6 @@
 
 from clprobe.common.fixes import NO_FIX, Fix
 from clprobe.doctor.facts import Facts
-from clprobe.doctor.program.records import Program
 from clprobe.host.records import Gpu, Host
 from clprobe.host.vendors import Vendor
 
@@ -48,7 +47,8 @@ class Advice:
     def loaders_disagree(self) -> Fix:
         return self.loader()
 
-    def later_loader(self, program: Program) -> Fix:
+    def later_loader(self, own_loader: str | None, has_library_path: bool) -> Fix:
+        """For a program whose loader is too old. `own_loader` is None if that is the system's."""
         return Fix("Give it a later OpenCL loader.")
 
     def system_loader_instead(self, its_loader: str, system_loader: str) -> Fix:

@@ -7,7 +7,6 @@ from clprobe.common.fixes import NO_FIX, Fix, run
 from clprobe.doctor.facts import Facts, mesa_drivers_of
 from clprobe.doctor.fixes import remedies, sandboxes
 from clprobe.doctor.fixes.general import Advice
-from clprobe.doctor.program.records import Program
 from clprobe.host import vendors
 from clprobe.host.records import Gpu
 
@@ -109,8 +108,8 @@ class LinuxAdvice(Advice):
         words = "env", "OCL_ICD_DEBUG=7", "OCL_ICD_ENABLE_TRACE=1", "clinfo", "-l"
         return run(*words, remark="the cause is unknown; this shows what that loader reads")
 
-    def later_loader(self, program: Program) -> Fix:
-        if "LD_LIBRARY_PATH" in (program.variables or {}):
+    def later_loader(self, own_loader: str | None, has_library_path: bool) -> Fix:
+        if has_library_path:
             return Fix(
                 "Take the folder with the old libOpenCL.so.1 out of its LD_LIBRARY_PATH, or update that file."
             )

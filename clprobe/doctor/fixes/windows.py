@@ -5,7 +5,6 @@ import re
 from clprobe.common.fixes import NO_FIX, Fix, MoveFile, SetRegistryValue, do, run
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.fixes.general import Advice
-from clprobe.doctor.program.records import Program
 from clprobe.host.records import NEEDS_RESTART, Gpu
 from clprobe.host.vendors import Vendor
 
@@ -59,10 +58,8 @@ class WindowsAdvice(Advice):
     def loader(self) -> Fix:
         return Fix("Install the graphics driver again, from its vendor's site. It brings OpenCL.dll.")
 
-    def later_loader(self, program: Program) -> Fix:
-        if program.has_own_loader and program.loader:
-            return self.system_loader_instead(program.loader, "")
-        return self.loader()
+    def later_loader(self, own_loader: str | None, has_library_path: bool) -> Fix:
+        return self.system_loader_instead(own_loader, "") if own_loader else self.loader()
 
     def system_loader_instead(self, its_loader: str, system_loader: str) -> Fix:
         return do(

@@ -9,7 +9,8 @@ from clprobe.common.text import format_bytes
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
-from clprobe.doctor.facts import RUNS, Attempt, Facts, about
+from clprobe.doctor.facts import Attempt, Facts, about
+from clprobe.doctor.trying import RUNS
 from clprobe.host import variables, vendors
 from clprobe.worker.faults import Blame, Fault
 from clprobe.worker.status import OUT_OF_RESOURCES

@@ -67,9 +67,6 @@ def read(pid: int, taken: ProcessSnapshot) -> Process | None:
         parent=parent,
         # Without its file, only the short name is shown: a title that it gives itself may hold arguments.
         name=taken.file.removesuffix(" (deleted)") or _text(pid, "comm").strip(),
-        words=(taken.file or taken.words[0], *taken.words[1:])
-        if not os.path.isabs(taken.words[0])
-        else taken.words,
         environment=environment,
         folders=(taken.folder,) if taken.folder else (),
         ulimits=ulimits.tight_in(limits),
@@ -120,10 +117,6 @@ def libraries(pid: int) -> tuple[str, ...] | None:
 
 def newest_pid() -> int:
     return int(_text(".", "loadavg").rpartition(" ")[2] or 0)
-
-
-def having_variable(entry: str) -> list[int]:
-    return [int(pid) for pid in os.listdir("/proc") if pid.isdecimal() and entry in _text(pid, "environ")]
 
 
 def _bytes(path: str) -> bytes | None:

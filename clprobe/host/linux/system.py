@@ -54,7 +54,7 @@ def is_administrator() -> bool:
 
 
 def watcher() -> "Watcher":
-    from clprobe.host.linux import imitation, processes, trace_files, watching
+    from clprobe.host.linux import imitation, processes, watching
     from clprobe.host.processes import Watcher
 
     return Watcher(
@@ -64,5 +64,5 @@ def watcher() -> "Watcher":
         imitation.files_of,
         imitation.of,
         imitation.run_as,
-        trace_files.removing_later,
+        can_record=True,
     )

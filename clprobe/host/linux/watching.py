@@ -9,7 +9,7 @@ import sys
 import termios
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 assert sys.platform != "win32"
@@ -17,43 +17,39 @@ assert sys.platform != "win32"
 import psutil
 
 from clprobe.common.problems import InputError
-from clprobe.host.linux import processes
+from clprobe.host.linux import kernel_log, processes
 from clprobe.host.linux.following import Family
-from clprobe.host.linux.trace_files import TraceFiles
 from clprobe.host.processes import Command, Wait, Watched
 from clprobe.host.variables import changed
 
 _BUSY_S = 0.05  # after a new process, look often for this long: it may live only for milliseconds
-_SHORT_PAUSE_S, _UNTRACED_PAUSE_S, _LONG_PAUSE_S = 0.0001, 0.002, 0.25
+_SHORT_PAUSE_S, _UNRECORDED_PAUSE_S, _LONG_PAUSE_S = 0.0001, 0.002, 0.25
 _STOPPING_S = 2
 _SET_CHILD_SUBREAPER = 36
 
 
 def look_at(pid: int) -> Watched:
-    family = Family(None)
+    family = Family()
     with suppress(psutil.NoSuchProcess):
         for process in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)):
             if process.pid != os.getpid():
                 family.add(process.pid)
     family.refresh()
-    if pid not in family.alive or not (seen := family.described())[0].rights:
+    if pid not in family.alive or not (seen := family.described({}))[0].rights:
         raise InputError(f"no process with the id {pid} is running", "Find its id with `pgrep -a NAME`.")
     return Watched(seen)
 
 
 def run(command: Command) -> Watched:
-    traces, wait = TraceFiles(), Wait(command.notify, command.deadline)
-    environment = changed(processes.ourselves().environment or {}, {**command.variables, **traces.variables})
-    signals = {
-        signal.SIGIO,
-        signal.SIGCHLD,
-        *({signal.SIGINT, signal.SIGTERM} - set(command.ignored_signals)),
-    }
+    wait = Wait(command.notify, command.deadline)
+    environment = changed(processes.ourselves().environment or {}, command.variables)
+    signals = {signal.SIGIO, signal.SIGCHLD}
+    signals |= {signal.SIGINT, signal.SIGTERM, signal.SIGHUP} - set(command.ignored_signals)
     with (
-        traces.cleaned_up(),
         _adopting_orphans(),
         _keeping_the_terminal(wait),
-        _held_back(signals, traces.folder) as usual_mask,
+        _held_back(signals, command.record) as usual_mask,
+        kernel_log.crashes_from_now() as crashes,
     ):
 
         def restore_signals() -> None:
@@ -61,13 +57,12 @@ def run(command: Command) -> Watched:
                 signal.signal(number, signal.SIG_IGN)
             signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
 
-        family = Family(traces)
+        family = Family(command.record)
         family.find_new_members()
         try:
             program = subprocess.Popen(
                 command.words,
                 env=environment,
-                cwd=command.folder,
                 close_fds=False,
                 preexec_fn=restore_signals,
                 **command.streams,
@@ -75,13 +70,9 @@ def run(command: Command) -> Watched:
         except OSError as error:
             raise InputError(f"cannot run {command.words[0]}: {error.strerror}") from None
         family.add(program.pid)
-        try:
-            _follow(family, program.pid, wait, signals)
-        except KeyboardInterrupt as interruption:  # SIGHUP
-            _send(family.alive & {program.pid}, interruption.args[0])
-            raise
+        _follow(family, program.pid, wait, signals, is_rerun=command.output == "none")
         family.read_the_rest()
-        watched = wait.result(family.described())
+        watched = wait.result(family.described(crashes()))
         if wait.must_stop:
             _stop(family)
     return watched
@@ -98,7 +89,7 @@ def _stop(family: Family) -> None:
             family.read_the_rest()
 
 
-def _follow(family: Family, first: int, wait: Wait, signals: set[signal.Signals]) -> None:
+def _follow(family: Family, first: int, wait: Wait, signals: set[signal.Signals], is_rerun: bool) -> None:
     began = last_news = last_full_look = time.monotonic()
     while True:
         now = time.monotonic()
@@ -113,11 +104,14 @@ def _follow(family: Family, first: int, wait: Wait, signals: set[signal.Signals]
             return
         if now - began > 1:  # a program that starts processes all the time must not be slowed
             time.sleep(min((time.monotonic() - now) * 25, _LONG_PAUSE_S))
-        pause = _UNTRACED_PAUSE_S if family.has_untraced else _LONG_PAUSE_S
+        pause = _UNRECORDED_PAUSE_S if family.has_unrecorded else _LONG_PAUSE_S
         woken = signal.sigtimedwait(signals, _SHORT_PAUSE_S if now - last_news < _BUSY_S else pause)
         if woken and woken.si_signo == signal.SIGINT:
             wait.ctrl_c(is_typed=woken.si_code > 0)
-        elif woken and woken.si_signo == signal.SIGTERM:
+        elif woken and woken.si_signo == signal.SIGHUP and not is_rerun:
+            _send(family.alive & {first}, signal.SIGHUP)
+            wait.hang_up(signal.SIGHUP)
+        elif woken and woken.si_signo in (signal.SIGTERM, signal.SIGHUP):
             wait.terminate(woken.si_signo)
 
 
@@ -156,16 +150,17 @@ def _adopting_orphans() -> Iterator[None]:
 
 
 @contextmanager
-def _held_back(signals: set[signal.Signals], folder: Path) -> Iterator[set[int | signal.Signals]]:
-    """The signals wait until they are asked for. SIGIO tells that a process has written to its trace."""
+def _held_back(signals: set[signal.Signals], record: Path | None) -> Iterator[set[int | signal.Signals]]:
+    """The signals wait until they are asked for. SIGIO tells that a new process has read from the record."""
     usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
-    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        with suppress(OSError):  # then short-lived processes may be missed
-            fcntl.fcntl(descriptor, fcntl.F_NOTIFY, fcntl.DN_CREATE | fcntl.DN_MODIFY | fcntl.DN_MULTISHOT)
-        yield usual_mask
+        with ExitStack() as stack:
+            with suppress(OSError):  # then short-lived processes may be missed
+                if record:
+                    stack.callback(os.close, folder := os.open(record.parent, os.O_RDONLY))
+                    fcntl.fcntl(folder, fcntl.F_NOTIFY, fcntl.DN_ACCESS | fcntl.DN_MULTISHOT)
+            yield usual_mask
     finally:
-        os.close(descriptor)
-        while signal.sigtimedwait(signals, 0):
+        while signal.sigtimedwait({signal.SIGIO, signal.SIGCHLD, signal.SIGINT} & signals, 0):
             pass
         signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)

@@ -114,7 +114,6 @@ def run(command: Command) -> Watched:
         program = subprocess.Popen(
             command.words,
             env=variables.changed(os.environ, {**command.variables, **_USUAL_HEAP}),
-            cwd=command.folder,
             creationflags=_DEBUG_PROCESS,
             **command.streams,
         )

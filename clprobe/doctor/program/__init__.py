@@ -1,1 +1,0 @@
-"""`doctor -- PROGRAM` and `doctor --pid`: all about the user's own program."""

@@ -1,0 +1,1 @@
+"""What a program can reach: its loader, drivers, variables and rights."""

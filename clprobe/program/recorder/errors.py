@@ -1,0 +1,2 @@
+class NotRecorded(Exception):
+    """Says why, in words that follow "as"."""

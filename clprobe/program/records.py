@@ -1,0 +1,33 @@
+"""What is known of the user's own program. Each step of the examination gives one part."""
+
+from dataclasses import dataclass
+
+from clprobe.program.calls import Calls
+from clprobe.program.ending import Ending
+from clprobe.program.reach.records import Reach, Tested
+from clprobe.program.reruns.records import Reruns
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program:
+    command: tuple[str, ...]  # as it may be shown. Empty unless clprobe started it
+    ending: Ending
+    reach: Reach
+    tested: Tested
+    calls: Calls | None = None
+    why_unrecorded: str = ""  # in words that follow "as"
+    reruns: Reruns | None = None
+
+    @property
+    def differences(self) -> tuple[str, ...]:
+        """From this shell."""
+        return (*self.reach.differences, *["its loader is not the system's"] * self.tested.has_own_loader)
+
+    @property
+    def unseen(self) -> tuple[str, ...]:
+        of_calls = [f"its OpenCL calls, as {self.why_unrecorded}"]
+        if self.calls:
+            of_calls = (
+                [] if self.calls.is_complete else ["some of its calls or sources, as the record was full"]
+            )
+        return (*self.reach.unseen, *self.tested.unseen, *of_calls)

@@ -1,0 +1,1 @@
+"""`--rerun`: experiments on the whole program."""

@@ -1,0 +1,1 @@
+"""Pure functions from what was seen of a program to findings."""

@@ -1,0 +1,196 @@
+"""Puts all findings about the user's program together, each symptom under its cause."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from clprobe.common.findings import DEADLY
+from clprobe.common.fixes import (
+    Fix,
+    MoveFile,
+    RunWithDrivers,
+    do,
+    variables_in,
+)
+from clprobe.common.problems import Problem, Severity, has_error, with_causes_as_errors
+from clprobe.doctor.fixes import advice
+from clprobe.host import vendors
+from clprobe.host.variables import FILENAMES, VENDORS
+from clprobe.program.reach.records import ProgramDriver, devices_in, has_gpu
+from clprobe.program.records import Program
+from clprobe.program.rules import access, endings, fixes, reruns, usage
+
+_NOT_FOUND = 127
+_MACHINE_FAULTS = ("no-working-device", "gpu-unserved")
+_KEEP_DEVICES_AWAY = (
+    "gpu-unserved",
+    "program-breaks-driver",
+    "program-lacks-devices",
+    "program-lacks-drivers",
+    "program-lacks-nodes",
+)
+_MAY_HAVE_NO_EFFECT = ("program-kernel-bug", "program-used-released")
+
+
+def diagnose(program: Program) -> list[Problem]:
+    specific = list(access.diagnose(program))
+    findings = _with_shadowings(program, [*specific, *_usual_findings(program, specific)])
+    findings += _from_the_calls(program, findings)
+    findings = [replace(problem, fix=fixes.for_program(program, problem.fix)) for problem in findings]
+    findings = with_causes_as_errors([*_failure(program, findings), *findings])
+    return reruns.with_what_was_tried(findings, program.reruns) if program.reruns else findings
+
+
+def _with_shadowings(program: Program, findings: list[Problem]) -> list[Problem]:
+    """The linker has named the file that breaks a driver, which no guess from variables can."""
+    for driver, file, error in program.tested.shadowings:
+        has_others = has_gpu(program.tested.platforms) or (
+            program.reach.drivers_in("loaded") and not vendors.of_library(driver.library)
+        )
+        severity: Severity = "warning" if has_others and not program.ending.is_failure else "error"
+        message = f"{file}, which the program brings, is too old for the driver {driver.library}"
+        fix = do(MoveFile(file, f"{file}.disabled"), remark="the program then gets the system's newer one")
+        cause = Problem("program-breaks-driver", severity, message, fix, (error,))
+        roots = {
+            finding.root
+            for finding in findings
+            if {driver.source, driver.library} & set(finding.drivers)
+            or finding.id in ("program-lacks-devices", "program-lacks-drivers")
+        }
+        findings = [
+            cause,
+            *(finding.following(cause) if finding.root in roots else finding for finding in findings),
+        ]
+    return findings
+
+
+def _from_the_calls(program: Program, findings: Sequence[Problem]) -> list[Problem]:
+    """Where the machine has a fault, the program's calls only show it."""
+    problems, cause = list(usage.diagnose(program)), _cause_among(program, findings)
+    is_explained = bool(cause) or has_error(problems)
+    if program.reruns and (found := reruns.diagnose(program, program.reruns, is_explained)):
+        found = replace(found, fix=fixes.for_program(program, found.fix))
+        problems.insert(0, found)
+        cause = found if not cause or found.id == "program-kernel-bug" else cause
+
+    def follows(problem: Problem) -> bool:
+        is_symptom = problem.severity == "error" or problem.id == "program-got-no-gpu"
+        return is_symptom and problem is not cause and not problem.verified
+
+    return [problem.following(cause) if cause and follows(problem) else problem for problem in problems]
+
+
+def _cause_among(program: Program, findings: Sequence[Problem]) -> Problem | None:
+    """A program that went on with another device did not fail for lack of one."""
+    has_gone_on = program.calls and (program.calls.builds or program.calls.kernels)
+    is_ended_by_linker = program.ending.status == _NOT_FOUND
+
+    def keeps_it_from_working(problem: Problem) -> bool:
+        if has_gone_on and problem.id in _KEEP_DEVICES_AWAY and not is_ended_by_linker:
+            return False
+        return problem.severity == "error" and (
+            problem.id.startswith("program-") or problem.id in _MACHINE_FAULTS
+        )
+
+    return next(filter(keeps_it_from_working, findings), None)
+
+
+def _usual_findings(program: Program, specific: Sequence[Problem]) -> Iterator[Problem]:
+    """Those of plain `doctor` that concern the program. Some only follow from what it lacks."""
+    tested = program.tested
+    untrue = {problem.root for problem in tested.problems if _is_untrue_of_the_program(program, problem)}
+    nothing_works = {problem.root for problem in tested.problems if problem.id == "no-working-device"}
+    lacks = next((problem for problem in specific if problem.id == "program-lacks-devices"), None)
+    causes = set(tested.brings_devices_back or ())
+    if lacks and causes:
+        following = {problem.root for problem in tested.problems if causes & variables_in(problem.fix)}
+        following |= set() if devices_in(tested.platforms) else nothing_works
+        if has_gpu(tested.shell_platforms) and not has_gpu(tested.platforms):
+            following |= {problem.root for problem in tested.problems if problem.vendor}
+    for problem in (problem for problem in tested.problems if problem.root not in untrue):
+        yield problem.following(lacks) if lacks and causes and problem.root in following else problem
+
+
+def _is_untrue_of_the_program(program: Program, problem: Problem) -> bool:
+    reach, tested = program.reach, program.tested
+    if problem.id == "system-loader-missing":
+        return bool(reach.loader or reach.missing_loaders)
+    if problem.id == "no-driver":  # a loader of its own may find drivers where ours does not look
+        return bool(devices_in(tested.platforms))
+    sources = {driver.source for driver in reach.drivers if driver.library in tested.only_the_program_loads}
+    return not {*sources, *tested.only_the_program_loads}.isdisjoint(problem.drivers)
+
+
+def _failure(program: Program, findings: Sequence[Problem]) -> Iterator[Problem]:
+    reach = program.reach
+    moment = endings.last_moment(program)
+    if not program.ending.is_failure:
+        if program.ending.kind == "interrupted" and program.calls and program.calls.in_progress:
+            fix = Fix("Ignore this if it was working. If it hung, stop it with --deadline.")
+            yield Problem("program-failed", "warning", f"{program.ending}{moment.words}", fix)
+        if program.ending.was_cut_short and reach.loader and program.ending.kind == "exited":
+            message = f"{reach.name} may have crashed: it did not end in the usual way, but its launcher did"
+            yield Problem("program-failed", "warning", message, Fix("Give clprobe the program itself."))
+        return
+    problem = Problem("program-failed", "error", f"{program.ending}{moment.words}", evidence=moment.evidence)
+    tried = reach.drivers_in("loaded", "failed")
+    for deadly in (finding for finding in findings if finding.has(DEADLY)):
+        if guilty := [driver for driver in tried if {driver.source, driver.library} & set(deadly.drivers)]:
+            names = " and ".join(deadly.drivers)
+            message = f"{program.ending}; it loaded {names}, which fails without the program too"
+            problem = replace(problem, message=message).following(deadly)
+            yield replace(problem, fix=_without(program, guilty) or problem.fix, verified=False)
+            return
+    cause = _cause_among(program, findings)
+    has_only_a_status = program.ending.kind == "exited" and not (program.calls and program.calls.failed)
+    if cause and not (cause.id in _MAY_HAVE_NO_EFFECT and has_only_a_status):  # which may have any reason
+        yield problem.following(cause)
+        return
+    if moment.fix:
+        yield replace(problem, fix=moment.fix)
+    elif has_error(findings):
+        yield replace(problem, fix=Fix("Read the program's own messages, and fix the other errors."))
+    else:
+        why = (
+            "no failed OpenCL call explains it"
+            if program.calls and program.calls.devices
+            else "clprobe's own kernel runs"
+        )
+        message = (
+            problem.message
+            if program.ending.was_stopped
+            else f"{problem.message}; the cause is unknown, as {why}"
+        )
+        yield replace(problem, message=message, fix=_next_step(program, tried))
+
+
+def _next_step(program: Program, tried: Sequence[ProgramDriver]) -> Fix:
+    reach = program.reach
+    if reach.ulimits:
+        return Fix(f"Try it without {' and '.join(f'`{limit}`' for limit in reach.ulimits)}.")
+    if program.ending.status == _NOT_FOUND:
+        return Fix("That status means that a command or a library was not found. Its messages say which.")
+    if program.ending.was_stopped:
+        return Fix("If it is only slow, allow more time. Else read the program's own messages.")
+    has_got_a_device = program.calls and program.calls.devices  # then no driver crashed it while starting
+    may_be_a_driver = (
+        program.ending.kind == "crashed" and len(tried) > 1 and not (program.reruns or has_got_a_device)
+    )
+    if may_be_a_driver and (without := _without(program, tried[-1:])):
+        return replace(without, prose=f"shows whether {tried[-1].library} is to blame; --rerun tries each")
+    return fixes.RERUN
+
+
+def _without(program: Program, drivers: Sequence[ProgramDriver]) -> Fix | None:
+    """None where its launcher would undo that, or no driver would be left."""
+    reach = program.reach
+    others = [
+        driver.library for driver in reach.drivers if driver not in drivers and driver.state != "failed"
+    ]
+    is_ours_to_set = not reach.sandbox and not {VENDORS, FILENAMES} & set(reach.changed)
+    if not (
+        others and program.command and is_ours_to_set and advice.on(program.tested.host).can_hide_drivers
+    ):
+        return None
+    return do(
+        RunWithDrivers(tuple(dict.fromkeys(others)), program.command), remark="runs it without that driver"
+    )

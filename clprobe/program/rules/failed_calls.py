@@ -1,0 +1,69 @@
+"""What a failed call means. The first rule that has a reason is taken."""
+
+from collections.abc import Sequence
+
+from clprobe.common.fixes import Fix
+from clprobe.common.problems import Problem
+from clprobe.common.text import counted
+from clprobe.program.calls import Calls, FailedCall, ReleasedUse
+from clprobe.program.reach.records import WorkingDevice
+from clprobe.program.rules import images, launches, memory, needs, signatures
+from clprobe.program.rules.fixes import RERUN
+from clprobe.program.rules.reasons import ITS_OWN_BUG, UNKNOWN_DEVICE, Failure, Reason, with_article
+
+
+def _binary(failure: Failure) -> Reason | None:
+    words, fix = (
+        "it loaded a binary that is not for this driver",
+        "Delete the program's cache of compiled kernels.",
+    )
+    return Reason(words, fix) if failure.call.error == "CL_INVALID_BINARY" else None
+
+
+_RULES = (
+    needs.of_call,
+    _binary,
+    launches.kernel_name,
+    launches.local_memory,
+    launches.argument,
+    launches.work_group,
+    images.not_made,
+    images.bad_region,
+    memory.bad_range,
+    memory.too_large,
+    memory.ran_out,
+    launches.while_it_ran,
+)
+
+
+def of_call(call: FailedCall, calls: Calls, others: Sequence[WorkingDevice]) -> Problem:
+    device = calls.device(call.device) or UNKNOWN_DEVICE
+    failure = f"{call.call} gave {call.error}" + (f" on {device.name}" if call.device is not None else "")
+    failure += f", {call.count:,} times" if call.count > 1 else ""
+    if reason := next(filter(None, (rule(Failure(call, device, calls)) for rule in _RULES)), None):
+        return Problem(
+            "program-call-failed", "error", reason.words, reason.fix_on(device, others), (failure,)
+        )
+    failure += f", for kernel `{call.kernel}`" if call.kernel else ""
+    return Problem("program-call-failed", "error", failure, RERUN)
+
+
+def is_refusal_of_released(call: FailedCall) -> bool:
+    """Where it is not certain that the object was gone, the driver must say so."""
+    if not call.released:
+        return False
+    names = {"buffer": "MEM_OBJECT", "image": "MEM_OBJECT", "pipe": "MEM_OBJECT", "queue": "COMMAND_QUEUE"}
+    refusal = f"CL_INVALID_{names.get(call.released.kind, call.released.kind.upper())}"
+    return call.released.is_certain or call.error.removesuffix("_WAIT_LIST") == refusal
+
+
+def of_released(use: ReleasedUse, calls: Calls) -> Problem:
+    what = "shared memory" if use.kind == "svm" else with_article(use.kind)
+    what = f"kernel `{use.kernel}`" if use.kind == "kernel" and use.kernel else what
+    what += f" of {counted(use.size, 'byte')}" if use.size else ""
+    where = f"in {use.call}"
+    if use.argument is not None:
+        where += f", as {signatures.argument_words(calls, use.kernel, use.argument, use.argument_count)}"
+    return Problem(
+        "program-used-released", "error", f"it used {what} after releasing it, {where}", Fix(ITS_OWN_BUG)
+    )
