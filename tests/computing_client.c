@@ -9,7 +9,7 @@
  *   kill               it is killed before it has waited for its launches
  *   poll               it asks until a launch is complete, and then aborts
  *   header=TEXT        it first compiles, with this as h.h
- *   timed              prints the nanoseconds that a launch takes
+ *   timed              prints the nanoseconds that a launch and setting an argument take, and the peak memory in KiB
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -18,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -73,6 +74,8 @@ static void build(void)
     }
 }
 
+static double nanoseconds(struct timespec from, struct timespec to) { return (to.tv_sec - from.tv_sec) * 1e9 + to.tv_nsec - from.tv_nsec; }
+
 static void *launch(void *nothing)
 {
     size_t items = number("items", 64), group = number("group", 0), launches = number("launches", 1);
@@ -84,10 +87,18 @@ static void *launch(void *nothing)
     void *event, **wanted = text("poll", 0) ? &event : NULL;
     struct timespec start, end;
     clock_gettime(CLOCK_MONOTONIC, &start);
-    for (size_t done = 0; done < launches; done++)
+    for (size_t done = 1; done <= launches; done++) {
         check("clEnqueueNDRangeKernel", enqueue(queue, kernel, 1, NULL, &items, group ? &group : NULL, 0L, NULL, wanted));
+        if (done % 1000 == 0) DO(clFinish, 47, queue); /* a driver keeps each waiting launch in memory */
+    }
     clock_gettime(CLOCK_MONOTONIC, &end);
-    if (text("timed", 0)) printf("launch=%.0f\n", ((end.tv_sec - start.tv_sec) * 1e9 + end.tv_nsec - start.tv_nsec) / launches);
+    double launch_time = nanoseconds(start, end) / launches;
+    int (*set)() = find("clSetKernelArg", 38);
+    for (size_t done = 0; text("timed", 0) && done < launches; done++) set(kernel, 0, sizeof buffer, &buffer);
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    if (text("timed", 0)) printf("launch=%.0f argument=%.0f memory=%ld\n", launch_time, nanoseconds(end, start) / launches, usage.ru_maxrss);
     if (wanted) {
         DO(clFlush, 46, queue);
         do DO(clGetEventInfo, 42, event, 0x11D3, sizeof result, &result, NULL); while (result);

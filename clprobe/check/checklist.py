@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clprobe.check import requirements, speed
 from clprobe.check.records import Check, Requirements, compared
-from clprobe.common.problems import Problem, has_id
+from clprobe.common.problems import Problem, has_error, has_id
 from clprobe.common.text import counted
 from clprobe.devices import fanout, physical, selection
 from clprobe.devices.cards import sources
@@ -41,7 +41,7 @@ def run(
     lost: list[str] = []
     if selector.types != ("cpu",) and not session.clock.expired:
         lost, unserved = missing_gpus.lost_cards(inventory, selector, devices, "error")
-        missing += unserved
+        missing += unserved if not has_error(missing) else []
     with Watch(session, devices) as watch:
         checks, all_work = _of_work(session, inventory, selector, devices, watch, needs, lost)
         histories = watch.finish()
@@ -203,7 +203,9 @@ def _of_missing_gpus(session: Session, problems: Sequence[Problem]) -> Iterator[
 
 def _failed_card(problem: Problem) -> Check:
     device, name = problem.device or None, problem.id
-    return Check("card", False, problem.message, device, subject=name, cause=name, problem=name)
+    cause = name + (f" at {','.join(problem.cards)}" if problem.cards else "")
+    cause += f" ({problem.cause.id})" if problem.cause and problem.cause.id != "gpu-unserved" else ""
+    return Check("card", False, problem.message, device, subject=name, cause=cause, problem=name)
 
 
 def _peaks(card: CardHistory) -> str:

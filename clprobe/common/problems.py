@@ -28,6 +28,7 @@ class Problem:
     drivers: tuple[str, ...] = field(default=(), metadata=INTERNAL)
     files: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # of drivers, further ones too
     device: str = field(default="", metadata=INTERNAL)
+    cards: tuple[str, ...] = field(default=(), metadata=INTERNAL)  # the addresses of those with no device
     is_symptom: bool = field(default=False, metadata=INTERNAL)
     cause: "Problem | None" = field(default=None, metadata=INTERNAL)  # the first of its chain, once known
 

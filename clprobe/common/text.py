@@ -54,6 +54,11 @@ def first_few(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + more
 
 
+def shortened(line: str, most: int = 300) -> str:
+    """It is cut between words, as a report could not hide a part of a name."""
+    return line if len(line) <= most else re.sub(r"[\w.@-]*$", "", line[: most - 4]) + " ..."
+
+
 def from_driver(data: bytes) -> str:
     return data.decode("utf-8", "backslashreplace")
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from clprobe.common.text import shortened
+
 # Stands for the user's file in a #line directive, for drivers that honour one.
 MARKER = "clprobe-main.cl"
 
@@ -166,4 +168,4 @@ def register_use(log: str) -> dict[str, dict[str, int]]:
 def first_error(log: str) -> str:
     lines = [line.strip() for line in (without_chatter(log) or log).splitlines() if line.strip()]
     errors = [line for line in lines if re.search("error|fatal", line, re.IGNORECASE)]
-    return (errors or lines or [""])[0][:300]
+    return shortened((errors or lines or [""])[0])

@@ -63,7 +63,10 @@ def failures(
 
 
 def broken_drivers(inventory: Inventory) -> list[Problem]:
-    """Warnings, from what the listing has shown already."""
+    """Warnings, from what the listing has shown already.
+
+    It is an error if the host kept a driver from starting, as nothing is then known of its devices.
+    """
     if not inventory.caches.pocl_trouble and not any(driver.is_broken for driver in inventory.drivers):
         return []
     from clprobe.doctor.collect import gathering
@@ -72,7 +75,10 @@ def broken_drivers(inventory: Inventory) -> list[Problem]:
     problems = diagnosis.diagnose(
         gathering.of_listing(inventory), (platforms.pocl_cache, registrations.broken_drivers)
     )
-    return [replace(problem, severity="warning") for problem in problems]
+    return [
+        replace(problem, severity="error" if problem.id == "host-trouble" else "warning")
+        for problem in problems
+    ]
 
 
 def driver_conflicts(session: Session, inventory: Inventory, working: Sequence[Device]) -> list[Problem]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from clprobe.common.fixes import RUN_THE_DOCTOR
 from clprobe.common.problems import Problem, Severity
+from clprobe.common.text import counted
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
@@ -13,6 +14,7 @@ from clprobe.host import vendors
 from clprobe.host.files import system_root
 from clprobe.host.linux import hardware, nodes
 from clprobe.host.operating_system import OS
+from clprobe.host.records import Gpu
 from clprobe.worker.session import Session
 
 
@@ -21,7 +23,10 @@ def cpu_fallback(
 ) -> list[Problem]:
     """For a CPU that was taken although nobody asked for one. --vendor does not: AMD and Intel make both."""
     is_asked_for = bool(selector.types or selector.assignment or selector.platforms or selector.devices)
-    if is_asked_for or not devices or any("cpu" not in device.types for device in devices):
+    stands_in = any("cpu" in device.types for device in devices) and not any(
+        device.is_real_gpu for device in devices
+    )
+    if is_asked_for or not stands_in:
         return []
     if not _may_lack_a_gpu(inventory):
         return []
@@ -30,7 +35,8 @@ def cpu_fallback(
 
     facts = gathering.of_listing(inventory)
     makers = [maker for maker in vendors.VENDORS if _is_wanted(maker.key, selector, devices)]
-    lost = [card.title for maker in makers for card in given_cards.lost(facts, maker.key)]
+    cards = [card for maker in makers for card in given_cards.lost(facts, maker.key)]
+    lost = [card.title for card in cards]
     lost += filter(None, (given_cards.signs_off_the_bus(facts, maker) for maker in makers))
     if lost and is_verdict:
         absence = explain.absence(session, inventory, replace(selector, types=("gpu",)))
@@ -44,10 +50,19 @@ def cpu_fallback(
             *(absence.cause.evidence if absence.cause else ()),
             f"to test the CPU on purpose, add {hint}",
         )
-        if absence.cause:
+        if absence.cause and absence.cause.id != "gpu-unserved":  # which would only say the same
             message += f"; {explain.as_cause(absence.cause)}"
         fix = absence.fix if absence.cause else RUN_THE_DOCTOR
-        return [replace(absence, id="cpu-fallback", message=message, fix=fix, evidence=evidence)]
+        return [
+            replace(
+                absence,
+                id="cpu-fallback",
+                message=message,
+                fix=fix,
+                evidence=evidence,
+                cards=_addresses(cards),
+            )
+        ]
     unused = lost or [
         card.title for maker in makers for card in facts.unserved(maker.key) if not card.is_set_aside
     ]
@@ -68,20 +83,29 @@ def lost_cards(
     from clprobe.doctor.rules import given_cards, gpus, quotes
 
     facts = gathering.of_listing(inventory)
-    addresses, problems = [], []
+    addresses, problems = list[str](), []
     for problem in quotes.added(facts, list(gpus.unserved(facts))):
         if cards := given_cards.lost(facts, problem.vendor) if problem.vendor else []:
-            addresses += [card.pci_address for card in cards if card.pci_address]
+            addresses += _addresses(cards)
+            problem = replace(problem, cards=_addresses(cards))
             counts = (
                 any(device.is_real_gpu for device in devices)
                 and _is_wanted(problem.vendor, selector, devices)
                 and not all(given_cards.is_idle(facts, card) for card in cards)
             )
+            given, served = given_cards.counts(facts, problem.vendor)
+            if given - served < len(cards):  # then nothing tells which of them it is
+                message = f"{counted(given, 'GPU')} of this kind should work here, but only {served} did"
+                problem = replace(problem, message=message, cards=())
             if counts or severity == "error":
                 problems.append(
                     replace(problem, severity=severity if counts else "warning", fix=RUN_THE_DOCTOR)
                 )
     return addresses, problems
+
+
+def _addresses(cards: Sequence[Gpu]) -> tuple[str, ...]:
+    return tuple(card.pci_address for card in cards if card.pci_address)
 
 
 def _is_wanted(vendor: str, selector: Selector, devices: Sequence[Device]) -> bool:

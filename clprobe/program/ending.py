@@ -34,7 +34,7 @@ class Ending:
         words = {
             "running": "is still running",
             "exited": f"exited with status {self.status}",
-            "crashed": f"crashed ({self.signal})" + (f" in {self.crashed_in}" if self.crashed_in else ""),
+            "crashed": f"crashed ({self.signal})",
             "killed": f"was killed ({self.signal})",
             "interrupted": "was interrupted",
             "stopped": f"was stopped after {self.seconds:.0f} s",

@@ -42,7 +42,8 @@ class EarlierTests:
         }
         if not any(names.values()):
             raise InputError(
-                f"the baseline {self.path} has none of the tests that run by default", "Name its tests."
+                f"the baseline {self.path} has none of the tests that are left to run",
+                "Name its tests with --only.",
             )
         left_out = sum(len(settings.names[suite]) - len(tests) for suite, tests in names.items())
         return replace(
@@ -180,7 +181,7 @@ def news(result: Result, tests: Sequence[Test]) -> str:
     changes = Counter(test.change for test in tests)
     phrases = {
         "new": counted(changes["new"], "new failure"),
-        "untested": f"{counted(changes['untested'], 'failure')} that the baseline did not run",
+        "untested": counted(changes["untested"], "possibly new failure"),
         "lost": f"{counted(changes['lost'], 'test')} lost",
     }
     words = " and ".join(phrase for change, phrase in phrases.items() if change in changes)

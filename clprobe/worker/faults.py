@@ -7,6 +7,7 @@ from enum import Enum
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from clprobe.common.text import shortened
 from clprobe.worker.status import DEVICE_NOT_AVAILABLE, NO_MEMORY
 
 Kind = Literal[
@@ -84,7 +85,7 @@ def shortage_in(text: str, source: bytes = b"") -> Shortage | None:
 
 def main_lines(printed: str) -> tuple[str, ...]:
     """Both ends of what a driver printed: an assertion comes before its stack dump, a fatal error last."""
-    lines = list(dict.fromkeys(line.strip()[:300] for line in printed.splitlines() if line.strip()))
+    lines = list(dict.fromkeys(shortened(line.strip()) for line in printed.splitlines() if line.strip()))
     if (more := len(lines) - 2 * _QUOTED_LINES) > 1:
         lines[_QUOTED_LINES:-_QUOTED_LINES] = [f"[{more:,} more lines, which --verbose shows]"]
     return tuple(lines)

@@ -165,24 +165,28 @@ def watching_cost(platform):
     return statistics.median(watched) / statistics.median(alone) - 1
 
 
-def recording_cost(platform):
-    """In microseconds a launch. The lowest of 7 runs, as a driver's own time varies by more than that."""
-    subprocess.run(
-        ["cc", "-O1", "-o", "client", HERE.parent / "computing_client.c", "-ldl", "-pthread"], check=True
+def recording_costs(platform):
+    """The lowest of 7 runs, as a driver's own time varies by more than the recorder takes."""
+    source = HERE.parent / "computing_client.c"
+    subprocess.run(["cc", "-O1", "-o", "client", source, "-ldl", "-pthread"], check=True)
+    index = ask("doctor")["system_loader"]["platforms"].index(platform["name"])
+
+    def added(launches, runs):
+        client = "./client", "libOpenCL.so.1", f"platform={index}", f"launches={launches}", "timed"
+
+        def lowest(*start):
+            figures = [dict(re.findall(r"(\w+)=(\d+)", output(*start, *client))[:3]) for _ in range(runs)]
+            return {name: min(int(run[name]) for run in figures) for name in figures[0]}
+
+        alone, watched = lowest(), lowest(CLPROBE, "doctor", "--")
+        return {name: (watched[name] - alone[name]) / 1000 for name in alone}
+
+    few, many = added(20_000, runs=7), added(1_000_000, runs=1)
+    row("`doctor -- PROGRAM`: time added to a launch", few["launch"], "us", target="under 1 us")
+    row("`doctor -- PROGRAM`: time added to an argument", few["argument"], "us", target="under 1 us")
+    row(
+        "`doctor -- PROGRAM`: memory added, a million launches", many["memory"], "MB", "20,000", few["memory"]
     )
-    order = ask("doctor")["system_loader"]["platforms"]
-    client = [
-        "./client",
-        "libOpenCL.so.1",
-        f"platform={order.index(platform['name'])}",
-        "launches=20000",
-        "timed",
-    ]
-
-    def launch(*start):
-        return min(int(output(*start, *client).split()[0].removeprefix("launch=")) for _ in range(7))
-
-    return (launch(CLPROBE, "doctor", "--") - launch()) / 1000
 
 
 def health(device, platform):
@@ -194,7 +198,7 @@ def health(device, platform):
         "%",
         target="under 5%",
     )
-    row("`doctor -- PROGRAM`: time added to a launch", recording_cost(platform), "us", target="under 1 us")
+    recording_costs(platform)
     memory = [CLPROBE, "selftest", "--only", "memory"]
     row(
         "`selftest --only memory`, cold",

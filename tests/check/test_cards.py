@@ -123,7 +123,7 @@ def test_a_lost_card_does_not_fail_a_check_of_another_one(cuda):
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["selftest --only memory --memory 1MiB", "bench --only launch"])
 def test_every_load_is_watched(cuda, command):
-    report = cuda.json(*command.split(), env=cuda.nvml(ecc="0,2", celsius="40,77,50"), status=1)
+    report = cuda.json(*command.split(), env=cuda.nvml(ecc="0,2", celsius="40,77"), status=1)
     (card,) = report["cards"]
     assert (card["before"]["uncorrected_errors"], card["after"]["uncorrected_errors"]) == (0, 2)
     assert card["peak_temperature"] == 77 and report.ids == ["memory-errors"]

@@ -1,7 +1,7 @@
 """No verdict passes on a CPU that stood in for a GPU, and `check` passes no machine that has lost a card."""
 
 import pytest
-from rig import GPU, NVIDIA, SMALL
+from rig import GPU, NVIDIA, POCL, SMALL
 
 CARD, SECOND_CARD = "0000:01:00.0", "0000:02:00.0"
 VERDICTS = ["vecadd", "check", "selftest --only loops", "bench --only launch", "vecadd --all-devices"]
@@ -137,3 +137,33 @@ def test_a_simulator_is_chosen_last_or_by_name(healthy):
     assert healthy.json("vecadd", "--size", 9)["results"][0]["device"]["platform"] == "zzz"
     for option in ("--device", "--platform"):
         assert healthy.json("check", option, "oclgrind")["devices"][0]["platform"] == "Oclgrind"
+
+
+def test_an_accelerator_beside_the_cpu_does_not_hide_the_loss(runner):
+    runner.driver("emulator", "type=8")
+    assert runner.run("check", "--brief", status=1).out.startswith(f"FAILED card: cpu-fallback at {CARD}")
+
+
+@pytest.mark.parametrize(("value", "status"), [("all", 1), ("NoDevFiles", 0)])
+def test_only_a_value_that_means_no_card_excuses_a_missing_one(runner, value, status):
+    assert "cpu-fallback" in runner.json("vecadd", env={"CUDA_VISIBLE_DEVICES": value}, status=status).ids
+
+
+@pytest.mark.slow
+def test_a_job_with_two_of_four_cards_names_none_that_it_may_not_have(rig):
+    for bus in range(1, 5):
+        rig.card(f"0000:0{bus}:00.0")
+    rig.driver("cuda", *NVIDIA)
+    problem = rig.json("check", env={"CUDA_VISIBLE_DEVICES": "0,1"}, status=1).problem("gpu-unserved")
+    assert problem["message"] == "2 GPUs of this kind should work here, but only 1 did"
+
+
+def test_a_driver_that_the_host_kept_from_starting_is_no_pass(cpu):
+    cpu.driver("starved", "platforms=kill")
+    assert severity(cpu.json("check", status=1), "host-trouble") == "error"
+
+
+@pytest.mark.usefixtures("quick_backend")
+def test_a_linker_that_lacks_open_files_is_not_called_missing(rig):
+    rig.driver(POCL, "build_error=-11", "says=ld: cannot find -lgcc: Too many open files")
+    assert "no-linker" not in rig.json("vecadd", status=1).ids

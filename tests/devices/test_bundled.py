@@ -1,5 +1,7 @@
 """The drivers that wheels bring: Intel's runtime of the extra `cpu`, and a user's own pyopencl[pocl]."""
 
+import re
+
 import pytest
 from rig import POCL, compile_c, real_library
 
@@ -80,3 +82,11 @@ def test_a_users_own_pocl_wheel_is_listed_and_explained(pocl_wheel):
         assert "pip uninstall pocl-binary-distribution" in outcome.err
     else:
         assert "PASSED" in outcome.out
+
+
+@pytest.mark.parametrize("folder", ["plain", 'with"quote'])
+def test_an_error_in_a_header_of_the_working_folder_has_the_users_own_path(bundled, folder):
+    bundled.write(f"{folder}/inc/bad.h", "tpyo\n")
+    bundled.write(f"{folder}/source/k.cl", '#include "inc/bad.h"\n')
+    outcome = bundled.shell(f"cd '{folder}' && clprobe build source/k.cl")
+    assert re.search(r"(?m)^(\./)?inc/bad.h:1:1: error", outcome.out + outcome.err)

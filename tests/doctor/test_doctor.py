@@ -19,7 +19,7 @@ def test_a_healthy_machine_gets_a_short_report_and_is_left_alone(pocl):
 
 @pytest.mark.slow
 def test_real_drivers_raise_no_false_alarm(with_driver):
-    for name in ("pocl", "rusticl", "oclgrind"):
+    for name in ("pocl", "rusticl"):  # Intel's runtime and Oclgrind come with the tests
         rig = with_driver(name)
     report = rig.json("doctor", env={"CLPROBE_BUNDLED": None})
     failing = [(each["bundled"], each["state"]) for each in report["drivers"] if each["state"] != "ok"]
@@ -204,7 +204,7 @@ def test_drivers_that_fail_only_together(healthy):
     assert report.ids == ["drivers-conflict"] and all(each["ok"] for each in report["results"])
     (problem,) = report["problems"]
     assert "left.icd and " in problem["message"] and "oclgrind" not in problem["message"]
-    assert problem["evidence"] == ["option registered more than once"]
+    assert problem["evidence"] == ["the driver printed: option registered more than once"]
 
 
 def test_a_driver_registered_twice(healthy):

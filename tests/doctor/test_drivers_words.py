@@ -3,6 +3,8 @@
 import pytest
 from rig import GPU, NVIDIA
 
+from clprobe.worker.faults import main_lines
+
 CLUE = "Small BAR detected"
 TROUBLES = {
     "no platform": ("platforms=talk", "no_platform"),
@@ -63,3 +65,7 @@ def test_a_refused_option_is_no_missing_compiler(rig, quick_backend):
     rig.driver("rocm", "refused_option=-cl-bogus", "option_error=-66", "idle_kernel=0")
     report = rig.json("autoconf", "--options=-cl-bogus", status=1)
     assert report.ids == ["bad-options"] and "-cl-bogus" in report.problem("bad-options")["message"]
+
+
+def test_a_long_line_is_never_cut_inside_a_name():
+    assert main_lines("x " * 140 + "in /home/somebody.else/file")[0].endswith(" in /home/ ...")

@@ -166,12 +166,12 @@ def test_amd_cards_that_differ_only_in_their_domain(rig):
 
 
 @pytest.mark.slow
-def test_check_warns_of_a_lost_card_and_of_drivers_that_clash(rig):
+def test_check_tells_of_a_lost_card_and_of_drivers_that_clash(rig):
     for bus in (1, 2):
         rig.card(f"0000:0{bus}:00.0")
     rig.driver("cuda", *NVIDIA, "clash")
     rig.driver("other", "clash")
-    assert "0000:02:00.0" in rig.json("check", "--type", "gpu").problem("gpu-unserved")["message"]
+    assert "0000:02:00.0" in rig.json("check", "--type", "gpu", status=1).problem("gpu-unserved")["message"]
     assert "drivers-conflict" in rig.json("check", "--type", "gpu", "--strict", status=1).ids
 
 

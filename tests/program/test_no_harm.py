@@ -73,4 +73,4 @@ def test_it_runs_as_it_does_alone(healthy, need, name):
             (outcome.status, out, outcome.err, {path.name: path.read_bytes() for path in folder.iterdir()})
         )
     assert runs[1] == runs[0] and runs[0][0] == 0 and (runs[0][1] or runs[0][3])
-    assert "PASSED  0 errors" in report and "program-failed" not in report
+    assert "PASSED  0 errors" in report and ("program-failed" in report) == (name == "stopped server")

@@ -32,17 +32,18 @@ def cause(report):
         ("oclgrind", FILL.format("make('CreateSubBuffer', buffer(), 0, 0x1220, words(0, 256))", 512),
          "has 256"),
         ("oclgrind", "ask(0x102B, room=2)", "for CL_DEVICE_NAME, with room for 2 bytes"),
-        ("oclgrind", "ask(0x1010); exit(1)", "most likely gave up because Oclgrind Simulator allows buffers"),
-        ("oclgrind", "ask(0x1010); buffer(); exit(1)", "the cause is unknown"),
-        ("oclgrind", "make('CreateContextFromType', words(7, 7, 0), 4, NULL, NULL)",
+        ("oclgrind", "ask(0x1010); sys.exit(1)",
+         "most likely gave up because Oclgrind Simulator allows buffers"),
+        ("oclgrind", "ask(0x1010); buffer(); sys.exit(1)", "the cause is unknown"),
+        ("pocl", "make('CreateContextFromType', words(0x1084, platforms[0], 7, 7, 0), 2, NULL, NULL)",
          "FromType gave CL_INVALID_PROP"),
-        ("rusticl", "ask(0x1032); exit(1)", "lacks fp64"),
+        ("rusticl", "ask(0x1032); sys.exit(1)", "lacks fp64"),
         ("rusticl", "do('EnqueueSVMMemcpy', queue, 1, b'to', b'from', 2, 0, NULL, NULL)",
          "needs shared virtual"),
         ("rusticl", IMAGE.format("0x10F2, 4096, 4, 4"),
          "4,096 x 4 x 4 pixels; this device allows 2,048 x 2,048"),
         ("pocl", f"do('EnqueueReadImage', queue, {IMAGE.format('0x10F1, 8, 8, 0')}, 1, words(1, 0, 0), "
-                 "words(8, 8, 1), 0, 0, bytes(1024), 0, NULL, NULL)", "from (1, 0, 0) of an image, which has 8 x 8"),
+                 "words(8, 8, 1), 0, 0, bytes(1024), 0, NULL, NULL)", "of an image, which has 8 x 8"),
         ("pocl", "k = give(kernel(), 0, b := buffer()); do('ReleaseMemObject', b); launch(k); os.abort()",
          "a buffer of 1,024 bytes after releasing it, in clEnqueueNDRangeKernel, as argument 0, `out`"),
         ("pocl", "do('ReleaseKernel', k := kernel()); launch(k); os.abort()",
@@ -68,7 +69,7 @@ def test_memory_that_only_grew(pocl):
 
 
 @slow
-def test_handles_that_are_used_again_or_kept_alive_are_no_misuse(cpu):
+def test_handles_that_are_used_again_or_kept_alive_are_no_misuse(pocl):
     statements = """
 k = kernel()
 do('ReleaseContext', context)
@@ -77,7 +78,7 @@ for _ in range(3000):
     launch(give(k, 0, b), event := words(0))
     do('WaitForEvents', 1, event), do('ReleaseEvent', event[0]), do('ReleaseMemObject', b)
 """
-    assert cpu.watch(*scripted(statements)).ids == []
+    assert pocl.watch(*scripted(statements)).ids == []
 
 
 @slow

@@ -258,6 +258,6 @@ def test_a_device_that_was_asked_for_must_work_for_the_program_too(healthy, clie
 
 @pytest.mark.slow
 def test_a_sandbox_with_many_processes_does_not_use_up_open_files(healthy, client, tool):
-    many = f"for i in $(seq 150); do sleep 0.01; done; {client} {LOADER}"
+    many = f"for i in $(seq 150); do sleep 0.01; done; {client} {LOADER} linger"
     sandbox = f"{tool('bwrap')} --ro-bind / / --dev /dev sh -c '{many}'"
     assert "0 errors, 0 warnings" in healthy.shell(f"ulimit -n 200; clprobe doctor -- {sandbox}").out

@@ -25,9 +25,9 @@ HASHCAT = "hashcat --force -D1 --potfile-disable -O -a3 -m0 0cc175b9c0f1b6a831c3
 
 
 @pytest.fixture
-def machine(cpu):
-    cpu.env |= {"OCL_ICD_VENDORS": cpu.vendors, "OPENCV_OPENCL_DEVICE": ":CPU:"}
-    return cpu
+def machine(pocl):
+    pocl.env |= {"OCL_ICD_VENDORS": pocl.vendors, "OPENCV_OPENCL_DEVICE": ":CPU:", "PYOPENCL_CTX": "portable"}
+    return pocl
 
 
 @pytest.mark.parametrize("name", ["ffmpeg", "hashcat", "opencv", "lightgbm", "pyopencl"])
@@ -58,6 +58,13 @@ def test_opencv_falls_back_to_the_cpu_without_a_word(machine, need):
     need(not machine.execute("/usr/bin/python3", "-c", "import cv2").status, "Debian's OpenCV")
     report = machine.watch("/usr/bin/python3", "-c", OPENCV, env={"OPENCV_OPENCL_DEVICE": None})
     assert report.ids == ["program-got-no-gpu"]
+
+
+def test_opencv_has_loaded_a_library_that_is_too_old_for_intels_runtime(with_driver, need):
+    rig = with_driver("intel")
+    need(not rig.execute("/usr/bin/python3", "-c", "import cv2").status, "Debian's OpenCV")
+    problem = rig.watch("/usr/bin/python3", "-c", OPENCV, status=1).problem("program-breaks-driver")
+    assert "libtbb" in problem["message"] and "mv " not in problem["fix"]
 
 
 def test_pyopencl_with_too_large_an_array(machine):

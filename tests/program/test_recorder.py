@@ -90,7 +90,7 @@ def test_sources_that_find_no_room_make_it_incomplete(rig, computing):
     rig.driver("quick", "lying_build")
     rig.write("k.cl", "\n" * 1_000_000)
     many = 'for i in $(seq 14); do echo >> k.cl; "$@"; done'
-    report = rig.watch("sh", "-c", many, "-", *computing("source=k.cl", "buffer=0", "ignore"))
+    report = rig.watch("sh", "-c", many, "-", *computing("source=k.cl", "buffer=0"), status=1)
     assert not report["program"]["calls"]["is_complete"]
 
 

@@ -255,9 +255,8 @@ def test_a_failure_of_a_test_that_the_baseline_skipped_may_be_new(rig):
     rig.driver("card", "no_images", "driver_version=1")
     before = take(rig, *chosen)
     rig.driver("card", "flip_bit", "marker=read_image", "driver_version=2")
-    assert last_line(rig.run("selftest", *chosen, "--baseline", before)) == (
-        "PASSED  2 tests: 1 passed, 1 failed but not run in the baseline. "
-        "1 failure that the baseline did not run since card 1 (now 2)."
+    assert last_line(rig.run("selftest", *chosen, "--baseline", before, status=1)) == (
+        "FAILED  2 tests: 1 passed, 1 failed. 1 possibly new failure since card 1 (now 2)."
     )
 
 
@@ -277,11 +276,11 @@ def test_no_new_failure_is_said_only_if_every_failure_was_compared(changes, word
 
 
 @pytest.mark.slow
-def test_check_warns_that_it_leaves_out_what_the_baseline_could_not_run(rig):
+def test_check_doubts_a_baseline_and_fails_on_what_the_baseline_could_not_run(rig):
     rig.driver("card", "build=hang", "marker=clz(")
     before = take(rig, *FEW, "--timeout", 3, status=1)
     rig.driver("card", BAD_CLZ)
-    warning = rig.json("check", "--baseline", before).problem("baseline-doubtful")
+    warning = rig.json("check", "--baseline", before, status=1).problem("baseline-doubtful")
     assert "1 test could not be run" in warning["evidence"][0]
 
 

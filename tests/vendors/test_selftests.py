@@ -27,6 +27,7 @@ def self_tests(vendor, skipped, *more):
 
 @pytest.mark.parametrize("vendor", ["zink"], indirect=True)
 def test_a_device_that_flushes_denormals_fails_only_what_the_table_says(vendor):
+    vendor.libclc = None  # the table is of Debian's own build
     tests = self_tests(vendor, [])
     bad = {name: test for name, test in tests.items() if test["outcome"] in ("failed", "undecided")}
     assert {name: test["message"] for name, test in bad.items() if not test["known"]} == {}

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from clprobe.common.fixes import NO_FIX, RAISE_THE_DEADLINE, REPORT_THE_BUG, Fix
 from clprobe.common.problems import Problem, Severity
+from clprobe.common.text import shortened
 from clprobe.devices.model import Device
 from clprobe.doctor.fixes import remedies
 from clprobe.host.caches import POCL_PLATFORM
@@ -90,7 +91,11 @@ def of_failure(device: Device, failure: Fault | str, host: Host) -> Problem:
 
 def _of_device_fault(device: Device, fault: Fault, host: Host) -> Problem:
     problem = of_fault(fault, host.tight_ulimits)
-    log = tuple(line[:300] for line in fault.log.strip().splitlines()[:3]) if fault.phase == "build" else ()
+    log = (
+        tuple(shortened(line) for line in fault.log.strip().splitlines()[:3])
+        if fault.phase == "build"
+        else ()
+    )
     problem = replace(
         problem, message=f"{device.located}: {problem.message}", evidence=log + problem.evidence
     )
@@ -117,7 +122,7 @@ def _of_device_fault(device: Device, fault: Fault, host: Host) -> Problem:
             f"{device.located} builds no kernel that calls sin or fma, as Mesa cannot link them from libclc"
         )
         return replace(problem, id="built-ins-missing", message=message, fix=_OTHER_LIBCLC, is_symptom=False)
-    if _lacks_linker(device, fault.printed + fault.log, host):
+    if not fault.shortage and _lacks_linker(device, fault.printed + fault.log, host):
         message = f"{device.located} needs ld and the C libraries to link: {fault}"
         fix = remedies.install("linker", host, "Install binutils and gcc.")
         return replace(problem, id="no-linker", message=message, fix=fix, is_symptom=False)

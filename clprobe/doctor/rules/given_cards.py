@@ -8,10 +8,17 @@ from clprobe.host.records import Gpu, Host
 
 # These hold only the device files of their own cards. One that they cannot open was given, and is lost.
 _OWN_DEVICE_FILES = ("docker", "podman", "kubernetes")
+_MEAN_NO_CARD = ("", "-1", "NoDevFiles")  # Slurm sets the last
 
 
 def lost(facts: Facts, vendor: str) -> list[Gpu]:
     """The vendor's cards without a working device, unless all that were given have one."""
+    given, served = counts(facts, vendor)
+    return [card for card in facts.unserved(vendor) if not card.is_set_aside and served < given]
+
+
+def counts(facts: Facts, vendor: str) -> tuple[int, int]:
+    """How many of the vendor's cards were given, and how many have a working device."""
     cards = [card for card in facts.host.gpus if card.vendor == vendor and not card.is_set_aside]
     unserved = [card for card in facts.unserved(vendor) if not card.is_set_aside]
     served = len(cards) - len(unserved)
@@ -21,7 +28,7 @@ def lost(facts: Facts, vendor: str) -> list[Gpu]:
     has_only_some_files = _files(facts.host, vendor) and all(card.kernel_driver for card in unserved)
     if facts.host.system.container or has_only_some_files:
         given = min(given, len(files))
-    return unserved if served < given else []
+    return given, served
 
 
 def is_idle(facts: Facts, card: Gpu) -> bool:
@@ -59,7 +66,9 @@ def _by_variables(host: Host, vendor: str, cards: int) -> int:
             # An entry is an index, which may name a tile too, or a UUID.
             entries = {entry.strip().partition(".")[0] for entry in value.split(",")}
             indices = set(map(str, range(cards)))
-            counts.append(sum(entry in indices or entry.startswith(("GPU-", "MIG-")) for entry in entries))
+            named = sum(entry in indices or entry.startswith(("GPU-", "MIG-")) for entry in entries)
+            # Any other value that names no card is a mistake, such as "all".
+            counts += [named] if named or value.strip() in _MEAN_NO_CARD else []
     return min(counts)
 
 

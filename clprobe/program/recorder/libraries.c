@@ -26,13 +26,15 @@ static int is_repeat(word key)
 
 /* The events:
  *   opened   NAME was given to dlopen by the file PATH
- *   needed   NAME is needed by the file PATH
+ *   needed   NAME is needed by a library
  *   loaded   NAME was found at PATH
  *   dropped  NAME was unloaded before any symbol was taken from it, as happens when loading fails
- * The fourth text is the name in the dlopen that it was all for, or is empty at the program's start. */
+ * The fourth text is a number that is the same for all events of one dlopen. */
 static void note(const char *event, const char *name, const char *path)
 {
-    const char *texts[] = {event, name, path, opened_name};
+    char request[24];
+    append_number(request, mix_text(0, opened_name) >> 32);
+    const char *texts[] = {event, name, path, request};
     word key = 0, size = 0;
     for (word i = 0; i < COUNT(texts); i++) {
         key = mix_text(key, texts[i]);
@@ -80,7 +82,7 @@ EXPORTED const char *la_objsearch(const char *name, Library **asker, uint step)
         unused = 0;
     }
     copy_text(asked_name, sizeof asked_name, name);
-    note(is_dlopen ? "opened" : "needed", name, (*asker)->path);
+    note(is_dlopen ? "opened" : "needed", name, is_dlopen ? (*asker)->path : "");
     if (record && is_loader(name)) own_process()->uses_opencl = 1;
     return name;
 }

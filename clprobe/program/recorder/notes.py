@@ -30,7 +30,7 @@ def note_of(process: Any) -> ProcessNote:
         "\0"
     )
     events = list(zip(*[iter(texts)] * _TEXTS_OF_AN_EVENT, strict=False))
-    dropped = {name for event, name, _, _ in events if event == "dropped"}
+    dropped = {request for event, _, _, request in events if event == "dropped"}
     loads = [(name, path, opened) for event, name, path, opened in events if event == "loaded"]
     # A name may lead to a file that is loaded already. The linker then tells nothing more.
     stems = {library_stem(text) for name, path, _ in loads for text in (name, path)}

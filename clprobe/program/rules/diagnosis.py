@@ -1,5 +1,6 @@
 """Puts all findings about the user's program together, each symptom under its cause."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from clprobe.program.records import Program
 from clprobe.program.rules import access, endings, fixes, reruns, usage
 
 _NOT_FOUND = 127
+_SYSTEM_FOLDERS = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 _MACHINE_FAULTS = ("no-working-device", "gpu-unserved")
 _KEEP_DEVICES_AWAY = (
     "gpu-unserved",
@@ -49,6 +51,9 @@ def _with_shadowings(program: Program, findings: list[Problem]) -> list[Problem]
         severity: Severity = "warning" if has_others and not program.ending.is_failure else "error"
         message = f"{file}, which the program brings, is too old for the driver {driver.library}"
         fix = do(MoveFile(file, f"{file}.disabled"), remark="the program then gets the system's newer one")
+        if file.startswith(_SYSTEM_FOLDERS):  # other programs need that file
+            message = f"the program has loaded {file}, which is too old for the driver {driver.library}"
+            fix = Fix(f"Start it with LD_PRELOAD set to the driver's own {os.path.basename(file)}.")
         cause = Problem("program-breaks-driver", severity, message, fix, (error,))
         roots = {
             finding.root
@@ -128,8 +133,13 @@ def _failure(program: Program, findings: Sequence[Problem]) -> Iterator[Problem]
             fix = Fix("Ignore this if it was working. If it hung, stop it with --deadline.")
             yield Problem("program-failed", "warning", f"{program.ending}{moment.words}", fix)
         if program.ending.was_cut_short and reach.loader and program.ending.kind == "exited":
-            message = f"{reach.name} may have crashed: it did not end in the usual way, but its launcher did"
-            yield Problem("program-failed", "warning", message, Fix("Give clprobe the program itself."))
+            message = f"{reach.name} was stopped by a signal, or crashed, and its launcher ended well"
+            yield Problem(
+                "program-failed",
+                "warning",
+                message,
+                Fix("Ignore this if the launcher stops it. Else give clprobe the program itself."),
+            )
         return
     problem = Problem("program-failed", "error", f"{program.ending}{moment.words}", evidence=moment.evidence)
     tried = reach.drivers_in("loaded", "failed")

@@ -31,6 +31,8 @@ def last_moment(program: Program) -> LastMoment:
     if program.ending.kind == "exited":
         return LastMoment()
     evidence = tuple(two_versions(program.reach.libraries or ()))[:_MOST_DOUBLES]
+    if program.ending.crashed_in:
+        evidence = (f"the crash was inside {program.ending.crashed_in}", *evidence)
     if not calls:
         return LastMoment(evidence=evidence)
     words, fix = _where(calls, program.ending.was_stopped)

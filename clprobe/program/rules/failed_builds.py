@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from clprobe.common.fixes import Fix, run
 from clprobe.common.problems import Problem
-from clprobe.common.text import parse_version
+from clprobe.common.text import parse_version, shortened
 from clprobe.compiler import buildlog
 from clprobe.program.calls import Calls, RecordedBuild, UsedDevice
 from clprobe.program.reach.records import WorkingDevice
@@ -22,7 +22,7 @@ def of_build(build: RecordedBuild, calls: Calls, others: Sequence[WorkingDevice]
     errors = [diagnostic for diagnostic in buildlog.diagnostics(log) if diagnostic.severity == "error"]
     lines = [f"line {error.line}: {error.message}" if error.line else error.message for error in errors]
     evidence = tuple(
-        line[:300] for line in lines[:_MOST_ERROR_LINES] or filter(None, [buildlog.first_error(log)])
+        shortened(line) for line in lines[:_MOST_ERROR_LINES] or filter(None, [buildlog.first_error(log)])
     )
     message = f"a build failed on {device.name} ({build.error})"
     if reason := _why_unbuilt(build, device, " ".join(lines) or log):

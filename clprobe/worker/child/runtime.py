@@ -44,7 +44,9 @@ class Runtime:
         try:
             program._build(options, self._devices)
         finally:
-            channel.log(self._log(program))
+            channel.log(
+                include_paths.as_written(self._log(program), os.fsencode(loader.users_folder() or ""))
+            )
         return program
 
     def create(self, source: bytes, form: Form = "source") -> Program:
