@@ -38,9 +38,10 @@
  *   misread=N          the host reads word N of those buffers wrongly, unless it reads that word alone
  *   misread_every=N    and likewise every Nth word after it
  *   from_kernel=NAME   weak_words and misread begin with the first launch of this kernel
- *   only_kernel=NAME   weak_words, idle_kernel and idle_group concern this kernel alone
+ *   only_kernel=NAME   weak_words and idle_* concern this kernel alone
  *   idle_kernel=N      launches do nothing, from this one on
  *   idle_group         the last work-group of a launch in one dimension does nothing
+ *   idle_half          the second half of a launch's work-groups does nothing
  *   capacity=N         buffers of a process can take only so many bytes
  *   unified            claims that its memory is the host's. Otherwise a GPU does not
  *   aliased            all large buffers are the same memory
@@ -483,6 +484,13 @@ static int run_kernel(void *queue, void *kernel, uint dimensions, void *offset, 
     int is_idle = marked && is_chosen && launch >= number("idle_kernel", launch + 1);
     size_t fewer = *items - size;
     if (marked && is_chosen && has("idle_group") && dimensions == 1) items = &fewer, is_idle |= !fewer;
+    size_t halved[3];
+    if (marked && is_chosen && has("idle_half")) {
+        size_t step = group ? *group : 1;
+        memcpy(halved, items, dimensions * sizeof *items);
+        halved[0] = items[0] / step / 2 * step;
+        items = halved, is_idle |= !halved[0];
+    }
     if (is_idle || launch == number("dropped_launch", -1)) return REAL(int, MARKER_AFTER)(queue, waits, list, event);
     if (is_weak) watch_weak_words(queue, 0);
     int status = REAL(int, RUN_KERNEL)(queue, kernel, dimensions, offset, items, group, waits, list, event);

@@ -30,6 +30,7 @@ Examples:
   clprobe doctor
   clprobe doctor -- hashcat -I
   clprobe doctor --rerun --deadline 60 -- ./my-program
+  clprobe doctor --verify --save-kernels proof -- ./my-program
   clprobe doctor --pid 1234
   clprobe doctor --report > report.md""",
 )
@@ -47,9 +48,12 @@ Examples:
     "--save-kernels",
     type=FOLDER,
     metavar="DIR",
-    help="Write each source that the PROGRAM builds, with its options.",
+    help="Write each source that the PROGRAM builds, and a C program for a launch that went wrong.",
 )
 @click.option("--rerun", is_flag=True, help="If the PROGRAM fails, run it again with one change at a time.")
+@click.option(
+    "--verify", is_flag=True, help="Replay the PROGRAM's launches, to find one that computes wrongly."
+)
 @click.option("--report", "as_markdown", is_flag=True, help="Print Markdown to paste into a bug report.")
 @device_options
 def command(
@@ -59,6 +63,7 @@ def command(
     deadline: float | None,
     save_kernels: Path | None,
     rerun: bool,
+    verify: bool,
     as_markdown: bool,
 ) -> int:
     """Say why a device is missing or broken, and how to fix it. Changes nothing on the machine.
@@ -69,15 +74,24 @@ def command(
         raise click.UsageError("--report and --json exclude each other.")
     if program and pid:
         raise click.UsageError("--pid and a PROGRAM exclude each other.")
-    if not program and (deadline or save_kernels or rerun):
-        raise click.UsageError("--deadline, --save-kernels and --rerun go with a PROGRAM, after `--`.")
+    if not program and (deadline or save_kernels or rerun or verify):
+        raise click.UsageError(
+            "--deadline, --save-kernels, --rerun and --verify go with a PROGRAM, after `--`."
+        )
     refuse_unwritable_folder(save_kernels)
+
+    failures: list[Problem] = []  # of clprobe itself, during replays
 
     def in_session(work: Callable[[Session], Any], empty: Any) -> tuple[Any, Sequence[Problem]]:
         with streams.progress(None) as update:
             update("Trying each driver", 0)
             outcome = run(common, work, empty)
         return outcome.result, outcome.problems
+
+    def with_progress(work: Callable[[Session, Callable[[str, int], None]], None], steps: int) -> None:
+        with streams.progress(steps) as update:
+            outcome = run(common, lambda session: work(session, update), None)
+        failures.extend(problem for problem in outcome.problems if problem.severity == "error")
 
     def notify(words: str) -> None:
         streams.show([Line(Span(words, "quiet"))], stderr=True)
@@ -91,11 +105,12 @@ def command(
             program, "stderr" if takes_stdout else "stdout", ignored_signals, notify, deadline
         )
         shown = (program[0], "ARGS") if as_markdown and program[1:] else program
-        subject = running.Launch(start, shown, save_kernels, rerun)
+        subject = running.Launch(start, shown, save_kernels, rerun, verify, with_progress)
     if subject is None:
         (examination, problems), watched, signal = doctor.run(in_session, common.selector), None, 0
     else:
         examination, watched, problems, signal = doctor.with_program(in_session, common.selector, subject)
+    problems = [*problems, *failures]
     text = (markdown.report if as_markdown else report)(examination, watched, problems)
     fields = {**json_output.fields_of(examination), "program": watched and json_fields(watched)}
     last = None if as_markdown else closing(problems, watched)

@@ -79,3 +79,10 @@ def _without_stringify(source: str) -> str:
     for escape in re.finditer(r"\\n", code[inside:end]):
         body[escape.start() : escape.end()] = "  "
     return source[:start] + _blanked(source[start:inside]) + "".join(body) + _blanked(source[end:])
+
+
+def string_literal(data: bytes) -> str:
+    named = {b"\n": b"\\n", b'"': b'\\"', b"\\": b"\\\\"}
+    unsafe = rb'[^ -~]|["\\]|\?(?=\?)|(?<=\?)\?'  # two question marks may start a trigraph
+    escaped = re.sub(unsafe, lambda match: named.get(match[0], b"\\%03o" % match[0][0]), data)
+    return f'"{escaped.decode()}"'

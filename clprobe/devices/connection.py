@@ -18,7 +18,7 @@ from clprobe.worker.operations import child, request
 from clprobe.worker.session import Session
 
 if TYPE_CHECKING:
-    from clprobe.worker import replies
+    from clprobe.worker import launches, replies
 
 
 class DriverConnection:
@@ -148,6 +148,20 @@ class Connection(DriverConnection):
     ) -> Reply[replies.Burn]:
         asked = request(child.burn.run, loads, size, buffer_size, seconds, seed, self._is_cpu)
         return self._policy.ask(asked, on_item=on_slice)
+
+    def replay(
+        self, launch: launches.Launch, conditions: launches.Conditions, folder: str
+    ) -> Reply[launches.Replayed]:
+        return self._policy.ask(request(child.replay.run, launch, conditions, folder))
+
+    def compare(
+        self, launch: launches.Launch, found: launches.State, expected: launches.State
+    ) -> launches.Difference | None:
+        asked = request(child.comparing.difference, launch, found, expected)
+        return None if found == expected else self._policy.ask(asked, uses_context=False).value
+
+    def new_nans(self, launch: launches.Launch, after: launches.State) -> tuple[int, int] | None:
+        return self._policy.ask(request(child.comparing.new_nans, launch, after), uses_context=False).value
 
     def open_context(self) -> None:
         self._policy.ask(request(child.runtime.open_context))

@@ -9,8 +9,12 @@ RUNS = 6
 Claim = Callable[[], bool]
 
 
+def _in_turn(claims: Sequence[Claim]) -> bool:
+    return all(claim() for claim in claims)
+
+
 def is_no_luck(
-    passes_with: Claim, passes_without: Claim, all_hold: Callable[[Sequence[Claim]], bool]
+    passes_with: Claim, passes_without: Claim, all_hold: Callable[[Sequence[Claim]], bool] = _in_turn
 ) -> bool:
     """After one run of each. Runs with and without it take turns, as a fault may end by itself."""
     return all_hold([lambda: not passes_without(), passes_with] * (RUNS - 1))

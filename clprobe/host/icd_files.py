@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from clprobe.common.files import read_text
 from clprobe.common.problems import InputError
+from clprobe.host.cpu_extra import ONLY_PYOPENCLS
 from clprobe.host.files import files_in, system_root
 from clprobe.host.records import Registration
 from clprobe.host.variables import FILENAMES, VENDOR_PATH, VENDORS
@@ -48,6 +49,8 @@ class IcdSearch(NamedTuple):
             listed += self.read_folder(setting / "ocl-icd-system") if self.conda_prefix else []
             if self.bundled_folder and variables.get("CLPROBE_BUNDLED") != "0":
                 bundled = self.read_folder(self.bundled_folder)
+                if variables.get("CLPROBE_BUNDLED") != ONLY_PYOPENCLS:  # the extra `cpu` has it as a checker
+                    bundled = [icd for icd in bundled if "liboclgrind" not in icd.library]
         elif chosen.endswith(".icd"):
             listed = [self.read_icd(setting)]
         else:

@@ -90,7 +90,7 @@ _OURS = re.compile(
     r"|_NO_DEBUG_HEAP|SYSTEMROOT|(PYTHON|CLPROBE_|=).*"
 )
 _OF_DRIVERS = re.compile(r"(POCL|OCLGRIND|RUSTICL|CL_CONFIG|OCL_ICD|HSA)_.*")
-_FOR_ANY_PROGRAM = ("CONDA_PREFIX", "TMPDIR")  # a program may put its own files there
+_FOR_ANY_PROGRAM = ("CONDA_PREFIX", "TMPDIR", "XDG_CACHE_HOME")  # a program may put its own files there
 
 
 def matters_only_to_opencl(name: str) -> bool:

@@ -58,7 +58,9 @@ class RecordedBuild:
     error: str | None = None
     log: str = ""
     source: str = field(default="", metadata=INTERNAL)  # empty for a binary, or if there was no room
-    has_headers: bool = field(default=False, metadata=INTERNAL)  # given in memory, and not recorded
+    headers: Mapping[str, str] = field(default_factory=dict, metadata=INTERNAL)  # that were given in memory
+    pid: int = field(default=0, metadata=INTERNAL)
+    job: int = field(default=0, metadata=INTERNAL)
     source_key: int = field(default=0, metadata=INTERNAL)
     folder: str = field(default="", metadata=INTERNAL)
     time: int = field(default=0, metadata=INTERNAL)  # of the last
@@ -128,6 +130,8 @@ class FailedCall:
     null_arguments: frozenset[str] = field(default=frozenset(), metadata=INTERNAL)  # pointers and handles
     objects: Mapping[str, KnownObject] = field(default_factory=dict, metadata=INTERNAL)
     kernel_state: KernelState = field(default_factory=KernelState, metadata=INTERNAL)
+    pid: int = field(default=0, metadata=INTERNAL)
+    is_corrected: bool = field(default=False, metadata=INTERNAL)
     released: ReleasedUse | None = field(default=None, metadata=INTERNAL)
     held: Held = field(default=Held(), metadata=INTERNAL)
     has_cancelled: bool = field(default=False, metadata=INTERNAL)  # its process gave a user event an error
@@ -156,6 +160,7 @@ class OngoingCall:
     seconds: float | None = None  # of a wait or a build
     released: ReleasedUse | None = field(default=None, metadata=INTERNAL)
     is_in_late_fork: bool = field(default=False, metadata=INTERNAL)  # made after OpenCL had started
+    has_open_user_event: bool = field(default=False, metadata=INTERNAL)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from clprobe.program.calls import Calls
 from clprobe.program.ending import Ending
 from clprobe.program.reach.records import Reach, Tested
+from clprobe.program.replay.records import Verification
 from clprobe.program.reruns.records import Reruns
 
 
@@ -17,6 +18,8 @@ class Program:
     calls: Calls | None = None
     why_unrecorded: str = ""  # in words that follow "as"
     reruns: Reruns | None = None
+    is_to_be_verified: bool = False
+    verification: Verification | None = None  # of this run, or of a rerun
 
     @property
     def differences(self) -> tuple[str, ...]:

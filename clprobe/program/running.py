@@ -1,5 +1,6 @@
 """`doctor -- PROGRAM` and `doctor --pid`, from start to findings."""
 
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -10,15 +11,21 @@ from clprobe.common.problems import Problem
 from clprobe.devices.selection import Selector
 from clprobe.doctor.examination import InSession, Report
 from clprobe.host.processes import Command, Watcher
+from clprobe.host.variables import matters_only_to_opencl
 from clprobe.program import ending, saved_kernels
 from clprobe.program.reach import examination, noted
 from clprobe.program.reach.examination import Subject
 from clprobe.program.recorder import recording
 from clprobe.program.recorder.errors import NotRecorded
 from clprobe.program.recorder.reading import Recorded
+from clprobe.program.recorder.recording import Recording
 from clprobe.program.records import Program
+from clprobe.program.replay import proof
+from clprobe.program.replay.records import Verification
+from clprobe.program.replay.verifying import Verifier, WithProgress
 from clprobe.program.reruns import same_input, trying
-from clprobe.program.reruns.runner import Runner
+from clprobe.program.reruns.records import Change
+from clprobe.program.reruns.runner import Runner, Stop
 from clprobe.program.rules import diagnosis
 
 
@@ -27,6 +34,8 @@ class Launch(NamedTuple):
     shown_words: Sequence[str]
     kernels_folder: Path | None
     may_rerun: bool
+    is_to_be_verified: bool
+    with_progress: WithProgress
 
 
 class Examined(NamedTuple):
@@ -49,12 +58,13 @@ def look_at(watcher: Watcher, pid: int, in_session: InSession, selector: Selecto
 
 def run(watcher: Watcher, launch: Launch, in_session: InSession, selector: Selector) -> Examined:
     with ExitStack() as stack:
-        recorder, command, why_unrecorded = None, launch.command, ""
+        recorder, verifier, command, why_unrecorded = None, None, launch.command, ""
         try:
             if not watcher.can_record:
                 raise NotRecorded("the recorder is for Linux")
             opened = stack.enter_context(recording.opened())
-            recorder, command = opened, opened.start(command)
+            saving = Verifier(opened, launch.with_progress) if launch.is_to_be_verified else None
+            recorder, verifier, command = opened, saving, (saving or opened).start(command)
         except NotRecorded as error:
             why_unrecorded = str(error)
         given_input = stack.enter_context(same_input.watched()) if launch.may_rerun else None
@@ -63,7 +73,9 @@ def run(watcher: Watcher, launch: Launch, in_session: InSession, selector: Selec
         watched, calls, unsaved = noted.with_notes(watched, recorded), recorded.calls, list[Problem]()
         if calls and launch.kernels_folder:
             calls, unsaved = saved_kernels.save(calls, launch.kernels_folder)
-        subject = examination.subject_of(watcher, watched, launch.shown_words)
+        subject = examination.subject_of(
+            watcher, watched, launch.shown_words, verifier.caches if verifier else {}
+        )
         end = ending.of(watched, subject.process, subject.reach.name, calls)
         report, tested = examination.examine(watcher, subject, end, in_session, selector)
         program = Program(
@@ -73,12 +85,55 @@ def run(watcher: Watcher, launch: Launch, in_session: InSession, selector: Selec
             tested=tested,
             calls=calls,
             why_unrecorded=why_unrecorded or _why_unrecorded(subject, recorded),
+            is_to_be_verified=launch.is_to_be_verified,
         )
-        signal = watched.signal
-        if given_input and end.is_failure and not (watched.was_interrupted or signal):
+        signal, is_stopped = watched.signal, bool(watched.signal)
+        if verifier and not is_stopped:
+            program = replace(program, verification=_verified(verifier, recorded, subject, end.is_failure))
+            signal, is_stopped = verifier.signal or 0, verifier.signal is not None
+        if given_input and end.is_failure and not (watched.was_interrupted or is_stopped):
             runner = Runner(watcher, launch.command, recorder, given_input, program)
-            program, signal = replace(program, reruns=trying.run(runner, program, report)), runner.signal
+            program, signal = _with_reruns(program, report, subject, runner, recorder, launch), runner.signal
+        if program.verification and launch.kernels_folder:
+            verification, unwritten = proof.save(program.verification, launch.kernels_folder)
+            program, unsaved = replace(program, verification=verification), [*unsaved, *unwritten]
     return Examined(report, program, [*diagnosis.diagnose(program), *unsaved], signal)
+
+
+def _verified(verifier: Verifier, recorded: Recorded, subject: Subject, has_failed: bool) -> Verification:
+    theirs = subject.process.environment or {}
+    variables = {name: theirs.get(name) for name in subject.reach.changed if matters_only_to_opencl(name)}
+    return verifier.verify(recorded, variables, subject.folder, has_failed)
+
+
+def _with_reruns(
+    program: Program,
+    report: Report,
+    subject: Subject,
+    runner: Runner,
+    recorder: Recording | None,
+    launch: Launch,
+) -> Program:
+    verification = program.verification
+
+    def verify() -> Verification | None:
+        nonlocal verification
+        if recorder and program.calls and program.calls.builds and not verification:
+            try:
+                verifier = Verifier(recorder, launch.with_progress, is_rerun=True)
+            except NotRecorded:
+                return None
+            runner.run(Change("saving", "with its launches saved, and empty caches"), verifier.start)
+            began = time.monotonic()
+            verification = _verified(verifier, runner.recorded, subject, has_failed=True)
+            runner.allow_more(time.monotonic() - began)
+            if verifier.signal is not None:
+                runner.signal = verifier.signal
+                raise Stop
+        return verification
+
+    reruns = trying.run(runner, program, report, verify)
+    return replace(program, reruns=reruns, verification=verification)
 
 
 def _why_unrecorded(subject: Subject, recorded: Recorded) -> str:

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from clprobe.common.files import to_bytes, write_atomically
 from clprobe.common.problems import InputError, Problem
-from clprobe.compiler import options
-from clprobe.compiler.folders import include_option
-from clprobe.program.calls import Calls, RecordedBuild
+from clprobe.program.calls import Calls
+from clprobe.program.replay import sources
 
 
 def save(calls: Calls, folder: Path) -> tuple[Calls, list[Problem]]:
@@ -22,7 +21,10 @@ def save(calls: Calls, folder: Path) -> tuple[Calls, list[Problem]]:
         for index, build in enumerate(builds):
             if build.source:
                 name = re.search(r"kernel\s[^;{]*?void\s+(\w{1,60})", build.source, re.ASCII)
-                files = {".cl": to_bytes(build.source), ".flags": to_bytes(" ".join(_flags(build)) + "\n")}
+                files = {
+                    ".cl": to_bytes(build.source),
+                    ".flags": to_bytes(" ".join(sources.flags(build)) + "\n"),
+                }
                 path = _free_path(folder, f"{index + 1:03}-{name[1] if name else 'program'}", files)
                 for suffix, content in files.items():
                     write_atomically(path.with_suffix(suffix), content, make_folder=True)
@@ -42,11 +44,3 @@ def _free_path(folder: Path, stem: str, files: Mapping[str, bytes]) -> Path:
 
     paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.cl" for number in count(1))
     return next(path for path in paths if all(is_free(path.with_suffix(end), files[end]) for end in files))
-
-
-def _flags(build: RecordedBuild) -> list[str]:
-    """Its includes must be found from any folder. Compilers also search the one that it ran in."""
-    flags = options.split(build.options) + (["-I."] if re.search(r"#\s*include", build.source) else [])
-    folders = (os.path.join(build.folder, flag[2:].strip('"')) for flag in flags if flag.startswith("-I"))
-    others = [flag for flag in flags if not flag.startswith("-I")]
-    return [*others, *(include_option(os.path.normpath(folder)) for folder in folders)]

@@ -54,6 +54,8 @@ def closing(problems: Sequence[Problem], watched: Program | None = None) -> Clos
     elif watched and not watched.calls:
         words = words.replace("OpenCL works here", "The drivers work") + " The program's calls were not seen."
         counts += "; only the drivers were checked"
+    if watched and (results := program.results(watched)) and (watched.verification or not count):
+        words, counts = f"{words} {results[0].upper()}{results[1:]}.", f"{counts}; {results}"
     return Closing(Line(verdict(not count), f"  {words}"), Line(verdict(not count), f"  {counts}"))
 
 

@@ -14,6 +14,7 @@ from clprobe.program.reruns.records import Reruns
 from clprobe.render.document import Cell, Line, Span, Style
 
 _MOST_LINES = 6
+_EMPTY_CACHES = "They were empty. If its results were right this time, suspect an old cache."
 _STYLES: dict[str, Style] = {"loaded": "good", "failed": "bad"}
 
 
@@ -39,6 +40,7 @@ def json_fields(program: Program) -> dict[str, object]:
         "unseen": program.unseen,
         "calls": program.calls,
         "reruns": program.reruns,
+        "launches": (program.verification and program.verification.launches) or None,
     }
 
 
@@ -46,6 +48,7 @@ def sections(program: Program) -> dict[str, list[list[Cell]]]:
     return {
         "Program": list(_rows(program)),
         **({"Calls": list(_call_rows(program.calls))} if program.calls else {}),
+        **({"Caches": [[_EMPTY_CACHES]]} if program.is_to_be_verified and program.verification else {}),
         **({"Reruns": list(_rerun_rows(program.reruns))} if program.reruns else {}),
     }
 
@@ -104,6 +107,23 @@ def _call_rows(calls: Calls) -> Iterator[list[Cell]]:
     ]
     yield from _listed("failed", _shortened(failures), "")
     yield from _listed("still in", _shortened([Line(call.call) for call in calls.in_progress]), "")
+
+
+def results(program: Program) -> str:
+    """For the last line."""
+    if not (verification := program.verification):
+        return "results not checked: add --verify" if program.calls and program.calls.working_devices else ""
+    against = Counter(
+        launch.evidence.references[0].name if launch.evidence.references else ""
+        for launch in verification.checked
+    )
+    parts = (
+        f"{count:,} against {name}" if name else f"{count:,} only on the same device"
+        for name, count in against.most_common()
+    )
+    checked, total = len(verification.checked), verification.launch_count
+    words = f"{checked:,} of {total:,} launch{'es' * (total != 1)} checked"
+    return f"{words} ({', '.join(parts)}), {total - checked:,} not" if checked else words
 
 
 def _rerun_rows(reruns: Reruns) -> Iterator[list[Cell]]:

@@ -9,6 +9,7 @@ from string import Template
 from typing import NamedTuple
 
 from clprobe.common.files import to_bytes
+from clprobe.compiler import ctext
 from clprobe.devices import symbols
 from clprobe.devices.model import Device
 from clprobe.selftest.math.scalars import DOUBLE, FLOAT, INTEGERS
@@ -78,11 +79,7 @@ def _indented(lines: Iterable[str]) -> str:
 
 
 def _string(text: str) -> str:
-    """A literal that holds any text safely."""
-    named = {b"\n": b"\\n", b'"': b'\\"', b"\\": b"\\\\"}
-    unsafe = rb'[^ -~]|["\\]|\?(?=\?)|(?<=\?)\?'  # two question marks may start a trigraph
-    escaped = re.sub(unsafe, lambda match: named.get(match[0], b"\\%03o" % match[0][0]), to_bytes(text))
-    return f'"{escaped.decode()}"'
+    return ctext.string_literal(to_bytes(text))
 
 
 def _literal(array: Array, value: float) -> str:

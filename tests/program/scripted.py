@@ -43,11 +43,17 @@ def buffer(size=1024):
     return make("CreateBuffer", context, 1, size, NULL)
 
 
+def program(source):
+    return make("CreateProgramWithSource", context, 1, ctypes.byref(ctypes.c_char_p(source.encode())), NULL)
+
+
+def built(source):
+    do("BuildProgram", made := program(source), 0, NULL, NULL, NULL, NULL)
+    return make("CreateKernel", made, b"k")
+
+
 def kernel(parameters="global int *out"):
-    source = ctypes.c_char_p(f"kernel void k({parameters}) {{ out[0] = 1; }}".encode())
-    program = make("CreateProgramWithSource", context, 1, ctypes.byref(source), NULL)
-    do("BuildProgram", program, 0, NULL, NULL, NULL, NULL)
-    return make("CreateKernel", program, b"k")
+    return built(f"kernel void k({parameters}) {{ out[0] = 1; }}")
 
 
 def give(kernel, index, value):

@@ -19,7 +19,7 @@ from clprobe.program.calls import (
     ReleasedUse,
 )
 from clprobe.program.reach.records import WorkingDevice
-from clprobe.program.recorder.api import CONSTANTS
+from clprobe.program.recorder.constants import CONSTANTS
 from clprobe.program.rules import diagnosis, endings, usage
 
 CRASH = {"kind": "crashed", "signal": "SIGSEGV", "status": None}

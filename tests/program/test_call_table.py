@@ -10,7 +10,7 @@ import pytest
 from rig import compile_c
 
 from clprobe.host.processes import Command
-from clprobe.program.recorder import api, building, generating
+from clprobe.program.recorder import api, building, constants, generating
 from clprobe.program.recorder.recording import Recording
 
 HERE = Path(__file__).parent
@@ -38,7 +38,7 @@ def test_every_core_call_has_a_row(prototypes):
 
 def test_names_types_places_and_constants_are_those_of_khronos(prototypes, tool):
     declared = prototypes("cl.h", "cl_gl.h", "cl_egl.h")
-    claims = [f"{name} == {value}" for name, value in api.CONSTANTS.items()]
+    claims = [f"{name} == {value}" for name, value in constants.CONSTANTS.items()]
     for call in api.CALLS:
         result, _, listed, suffix = declared[call.name]
         parts = re.sub(r"\(\s*CL_CALLBACK\s*\*\s*(\w+)\s*\)\s*\([^)]*\)", r"* \1", listed).split(",")

@@ -31,6 +31,11 @@ def cause(report):
         ("oclgrind", "give(kernel('global int *out, int count'), 1, 5)", "was given 8 bytes, but takes 4"),
         ("oclgrind", FILL.format("make('CreateSubBuffer', buffer(), 0, 0x1220, words(0, 256))", 512),
          "has 256"),
+        ("oclgrind", "k = kernel('global int *out, int n')\n"
+                     "_call('SetKernelArg', ctypes.c_int, k, 1, 8, bytes(8))\n"
+                     f"do('SetKernelArg', k, 1, 4, bytes(4)); {FILL.format('buffer()', 2048)}", "2,048"),
+        ("pocl", "do('EnqueueReadBuffer', queue, buffer(), 1, 0, 4, NULL, 0, NULL, NULL)", "as `ptr`"),
+        ("pocl", IMAGE.format("0x10F2, 4, 4, 1 << 20"), "1,048,576 pixels; this device allows"),
         ("oclgrind", "ask(0x102B, room=2)", "for CL_DEVICE_NAME, with room for 2 bytes"),
         ("oclgrind", "ask(0x1010); sys.exit(1)",
          "most likely gave up because Oclgrind Simulator allows buffers"),
@@ -56,6 +61,23 @@ def test_the_cause_is_named_with_its_numbers(with_driver, driver, statements, wo
     flags = ("--deadline", 4) * ("fork" in statements)
     assert words in cause(with_driver(driver).watch(*scripted(statements), flags=flags, status=1))
 # fmt: on
+
+
+@slow
+def test_a_wait_for_its_own_user_event_is_no_slow_kernel(pocl):
+    wait = "do('WaitForEvents', 1, words(make('CreateUserEvent', context)))"
+    assert (
+        "user events" in pocl.watch(*scripted(wait), flags=("--deadline", 2), status=1)["problems"][0]["fix"]
+    )
+
+
+@slow
+def test_the_failure_of_another_process_is_no_symptom(healthy, computing):
+    script = '"$@" no_arguments; "$@" group=7'
+    report = healthy.watch("sh", "-c", script, "-", *computing(), status=1)
+    assert (
+        len({problem["fix"] for problem in report["problems"] if problem["id"] == "program-call-failed"}) == 2
+    )
 
 
 @slow

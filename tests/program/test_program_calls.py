@@ -179,7 +179,7 @@ def test_a_program_that_only_lists_every_type_has_not_missed_a_gpu(with_driver, 
     assert with_driver("rusticl").watch(tool("clinfo")).ids == ["program-ran-no-kernel"]
 
 
-@pytest.mark.parametrize("flag", ["--rerun", "--deadline=1", "--save-kernels=here"])
+@pytest.mark.parametrize("flag", ["--rerun", "--verify", "--deadline=1", "--save-kernels=here"])
 def test_these_flags_need_a_program(rig, flag):
     assert "go with a PROGRAM" in rig.refuses("doctor", flag)
 

@@ -54,6 +54,14 @@ def test_ffmpeg_with_a_filter_that_does_not_build(machine, tool):
     assert "'tpyo'" in report.problem("program-build-failed")["evidence"][0]
 
 
+def test_a_rerun_finds_the_bad_write_of_ffmpegs_pad_filter(with_driver, tool):
+    tool("ffmpeg")
+    report = with_driver("intel").watch(
+        *FFMPEG.format("pad_opencl=200:160:10:10").split(), flags=["--rerun"], status=1
+    )
+    assert "an invalid write in kernel `pad`" in report.problem("program-kernel-bug")["message"]
+
+
 def test_opencv_falls_back_to_the_cpu_without_a_word(machine, need):
     need(not machine.execute("/usr/bin/python3", "-c", "import cv2").status, "Debian's OpenCV")
     report = machine.watch("/usr/bin/python3", "-c", OPENCV, env={"OPENCV_OPENCL_DEVICE": None})

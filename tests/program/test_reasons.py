@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from program.programs import CARD, KERNEL, card, failed
 
+from clprobe.program import signatures
 from clprobe.program.calls import Calls, FailedCall, Held, KernelState, KnownObject, RecordedBuild
 from clprobe.program.recorder import api
-from clprobe.program.rules import failed_builds, failed_calls, signatures
+from clprobe.program.rules import failed_builds, failed_calls
 from clprobe.worker.status import NAMES
 
 SOURCE = "kernel void k(global int *out, /* ) */ const float3 scale) {}"

@@ -7,13 +7,12 @@ from types import SimpleNamespace
 import pytest
 from program.programs import KERNEL, ON_CARD, program
 
-from clprobe.common.fixes import NO_FIX
 from clprobe.common.problems import Problem
 from clprobe.doctor.examination import Report
 from clprobe.host.processes import Command, Process, Watched
 from clprobe.program.recorder.reading import Recorded
-from clprobe.program.reruns import changes, runner, simulation, trying
-from clprobe.program.reruns.records import UNCHANGED, Help, Reruns, Simulation
+from clprobe.program.reruns import changes, runner, trying
+from clprobe.program.reruns.records import UNCHANGED, Reruns
 from clprobe.program.rules import reruns
 
 CALLS = replace(ON_CARD, kernels=(KERNEL,))
@@ -35,9 +34,10 @@ def ended(*statuses, **how):
 
 
 @pytest.fixture
-def rerun(monkeypatch):
-    monkeypatch.setenv("PATH", "")  # so there is no Oclgrind
-    return lambda run, first=FAILED, **how: trying.run(runner_of(run, first=first, **how), first, Report())
+def rerun():
+    return lambda run, first=FAILED, **how: trying.run(
+        runner_of(run, first=first, **how), first, Report(), lambda: None
+    )
 
 
 @pytest.mark.parametrize(
@@ -75,53 +75,29 @@ def test_luck_is_no_fix(rerun, statuses):
 def test_a_change_that_was_cut_short_is_not_tried(rerun):
     turns = cycle([ended(1), ended(0), ended(1, signal=1)])
     found = rerun(lambda _: next(turns))
-    problem = reruns.diagnose(FAILED, found, is_explained=False)
+    problem = reruns.diagnose(found)
     assert not (found.is_complete or problem.verified) and problem.message.startswith("it may work")
 
 
 def test_every_rerun_has_the_same_words_and_input_and_no_other_variable(rerun):
     commands = []
-    first = program(CALLS, 1, reach={"changed": ("OUT", "TMPDIR", "POCL_DEVICES", "CUDA_VISIBLE_DEVICES")})
+    first = program(
+        CALLS,
+        1,
+        reach={"changed": ("OUT", "TMPDIR", "XDG_CACHE_HOME", "POCL_DEVICES", "CUDA_VISIBLE_DEVICES")},
+    )
     rerun(lambda command: commands.append(command) or ended(1), first, same_input=lambda: 7)
     assert {(command.words, command.input, command.output) for command in commands} == {
         (("env", "OUT=/dev/null", "app"), 7, "none")
     }
     assert changes.launchers_variables(first) == ["POCL_DEVICES"]
-    assert "POCL_DEVICES" in commands[-1].variables and not any("OUT" in one.variables for one in commands)
+    assert "POCL_DEVICES" in commands[-1].variables and not any(
+        {"OUT", "XDG_CACHE_HOME"} & set(one.variables) for one in commands
+    )
 
 
 def test_without_its_input_it_is_not_run_again(rerun):
     assert rerun(None, same_input=lambda: None) == Reruns(is_repeatable=False)
-
-
-@pytest.mark.parametrize(
-    ("simulated", "helped", "is_explained", "id"),
-    [
-        (Simulation("invalid read", "k", 3), "device", False, "program-kernel-bug"),
-        (Simulation(is_clean=True), "optimiser", False, "program-driver-fault"),
-        (Simulation(is_clean=True), None, False, "program-driver-fault"),
-        (Simulation(is_clean=True), "device", True, "program-needs-change"),
-        (Simulation(is_clean=True), "cache", False, "program-needs-change"),
-        (Simulation(is_clean=True), None, True, None),
-        (Simulation(), "device", False, "program-needs-change"),
-        (None, "optimiser", False, "program-needs-change"),
-        (None, None, False, None),
-    ],
-)
-def test_who_is_blamed(simulated, helped, is_explained, id):
-    found = Reruns(simulation=simulated, helped=helped and Help(helped, "so", NO_FIX, 6))
-    problem = reruns.diagnose(FAILED, found, is_explained)
-    assert (problem and problem.id) == id and (
-        not problem or problem.verified == (bool(helped) and "bug" not in id)
-    )
-
-
-@pytest.mark.parametrize(
-    ("log", "passed", "is_clean"),
-    [("\n", True, True), ("\n", False, False), ("OCLGRIND FATAL ERROR", True, False)],
-)
-def test_only_a_silent_oclgrind_has_found_the_kernels_clean(log, passed, is_clean):
-    assert simulation.simulation_of(log, passed) == Simulation(is_clean=is_clean)
 
 
 def test_changes_with_the_same_words_are_listed_once():

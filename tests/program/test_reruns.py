@@ -38,25 +38,33 @@ def test_a_kernels_own_bug_is_named_with_its_line(with_driver, computing, tool, 
     assert report.problem("program-failed")["fix"] != report.problem("program-kernel-bug")["fix"]
 
 
-@pytest.mark.parametrize("has_oclgrind", [True, False])
-def test_a_driver_is_blamed_only_once_the_kernels_are_found_clean(rig, computing, tool, has_oclgrind):
-    rig.driver("bad", "miscompile=-DWRONG")
-    if not has_oclgrind:
-        (rig.folder / "bin").mkdir()
-        for name in ("cc", "as", "ld"):
-            (rig.folder / "bin" / name).symlink_to(tool(name))
-        rig.env["PATH"] = rig.folder / "bin"
-    report = rerun(rig, *computing())
-    problem = report.problem("program-driver-fault" if has_oclgrind else "program-needs-change")
-    assert "it works with -cl-opt-disable" in problem["message"] and problem["verified"]
-    assert ("at fault" in problem["message"]) == has_oclgrind and "6 of 6 runs" in problem["evidence"][0]
+@pytest.mark.parametrize("has_reference", [True, False])
+def test_a_driver_is_blamed_only_if_its_launch_goes_wrong_beside_two_references(
+    rig, computing, has_reference
+):
+    rig.driver("bad", GPU, "miscompile=-DWRONG")
+    if has_reference:
+        rig.driver("other")
+    problem = rerun(rig, *computing(GPU)).problem(
+        "program-driver-fault" if has_reference else "program-needs-change"
+    )
+    assert (
+        "it works with -cl-opt-disable" in str(problem)
+        and problem["verified"]
+        and "6 of 6 runs" in str(problem)
+    )
+
+
+def test_a_program_that_fails_on_one_driver_for_its_own_reasons_blames_none(cpu, computing):
+    start = "sh", "-c", '"$@" && grep -q oclgrind "${OCL_ICD_VENDORS:-/none}"', "-", *computing()
+    assert "program-driver-fault" not in rerun(cpu, *start).ids
 
 
 def test_a_driver_that_only_this_program_crashes_on_is_left_out(cpu, computing):
     cpu.driver("card", *NVIDIA, "build=crash", "marker=WRONG")
     problem = rerun(cpu, *computing()).problem("program-driver-fault")
-    assert problem["message"].startswith("the driver of card is most likely at fault")
-    assert "it works without" in problem["message"] and "libcard.so" in problem["message"]
+    assert problem["message"].startswith("the compiler of card crashed")
+    assert re.search("it works without .*libcard.so", str(problem["evidence"]))
     assert cpu.shell(problem["fix"]).out == "done\n"
 
 
@@ -99,12 +107,19 @@ def test_reruns_that_were_done_are_not_asked_for_again(rig, computing):
     assert "it also fails" in str(report.problem("program-call-failed")["evidence"])
 
 
-@pytest.mark.parametrize(("start", "is_rerun"), [("cat input | {}", False), ("{} < input", True)])
+@pytest.mark.parametrize(
+    ("start", "is_rerun"),
+    [
+        ("cat input | {}", False),
+        ("{} < input", True),
+        ("3<input {} </dev/null", True),
+        ("3< <(cat input) {} </dev/null", False),
+    ],
+)
 def test_a_rerun_gets_the_same_input_or_is_not_made(healthy, start, is_rerun):
     healthy.write("input", "precious")
-    outcome = healthy.shell(
-        start.format("clprobe doctor --rerun -- sh -c 'cat > output; echo >> runs; exit 1'")
-    )
+    script = f"cat <&{3 * ('3' in start)} > output; echo >> runs; exit 1"
+    outcome = healthy.shell(start.format(f"clprobe doctor --rerun -- sh -c '{script}'"))
     assert healthy.read("output") == "precious" and (len(healthy.read("runs")) > 1) == is_rerun
     assert ("cannot be given twice" in outcome.out) != is_rerun
 

@@ -85,8 +85,19 @@ class Subject:
     was_started_by_us: bool
 
 
-def subject_of(watcher: Watcher, watched: Watched, command: Sequence[str]) -> Subject:
-    ourselves, process = watcher.ourselves(), description.main_process(watched)
+def subject_of(
+    watcher: Watcher, watched: Watched, command: Sequence[str], added: Mapping[str, str] = {}
+) -> Subject:
+    """The variables that clprobe has `added` count as this shell has them."""
+    ourselves = watcher.ourselves()
+
+    def without_added(process: Process) -> Process:
+        theirs, ours = process.environment or {}, ourselves.environment or {}
+        undone = {name: ours.get(name) for name, value in added.items() if theirs.get(name) == value}
+        return replace(process, environment=variables.changed(theirs, undone)) if undone else process
+
+    watched = watched._replace(processes=list(map(without_added, watched.processes)))
+    process = description.main_process(watched)
     folder = description.working_folder(process)
     environment = (ourselves if process.environment is None else process).environment or {}
     files = watcher.files_of(process, environment, folder, description.loader_of(process, folder))

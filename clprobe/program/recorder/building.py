@@ -7,6 +7,7 @@ import platform
 import shutil
 import stat
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -83,12 +84,14 @@ def build(path: Path, compiler: str | None, given: list[str]) -> None:
 
 def own_folder(parents: list[str]) -> Path:
     """Every user can read it, as the linker complains in a process that cannot load the recorder."""
+    if sys.platform == "win32":
+        raise NotRecorded("the recorder is for Linux")
     for parent in (Path(name).resolve() for name in parents if ":" not in name):
         folder = parent / f"clprobe-{os.geteuid()}"
         with suppress(OSError):
             if os.statvfs(parent).f_flag & (getattr(os, "ST_NOEXEC", 0) | os.ST_RDONLY):
                 continue
-            if not all(map(_keeps_others_out, (parent, *parent.parents))):
+            if not all(_keeps_others_out(place, os.geteuid()) for place in (parent, *parent.parents)):
                 continue
             folder.mkdir(mode=0o755, exist_ok=True)
             status = folder.lstat()
@@ -99,8 +102,8 @@ def own_folder(parents: list[str]) -> Path:
     raise NotRecorded("no temporary folder is both safe from other users and able to run a library")
 
 
-def _keeps_others_out(folder: Path) -> bool:
+def _keeps_others_out(folder: Path, user: int) -> bool:
     """From renaming what is ours in it."""
     status = folder.stat()
     is_closed = not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH) or bool(status.st_mode & stat.S_ISVTX)
-    return is_closed and status.st_uid in (0, os.geteuid(), os.stat("/").st_uid)
+    return is_closed and status.st_uid in (0, user, os.stat("/").st_uid)

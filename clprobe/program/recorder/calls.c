@@ -4,7 +4,7 @@
 /* `before` goes down this list, and `after` comes back up. */
 static const Observer *const observers[] = {
     &misuse_observer, &failure_observer, &question_observer, &request_observer, &build_observer,
-    &launch_observer, &wait_observer, &argument_observer, &object_observer, &ongoing_observer,
+    &launch_observer, &wait_observer, &argument_observer, &object_observer, &ongoing_observer, &saving_observer,
 };
 
 word argument(const Call *call, Parameter name)
@@ -49,14 +49,12 @@ static void take_arguments(Call *call, const word *values)
 
 static void call_driver(Call *call)
 {
-    _Static_assert(MOST_PARAMETERS == 14, "a Function takes 14");
     const Row *row = call->row;
     word *values = call->values;
     /* A program may leave out the place for the status. The driver then gets ours. */
     int own_status = 0, status_place = row->places[PARAMETER_errcode_ret];
     if (status_place && !values[status_place - 1]) values[status_place - 1] = (word)&own_status;
-    call->result = call->driver->real[call->id](values[0], values[1], values[2], values[3], values[4], values[5], values[6],
-                                                values[7], values[8], values[9], values[10], values[11], values[12], values[13]);
+    call->result = call_real(call->driver, call->id, values);
     if (row->returns_status)
         call->status = (int)call->result;
     else if (status_place && (!call->result || row->role == ROLE_BUILD)) /* a link that fails may still give a program */

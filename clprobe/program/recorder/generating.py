@@ -4,16 +4,8 @@ from collections.abc import Iterable
 from typing import get_args
 
 from clprobe.program.recorder import layout
-from clprobe.program.recorder.api import (
-    CALLS,
-    CONSTANTS,
-    MOST_PARAMETERS,
-    NEEDS,
-    OBJECT_KINDS,
-    Call,
-    Role,
-    Type,
-)
+from clprobe.program.recorder.api import CALLS, MOST_PARAMETERS, OBJECT_KINDS, Call, Role, Type
+from clprobe.program.recorder.constants import CONSTANTS, NEEDS
 
 _MOST_DRIVERS = 8
 _NAMES = sorted({parameter.name for call in CALLS for parameter in call.parameters})
@@ -29,7 +21,12 @@ def _enum(name: str, members: Iterable[str]) -> str:
 
 
 def _header() -> str:
-    sizes = {"MOST_DRIVERS": _MOST_DRIVERS, "MOST_PARAMETERS": MOST_PARAMETERS, "NEED_COUNT": len(NEEDS)}
+    sizes = {
+        "MOST_DRIVERS": _MOST_DRIVERS,
+        "MOST_PARAMETERS": MOST_PARAMETERS,
+        "NEED_COUNT": len(NEEDS),
+        "MOST_ARGUMENTS": layout.MOST_ARGUMENTS,
+    }
     parts = [
         _enum("Constant", (f"{name} = {value}" for name, value in (sizes | CONSTANTS).items())),
         _enum("CallId", [*(call.name for call in CALLS), "CALL_COUNT"]),
@@ -37,6 +34,7 @@ def _header() -> str:
         _enum("Type", (f"TYPE_{name.upper()}" for name in get_args(Type))),
         _enum("Role", (f"ROLE_{name.upper()}" for name in get_args(Role))),
         _enum("Kind", ["NO_OBJECT", *(kind.upper() for kind in OBJECT_KINDS)]),
+        _enum("Obstacle", (f"OBSTACLE_{name.upper()}" for name in layout.OBSTACLES)),
         *(struct.declaration for struct in layout.STRUCTS),
     ]
     return "".join(parts)

@@ -23,6 +23,7 @@ PROCESS = record_of(
     held=HELD,
     work_time=WORD,  # of its last call that did work
     questions=WORD,  # how many things it has asked of devices
+    open_user_events=SIGNED,
     has_cancelled=WORD,  # it has given a user event an error
     name=chars(1024),
     log_is_full=WORD,
@@ -74,7 +75,7 @@ BUILD = record_of(
     device=WORD,
     source=WORD,
     source_key=WORD,
-    has_headers=WORD,
+    pid=WORD,
     nanoseconds=WORD,
     options=TEXT,
     log=TEXT,
@@ -109,6 +110,8 @@ FAILURE = record_of(
     call=WORD,
     status=SIGNED,
     device=WORD,
+    pid=WORD,
+    is_corrected=WORD,  # the same argument was then set well
     misuse=WORD,
     arguments=array(ARGUMENT, MOST_PARAMETERS),
     held=HELD,
@@ -123,13 +126,72 @@ FAILURE = record_of(
 )
 ONGOING = record_of("Ongoing", pid=WORD, call=WORD, kernel=WORD, misuse=WORD, since=WORD)
 QUEUE = record_of("Queue", done_until=WORD, awaited_queue=WORD, awaited_time=WORD)
+HEADER = record_of("Header", entry=ENTRY, job=WORD, name=TEXT, text=TEXT)  # that a build was given in memory
+VARIANT = record_of(
+    "Variant", entry=ENTRY, name=TEXT, launches=WORD, saved=WORD, obstacle=WORD
+)  # of one build
+
+# Why a launch was not saved, in words that follow "as".
+OBSTACLES = {
+    "none": "",
+    "no_source": "it was built from a binary, or linked from several parts",
+    "foreign_argument": "it takes shared virtual memory, a pipe or an extension's object",
+    "too_large": "its memory is too large",
+    "budget": "the room or the time for saving was used up",
+    "waiting": "it waited for other work",
+    "unreadable": "its memory could not be copied",
+}
+MOST_ARGUMENTS = 156  # so that a kernel's details fill one page
+
+# Launch N is saved in a file of that name. The bytes of its argument I are in N.I.before and, if they
+# have changed, in N.I.after.
+SAVED_ARGUMENT = record_of(
+    "SavedArgument",
+    kind=WORD,  # of its object, or 0
+    size=WORD,
+    has_bytes=WORD,  # else it is null or a sampler, or an earlier argument has its object
+    handle=WORD,
+    root=WORD,  # the same for a buffer and its sub-buffers
+    offset=WORD,
+    flags=WORD,
+    is_unwritten=WORD,
+    image_type=WORD,
+    image_format=WORD,
+    shape=array(WORD, 3),
+    sampler=array(WORD, 3),
+    digest=WORD,
+)
+SAVED = record_of(
+    "Saved",
+    number=WORD,
+    turn=WORD,  # among the launches of its variant
+    has_ended=WORD,
+    status=SIGNED,
+    has_result=WORD,  # and no other thread did any work meanwhile
+    job=WORD,
+    device=WORD,
+    name=chars(256),
+    dimensions=WORD,
+    offset=array(WORD, 3),
+    items=array(WORD, 3),
+    group=array(WORD, 3),
+    argument_count=WORD,
+    arguments=array(SAVED_ARGUMENT, MOST_ARGUMENTS),
+)
 
 RECORD = record_of(
     "Record",
     # clprobe sets these, for reruns.
     switches_optimiser_off=WORD,
     forced_variables=chars(32 << 10),  # NAME=VALUE, or NAME to remove it; each ends with a 0 byte
+    # And these, to have launches saved.
+    save_folder=chars(1024),
+    bytes_allowed=WORD,
+    nanoseconds_allowed=WORD,
     # The recorder sets the rest.
+    saved_launches=WORD,
+    saved_bytes=WORD,
+    saving_nanoseconds=WORD,
     drivers=WORD,
     lost=WORD,  # events for which there was no room
     forgotten_processes=WORD,  # that had ended, and had not used OpenCL
@@ -146,6 +208,8 @@ RECORD = record_of(
     builds=table(BUILD, 4096),
     failed_builds=table(BUILD, 512),  # apart, so that they find room after any number of good ones
     kernels=table(KERNEL, 4096),
+    headers=table(HEADER, 1024),
+    variants=table(VARIANT, 4096),
     misuses=table(MISUSE, 128),
     failures=table(FAILURE, 256),
     processes=table(PROCESS, 128),
@@ -166,5 +230,9 @@ STRUCTS = (
     FAILURE,
     ONGOING,
     QUEUE,
+    HEADER,
+    VARIANT,
+    SAVED_ARGUMENT,
+    SAVED,
     RECORD,
 )

@@ -102,5 +102,9 @@ Object *add_kernel(Driver *driver, word handle, const Object *parent)
     ask(driver, clGetKernelInfo, handle, 0, CL_KERNEL_FUNCTION_NAME, NAME_SIZE - 1, kernel->name);
     kernel->argument_count = ask_number(driver, clGetKernelInfo, handle, 0, CL_KERNEL_NUM_ARGS);
     for (word i = 0; i < tracked_arguments(kernel); i++) kernel->arguments[i] = (KernelArgument){0};
+    kernel->variant = 0;
+    kernel->uses_svm = 0;
+    free_block(kernel->values);
+    kernel->values = is_saving() ? new_block(tracked_arguments(kernel) * LARGEST_VALUE) : (Block){0, 0};
     return object;
 }

@@ -14,17 +14,23 @@ Object *given_to_kernel(const Call *call)
 
 static void after(Call *call)
 {
-    if (call->row->role != ROLE_ARGUMENT || call->has_failed) return;
     Object *kernel = object_argument(call, PARAMETER_kernel);
-    word index = argument(call, PARAMETER_arg_index);
+    if (kernel && call->id == clSetKernelExecInfo) kernel->kernel->uses_svm = 1;
+    if (call->row->role != ROLE_ARGUMENT || call->has_failed) return;
+    word index = argument(call, PARAMETER_arg_index), size = argument(call, PARAMETER_arg_size);
+    const void *value = (const void *)argument(call, PARAMETER_arg_value);
     if (!kernel || index >= tracked_arguments(kernel->kernel)) return;
     Object *object = living(given_to_kernel(call)); /* a released one has been noted already */
     kernel->kernel->arguments[index] = (KernelArgument){
         .object = object,
         .serial = object ? object->serial : 0,
         .is_set = 1,
-        .size = object ? object->size : argument(call, PARAMETER_arg_size),
+        .is_null = !value,
+        .is_svm = call->id == clSetKernelArgSVMPointer,
+        .size = object ? object->size : size,
     };
+    char *values = kernel->kernel->values.bytes;
+    if (values && value && size <= LARGEST_VALUE) memcpy(values + index * LARGEST_VALUE, value, size);
 }
 
 const Observer argument_observer = {0, after};

@@ -55,10 +55,48 @@ static void describe(Call *call, Build *entry, word source)
     entry->device = device ? device->device : 0;
     entry->source = source;
     entry->source_key = call->source_key;
-    entry->has_headers = argument(call, PARAMETER_num_input_headers);
     entry->options = keep_text((const char *)argument(call, PARAMETER_options));
     entry->folder = keep_text(folder.bytes);
     free_block(folder);
+}
+
+static Block header_text(Call *call, word index)
+{
+    const word *headers = (const word *)argument(call, PARAMETER_input_headers);
+    const Object *header = headers ? living(find_object(TYPE_PROGRAM, headers[index])) : 0;
+    return ask_text(call->driver, clGetProgramInfo, header ? header->handle : 0, 0, CL_PROGRAM_SOURCE);
+}
+
+/* With other headers, the same source is another job. */
+static void keep_headers(Call *call)
+{
+    const char *const *names = (const char *const *)argument(call, PARAMETER_header_include_names);
+    word count = names ? argument(call, PARAMETER_num_input_headers) : 0;
+    for (word i = 0; i < count; i++) {
+        Block text = header_text(call, i);
+        call->build_job = mix_text(mix_text(call->build_job, names[i]), text.bytes);
+        free_block(text);
+    }
+    for (word i = 0; i < count; i++) {
+        int is_new;
+        Header *entry = FIND(headers, mix(call->build_job, i), &is_new);
+        if (!entry || !is_new) continue;
+        Block text = header_text(call, i);
+        entry->job = call->build_job;
+        entry->name = keep_text(names[i]);
+        entry->text = keep_text(text.bytes);
+        publish(&entry->entry);
+        free_block(text);
+    }
+}
+
+/* A link of one part has the source of that part. */
+static void tie_to_program(Call *call, word build)
+{
+    const word *parts = (const word *)argument(call, PARAMETER_input_programs);
+    const Object *part = parts && argument(call, PARAMETER_num_input_programs) == 1 ? find_object(TYPE_PROGRAM, parts[0]) : 0;
+    Object *program = parts ? find_object(TYPE_PROGRAM, call->result) : object_argument(call, PARAMETER_program);
+    if (program) program->program.build = !parts ? build : part ? part->program.build : 0;
 }
 
 /* For a rerun that the user has asked for. Otherwise no argument is ever changed. */
@@ -80,6 +118,7 @@ static void before(Call *call)
     const Object *device = build_device(call);
     call->source = keep_source(call, 0);
     call->build_job = mix_text(mix(mix(call->id, call->source_key), device ? device->device : 0), (const char *)argument(call, PARAMETER_options));
+    keep_headers(call);
     int is_new;
     Build *entry = FIND(builds, call->build_job, &is_new);
     if (!entry) return;
@@ -97,6 +136,7 @@ static void after(Call *call)
     Build *entry = call->status ? FIND(failed_builds, key, &is_new) : FIND(builds, key, &is_new);
     if (entry) {
         entry->entry.time = tick();
+        entry->pid = call->process->pid;
         ADD(entry->nanoseconds, nanoseconds() - call->began);
     }
     if (entry && is_new) {
@@ -106,6 +146,7 @@ static void after(Call *call)
         entry->log = keep_log(call, build_device(call));
         publish(&entry->entry);
     }
+    if (!call->status) tie_to_program(call, NUMBER(builds, entry));
     free_block(call->changed_options);
 }
 

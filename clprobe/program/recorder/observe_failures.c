@@ -53,8 +53,20 @@ static const Object *failing_device(Call *call)
     return device ? device : subject(call);
 }
 
+/* Programs try one size of an argument after another. */
+static void follow_argument(const Call *call, Failure *failure)
+{
+    static Failure *last;
+    if (call->id != clSetKernelArg) return;
+    if (failure) last = failure;
+    Failure *entry = last;
+    if (entry && entry->arguments[0].value == call->values[0] && entry->arguments[1].value == call->values[1])
+        entry->is_corrected = !call->has_failed;
+}
+
 static void after(Call *call)
 {
+    if (!call->has_failed) follow_argument(call, 0);
     Role role = call->row->role;
     if (!call->has_failed || role == ROLE_QUERY || role == ROLE_BUILD || is_answered_request(call)) return;
     const Object *device = failing_device(call);
@@ -69,6 +81,8 @@ static void after(Call *call)
     entry->held = call->process->held;
     entry->has_cancelled = call->process->has_cancelled;
     for (int i = 0; i < call->row->count; i++) entry->arguments[i] = described(call, i);
+    entry->pid = call->process->pid;
+    follow_argument(call, entry);
     if (kernel) describe_kernel(call, kernel, entry);
     if (!is_new) return;
     if (device_entry(device)) device_entry(device)->is_opened = 1;

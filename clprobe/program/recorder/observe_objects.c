@@ -1,7 +1,7 @@
 /* Keeps the table of objects, and counts the memory that the program holds. */
 #include "recorder.h"
 
-typedef struct { uint type; word width, height, depth, layers; } ImageDescription; /* the start of cl_image_desc */
+typedef struct { uint type; word width, height, depth, layers, pitches[2], levels_and_samples, buffer; } ImageDescription;
 typedef struct { word origin, size; } Region;
 enum { MOST_DEVICES = 64, NEVER_RELEASED = 1 << 30 };
 
@@ -40,6 +40,8 @@ static void take_shape(Call *call, Object *image)
     if (type == CL_MEM_OBJECT_IMAGE1D_ARRAY) height = given->layers;
     if (type == CL_MEM_OBJECT_IMAGE2D_ARRAY) depth = given->layers;
     if (type == CL_MEM_OBJECT_IMAGE3D) depth = given->depth;
+    Object *buffer = given ? find_object(TYPE_MEMORY, given->buffer) : 0;
+    if (buffer) buffer->memory.is_unwritten = 0; /* it may be written through the image */
     image->memory.shape[0] = (uint)(given ? given->width : argument(call, PARAMETER_image_width));
     image->memory.shape[1] = height ? (uint)height : 1;
     image->memory.shape[2] = depth ? (uint)depth : 1;
@@ -51,7 +53,12 @@ static void add_memory(Call *call)
     const Region *region = (const Region *)argument(call, PARAMETER_buffer_create_info);
     word size = region ? region->size : argument(call, PARAMETER_size);
     if (!size) size = ask_number(call->driver, clGetMemObjectInfo, call->result, 0, CL_MEM_SIZE);
-    if (object) object->size = size;
+    if (object) {
+        object->size = size;
+        object->memory.root = region ? argument(call, PARAMETER_buffer) : object->handle;
+        object->memory.offset = region ? region->origin : 0;
+        object->memory.is_unwritten = object->kind == BUFFER && call->row->places[PARAMETER_host_ptr] && !argument(call, PARAMETER_host_ptr);
+    }
     if (object && object->kind == IMAGE) take_shape(call, object);
     if (!region) hold(call, object, size);
 }
@@ -78,6 +85,11 @@ static void add_new_kernel(Call *call, word handle)
 {
     Object *object = add_kernel(call->driver, handle, subject(call));
     const Object *original = object_argument(call, PARAMETER_source_kernel);
+    const Object *program = object_argument(call, PARAMETER_program);
+    if (object) object->kernel->build = program ? program->program.build : original ? original->kernel->build : 0;
+    if (object && original && object->kernel->values.bytes && original->kernel->values.size == object->kernel->values.size)
+        memcpy(object->kernel->values.bytes, original->kernel->values.bytes, object->kernel->values.size);
+    if (object && original) object->kernel->uses_svm = original->kernel->uses_svm;
     for (word i = 0; object && call->id == clCloneKernel && i < tracked_arguments(object->kernel); i++)
         object->kernel->arguments[i] = original ? original->kernel->arguments[i] : (KernelArgument){.is_set = 1};
     if (device_entry(subject(call))) device_entry(subject(call))->kernel_time = tick();
@@ -88,14 +100,13 @@ static word filled_count(Call *call, Parameter room, Parameter count_place, Call
 {
     uint count = 0;
     const uint *told = (const uint *)argument(call, count_place);
-    Function real = call->driver->real[counting_call];
     word first = call->values[0], type = argument(call, PARAMETER_device_type);
     if (told)
         count = *told;
     else if (counting_call == clGetDeviceIDs)
-        real(first, type, 0, 0, (word)&count, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+        REAL(call->driver, counting_call, first, type, 0, 0, (word)&count);
     else
-        real(first, 0, 0, (word)&count, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+        REAL(call->driver, counting_call, first, 0, 0, (word)&count);
     return count < argument(call, room) ? count : argument(call, room);
 }
 

@@ -45,6 +45,8 @@ static void after(Call *call)
 {
     if (call->has_failed) return;
     if (tells_of_completion(call)) mark_event_done(object_argument(call, PARAMETER_event));
+    if (call->id == clCreateUserEvent) ADD(call->process->open_user_events, 1);
+    if (call->id == clSetUserEventStatus) ADD(call->process->open_user_events, -1);
     if (call->id == clSetUserEventStatus && (int)argument(call, PARAMETER_execution_status) < 0) call->process->has_cancelled = 1;
 
     word count, own_queue = queue_number(call);

@@ -3,15 +3,21 @@
 
 enum { LONGEST_ANSWER = 16 << 20 };
 
+word call_real(Driver *driver, CallId id, const word values[MOST_PARAMETERS])
+{
+    _Static_assert(MOST_PARAMETERS == 14, "a Function takes 14");
+    return driver->real[id](values[0], values[1], values[2], values[3], values[4], values[5], values[6], values[7], values[8],
+                            values[9], values[10], values[11], values[12], values[13]);
+}
+
 /* Gives the size of the answer, or 0. `device` is for the queries that take one. */
 word ask(Driver *driver, CallId query, word handle, word device, uint code, word room, void *answer)
 {
-    Function real = driver->real[query];
     word size = 0;
-    if (!real || !handle) return 0;
+    if (!driver->real[query] || !handle) return 0;
     int takes_device = rows[query].places[PARAMETER_device] > 1;
-    int status = takes_device ? (int)real(handle, device, code, room, (word)answer, (word)&size, 0, 0, 0, 0, 0, 0, 0, 0)
-                              : (int)real(handle, code, room, (word)answer, (word)&size, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+    int status = takes_device ? (int)REAL(driver, query, handle, device, code, room, (word)answer, (word)&size)
+                              : (int)REAL(driver, query, handle, code, room, (word)answer, (word)&size);
     return status ? 0 : size;
 }
 

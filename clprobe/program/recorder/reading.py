@@ -1,7 +1,7 @@
 """Turns the record into plain records. The program could write anything into it, so no number is trusted."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from clprobe.common.text import parse_version
@@ -38,6 +38,8 @@ class Recorded(NamedTuple):
     processes: Sequence[ProcessNote] = ()  # in the order of their start
     has_forgotten_processes: bool = False
     stepped_aside_for: str = ""
+    devices: Mapping[int, UsedDevice] = {}  # by the numbers that saved launches have
+    unsaved: Sequence[tuple[str, str]] = ()  # each kernel of which no launch was saved, and why
 
 
 def parse(data: bytes, now: float) -> Recorded:
@@ -50,6 +52,12 @@ def parse(data: bytes, now: float) -> Recorded:
         list(map(note_of, processes)),
         bool(record.forgotten_processes),
         record.stepped_aside_for.decode(errors="replace"),
+        {number: _device(entry) for number, entry in record.devices.items()},
+        [
+            (variant.name, list(layout.OBSTACLES.values())[variant.obstacle % len(layout.OBSTACLES)])
+            for variant in record.variants.values()
+            if variant.obstacle and not variant.saved
+        ],
     )
 
 
@@ -100,7 +108,13 @@ class _Reader:
                     error=status_name(build.status) if build.status else None,
                     log=build.log.strip(),
                     source=record.sources[build.source].text if build.source in record.sources else "",
-                    has_headers=bool(build.has_headers),
+                    headers={
+                        header.name: header.text
+                        for header in record.headers.values()
+                        if header.job == build.job
+                    },
+                    job=build.job,
+                    pid=build.pid,
                     source_key=build.source_key,
                     folder=build.folder,
                     time=build.entry.time,
@@ -152,6 +166,8 @@ class _Reader:
             ),
             released=self._released.get(failure.misuse),
             held=_held(failure.held),
+            pid=failure.pid,
+            is_corrected=bool(failure.is_corrected),
             has_cancelled=bool(failure.has_cancelled),
             time=failure.entry.time,
         )
@@ -166,6 +182,7 @@ class _Reader:
                     max(now - ongoing.since / 1e9, 0) if ongoing.since else None,
                     self._released.get(ongoing.misuse),
                     bool(process and process.is_fork_after_start),
+                    bool(process and process.open_user_events > 0),
                 )
 
     def _questions(self) -> Iterator[Question]:

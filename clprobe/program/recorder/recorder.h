@@ -16,7 +16,7 @@ typedef struct { uint start, size; } Span; /* of a text, from the start of the r
 #define ADD(target, amount) __atomic_add_fetch(&(target), amount, __ATOMIC_RELAXED)
 #define CLAIM(target, expected, wanted) __sync_bool_compare_and_swap(&(target), expected, wanted)
 
-enum { NAME_SIZE = 256, PATH_SIZE = 4096 };
+enum { NAME_SIZE = 256, PATH_SIZE = 4096, LARGEST_VALUE = 1024 };
 
 /* ---- system.c ---- */
 
@@ -27,6 +27,7 @@ int forget_on_fork(Block block);
 int make_writable(void *address);
 void *map_shared_file(const char *path, word size);
 long read_file(const char *path, void *into, word room, word offset);
+int write_file(const char *path, const void *bytes, word size);
 void read_own_path(char *into, word room);
 void read_working_folder(char *into, word room);
 void read_own_name(char into[16]);
@@ -36,6 +37,7 @@ word own_pid(void);
 int is_alive(word pid);
 word address_space_limit(void);
 word nanoseconds(void);
+void sleep_briefly(void);
 
 /* ---- text.c. A null pointer is an empty text. ---- */
 
@@ -93,7 +95,8 @@ int is_creator(const char *name);
 typedef struct Object Object;
 typedef struct {
     Object *object; /* the buffer, image or sampler, if it is one */
-    uint serial, is_set;
+    uint serial;
+    unsigned char is_set, is_null, is_svm;
     word size; /* of that object, or else of the value */
 } KernelArgument;
 
@@ -101,7 +104,12 @@ typedef struct {
     char name[NAME_SIZE];
     word argument_count;
     Kernel *entry; /* of its last launch */
-    KernelArgument arguments[159]; /* with the rest, one page */
+    KernelArgument arguments[MOST_ARGUMENTS];
+    /* For saving its launches. */
+    word build; /* the number of its entry */
+    int uses_svm;
+    Variant *variant; /* of its last launch */
+    Block values; /* LARGEST_VALUE bytes for each argument */
 } KernelDetails;
 
 struct Object {
@@ -113,7 +121,8 @@ struct Object {
     word device_handle;
     word size; /* in bytes */
     union {
-        struct { uint shape[3], is_held; } memory;
+        struct { uint shape[3], is_held; word root, offset, is_unwritten; } memory;
+        struct { word build; } program; /* the number of its entry */
         struct { word queue, time; } event;
         KernelDetails *kernel;
     };
@@ -152,6 +161,7 @@ typedef struct {
     Kernel *launched;
     Ongoing *ongoing;
     Block changed_options;
+    Saved *saved;
     word began, build_job, source, source_key;
     int has_released;
     /* Once the driver has answered. */
@@ -167,7 +177,7 @@ typedef struct {
 extern const Row rows[CALL_COUNT];
 extern const uint needs[NEED_COUNT];
 extern const Observer misuse_observer, failure_observer, question_observer, request_observer, build_observer,
-    launch_observer, wait_observer, argument_observer, object_observer, ongoing_observer;
+    launch_observer, wait_observer, argument_observer, object_observer, ongoing_observer, saving_observer;
 
 word pass_on(int driver, CallId id, const word *values);
 word argument(const Call *call, Parameter name); /* 0 if the call has no such parameter */
@@ -178,6 +188,8 @@ const word *awaited_events(const Call *call, word *count);
 
 /* ---- queries.c. They leave the answer as it is where the driver gives none. ---- */
 
+word call_real(Driver *driver, CallId id, const word values[MOST_PARAMETERS]);
+#define REAL(driver, id, ...) call_real(driver, id, (const word[MOST_PARAMETERS]){__VA_ARGS__})
 word ask(Driver *driver, CallId query, word handle, word device, uint code, word room, void *answer);
 word ask_number(Driver *driver, CallId query, word handle, word device, uint code);
 Block ask_text(Driver *driver, CallId query, word handle, word device, uint code);
@@ -188,6 +200,15 @@ int version_number(const char *text);
 Object *described_device(Driver *driver, word handle);
 Object *device_if_known(Driver *driver, word handle);
 Device *device_entry(const Object *object);
+
+/* ---- saving.c ---- */
+
+int is_saving(void);
+int has_ended_in_time(Call *call);
+void describe_argument(Driver *driver, const KernelArgument *given, SavedArgument *saved);
+Block read_memory(Call *call, const SavedArgument *memory);
+int write_part(const Saved *launch, word index, const char *ending, const void *bytes, word size);
+int write_launch(const Saved *launch);
 
 /* ---- Observers ---- */
 

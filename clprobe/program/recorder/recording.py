@@ -3,6 +3,7 @@
 import os
 import shutil
 import struct
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,34 +15,45 @@ from clprobe.program.recorder.errors import NotRecorded
 from clprobe.program.recorder.layout import RECORD
 from clprobe.program.recorder.reading import Recorded
 
+BYTES_ALLOWED, SAVING_S = 1 << 30, 20  # for saved launches
+
 
 class Recording:
     def __init__(self, library: Path, folder: Path) -> None:
         self._library, self._path = library, folder / "record"
+
+    def new_folder(self) -> str:
+        """It is as private as the record, and goes with it."""
+        return tempfile.mkdtemp(dir=self._path.parent)
 
     def start(
         self,
         command: Command,
         switches_optimiser_off: bool = False,
         forced: Mapping[str, str | None] | None = None,
+        save_folder: Path | None = None,
     ) -> Command:
         """Gives the command with the recorder. Each of its processes gets the `forced` variables."""
         changes = (name if value is None else f"{name}={value}" for name, value in (forced or {}).items())
-        text = b"".join(os.fsencode(change) + b"\0" for change in changes)
-        if len(text) >= RECORD.fields["forced_variables"].size:
+        texts = {
+            "forced_variables": b"".join(os.fsencode(change) + b"\0" for change in changes),
+            "save_folder": os.fsencode(save_folder or ""),
+        }
+        if any(len(text) >= RECORD.fields[name].size for name, text in texts.items()):
             raise NotRecorded("its variables are too long")
         try:
+            numbers = {
+                "switches_optimiser_off": switches_optimiser_off,
+                "bytes_allowed": min(BYTES_ALLOWED, shutil.disk_usage(self._path.parent).free // 4),
+                "nanoseconds_allowed": SAVING_S * 10**9,
+            }
+            record = bytearray(RECORD.size)  # written whole, or a full disk would later crash the program
+            for name, data in (
+                texts | {name: struct.pack("Q", value) for name, value in numbers.items()}
+            ).items():
+                record[RECORD.offset(name) : RECORD.offset(name) + len(data)] = data
             self._path.unlink(missing_ok=True)  # what is left of an earlier run keeps the old file
-            with open(self._path, "xb", buffering=0) as file:
-                os.posix_fallocate(
-                    file.fileno(), 0, RECORD.size
-                )  # or a full disk would later crash the program
-                os.pwrite(
-                    file.fileno(),
-                    struct.pack("Q", switches_optimiser_off),
-                    RECORD.offset("switches_optimiser_off"),
-                )
-                os.pwrite(file.fileno(), text, RECORD.offset("forced_variables"))
+            self._path.write_bytes(record)
         except OSError as error:
             raise NotRecorded(f"the record could not be made: {error.strerror}") from None
         others = (
@@ -77,6 +89,8 @@ def opened() -> Iterator[Recording]:
 @contextmanager
 def _removed_afterwards(folder: Path) -> Iterator[None]:
     """It holds the user's sources, so a small process removes it if clprobe is killed."""
+    if sys.platform == "win32":
+        raise NotRecorded("the recorder is for Linux")
     reading_end, writing_end = os.pipe()
     if not os.fork():
         try:

@@ -3,8 +3,8 @@
 
 #if defined __x86_64__ && defined __LP64__
 enum {
-    CLOSE = 3, MMAP = 9, MPROTECT = 10, MUNMAP = 11, PREAD = 17, MADVISE = 28, GETPID = 39, EXECVE = 59, KILL = 62,
-    GETCWD = 79, GETRLIMIT = 97, PRCTL = 157, CLOCK_GETTIME = 228, OPENAT = 257, READLINKAT = 267
+    CLOSE = 3, MMAP = 9, MPROTECT = 10, MUNMAP = 11, PREAD = 17, PWRITE = 18, MADVISE = 28, NANOSLEEP = 35, GETPID = 39,
+    EXECVE = 59, KILL = 62, GETCWD = 79, GETRLIMIT = 97, PRCTL = 157, CLOCK_GETTIME = 228, OPENAT = 257, READLINKAT = 267
 };
 
 static long system_call(word number, word first, word second, word third, word fourth, word fifth)
@@ -18,8 +18,8 @@ static long system_call(word number, word first, word second, word third, word f
 }
 #elif defined __aarch64__ && defined __LP64__
 enum {
-    GETCWD = 17, OPENAT = 56, CLOSE = 57, PREAD = 67, READLINKAT = 78, CLOCK_GETTIME = 113, KILL = 129, GETRLIMIT = 163,
-    PRCTL = 167, GETPID = 172, MUNMAP = 215, EXECVE = 221, MMAP = 222, MPROTECT = 226, MADVISE = 233
+    GETCWD = 17, OPENAT = 56, CLOSE = 57, PREAD = 67, PWRITE = 68, READLINKAT = 78, NANOSLEEP = 101, CLOCK_GETTIME = 113,
+    KILL = 129, GETRLIMIT = 163, PRCTL = 167, GETPID = 172, MUNMAP = 215, EXECVE = 221, MMAP = 222, MPROTECT = 226, MADVISE = 233
 };
 
 static long system_call(word number, word first, word second, word third, word fourth, word fifth)
@@ -35,8 +35,8 @@ static long system_call(word number, word first, word second, word third, word f
 
 enum {
     PROT_READ_WRITE = 3, MAP_SHARED = 1, MAP_PRIVATE_ANONYMOUS = 0x22, MADV_WIPEONFORK = 18,
-    AT_FDCWD = -100, O_RDONLY = 0, O_RDWR = 2, O_CLOEXEC = 02000000,
-    PR_SET_NAME = 15, PR_GET_NAME = 16, RLIMIT_AS = 9, CLOCK_MONOTONIC = 1, ESRCH = 3
+    AT_FDCWD = -100, O_RDONLY = 0, O_RDWR = 2, O_CREAT = 0100, O_CLOEXEC = 02000000,
+    PR_SET_NAME = 15, PR_GET_NAME = 16, RLIMIT_FSIZE = 1, RLIMIT_AS = 9, CLOCK_MONOTONIC = 1, ESRCH = 3
 };
 
 static void *map(word size, word flags, long file)
@@ -61,7 +61,7 @@ int make_writable(void *address)
 
 static long open_file(const char *path, word mode)
 {
-    return system_call(OPENAT, (word)AT_FDCWD, (word)path, mode | O_CLOEXEC, 0, 0);
+    return system_call(OPENAT, (word)AT_FDCWD, (word)path, mode | O_CLOEXEC, 0600, 0);
 }
 
 /* Null if the file is shorter. Reading from it also wakes clprobe, which then looks at the new process. */
@@ -83,6 +83,22 @@ long read_file(const char *path, void *into, word room, word offset)
     long size = system_call(PREAD, (word)file, (word)into, room, offset, 0);
     system_call(CLOSE, (word)file, 0, 0, 0, 0);
     return size;
+}
+
+static word limit(word resource)
+{
+    struct { word soft, hard; } limits = {-1UL, -1UL};
+    system_call(GETRLIMIT, resource, (word)&limits, 0, 0, 0);
+    return limits.soft;
+}
+
+int write_file(const char *path, const void *bytes, word size)
+{
+    long file = size <= limit(RLIMIT_FSIZE) ? open_file(path, O_RDWR | O_CREAT) : -1; /* past it, Linux ends the program */
+    if (file < 0) return 0;
+    long written = system_call(PWRITE, (word)file, (word)bytes, size, 0, 0);
+    system_call(CLOSE, (word)file, 0, 0, 0, 0);
+    return written == (long)size;
 }
 
 void read_own_path(char *into, word room)
@@ -108,11 +124,12 @@ void replace_program(const char *path, char **words, char **variables)
 word own_pid(void) { return (word)system_call(GETPID, 0, 0, 0, 0, 0); }
 int is_alive(word pid) { return system_call(KILL, pid, 0, 0, 0, 0) != -ESRCH; }
 
-word address_space_limit(void)
+word address_space_limit(void) { return limit(RLIMIT_AS); }
+
+void sleep_briefly(void)
 {
-    struct { word soft, hard; } limit = {-1UL, -1UL};
-    system_call(GETRLIMIT, RLIMIT_AS, (word)&limit, 0, 0, 0);
-    return limit.soft;
+    struct { word seconds, nanoseconds; } time = {0, 100000};
+    system_call(NANOSLEEP, (word)&time, 0, 0, 0, 0);
 }
 
 word nanoseconds(void)

@@ -10,7 +10,14 @@ from clprobe.host.variables import matters_only_to_opencl
 from clprobe.program.records import Program
 from clprobe.program.reruns.records import Change
 
-_CACHES = do(*map(SetToNewFolder, ("POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME")))
+_CACHE_FOLDERS = (
+    "POCL_CACHE_DIR",
+    "CUDA_CACHE_PATH",
+    "NEO_CACHE_DIR",
+    "MESA_SHADER_CACHE_DIR",
+    "AMD_COMGR_CACHE_DIR",
+)
+_CACHES = do(*map(SetToNewFolder, _CACHE_FOLDERS))
 _CHOOSING = {"nvidia": "CUDA_VISIBLE_DEVICES", "amd": "ROCR_VISIBLE_DEVICES", "intel": "ZE_AFFINITY_MASK"}
 
 

@@ -1,6 +1,5 @@
 """What reruns are asked to change, and what they show."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -13,10 +12,11 @@ Outcome = Literal["worked", "failed", "no-kernel", "stopped"]
 
 
 class Change(NamedTuple):
-    kind: Literal["nothing", "recorder", "variable", "launcher", "cache", "optimiser", "card", "device"]
+    kind: Literal[
+        "nothing", "saving", "recorder", "variable", "launcher", "cache", "optimiser", "card", "device"
+    ]
     words: str  # follow "it works"
     fix: Fix = NO_FIX
-    more_variables: Mapping[str, str] = {}  # which are no part of a fix
 
 
 UNCHANGED = Change("nothing", "with no change")
@@ -44,12 +44,12 @@ class Help:
 
 @dataclass(frozen=True)
 class Simulation:
-    """The run under Oclgrind."""
+    """What Oclgrind found in the saved launches."""
 
     fault: str | None = None
     kernel: str | None = None
     line: int | None = None
-    is_clean: bool = False  # it ran all the kernels, found nothing, and ended well
+    is_clean: bool = False  # it ran them all, and found nothing
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,13 +2,14 @@
 
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from clprobe.doctor.collect import fix_steps
 from clprobe.host.processes import Command, Watcher
 from clprobe.program import ending
-from clprobe.program.calls import Calls
 from clprobe.program.recorder.errors import NotRecorded
+from clprobe.program.recorder.reading import Recorded
 from clprobe.program.recorder.recording import Recording
 from clprobe.program.records import Program
 from clprobe.program.reruns.records import Change, Outcome, Run
@@ -36,7 +37,7 @@ class Runner:
         first: Program,
     ) -> None:
         self.runs: list[Run] = []
-        self.calls: Calls | None = None  # of the last run
+        self.recorded = Recorded()  # of the last run
         self.signal = 0  # that clprobe must end by
         self.shell = watcher.ourselves().environment or {}
         self.is_recorded = recording is not None
@@ -44,14 +45,17 @@ class Runner:
         self._same_input, self._first = same_input, first
         self._end = time.monotonic() + ALLOWED_S
 
-    def run(self, change: Change, is_slow: bool = False) -> Outcome:
-        """A slow run gets half of the time that is left."""
+    def allow_more(self, seconds: float) -> None:
+        self._end += seconds
+
+    def run(self, change: Change, start: Callable[[Command], Command] | None = None) -> Outcome:
+        """`start` adds the recorder in another way than the usual, and the run may then be slow."""
         if (given_input := self._same_input()) is None:
             raise NoInput
         if not self.runs:
             self._command.notify(f"clprobe runs the program again with changes, for up to {ALLOWED_S} s.")
         left, took = self._end - time.monotonic(), self._first.ending.seconds
-        needed = self._command.deadline or (left / 2 if is_slow else _SLOWDOWN * took + _EXTRA_S)
+        needed = self._command.deadline or (left / 2 if start else _SLOWDOWN * took + _EXTRA_S)
         if left < took:
             raise Stop
         recording = None if change.kind == "recorder" else self._recording
@@ -63,11 +67,13 @@ class Runner:
                 )
 
             try:
-                variables = {**fix_steps.settings_after(new_folder, change.fix), **change.more_variables}
+                variables = fix_steps.settings_after(new_folder, change.fix)
                 command = self._command._replace(
                     variables=variables, output="none", input=given_input, deadline=min(left, needed)
                 )
-                if recording:
+                if start:
+                    command = start(command)
+                elif recording:
                     forced = variables if change.kind == "launcher" else None
                     command = recording.start(command, change.kind == "optimiser", forced)
             except (OSError, NotRecorded):
@@ -77,7 +83,8 @@ class Runner:
         if watched.was_interrupted or watched.signal or (watched.was_stopped and left < needed):
             self.runs.append(Run(change.words, "stopped"))
             raise Stop
-        self.calls = recording.read(watched.ended_at).calls if recording else None
+        self.recorded = recording.read(watched.ended_at) if recording else Recorded()
+        calls = self.recorded.calls
         first, *others = watched.processes
         outcome: Outcome = "worked"
         if watched.was_stopped:
@@ -85,6 +92,6 @@ class Runner:
         elif first.status or any(other.status and not ending.was_told_to_stop(other) for other in others):
             outcome = "failed"
         elif recording and self._first.calls and self._first.calls.devices:
-            outcome = "worked" if self.calls and self.calls.working_devices else "no-kernel"
+            outcome = "worked" if calls and calls.working_devices else "no-kernel"
         self.runs.append(Run(change.words, outcome))
         return outcome

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 # Gives the descriptor for the next run, or None if the input cannot be given again.
 SameInput = Callable[[], int | None]
@@ -21,7 +22,31 @@ def watched() -> Iterator[SameInput]:
             again = _prepared(stack)
         except OSError:
             again = _nothing if sys.stdin is None else _unrepeatable
-        yield again
+        others = list(_other_descriptors(stack))
+        yield lambda: again() if all(other() is not None for other in others) else None
+
+
+def _other_descriptors(stack: ExitStack) -> Iterator[SameInput]:
+    """As from `3< FILE` or `<(COMMAND)`."""
+    if sys.platform != "win32":
+        import fcntl
+
+        from clprobe.host.linux import reads
+
+        for descriptor in map(int, os.listdir("/proc/self/fd")):
+            with suppress(OSError):
+                is_input = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_WRONLY
+                mode = os.fstat(descriptor).st_mode * (
+                    descriptor > 2 and is_input and os.get_inheritable(descriptor)
+                )
+                if stat.S_ISREG(mode):
+                    yield _from_the_same_place(stack, descriptor)
+                elif stat.S_ISFIFO(mode):
+                    yield partial(_unless_read, stack.enter_context(reads.watched(descriptor)))
+
+
+def _unless_read(may_have_been_read: Callable[[], bool]) -> int | None:
+    return None if may_have_been_read() else subprocess.DEVNULL
 
 
 def _nothing() -> int:
@@ -35,7 +60,7 @@ def _unrepeatable() -> None:
 def _prepared(stack: ExitStack) -> SameInput:
     mode = os.fstat(0).st_mode
     if stat.S_ISREG(mode):
-        return _from_the_same_place(stack)
+        return _from_the_same_place(stack, 0)
     if sys.platform == "win32":  # there, NUL too says that it is a terminal
         is_console = not isinstance(getattr(sys.stdin.buffer, "raw", None), io.FileIO)
         return _nothing if stat.S_ISCHR(mode) and not is_console else _unrepeatable
@@ -63,18 +88,18 @@ def _prepared(stack: ExitStack) -> SameInput:
     return again
 
 
-def _from_the_same_place(stack: ExitStack) -> SameInput:
+def _from_the_same_place(stack: ExitStack, descriptor: int) -> SameInput:
     """Whatever reads the file after clprobe goes on where the first run stopped."""
-    start, ends = os.lseek(0, 0, os.SEEK_CUR), list[int]()
+    start, ends = os.lseek(descriptor, 0, os.SEEK_CUR), list[int]()
 
     def again() -> int:
-        ends.append(os.lseek(0, 0, os.SEEK_CUR))
-        os.lseek(0, start, os.SEEK_SET)
-        return 0
+        ends.append(os.lseek(descriptor, 0, os.SEEK_CUR))
+        os.lseek(descriptor, start, os.SEEK_SET)
+        return descriptor
 
     @stack.callback
     def restore() -> None:
         with suppress(IndexError):
-            os.lseek(0, ends[0], os.SEEK_SET)
+            os.lseek(descriptor, ends[0], os.SEEK_SET)
 
     return again

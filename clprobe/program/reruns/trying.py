@@ -1,24 +1,27 @@
 """`--rerun`: runs a program that failed again, with one change at a time. Its exit status is the judge."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from clprobe.doctor.collect.experiments import Settings, fewest_changes, setting
 from clprobe.doctor.examination import Report
-from clprobe.doctor.trying import RUNS, Claim, is_no_luck
+from clprobe.doctor.trying import RUNS, is_no_luck
 from clprobe.program.calls import Calls
 from clprobe.program.records import Program
-from clprobe.program.reruns import changes, simulation
-from clprobe.program.reruns.records import UNCHANGED, Change, Help, Reruns
+from clprobe.program.replay.records import JudgedLaunch, Verification
+from clprobe.program.reruns import changes
+from clprobe.program.reruns.records import UNCHANGED, Change, Help, Reruns, Simulation
 from clprobe.program.reruns.runner import NoInput, Runner, Stop
 
 
-def run(runner: Runner, program: Program, report: Report) -> Reruns:
+def run(
+    runner: Runner, program: Program, report: Report, verify: Callable[[], Verification | None]
+) -> Reruns:
     """Whatever stops the runs, what they have shown so far is kept."""
     known = Reruns()
     try:
-        for known in _learn(runner, program, report):  # noqa: B007
+        for known in _learn(runner, program, report, verify):  # noqa: B007
             pass
     except NoInput:
         known = Reruns(is_repeatable=False)
@@ -32,7 +35,9 @@ def run(runner: Runner, program: Program, report: Report) -> Reruns:
     return replace(known, runs=tuple(runner.runs))
 
 
-def _learn(runner: Runner, program: Program, report: Report) -> Iterator[Reruns]:
+def _learn(
+    runner: Runner, program: Program, report: Report, verify: Callable[[], Verification | None]
+) -> Iterator[Reruns]:
     """Gives all that is known, after each step."""
 
     def works(change: Change) -> bool:
@@ -42,26 +47,31 @@ def _learn(runner: Runner, program: Program, report: Report) -> Iterator[Reruns]
     if outcome == "worked":
         yield Reruns(is_intermittent=True)
         return
-    if outcome == "no-kernel" or _outline(runner.calls) != _outline(program.calls):
+    if outcome == "no-kernel" or _outline(runner.recorded.calls) != _outline(program.calls):
         yield Reruns(is_repeatable=False)
         return
     # First, as a kernel's own bug is the cause, whatever change may hide it.
-    known = Reruns(simulation=simulation.run(runner, program))
+    launches = verification.launches if (verification := verify()) else ()
+    known = Reruns(simulation=_simulation(launches))
     yield known
-    if known.simulation and known.simulation.fault:
+    if any(launch.verdict == "program-bug" or launch.cure for launch in launches):
         return
     for change in _changes(runner, program, report):
         if works(change):
             yield replace(known, helped=Help(change.kind, change.words, change.fix, runs=1))
-            if not is_no_luck(partial(works, change), partial(works, UNCHANGED), _in_turn):
+            if not is_no_luck(partial(works, change), partial(works, UNCHANGED)):
                 yield replace(known, is_intermittent=True)
             return
         known = replace(known, useless=(*known.useless, change.words))
         yield known
 
 
-def _in_turn(claims: Sequence[Claim]) -> bool:
-    return all(claim() for claim in claims)
+def _simulation(launches: Sequence[JudgedLaunch]) -> Simulation | None:
+    for launch in launches:
+        if launch.bug:
+            return Simulation(launch.bug.fault, launch.kernel, launch.bug.line)
+    checks = [launch.evidence.check for launch in launches]
+    return Simulation(is_clean=all(check and check.is_clean for check in checks)) if checks else None
 
 
 def _pairs(runner: Runner, words: str) -> int:

@@ -18,7 +18,7 @@ from clprobe.host import vendors
 from clprobe.host.variables import FILENAMES, VENDORS
 from clprobe.program.reach.records import ProgramDriver, devices_in, has_gpu
 from clprobe.program.records import Program
-from clprobe.program.rules import access, endings, fixes, reruns, usage
+from clprobe.program.rules import access, endings, fixes, replays, reruns, usage
 
 _NOT_FOUND = 127
 _SYSTEM_FOLDERS = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
@@ -38,7 +38,7 @@ def diagnose(program: Program) -> list[Problem]:
     findings = _with_shadowings(program, [*specific, *_usual_findings(program, specific)])
     findings += _from_the_calls(program, findings)
     findings = [replace(problem, fix=fixes.for_program(program, problem.fix)) for problem in findings]
-    findings = with_causes_as_errors([*_failure(program, findings), *findings])
+    findings = with_causes_as_errors(list(_after_replays(program, [*_failure(program, findings), *findings])))
     return reruns.with_what_was_tried(findings, program.reruns) if program.reruns else findings
 
 
@@ -69,19 +69,41 @@ def _with_shadowings(program: Program, findings: list[Problem]) -> list[Problem]
 
 
 def _from_the_calls(program: Program, findings: Sequence[Problem]) -> list[Problem]:
-    """Where the machine has a fault, the program's calls only show it."""
+    """Where the machine has a fault, or a change helps, the program's calls only show that."""
     problems, cause = list(usage.diagnose(program)), _cause_among(program, findings)
-    is_explained = bool(cause) or has_error(problems)
-    if program.reruns and (found := reruns.diagnose(program, program.reruns, is_explained)):
-        found = replace(found, fix=fixes.for_program(program, found.fix))
-        problems.insert(0, found)
-        cause = found if not cause or found.id == "program-kernel-bug" else cause
+    replayed = list(replays.diagnose(program, program.verification)) if program.verification else []
+    culprit = next((problem for problem in replayed if problem.severity == "error"), None)
+    helped = reruns.diagnose(program.reruns) if program.reruns else None
+    if helped and culprit and culprit.id == "program-driver-fault" and not culprit.verified:
+        evidence = (*culprit.evidence, helped.message, *helped.evidence)
+        cured = replace(culprit, fix=helped.fix, verified=helped.verified, evidence=evidence)
+        replayed[replayed.index(culprit)], culprit, helped = cured, cured, None
+    helped = helped and replace(helped, fix=fixes.for_program(program, helped.fix))
 
-    def follows(problem: Problem) -> bool:
-        is_symptom = problem.severity == "error" or problem.id == "program-got-no-gpu"
-        return is_symptom and problem is not cause and not problem.verified
+    def tied(problem: Problem) -> Problem:
+        if problem.severity != "error" and problem.id != "program-got-no-gpu":
+            return problem
+        is_unexplained = problem.fix in (fixes.RERUN, fixes.VERIFY) or (
+            culprit and culprit.id == "program-driver-fault" and problem.id == "program-build-failed"
+        )
+        root = culprit if culprit and is_unexplained else cause or helped
+        return problem.following(root) if root else problem
 
-    return [problem.following(cause) if cause and follows(problem) else problem for problem in problems]
+    return [*replayed, *filter(None, [helped]), *map(tied, problems)]
+
+
+def _after_replays(program: Program, findings: Sequence[Problem]) -> Iterator[Problem]:
+    """No finding asks for what was done already."""
+    rebuilt = program.verification.rebuilt if program.verification else None
+    for finding in findings:
+        if rebuilt and rebuilt.verdict != "driver-fault" and finding.id == "program-build-failed":
+            finding = replace(finding, evidence=(*finding.evidence, rebuilt.words, *rebuilt.quoted))
+        yield (
+            replace(finding, fix=fixes.RERUN)
+            if program.verification and finding.fix == fixes.VERIFY
+            else finding
+        )
+    yield from replays.unchecked(program) if program.is_to_be_verified else ()
 
 
 def _cause_among(program: Program, findings: Sequence[Problem]) -> Problem | None:

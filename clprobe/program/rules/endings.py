@@ -10,7 +10,7 @@ from clprobe.host.vendors import library_stem
 from clprobe.program.calls import Calls
 from clprobe.program.records import Program
 from clprobe.program.rules import failed_builds, memory
-from clprobe.program.rules.fixes import RERUN_ON_OCLGRIND
+from clprobe.program.rules.fixes import VERIFY
 from clprobe.program.rules.reasons import kernel_names
 
 _MUCH_MEMORY = 1 << 30
@@ -38,6 +38,10 @@ def last_moment(program: Program) -> LastMoment:
     words, fix = _where(calls, program.ending.was_stopped)
     if any(call.is_in_late_fork for call in calls.in_progress):
         words, fix = f"{words}, in a process that it forked after OpenCL had started", _AFTER_THE_FORK
+    elif program.ending.was_stopped and any(call.has_open_user_event for call in calls.in_progress):
+        fix = Fix(
+            "It has not completed one of its user events, for which its work may wait: tell the authors."
+        )
     elif calls.has_late_fork:
         evidence += ("it forked after OpenCL had started, and used OpenCL in the new process",)
     if calls.held.bytes >= _MUCH_MEMORY:
@@ -59,7 +63,7 @@ def _where(calls: Calls, was_stopped: bool) -> tuple[str, Fix | None]:
         stuck = Fix("If that kernel is only slow, allow more time. Else it is stuck: tell the authors.")
         return (
             f"{words}, with {kernel_names(calls.unfinished)} unfinished",
-            stuck if was_stopped else RERUN_ON_OCLGRIND,
+            stuck if was_stopped else VERIFY,
         )
     return words or " outside any OpenCL call" * bool(calls.devices), None
 

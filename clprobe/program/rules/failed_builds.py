@@ -37,10 +37,8 @@ def of_build(build: RecordedBuild, calls: Calls, others: Sequence[WorkingDevice]
 
 
 def repeating(build: RecordedBuild, device: UsedDevice) -> Fix:
-    if build.has_headers or not build.source:
-        return Fix(
-            "Tell the program's authors. It builds from binaries or headers that clprobe does not record."
-        )
+    if build.headers or not build.source:
+        return Fix("Tell the program's authors. It builds from a binary, or with headers that are not files.")
     if not build.saved_as:
         return Fix("Add --save-kernels DIR before the `--`, to get its source and a command that builds it.")
     # A flags file would have its -U carried out for the driver.

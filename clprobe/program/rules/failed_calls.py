@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
 from clprobe.common.text import counted
+from clprobe.program import signatures
 from clprobe.program.calls import Calls, FailedCall, ReleasedUse
 from clprobe.program.reach.records import WorkingDevice
-from clprobe.program.rules import images, launches, memory, needs, signatures
+from clprobe.program.rules import images, launches, memory, needs
 from clprobe.program.rules.fixes import RERUN
 from clprobe.program.rules.reasons import ITS_OWN_BUG, UNKNOWN_DEVICE, Failure, Reason, with_article
 
@@ -20,6 +21,17 @@ def _binary(failure: Failure) -> Reason | None:
     return Reason(words, fix) if failure.call.error == "CL_INVALID_BINARY" else None
 
 
+def _null_pointer(failure: Failure) -> Reason | None:
+    call = failure.call
+    null = next((name for name in _NEVER_NULL if name in call.null_arguments), None)
+    return (
+        Reason(f"{call.call} was given a null pointer as `{null}`")
+        if null and call.error == "CL_INVALID_VALUE"
+        else None
+    )
+
+
+_NEVER_NULL = ("ptr", "dst_ptr", "src_ptr", "pattern", "fill_color", "origin", "region")
 _RULES = (
     needs.of_call,
     _binary,
@@ -30,6 +42,7 @@ _RULES = (
     images.not_made,
     images.bad_region,
     memory.bad_range,
+    _null_pointer,
     memory.too_large,
     memory.ran_out,
     launches.while_it_ran,

@@ -49,6 +49,6 @@ def in_the_unit(reach: Reach, lines: str) -> Fix:
 RERUN = Fix(
     "Read the program's own messages. With --rerun before the `--`, clprobe tries other drivers and settings."
 )
-RERUN_ON_OCLGRIND = Fix(
-    "Add --rerun before the `--`. With Oclgrind installed, that finds the line of an access out of bounds."
+VERIFY = Fix(
+    "Add --verify before the `--`. That replays the launch, and finds the line of an access out of bounds."
 )

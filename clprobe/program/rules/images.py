@@ -1,8 +1,10 @@
 """Images that the device cannot have, and regions that lie outside an image."""
 
+import re
+
 from clprobe.devices import symbols
 from clprobe.program.calls import FailedCall, UsedDevice
-from clprobe.program.recorder.api import CONSTANTS
+from clprobe.program.recorder.constants import CONSTANTS
 from clprobe.program.rules.reasons import Failure, Reason, shape
 
 _TYPES = {
@@ -40,7 +42,7 @@ def _sizes_and_limits(call: FailedCall, device: UsedDevice) -> tuple[tuple[int, 
 
 def not_made(failure: Failure) -> Reason | None:
     call, device, _ = failure
-    if "image_format" not in call.arguments or "IMAGE" not in call.error:
+    if "image_format" not in call.arguments or not re.search("IMAGE|INVALID_OPERATION", call.error):
         return None
     sizes, limits = _sizes_and_limits(call, device)
     row_pitch, asked = _description(call)[1][-1], f"it asked for an image of {shape(sizes)} pixels"
@@ -54,7 +56,7 @@ def not_made(failure: Failure) -> Reason | None:
         name += f" {symbols.CHANNEL_TYPES.get(data_type, hex(data_type))}"
         fix = "Give the program data in another pixel format. `clprobe info` lists those of the device."
         return Reason(f"it asked for an image of {name}, which this device does not have", fix)
-    if row_pitch:
+    if row_pitch and "IMAGE" in call.error:
         fix = "Tell the program's authors: a row pitch must fit the width and the device's alignment."
         return Reason(
             f"{asked} with a row pitch of {row_pitch:,} bytes, which the driver refuses",
@@ -73,6 +75,8 @@ def bad_region(failure: Failure) -> Reason | None:
         )
         if not (image and origin and region and image.shape and all(image.shape)):
             continue
+        if not all(region):
+            return Reason(f"{call.call} was given the region {region}, in which no size may be 0")
         if any(
             start + length > size for start, length, size in zip(origin, region, image.shape, strict=True)
         ):

@@ -4,8 +4,9 @@ import math
 import re
 
 from clprobe.common.text import counted, format_bytes
-from clprobe.program.rules import needs, signatures
-from clprobe.program.rules.fixes import RERUN_ON_OCLGRIND
+from clprobe.program import signatures
+from clprobe.program.rules import needs
+from clprobe.program.rules.fixes import VERIFY
 from clprobe.program.rules.reasons import Failure, Reason, kernel_names, shape, with_article
 
 _SMALLER = "Lower the program's work-group size to"
@@ -144,4 +145,4 @@ def while_it_ran(failure: Failure) -> Reason | None:
     if call.error not in _AFTER_A_FAULT or not calls.unfinished or has_no_queue:
         return None
     words = f"the device failed while it ran {kernel_names(calls.unfinished)}"
-    return Reason(f"{words}, most likely through an access out of bounds", RERUN_ON_OCLGRIND.prose)
+    return Reason(f"{words}, most likely through an access out of bounds", VERIFY.prose)

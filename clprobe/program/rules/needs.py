@@ -8,7 +8,8 @@ from clprobe.common.text import Version, format_bytes, parse_version
 from clprobe.devices.properties import DEVICE
 from clprobe.program.calls import Calls, Question, UsedDevice
 from clprobe.program.reach.records import WorkingDevice
-from clprobe.program.recorder.api import BY_NAME, CONSTANTS, NEEDS, Need
+from clprobe.program.recorder.api import BY_NAME
+from clprobe.program.recorder.constants import CONSTANTS, NEEDS, Need
 from clprobe.program.rules.reasons import UNKNOWN_DEVICE, Failure, Reason
 
 _LAST_QUESTIONS = 3

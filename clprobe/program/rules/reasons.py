@@ -43,4 +43,4 @@ def kernel_names(names: Sequence[str]) -> str:
 
 
 def with_article(words: str) -> str:
-    return f"{'an' if words[0] in 'aeiou' else 'a'} {words}"
+    return f"{'an' if words[0] in 'aeio' else 'a'} {words}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem, has_error
@@ -15,6 +16,13 @@ _MOST_WARNINGS = 3
 _LONG_COMPILING_S = 5
 
 
+class _Failure(NamedTuple):
+    time: int
+    pid: int
+    is_final: bool  # the program did not go on after it
+    problem: Problem
+
+
 def diagnose(program: Program) -> Iterator[Problem]:
     if not (calls := program.calls):
         return
@@ -26,32 +34,38 @@ def diagnose(program: Program) -> Iterator[Problem]:
     yield from found
     yield from _no_kernel(program, calls)
     yield from _slow_device(calls, working)
-    yield from _compiling(program, calls)
+    yield from () if program.is_to_be_verified else _compiling(program, calls)  # its caches were empty
 
 
 def _failures(program: Program, calls: Calls) -> Iterator[Problem]:
-    """The first after which it did not go on is the cause. More calls may fail behind it."""
+    """In each process, the first after which it did not go on is the cause. The last process comes first."""
     working, has_failed = program.tested.working, program.ending.is_failure
     last_launch = max((kernel.time for kernel in calls.kernels), default=0)
     went_on = max(last_launch, _time_of_another_buffer(program, calls))
-    failures: list[tuple[int, bool, Problem]] = []  # each with its time, and whether it may be the cause
+    failures: list[_Failure] = []
     for build in calls.builds:
         if build.error and not _was_built_later(build, calls):
             is_final = build.time > max(went_on, _time_of_other_kernels(calls))
-            failures.append((build.time, is_final, failed_builds.of_build(build, calls, working)))
-    for call in calls.failed:
-        failures.append((call.time, call.time > went_on, failed_calls.of_call(call, calls, working)))
-    has_other_cause = any(is_final for _, is_final, _ in failures)
+            failures.append(
+                _Failure(build.time, build.pid, is_final, failed_builds.of_build(build, calls, working))
+            )
+    for call in (call for call in calls.failed if not call.is_corrected):
+        failures.append(
+            _Failure(call.time, call.pid, call.time > went_on, failed_calls.of_call(call, calls, working))
+        )
+    has_other_cause = any(failure.is_final for failure in failures)
     for use, has_shown in _released_uses(program, calls):
+        pid = next((call.pid for call in calls.failed if call.released == use), 0)
         is_final = has_shown or not has_other_cause  # its harm may show at any later time
-        failures.append((use.time, is_final, failed_calls.of_released(use, calls)))
-    failures.sort(key=lambda failure: failure[0])
-    final = [problem for _, is_final, problem in failures if is_final and has_failed]
-    harmless = [problem for _, _, problem in failures if problem not in final]
+        failures.append(_Failure(use.time, pid, is_final, failed_calls.of_released(use, calls)))
+    failures.sort(key=lambda failure: failure.time)
+    final = [failure for failure in failures if failure.is_final and has_failed]
+    harmless = [failure.problem for failure in failures if failure not in final]
     yield from (replace(problem, severity="warning") for problem in harmless[-_MOST_WARNINGS:])
-    if final:
-        yield final[0]
-        yield from (problem.following(final[0]) for problem in final[1 : 1 + _MOST_WARNINGS])
+    for pid in list(dict.fromkeys(failure.pid for failure in reversed(final)))[:_MOST_WARNINGS]:
+        first, *later = (failure.problem for failure in final if failure.pid == pid)
+        yield first
+        yield from (problem.following(first) for problem in later[:_MOST_WARNINGS])
 
 
 def _released_uses(program: Program, calls: Calls) -> Iterator[tuple[ReleasedUse, bool]]:

@@ -1,6 +1,7 @@
 """A kernel's parameters, from its source. Drivers tell them only after a build with a special option."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from clprobe.compiler.ctext import without_comments
@@ -24,6 +25,7 @@ class Parameter(NamedTuple):
         return _BYTES[number[1]] * int((number[2] or "1").replace("3", "4")) if number else None
 
 
+@lru_cache(maxsize=64)
 def parameters_in(source: str, kernel: str) -> list[list[Parameter]]:
     """One list for each definition."""
     if kernel not in source:

@@ -1,0 +1,1 @@
+"""Saved launches: reading them, replaying each alone, and comparing the results."""

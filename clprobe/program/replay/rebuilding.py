@@ -1,0 +1,59 @@
+"""Builds a source that failed again, there and with other compilers."""
+
+import re
+
+from clprobe.common.files import to_bytes
+from clprobe.compiler import buildlog
+from clprobe.devices.connection import Connection
+from clprobe.program.calls import RecordedBuild, UsedDevice
+from clprobe.program.replay import sources
+from clprobe.program.replay.devices import Devices
+from clprobe.program.replay.records import Rebuilt
+from clprobe.program.replay.trial import name_of
+from clprobe.worker.faults import Fault
+
+_INTERNAL_ERROR = re.compile(r"internal (compiler )?error|LLVM ERROR|Cannot select|Assertion", re.IGNORECASE)
+
+
+def run(build: RecordedBuild, options: str, used: UsedDevice, devices: Devices) -> Rebuilt | None:
+    if not (own := devices.own(used)):
+        return None
+    fault = _fault(devices.connection(own, 0), build, options)
+    if not fault:
+        return Rebuilt("unknown", "built again alone, the source builds there")
+    if not fault.is_conclusive:
+        return Rebuilt("unknown", fault.told_of("built again alone, the driver"), fault.quoted)
+    is_broken = fault.kind in ("crashed", "exited") or bool(_INTERNAL_ERROR.search(fault.log + fault.printed))
+    elsewhere = sources.for_other_drivers(to_bytes(options)).decode(errors="surrogateescape")
+    for device in filter(None, [*devices.references(used), devices.checker]):
+        other, name = _fault(devices.connection(device, 0), build, elsewhere), name_of(device)
+        if not other and is_broken:
+            words = f"{fault.told_of(f'the compiler of {used.platform}')}, which {name} builds"
+            return Rebuilt(
+                "driver-fault", words, fault.quoted, "" if device.is_simulator or device.bundled else name
+            )
+        if not other:
+            return Rebuilt(
+                "unknown",
+                f"it fails again there, but {name} builds it; compilers differ in what they accept",
+                fault.quoted,
+            )
+        if lines := _error_lines(fault) & _error_lines(other):
+            return Rebuilt(
+                "program-bug",
+                f"{name} refuses line {min(lines)} too, so the fault is most likely the source's",
+            )
+    return Rebuilt("unknown", "it fails again there, and no other compiler could decide why", fault.quoted)
+
+
+def _fault(connection: Connection, build: RecordedBuild, options: str) -> Fault | None:
+    try:
+        connection.build("the program's source", to_bytes(build.source), options)
+    except Fault as fault:
+        return fault
+    return None
+
+
+def _error_lines(fault: Fault) -> set[int]:
+    found = buildlog.diagnostics(buildlog.rename(fault.log, [buildlog.Part("kernel")]))
+    return {error.line for error in found if error.severity == "error" and error.line}
