@@ -35,9 +35,12 @@ FFMPEG = f"""ffmpeg -v error -init_hw_device opencl=d -filter_hw_device d
     -f lavfi -i testsrc2=s=128x128:d=0.08
     -vf format=rgba,hwupload,{"_opencl,".join(FILTERS.split())}_opencl,hwdownload,format=rgba -f null -"""
 HASHCAT = "hashcat --force -D1,2 --potfile-disable -O -a3 -m0 0cc175b9c0f1b6a831c399e269772661 ?l"
-DARKTABLE = """ffmpeg -v error -y -f lavfi -i testsrc2=s=256x192 -frames 1 in.png
-exec darktable-cli in.png out.jpg --width 128 --core --conf opencl=TRUE --conf opencl_use_cpu_devices=TRUE \\
-    --conf 'opencl_device_priority=*/*/*/*/*'"""
+# darktable switches a CPU device off when it first meets it.
+DARKTABLE = r"""ffmpeg -v error -y -f lavfi -i testsrc2=s=256x192 -frames 1 in.png
+export_it() { darktable-cli in.png $1 --width 128 --core --conf 'opencl_device_priority=*/*/*/*/*'; }
+export_it first.jpg
+sed -i -E '/^cldevice_v4/s/ 1 ([^ ]+)$/ 0 1.0/; s/^opencl=.*/opencl=TRUE/' .config/darktable/darktablerc
+export_it second.jpg"""
 PROGRAMS = {
     "ffmpeg": FFMPEG.split(),
     "opencv": [os.environ.get("OPENCV_PYTHON", "/usr/bin/python3"), HERE / "workloads.py", "opencv"],
@@ -50,8 +53,7 @@ PROGRAMS = {
 
 def watch(rig, library, command, *flags):
     """The program gets only this driver, and clprobe also the machine's others."""
-    settings = [f"OCL_ICD_VENDORS={library}", "OPENCV_OPENCL_DEVICE=:ALL:0"]
-    settings += [f"OCL_ICD_FILENAMES={library}"] * ("nvidia" in str(library))  # for CUDA's loader
+    settings = [f"OCL_ICD_VENDORS={library}", f"OCL_ICD_FILENAMES={library}", "OPENCV_OPENCL_DEVICE=:ALL:0"]
     if intel := real_library("intel"):  # Debian's OpenCV loads a TBB that is too old for Intel's runtime
         settings += [f"LD_PRELOAD={Path(intel).with_name('libtbb.so.12')}"] * (rig.backend == intel)
     began = time.monotonic()
@@ -66,7 +68,9 @@ def healthy(rig, names):
         launches = report["program"]["launches"] or []
         kernels = {launch["kernel"] for launch in launches if launch["verdict"] != "unchecked"}
         verdicts = dict(Counter(launch["verdict"] for launch in launches))
-        findings = [f"{found['severity']} {found['id']}" for found in report["problems"]]
+        findings = [
+            f"{found['severity']} {found['id']}" for found in report["problems"] if "program-" in found["id"]
+        ]
         print(f"| {name} | {len(kernels)} | {verdicts} | {seconds:.0f} | {', '.join(findings)} |", flush=True)
         if folder := os.environ.get("REPORTS"):
             Path(folder, f"{name}.json").write_text(json.dumps(report))

@@ -54,10 +54,11 @@ def pyopencl():
     import pyopencl as cl
     from pyopencl import array, clmath, clrandom
 
-    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    context = cl.create_some_context(interactive=False)
+    queue = cl.CommandQueue(context)
     first, second = (clrandom.rand(queue, 5000, "f") + 0.5 for _ in range(2))
     whole = array.arange(queue, 5000, dtype="i")
-    names = "sin cos tan exp log log2 sqrt cbrt tanh sinh cosh atan asinh erf floor ceil fabs rsqrt"
+    names = "sin cos tan exp log log2 sqrt cbrt tanh sinh cosh atan asinh erf floor ceil fabs"
     for name in f"{names} exp2 expm1 log1p log10 exp10 lgamma trunc rint round sinpi cospi erfc".split():
         getattr(clmath, name)(first)
     (

@@ -192,3 +192,9 @@ def test_a_refused_buffer_after_which_it_got_another(ending, severity):
         devices=(replace(CARD, last_buffer_time=10),), failed=(failed("clCreateBuffer", "E", size=1),)
     )
     assert [problem.severity for problem in usage.diagnose(program(calls, 1, ending))] == [severity]
+
+
+def test_a_released_argument_that_the_driver_refuses_only_at_the_launch():
+    use = ReleasedUse(call="clSetKernelArg", kind="buffer", kernel="k", argument=0, time=8)
+    calls = replace(ON_CARD, released_uses=(use,), failed=(failed("clEnqueueTask", "INVALID_MEM_OBJECT"),))
+    assert cause(calls, 1) == "program-used-released"

@@ -4,6 +4,7 @@ import re
 import signal
 
 import pytest
+from program.test_verify import launcher
 from rig import GPU, NVIDIA
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_backend")]
@@ -42,10 +43,10 @@ def test_a_kernels_own_bug_is_named_with_its_line(with_driver, computing, tool, 
 def test_a_driver_is_blamed_only_if_its_launch_goes_wrong_beside_two_references(
     rig, computing, has_reference
 ):
-    rig.driver("bad", GPU, "miscompile=-DWRONG")
+    rig.driver("bad", "miscompile=-DWRONG")
     if has_reference:
         rig.driver("other")
-    problem = rerun(rig, *computing(GPU)).problem(
+    problem = rerun(rig, *launcher(rig), *computing()).problem(
         "program-driver-fault" if has_reference else "program-needs-change"
     )
     assert (

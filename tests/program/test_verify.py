@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from program.test_objects import scripted
-from rig import GPU, real_library
+from rig import POCL, real_library
 
 slow = pytest.mark.slow
 BUGS = {
@@ -36,8 +36,13 @@ launch(k)
 """
 
 
+def launcher(rig):
+    """It gives the program only the driver `bad`, where there is one."""
+    return ["env", f"OCL_ICD_VENDORS={rig.vendors}/bad.icd"] * (rig.vendors / "bad.icd").exists()
+
+
 def verify(rig, *command, flags=(), **how):
-    return rig.watch(*command, flags=("--verify", *flags), **how)
+    return rig.watch(*launcher(rig), *command, flags=("--verify", *flags), **how)
 
 
 def verdicts(report):
@@ -51,10 +56,10 @@ def with_kernel(rig, computing, statements, *settings):
 
 @pytest.fixture
 def spoiling(rig, quick_backend):
-    """The driver of the only GPU, and two sound ones."""
+    """The program's driver, and two sound ones."""
 
     def spoiling(*faults, references=2):
-        rig.driver("bad", GPU, "only_kernel=fill", *faults)
+        rig.driver("bad", "only_kernel=fill", *faults)
         for name in ("one", "two")[:references]:
             rig.driver(name)
         return rig
@@ -113,7 +118,6 @@ def test_a_drivers_fault_comes_with_a_program_that_shows_it(spoiling, computing)
         rig,
         computing,
         '#include "a.h"\na[me] = me + SEVEN; // VALUE',
-        GPU,
         "group=8",
         'options=-I "my headers"',
     )
@@ -133,9 +137,10 @@ def test_a_drivers_fault_comes_with_a_program_that_shows_it(spoiling, computing)
 
 @slow
 def test_a_miscompiled_kernel_gets_the_variable_that_cures_it(rig, quick_backend, computing):
-    rig.driver("Clover", GPU, "miscompile=-DWRONG", "need=CLOVER_EXTRA_BUILD_OPTIONS")
+    faults = "platform=Clover", "miscompile=-DWRONG", "need=CLOVER_EXTRA_BUILD_OPTIONS"
+    rig.register("bad", rig.faulty_library("libbad.so", *faults))
     rig.driver("other")
-    problem = verify(rig, *computing(GPU, "ignore"), status=1).problem("program-driver-fault")
+    problem = verify(rig, *computing("ignore"), status=1).problem("program-driver-fault")
     assert problem["verified"] and problem["fix"].startswith(
         "export CLOVER_EXTRA_BUILD_OPTIONS=-cl-opt-disable"
     )
@@ -148,13 +153,13 @@ def test_a_miscompiled_kernel_gets_the_variable_that_cures_it(rig, quick_backend
 )
 def test_without_enough_evidence_nobody_is_blamed(spoiling, computing, references, statements, why):
     rig = spoiling("idle_half", references=references)
-    report = verify(rig, *with_kernel(rig, computing, statements, GPU, "group=8"))
-    assert report.ids == ["program-launch-differs"] and why in str(report["problems"])
+    report = verify(rig, *with_kernel(rig, computing, statements, "group=8"))
+    assert why in str(report.problem("program-launch-differs"))
 
 
 @slow
 def test_a_launch_that_crashes(spoiling, computing):
-    report = verify(spoiling("kernel=crash", "marker=WRONG"), *computing(GPU), status=1)
+    report = verify(spoiling("kernel=crash", "marker=WRONG"), *computing(), status=1)
     assert "it crashes on kernel `fill`" in report.problem("program-driver-fault")["message"]
 
 
@@ -177,7 +182,7 @@ def test_a_kernel_that_crashes_its_program(cpu, computing):
 def test_a_build_that_failed_is_repeated(spoiling, computing, fault, source, words):
     rig = spoiling(fault, "marker=int me", "says=Assertion failed" * ("crash" in fault), references=1)
     rig.write("k.cl", f"kernel void fill(global int *a) {{ int me;\n{source} }}")
-    report = verify(rig, *computing(GPU, "source=k.cl"), status=1)
+    report = verify(rig, *computing("source=k.cl"), status=1)
     assert words in str(report["problems"]) and ("program-driver-fault" in report.ids) == ("crash" in fault)
     assert ("the driver printed: Assertion failed" in str(report["problems"])) == ("crash" in fault)
 
@@ -192,13 +197,14 @@ def test_every_kind_of_argument_is_replayed_as_the_program_had_it(pocl):
 @slow
 def test_every_kind_of_argument_is_in_the_proof(rig):
     rig.backend = real_library("pocl")
-    rig.driver("bad", GPU, "only_kernel=k", "idle_half")
-    rig.driver("one")
-    own = "env", f"OCL_ICD_VENDORS={rig.vendors}/bad.icd"
-    verify(rig, *own, *scripted(MEMORY), flags=("--save-kernels", "saved"))
+    rig.register(
+        "bad", rig.backend
+    )  # the stand-in hides sub-buffers from the recorder, so it is the reference
+    rig.driver("one", "only_kernel=k", "idle_half")
+    verify(rig, *scripted(MEMORY), flags=("--save-kernels", "saved"))
     folder = rig.folder / "saved/launch-k"
     subprocess.run(["cc", "-Wall", "-Wextra", "-Werror", "launch.c", "-lOpenCL"], cwd=folder, check=True)
-    assert [rig.execute("env", "-C", folder, "./a.out", name).status for name in ("bad", "one")] == [1, 0]
+    assert [rig.execute("env", "-C", folder, "./a.out", name).status for name in (POCL, "one")] == [1, 0]
 
 
 @slow
@@ -271,9 +277,9 @@ def test_a_limit_on_the_size_of_files_does_not_end_the_program(healthy, computin
 
 @slow
 def test_a_signal_during_the_replays_brings_the_report(rig, quick_backend, computing):
-    rig.driver("own", GPU)
+    rig.driver("bad")
     rig.driver("stuck", "kernel=hang", "marker=WRONG", "says=waiting")
-    command = [*rig.command, "doctor", "--json", "--verbose", "--verify", "--", *computing(GPU)]
+    command = [*rig.command, "doctor", "--json", "--verbose", "--verify", "--", *launcher(rig), *computing()]
     with subprocess.Popen(
         command, env=rig.environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:

@@ -61,22 +61,27 @@ def of_call(call: FailedCall, calls: Calls, others: Sequence[WorkingDevice]) -> 
     return Problem("program-call-failed", "error", failure, RERUN)
 
 
-def is_refusal_of_released(call: FailedCall) -> bool:
-    """Where it is not certain that the object was gone, the driver must say so."""
-    if not call.released:
-        return False
+def is_refusal_of(use: ReleasedUse, call: FailedCall) -> bool:
+    """A driver may take a released object as a kernel's argument, and refuse the launch."""
     names = {"buffer": "MEM_OBJECT", "image": "MEM_OBJECT", "pipe": "MEM_OBJECT", "queue": "COMMAND_QUEUE"}
-    refusal = f"CL_INVALID_{names.get(call.released.kind, call.released.kind.upper())}"
-    return call.released.is_certain or call.error.removesuffix("_WAIT_LIST") == refusal
+    names_its_kind = (
+        call.error.removesuffix("_WAIT_LIST") == f"CL_INVALID_{names.get(use.kind, use.kind.upper())}"
+    )
+    if call.released == use:
+        return use.is_certain or names_its_kind
+    return names_its_kind and use.argument is not None and use.kernel == call.kernel and use.time < call.time
 
 
 def of_released(use: ReleasedUse, calls: Calls) -> Problem:
     what = "shared memory" if use.kind == "svm" else with_article(use.kind)
     what = f"kernel `{use.kernel}`" if use.kind == "kernel" and use.kernel else what
     what += f" of {counted(use.size, 'byte')}" if use.size else ""
+    fix = (
+        ITS_OWN_BUG
+        if use.is_certain
+        else f"Make the program keep the {use.kind}. Drivers differ in how long it lives."
+    )
     where = f"in {use.call}"
     if use.argument is not None:
         where += f", as {signatures.argument_words(calls, use.kernel, use.argument, use.argument_count)}"
-    return Problem(
-        "program-used-released", "error", f"it used {what} after releasing it, {where}", Fix(ITS_OWN_BUG)
-    )
+    return Problem("program-used-released", "error", f"it used {what} after releasing it, {where}", Fix(fix))

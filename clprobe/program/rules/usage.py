@@ -55,7 +55,7 @@ def _failures(program: Program, calls: Calls) -> Iterator[Problem]:
         )
     has_other_cause = any(failure.is_final for failure in failures)
     for use, has_shown in _released_uses(program, calls):
-        pid = next((call.pid for call in calls.failed if call.released == use), 0)
+        pid = next((call.pid for call in calls.failed if failed_calls.is_refusal_of(use, call)), 0)
         is_final = has_shown or not has_other_cause  # its harm may show at any later time
         failures.append(_Failure(use.time, pid, is_final, failed_calls.of_released(use, calls)))
     failures.sort(key=lambda failure: failure.time)
@@ -71,12 +71,11 @@ def _failures(program: Program, calls: Calls) -> Iterator[Problem]:
 def _released_uses(program: Program, calls: Calls) -> Iterator[tuple[ReleasedUse, bool]]:
     """Each with whether the driver refused it, or the program crashed on it."""
     last_launch = max((kernel.time for kernel in calls.kernels), default=0)
-    shown = {
-        call.released
-        for call in calls.failed
-        if failed_calls.is_refusal_of_released(call) and call.time > last_launch
+    final = [call for call in calls.failed if call.time > last_launch]
+    shown = {use for use in calls.released_uses for call in final if failed_calls.is_refusal_of(use, call)}
+    shown |= {
+        call.released for call in calls.in_progress if call.released and program.ending.kind == "crashed"
     }
-    shown |= {call.released for call in calls.in_progress if program.ending.kind == "crashed"}
     yield from ((use, use in shown) for use in calls.released_uses if use.is_certain or use in shown)
 
 
