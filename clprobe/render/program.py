@@ -114,7 +114,9 @@ def results(program: Program) -> str:
     if not (verification := program.verification):
         return "results not checked: add --verify" if program.calls and program.calls.working_devices else ""
     against = Counter(
-        launch.evidence.references[0].name if launch.evidence.references else ""
+        launch.evidence.references[0].name
+        if launch.evidence.references and launch.verdict != "repeats"
+        else ""
         for launch in verification.checked
     )
     parts = (

@@ -69,9 +69,6 @@ class Difference(TypedDict):
 
     memory: int
     type: str
-    index: int  # of the worst value
-    found: str
-    expected: str
     allowed: float  # for rounding
     amount: float  # as a share of the largest value
     wrong: int

@@ -1,7 +1,7 @@
 """`verification.py PART DRIVER [PROGRAM ...]` measures `doctor --verify`, and prints a Markdown table.
 
 healthy   Real programs run on DRIVER (pocl, intel or nvidia). None may get an error.
-spoiled   The faulty driver, over DRIVER, leaves out half of one kernel's work. That kernel must be named.
+spoiled   The faulty driver, over DRIVER, leaves out work of one kernel. That kernel must be named.
 known     reikna's FFT is wrong on DRIVER (pocl7), and its reproducer must tell that driver from PoCL's other.
 
 The programs must be installed, and so must the Python packages mako and reikna 0.9.
@@ -16,6 +16,8 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -24,6 +26,7 @@ sys.path.insert(0, str(HERE.parent))
 from rig import Rig, build_library, real_library
 
 SPOILED_KERNELS = 7  # of each program
+LANES = max(os.cpu_count() // 4, 1)
 FFT = """
 import numpy, pyopencl, reikna.cluda, reikna.fft
 thread = reikna.cluda.ocl_api().Thread(pyopencl.CommandQueue(pyopencl.create_some_context(False)))
@@ -39,7 +42,7 @@ HASHCAT = "hashcat --force -D1,2 --potfile-disable -O -a3 -m0 0cc175b9c0f1b6a831
 DARKTABLE = r"""ffmpeg -v error -y -f lavfi -i testsrc2=s=256x192 -frames 1 in.png
 export_it() { darktable-cli in.png $1 --width 128 --core --conf 'opencl_device_priority=*/*/*/*/*'; }
 export_it first.jpg
-sed -i -E '/^cldevice_v4/s/ 1 ([^ ]+)$/ 0 1.0/; s/^opencl=.*/opencl=TRUE/' .config/darktable/darktablerc
+sed -i -E '/^cldevice_v4/s/ 1 [0-9.]+ ([0-9.]+)$/ 0 1.0 \1/' .config/darktable/darktablerc
 export_it second.jpg"""
 PROGRAMS = {
     "ffmpeg": FFMPEG.split(),
@@ -81,13 +84,22 @@ def spoiled(rig, names):
     for name in names or ("ffmpeg", "opencv", "pyopencl"):
         sound, _ = watch(rig, rig.backend, PROGRAMS[name])
         kernels = sorted({kernel["name"] for kernel in sound["program"]["calls"]["kernels"]})
-        for kernel in random.Random(0).sample(kernels, min(SPOILED_KERNELS, len(kernels))):
-            library = rig.faulty_library("libspoiling.so", "idle_half", f"only_kernel={kernel}")
-            report, _ = watch(rig, library, PROGRAMS[name], "--verify")
-            ids = "program-driver-fault", "program-kernel-bug", "program-launch-differs"
-            found = [problem for problem in report["problems"] if problem["id"] in ids]
-            named = [re.search(r"kernel `(\w+)`", problem["message"])[1] for problem in found]
-            print(f"| {name} | {kernel} | {named} | {[problem['id'] for problem in found]} |", flush=True)
+        fault = (
+            "idle_kernel=0" if name == "pyopencl" else "idle_half"
+        )  # there, other groups would do the work
+        chosen = random.Random(0).sample(kernels, min(SPOILED_KERNELS, len(kernels)))
+        with ThreadPoolExecutor(LANES) as pool:
+            for row in pool.map(partial(with_one_spoiled, rig, name, fault), chosen):
+                print(row, flush=True)
+
+
+def with_one_spoiled(rig, name, fault, kernel):
+    library = rig.faulty_library(f"libspoiling_{kernel}.so", fault, f"only_kernel={kernel}")
+    report, _ = watch(rig, library, PROGRAMS[name], "--verify")
+    ids = "program-driver-fault", "program-kernel-bug", "program-launch-differs"
+    found = [problem for problem in report["problems"] if problem["id"] in ids]
+    named = [re.search(r"kernel `(\w+)`", problem["message"])[1] for problem in found]
+    return f"| {name} | {kernel} | {named} | {[problem['id'] for problem in found]} |"
 
 
 def known(rig, _):

@@ -72,7 +72,7 @@ def pyopencl():
         first > second,
     )
     array.maximum(first, second), array.if_positive(first - 1, first, second), array.take(first, whole)
-    whole & 5, whole << 2, ~whole, whole.astype("f"), first.reverse(), array.cumsum(whole)
+    whole & 5, ~whole, whole.astype("f"), first.reverse(), array.cumsum(whole)
     array.sum(first), array.max(first), array.dot(first, second)
     queue.finish()
 

@@ -53,6 +53,7 @@ def crashing(**more):
         (against(GROSS, variation=Variation("group", GROSS)), "repeats"),
         (against(GROSS, variation=Variation("group", GROSS), check=READ), "repeats"),
         (against(GROSS, variation=Variation("group", GROSS), check=RACE), "program-bug"),
+        (against(GROSS, variation=Variation("run", GROSS), doubt="it uses atomics"), "repeats"),
         (against(GROSS, check=RACE), "program-bug"),
         (against(FEW, check=RACE), "differs"),
         (against(GROSS, check=READ), "differs"),
@@ -97,6 +98,24 @@ def test_why_sound_devices_may_differ(code, words):
     assert words in doubt and bool(doubt) == bool(words)
 
 
+@pytest.mark.parametrize(
+    ("code", "kind", "words"),
+    [
+        ("o = a / (n - 4096);", "int32", "divide by 0"),
+        ("o = a / (n - 4096);", "float32", ""),
+        ("o = a / 4 + b % 8;", "int32", ""),
+        ("o = clamp(a, 5000, 100);", "int32", "undefined"),
+        ("x = a + 2147480000;", "int32", "overflow"),
+        ("x = a * 2654435761u;", "int32", ""),
+    ],
+)
+def test_what_may_be_undefined_is_not_the_optimisers_fault(code, kind, words):
+    evidence = against({**GROSS, "type": kind})
+    evidence.agreeing = evidence.agreeing[0], evidence.agreeing[1]._replace(is_unoptimised=True)
+    doubt = judging.doubt_of(evidence, {"is_exact": True, "memories": []}, code, is_on_gpu=False)
+    assert words in doubt and bool(doubt) == bool(words)
+
+
 def difference(folder, found, expected, holds="", is_exact=False):
     for name, data in {"found": found, "expected": expected, "before": np.zeros_like(found)}.items():
         data.tofile(folder / name)
@@ -124,6 +143,11 @@ def halved(values):
         (halved(PIXELS), PIXELS, True),
         (np.arange(-500_000, 500_000, 1000, "i") + 90, np.arange(-500_000, 500_000, 1000, "i"), None),
         (halved(np.arange(1000, dtype="i")), np.arange(1000, dtype="i"), True),
+        (
+            np.append(halved(np.arange(999, dtype="i")), np.int32(2**31 - 1)),
+            np.append(np.arange(999, dtype="i"), np.int32(2**31 - 1)),
+            True,
+        ),
         (halved(np.ones(1000, "i")), np.ones(1000, "i"), True),
         (np.append(FLOATS[:-1], np.float32(0.5)), np.append(FLOATS[:-1], np.float32(90)), False),
     ],

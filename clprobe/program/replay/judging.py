@@ -1,5 +1,6 @@
 """The verdict on a launch. Blame needs positive evidence: that the checker found nothing is not enough."""
 
+from clprobe.program.replay import sources
 from clprobe.program.replay.records import Evidence, Verdict
 from clprobe.worker.launches import Difference, Launch
 
@@ -14,7 +15,7 @@ def size_of(difference: Difference) -> str:
 
 
 def is_gross(difference: Difference | None, is_exact: bool) -> bool:
-    if not difference or (difference["is_reordered"] and not is_exact):
+    if not difference:
         return False
     return is_exact or (
         difference["amount"] >= _GROSS_AMOUNT and difference["wrong"] >= _GROSS_SHARE * difference["written"]
@@ -46,15 +47,23 @@ def needs_checker(evidence: Evidence) -> bool:
     )
 
 
-def doubt_of(evidence: Evidence, launch: Launch, is_on_gpu: bool) -> str:
-    """Why sound devices may differ. It is void if the launch's own device agrees without its optimiser."""
+def _matters(difference: Difference | None, evidence: Evidence) -> bool:
+    return difference is not None and not (difference["is_reordered"] and "atomics" in evidence.doubt)
+
+
+def doubt_of(evidence: Evidence, launch: Launch, code: str, is_on_gpu: bool) -> str:
+    """Why sound devices may differ. Most reasons are void if its own device agrees without its optimiser."""
     difference = difference_of(evidence)
-    if any(reference.is_unoptimised for reference in evidence.agreeing) or not difference:
+    if not difference:
+        return evidence.doubt
+    if not difference["type"].startswith("float") and (undefined := sources.maybe_undefined(code)):
+        return undefined
+    if any(reference.is_unoptimised for reference in evidence.agreeing):
         return ""
     if evidence.doubt or any(reference.is_gpu == is_on_gpu for reference in evidence.agreeing):
         return evidence.doubt
     if not launch["is_exact"] and not difference["type"].startswith("float"):
-        return "devices differ in how they turn a float that is out of range into an integer"
+        return "devices may differ in how they turn a float that is out of range into an integer"
     if (
         any(memory["image"] for memory in launch["memories"])
         and difference["wrong"] < _MOST * difference["written"]
@@ -79,7 +88,7 @@ def _is_the_programs_bug(evidence: Evidence, is_exact: bool, has_program_failed:
     may_repeat = bug.fault not in ("invalid read", "use of an unset value")
     differences = [evidence.from_saved, difference_of(evidence) if may_repeat else None]
     differences += [variation.difference] if variation and (may_repeat or variation.cause != "group") else []
-    return any(is_gross(difference, is_exact) for difference in differences)
+    return any(is_gross(one, is_exact) and _matters(one, evidence) for one in differences)
 
 
 def verdict(evidence: Evidence, is_exact: bool, doubt: str, has_program_failed: bool) -> Verdict:
@@ -90,6 +99,8 @@ def verdict(evidence: Evidence, is_exact: bool, doubt: str, has_program_failed: 
     difference, variation = difference_of(evidence), evidence.variation
     if variation and variation.cause == "group":  # each driver may choose another size
         return "repeats"
+    if "atomics" in evidence.doubt and (variation or evidence.from_saved) and not evidence.has_crashed:
+        return "repeats"  # their order decides its result, so there is nothing to compare
     went_wrong_again = bool(evidence.has_crashed and evidence.crash_alone) or (
         is_gross(difference, is_exact) and not evidence.from_saved and not variation
     )
@@ -98,10 +109,6 @@ def verdict(evidence: Evidence, is_exact: bool, doubt: str, has_program_failed: 
     if evidence.crash_alone and not evidence.has_crashed:
         return "unchecked"
     differences = filter(None, [difference, variation and variation.difference, evidence.from_saved])
-    if (
-        evidence.has_crashed
-        or evidence.overrun
-        or any(not (one["is_reordered"] and "atomics" in evidence.doubt) for one in differences)
-    ):
+    if evidence.has_crashed or evidence.overrun or any(_matters(one, evidence) for one in differences):
         return "differs"
     return "agrees" if evidence.references else "repeats"

@@ -48,7 +48,7 @@ static cl_device_id device_named(const char *wanted)
             if (strstr(names, wanted)) return puts(names), devices[d];
         }
     }
-    printf("No device has \"%s\" in its name.\n", wanted);
+    printf("No device has \"%s\" in its name. Give a part of another name as the argument.\n", wanted);
     exit(2);
 }
 

@@ -50,7 +50,7 @@ def _write(judged: JudgedLaunch, parent: Path) -> Path:
     launch, build, evidence = judged.saved.launch, judged.saved.build, judged.evidence
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent, prefix=".") as scratch:
-        (folder := Path(scratch, "launch")).mkdir()
+        (folder := Path(scratch, "launch")).mkdir(mode=0o700)
         (folder / "kernel.cl").write_bytes(launch["source"])
         for header in sources.header_files(build).files:
             (copy := folder / _among_headers(header)).parent.mkdir(parents=True, exist_ok=True)
@@ -158,11 +158,12 @@ def _comparison(launch: Launch, difference: Difference | None) -> Iterator[str]:
     yield f'{kind} *found = malloc({memory["size"]}), *expected = ({kind} *)load("expected.bin");'
     yield f"NEED((status = {read}, found, 0, NULL, NULL)));"
     allowed = _HALFS_STEPS if difference["type"] == "float16" else difference["allowed"]
+    relative = " + 0.002 * fabs(other)" if allowed else ""
     yield "size_t wrong = 0;"
     yield f"for (size_t i = 0; i < {memory['size']} / sizeof *found; i++) {{"
     yield "    double one = found[i], other = expected[i];"
     yield "    int is_right = one == other || (isnan(one) && isnan(other));"
-    yield f"    is_right |= fabs(one - other) <= {allowed!r};"
+    yield f"    is_right |= fabs(one - other) <= {allowed!r}{relative};"
     yield '    if (!is_right && wrong++ < 5) printf("value %zu is %.9g, expected %.9g\\n", i, one, other);'
     yield "}"
     yield f'if (wrong > {difference["wrong"] // 2}) return printf("FAULT: %zu are wrong\\n", wrong), 1;'

@@ -10,7 +10,7 @@ from clprobe.common.problems import INTERNAL
 from clprobe.program.calls import RecordedBuild, UsedDevice
 from clprobe.worker.launches import Difference, Launch, Overrun, State
 
-# "agrees" with a reference; "repeats" only on its own device; "differs", and nobody is blamed.
+# "agrees" with a reference; "repeats": no reference could tell; "differs", and nobody is blamed.
 Verdict = Literal["agrees", "repeats", "differs", "program-bug", "driver-fault", "unchecked"]
 Outcome = Literal["same", "close", "differs", "ran", "crashed", "not-run"]
 
@@ -123,6 +123,7 @@ class Verification:
     unsaved: Mapping[str, list[str]] = field(default_factory=dict)  # the kernels, by why
     launch_count: int = 0  # of the whole run
     rebuilt: Rebuilt | None = None
+    was_interrupted: bool = False
 
     @property
     def checked(self) -> list[JudgedLaunch]:

@@ -22,6 +22,12 @@ _OPEN_ENDED = {
     r"\b(native|half)_\w+\s*\(": "it uses functions whose precision each vendor chooses",
     r"\basm\b|__asm": "it holds one vendor's assembly code",
 }
+# What is undefined for some integers. Oclgrind says nothing of it, and optimisers make use of it.
+_UNDEFINED = {
+    r"[\w)\]]\s*[/%]=?\s*[(A-Za-z_]": "it may divide by 0",
+    r"\b(clamp|mul24|mad24)\s*\(": "it calls functions that are undefined for some arguments",
+    r"\b(\d{9,}|0x[0-7][\da-fA-F]{7}|INT_M(AX|IN))\b": "its signed integers may overflow",
+}
 
 
 def flags(build: RecordedBuild, spell: Folders | None = None) -> list[str]:
@@ -87,3 +93,8 @@ def doubt(code: str, own: Sequence[str], others: Sequence[Sequence[str]]) -> str
     if name := next((name for name in names if name in differing or _OF_THE_DEVICE.fullmatch(name)), None):
         return f"its source depends on {name}, which differs between devices"
     return ""
+
+
+def maybe_undefined(code: str) -> str:
+    statements = re.sub(r"(?m)^\s*#\s*(include|line).*", "", code)
+    return next((words for pattern, words in _UNDEFINED.items() if re.search(pattern, statements)), "")

@@ -218,6 +218,7 @@ class Trial:
             )
             if check.is_clean and (evidence.variation or evidence.agreeing):
                 launch["source"] = checker.WITHOUT_POINTERS + launch["source"]
+                launch["options"] += b" " + _UNOPTIMISED.encode()  # optimised code moves unset values about
                 check = self._simulate(device, "for unset values", launch, seconds, checker.FOR_UNSET_VALUES)
         too_large = f"{format_bytes(size)} are too much for Oclgrind's check for races"
         return check if has_room else check._replace(gap=check.gap or too_large)

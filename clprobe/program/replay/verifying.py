@@ -88,12 +88,13 @@ class Verifier:
             unsaved[why].append(kernel)
         return Verification(
             launches=tuple(
-                judged.get(one.number) or _unchecked(one, "the replays were stopped before its turn")
+                judged.get(one.number) or _unchecked(one, "the replays were stopped before it was judged")
                 for one in launches
             ),
             unsaved=unsaved,
             launch_count=max(sum(kernel.launches for kernel in calls.kernels), len(launches)),
             rebuilt=rebuilt[0],
+            was_interrupted=self.signal is not None,
         )
 
 
@@ -144,7 +145,7 @@ def _judged(
         trial.run(has_failed)
     except Fault as fault:
         evidence.obstacle = fault.told_of("the comparison")
-    doubt = judging.doubt_of(evidence, launch.launch, own.is_real_gpu)
+    doubt = judging.doubt_of(evidence, launch.launch, launch.code, own.is_real_gpu)
     verdict = judging.verdict(evidence, launch.launch["is_exact"], doubt, has_failed)
     bug = evidence.check.bug if evidence.check else None
     result = replace(
@@ -176,7 +177,7 @@ def _known_fault(device: Device, code: str) -> str:
     """Of this version of the driver, in a feature that the source uses."""
     for driver in (driver for driver in known_faults.drivers() if driver.runs(device)):
         for row in driver.faults:
-            features = {test.partition("_")[0].partition(" ")[0].strip("*") for test in row.tests}
-            if not row.is_corner and any(feature and feature in code for feature in features):
+            features = {test.partition("_")[0] for test in row.tests if " " not in test}  # not of built-ins
+            if not row.is_corner and any(f"{feature}(" in code for feature in features):
                 return f"{driver.name} has a known fault: {row.fault[0].lower()}{row.fault[1:]}"
     return ""

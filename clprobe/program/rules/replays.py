@@ -77,7 +77,9 @@ def unchecked(program: Program) -> Iterator[Problem]:
     evidence = tuple(
         f"{first_few(list(dict.fromkeys(kernels)), 3)}: {why}" for why, kernels in reasons.items()
     )[:_MOST_KERNELS]
-    if not verification.checked and not program.ending.is_failure:
+    if verification.was_interrupted:
+        yield Problem("interrupted", "error", "the replays were interrupted, so the results are not complete")
+    elif not verification.checked and not program.ending.is_failure:
         why = (
             "" if reasons else f", as {'it launched no kernel' if program.calls else program.why_unrecorded}"
         )
@@ -157,7 +159,7 @@ def _driver_fault(launch: JudgedLaunch) -> Problem:
     message = (
         f"the driver of {launch.saved.device.platform} is most likely at fault: it {does} {_launch(launch)}"
     )
-    agreement = "the launch goes wrong alone too, two references agree, and Oclgrind finds no bug in it"
+    agreement = "it goes wrong alone too, and Oclgrind finds no bug (it does not see all undefined behaviour)"
     other = next(reference.name for reference in agreeing if not reference.is_unoptimised)
     fix = "Try another version of that driver, and tell its vendor."
     if any(reference.is_unoptimised for reference in agreeing):
@@ -183,7 +185,7 @@ def _differs(launches: list[JudgedLaunch]) -> Problem:
             judging.difference_of(launch.evidence), launch.saved.launch["is_exact"]
         )
 
-    launch = max(launches, key=is_gross)
+    launch = max(launches, key=lambda launch: (is_gross(launch), not launch.bug))
     evidence, (first, *others) = launch.evidence, _observations(launch)
     why = evidence.doubt or (evidence.check.gap if evidence.check else "")
     why = f"Oclgrind found {_found_by_checker(launch, launch.bug)}" if launch.bug else why

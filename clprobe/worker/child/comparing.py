@@ -13,6 +13,8 @@ Bytes = NDArray[np.uint8]
 _ROUNDING = {"float16": 1e-2}
 _USUAL_ROUNDING = 2e-3
 _DOUBLES_ROUNDING = 1e-9  # no change of a float that is taken for half of a double is so small
+_LARGE = 0.99  # of the values are at most the "largest", so that a few huge ones hide no error
+_NEARLY_ALL = 0.95  # a list with a limit keeps other entries in another order
 _LARGEST_FLAG = 8
 _SENTINEL = 1e30  # such as FLT_MAX for "no value"
 _QUIET_NANS = (0x7FC00000, 0xFFC00000)
@@ -37,6 +39,15 @@ def _look_like(values: NDArray[Any]) -> bool:
     return bool(sizes.size) and float(np.mean((sizes > 1e-12) & (sizes < 1e12))) >= 0.9
 
 
+def _shared(one: NDArray[Any], other: NDArray[Any]) -> int:
+    """How many values they have in common, wherever those stand."""
+    (ours, our_counts), (theirs, their_counts) = (
+        np.unique(values, return_counts=True) for values in (one, other)
+    )
+    _, here, there = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
+    return int(np.minimum(our_counts[here], their_counts[there]).sum())
+
+
 @np.errstate(all="ignore")
 def _measured(
     index: int, name: str, found: Bytes, expected: Bytes, before: Bytes, is_exact: bool
@@ -44,9 +55,11 @@ def _measured(
     ours, theirs, start = (_view(data, name) for data in (found, expected, before))
     places = np.flatnonzero((_bits(ours) != _bits(theirs)) | (_bits(theirs) != _bits(start)))
     one, other = ours[places].astype(np.float64), theirs[places].astype(np.float64)
-    sizes = np.abs(np.concatenate([one, other]))
-    largest = float(sizes[sizes < _SENTINEL].max(initial=0)) or 1.0
-    errors = np.minimum(np.nan_to_num(np.abs(one - other), nan=largest), largest)
+    sizes = np.fmax(np.abs(one), np.abs(other))
+    usual = sizes[(sizes > 0) & (sizes < _SENTINEL)]
+    largest = float(np.quantile(usual, _LARGE, method="lower")) if usual.size else 1.0
+    scales = np.fmax(np.where(np.isfinite(sizes), sizes, 0), largest)
+    errors = np.fmin(np.abs(one - other), scales)
     errors[(one == other) | (np.isnan(one) & np.isnan(other))] = 0
     if is_exact:
         allowed, is_wrong = 0.0, ours[places] != theirs[places]
@@ -54,27 +67,24 @@ def _measured(
         # A denormal may be flushed, and an integer be rounded the other way.
         least = np.finfo(name).tiny if name.startswith("float") else int(largest > _LARGEST_FLAG)
         allowed = max(float(least), _ROUNDING.get(name, _USUAL_ROUNDING) * largest)
-        is_wrong = errors > allowed
+        is_wrong = errors > np.fmax(allowed, _ROUNDING.get(name, _USUAL_ROUNDING) * scales)
     if not is_wrong.any():
         return None
-    worst = int(np.argmax(np.where(is_wrong, errors, -1)))
+    worst = int(np.argmax(np.where(is_wrong, errors / scales, -1)))
     return {
         "memory": index,
         "type": name,
-        "index": int(places[worst]),
-        "found": str(ours[places[worst]]),
-        "expected": str(theirs[places[worst]]),
         "allowed": allowed,
-        "amount": float(errors[worst]) / largest,
+        "amount": float(errors[worst] / scales[worst]),
         "wrong": int(is_wrong.sum()),
         "written": int(places.size),
-        "is_reordered": np.array_equal(np.sort(one), np.sort(other), equal_nan=True),
+        "is_reordered": _shared(one, other) >= _NEARLY_ALL * places.size,
     }
 
 
 @np.errstate(all="ignore")
 def _guessed(index: int, found: Bytes, expected: Bytes, before: Bytes) -> Difference | None:
-    """Of the types that the data may have, the one by which it differs least."""
+    """Of the types that the data may have, the widest by which it differs about least."""
     if not (by_bytes := _measured(index, "uint8", found, expected, before, False)) or found.size < 4:
         return by_bytes
     doubles = [_view(data, "float64") for data in (found, expected)]
@@ -93,7 +103,8 @@ def _guessed(index: int, found: Bytes, expected: Bytes, before: Bytes) -> Differ
     names = next(([name] for name in ("float32", "float64") if seems(name)), ["int32", "int16", "uint16"])
     others = [_measured(index, name, found, expected, before, False) for name in names]
     candidates = [*filter(None, others), *[by_bytes] * (len(names) > 1)]
-    return min(candidates, key=lambda one: one["amount"]) if all(others) else None
+    least = min((one["amount"] for one in candidates), default=0)
+    return next(one for one in candidates if one["amount"] <= 2 * least) if all(others) else None
 
 
 def difference(launch: Launch, found: State, expected: State) -> Difference | None:

@@ -96,7 +96,7 @@ class _Memories:
         whole = np.full(size, self._filler or 0, np.uint8)
         for memory, data in parts:
             whole[self._guard + memory["offset"] :][: memory["size"]] = data
-        # Until a buffer is on the card, NVIDIA gives each of its sub-buffers memory of its own, with no guard.
+        # Until a buffer is on the card, NVIDIA gives its sub-buffers memory of their own, with no guard.
         self._device.write(buffer := self._device.buffer(size), whole)
         self._device.enqueue("clEnqueueMigrateMemObjects", c_uint(1), (buffer.int_ptr,), 0)
         return buffer
