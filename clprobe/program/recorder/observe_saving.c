@@ -140,7 +140,7 @@ static void before(Call *call)
     call->saved = 0;
     if (!is_saving() || call->row->role != ROLE_LAUNCH || call->misuse) return;
     Object *kernel = living(object_argument(call, PARAMETER_kernel));
-    if (kernel && living(object_argument(call, PARAMETER_command_queue)) && subject(call)) consider(call, kernel->kernel);
+    if (kernel && subject(call)) consider(call, kernel->kernel);
 }
 
 static void note_writes(const Call *call)
