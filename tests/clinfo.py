@@ -8,6 +8,7 @@ def comparable(text):
 
     def word(part):
         part = re.sub(r"(?<=:)0x\w+$", lambda match: dotted(int(match[0], 16)), part)
+        part = part.replace("BY_NAMES_INTEL", "BY_NAMES_EXT")  # one number has both names
         return str(int(part, 16)) if re.fullmatch(r"0x[0-9a-f]+", part) else part
 
     return sorted(

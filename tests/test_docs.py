@@ -93,7 +93,7 @@ def test_a_problem_must_be_in_the_table_of_findings():
 
 def test_links_lead_somewhere():
     for path in (PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")):
-        for target in re.findall(r"\]\(([^)#]+)", path.read_text()):
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", path.read_text()):
             assert (path.parent / target).exists(), f"{path.name}: {target}"
 
 

@@ -40,7 +40,8 @@ FFMPEG = f"""ffmpeg -v error -init_hw_device opencl=d -filter_hw_device d
 HASHCAT = "hashcat --force -D1,2 --potfile-disable -O -a3 -m0 0cc175b9c0f1b6a831c399e269772661 ?l"
 # darktable switches a CPU device off when it first meets it.
 DARKTABLE = r"""ffmpeg -v error -y -f lavfi -i testsrc2=s=256x192 -frames 1 in.png
-export_it() { darktable-cli in.png $1 --width 128 --core --conf 'opencl_device_priority=*/*/*/*/*'; }
+settings='--conf opencl=true --conf opencl_checksum=OFF --conf opencl_device_priority=+*/+*/+*/+*/+*'
+export_it() { darktable-cli in.png $1 --width 128 --core $settings; }
 export_it first.jpg
 sed -i -E '/^cldevice_v4/s/ 1 [0-9.]+ ([0-9.]+)$/ 0 1.0 \1/' .config/darktable/darktablerc
 export_it second.jpg"""

@@ -47,6 +47,14 @@ def opencv():
     cv2.accumulateWeighted(grey, floats, 0.5), cv2.matchTemplate(grey, cv2.UMat(plain[:8, :8].copy()), 5)
     cv2.createBackgroundSubtractorMOG2().apply(colour), cv2.FastFeatureDetector_create().detect(grey)
     cv2.calcOpticalFlowFarneback(grey, moved, None, 0.5, 1, 9, 1, 5, 1.1, 0)
+    cv2.remap(grey, floats, floats, cv2.INTER_LINEAR), cv2.blendLinear(grey, moved, floats, floats)
+    cv2.setIdentity(square), cv2.patchNaNs(floats), cv2.polarToCart(floats, floats), cv2.countNonZero(grey)
+    cv2.calcHist([grey], [0], None, [256], [0, 256]), cv2.convertScaleAbs(floats), cv2.bitwise_not(grey)
+    cv2.fastNlMeansDenoising(grey, None, 3, 3, 5), cv2.preCornerDetect(floats, 3)
+    cv2.goodFeaturesToTrack(grey, 20, 0.1, 2), cv2.HoughLines(cv2.Canny(grey, 50, 100), 1, 0.1, 30)
+    cv2.StereoBM_create(16, 9).compute(grey, moved), cv2.createBackgroundSubtractorKNN().apply(colour)
+    for code in (cv2.COLOR_YUV2BGR_NV12, cv2.COLOR_GRAY2BGR565):
+        cv2.cvtColor(grey, code)
     cv2.ocl.finish()
 
 
@@ -59,6 +67,7 @@ def pyopencl():
     first, second = (clrandom.rand(queue, 5000, "f") + 0.5 for _ in range(2))
     whole = array.arange(queue, 5000, dtype="i")
     names = "sin cos tan exp log log2 sqrt cbrt tanh sinh cosh atan asinh erf floor ceil fabs"
+    names += " acos asin acosh atanh acospi asinpi atanpi tanpi tgamma logb"
     for name in f"{names} exp2 expm1 log1p log10 exp10 lgamma trunc rint round sinpi cospi erfc".split():
         getattr(clmath, name)(first)
     (

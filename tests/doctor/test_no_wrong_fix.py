@@ -1,8 +1,8 @@
 """Fixes that would not help, or would do harm, on real cards and desktops."""
 
 import pytest
+from program.test_program import running
 from rig import GPU, LOADER, NVIDIA
-from test_program import running
 
 pytestmark = pytest.mark.usefixtures("quick_backend")
 

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 import pytest
+from program.test_program import launcher, public, running  # noqa: F401
 from rig import CLPROBE, LOADER, POCL, WITHOUT_LINKER, Report, compile_c, real_library
-from test_program import launcher, public, running  # noqa: F401
 
 
 def errors_shown(outcome):

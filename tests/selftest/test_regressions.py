@@ -264,8 +264,8 @@ def test_a_failure_of_a_test_that_the_baseline_skipped_may_be_new(rig):
     ("changes", "words"),
     [
         ([None, "known", "fixed"], "no new failure"),
-        (["untested", "untested"], "2 failures that the baseline did not run"),
-        (["new", "untested"], "1 new failure and 1 failure that the baseline did not run"),
+        (["untested", "untested"], "2 possibly new failures"),
+        (["new", "untested"], "1 new failure and 1 possibly new failure"),
         (["lost"], "no new failure, but 1 test lost"),
         (["new", "lost"], "1 new failure and 1 test lost"),
     ],

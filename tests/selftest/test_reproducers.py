@@ -69,7 +69,7 @@ def test_the_program_picks_the_device_of_the_report_or_the_one_that_is_named(rig
     (rig.vendors / "a_first.icd").unlink()
     rig.register("a_first", real_library(cpu_driver()))  # two stand-ins cannot share Oclgrind in one process
     assert rig.reproduce("clz int").status == 1
-    other = rig.reproduce("clz int", "Portable")
+    other = rig.reproduce("clz int", {"intel": "Intel", "pocl": "Portable"}[cpu_driver()])
     assert other.status == 0 and "not the platform of the report" in other.out
     assert rig.reproduce("clz int", "no such name").status == 2
 

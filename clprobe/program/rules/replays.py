@@ -80,9 +80,8 @@ def unchecked(program: Program) -> Iterator[Problem]:
     if verification.was_interrupted:
         yield Problem("interrupted", "error", "the replays were interrupted, so the results are not complete")
     elif not verification.checked and not program.ending.is_failure:
-        why = (
-            "" if reasons else f", as {'it launched no kernel' if program.calls else program.why_unrecorded}"
-        )
+        why = "none was saved" if verification.launch_count else "it launched no kernel"
+        why = "" if reasons else f", as {why if program.calls else program.why_unrecorded}"
         yield Problem("program-unchecked", "error", f"no launch could be checked{why}", evidence=evidence)
     elif reasons:
         names = {name for kernels in reasons.values() for name in kernels}
