@@ -368,7 +368,7 @@ static int build(void *program, uint count, void *list, const char *options, voi
     if (error) return error;
     if (marked && has("lying_build")) return 0;
     char changed[8192];
-    if (has("miscompile") && !strstr(options, "-cl-opt-disable"))
+    if (has("miscompile") && !is_cured() && !strstr(options, "-cl-opt-disable"))
         snprintf(changed, sizeof changed, "%s %s", options, text("miscompile", 0)), options = changed;
     return REAL(int, BUILD)(program, 1, &real_device, options, NULL, NULL);
 }

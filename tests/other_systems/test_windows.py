@@ -290,7 +290,7 @@ def test_a_program_that_a_driver_takes_down(windows):
 def test_the_dll_in_which_a_program_crashed_is_named(windows):
     windows.register(INTEL)
     report = doctor(windows, "--", CLIENT, "crash", status=1)
-    assert r"in c:\windows\system32\opencl.dll" in report.problem("program-failed")["message"].lower()
+    assert r"inside c:\windows\system32\opencl.dll" in report.problem("program-failed")["evidence"][0].lower()
     assert "its OpenCL calls, as the recorder is for Linux" in report["program"]["unseen"]
 
 

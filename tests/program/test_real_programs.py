@@ -57,7 +57,9 @@ def test_ffmpeg_with_a_filter_that_does_not_build(machine, tool):
 def test_a_rerun_finds_the_bad_write_of_ffmpegs_pad_filter(with_driver, tool):
     tool("ffmpeg")
     report = with_driver("intel").watch(
-        *FFMPEG.format("pad_opencl=200:160:10:10").split(), flags=["--rerun"], status=1
+        *FFMPEG.format("pad_opencl=200:160:10:10").replace("rgba", "yuv420p").split(),
+        flags=["--rerun"],
+        status=1,
     )
     assert "an invalid write in kernel `pad`" in report.problem("program-kernel-bug")["message"]
 

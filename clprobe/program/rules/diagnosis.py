@@ -72,6 +72,11 @@ def _from_the_calls(program: Program, findings: Sequence[Problem]) -> list[Probl
     """Where the machine has a fault, or a change helps, the program's calls only show that."""
     problems, cause = list(usage.diagnose(program)), _cause_among(program, findings)
     replayed = list(replays.diagnose(program, program.verification)) if program.verification else []
+    change = program.reruns.helped if program.reruns else None
+    if (
+        change and change.is_tried and change.kind not in ("optimiser", "device")
+    ):  # then the same driver works
+        replayed = [problem for problem in replayed if problem.id != "program-driver-fault"]
     culprit = next((problem for problem in replayed if problem.severity == "error"), None)
     helped = reruns.diagnose(program.reruns) if program.reruns else None
     if helped and culprit and culprit.id == "program-driver-fault" and not culprit.verified:
