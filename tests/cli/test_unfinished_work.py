@@ -70,5 +70,5 @@ def test_bad_input_stays_bad_input_beside_other_work():
 @pytest.mark.slow
 @pytest.mark.parametrize("limit", range(250_000, 900_000, 50_000))
 def test_doctor_passes_under_a_ulimit_only_if_it_tested_the_device(pocl, limit):
-    outcome = pocl.shell(f"ulimit -v {limit}; clprobe doctor")
+    outcome = pocl.shell(f"ulimit -v {limit}; clprobe doctor --timeout 8")  # PoCL hangs under some
     assert outcome.status == (0 if re.search(r"PASSED +0:0", outcome.out) else 1), outcome
