@@ -1,5 +1,6 @@
 """Sources as projects keep them, probes as people first write them, and every device at once."""
 
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -28,7 +29,7 @@ def test_joined_files_keep_their_names_and_lines(real):
         "build", "--join", "--include", "common.h", "lib/a.opencl", "-", "-DT=a b", stdin=stdin, status=1
     )["files"]
     assert places(built) == [("common.h", 2), ("lib/a.opencl", 3), ("lib/a.opencl", 7), ("<input>", 2)]
-    assert "Spelling" not in built["log"] and "/tmp" not in built["log"]
+    assert "Spelling" not in built["log"] and "/tmp" not in built["log"].replace(sys.prefix, "")
 
 
 def test_an_include_goes_before_each_file(healthy):

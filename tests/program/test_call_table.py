@@ -23,7 +23,7 @@ PROTOTYPE = re.compile(r"CL_API_ENTRY([^;(]*)CL_API_CALL\s+(cl\w+)\s*\(([^;]*)\)
 
 @pytest.fixture(scope="module")
 def prototypes(need):
-    need(HEADERS.exists(), "OpenCL's headers")
+    need((HEADERS / "cl.h").exists(), "OpenCL's headers")
 
     def of(*names):
         text = "".join((HEADERS / name).read_text() for name in names)
