@@ -1,6 +1,5 @@
 """Reads a snapshot as a baseline, and compares the machine's devices and drivers with it."""
 
-import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,7 +14,7 @@ from clprobe.devices import selection
 from clprobe.devices.model import Device, Platform, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.snapshots import reading
-from clprobe.snapshots.kind import Recorded, Snapshot, doubts
+from clprobe.snapshots.kind import Recorded, Snapshot, doubts, earlier_card
 from clprobe.snapshots.kinds import KINDS
 from clprobe.snapshots.matching import DeviceKey, Model, renamings
 from clprobe.worker.client import Route, Target
@@ -57,7 +56,7 @@ def expectations_here(
 ) -> list[Expectation]:
     """For the selected platforms, and under today's names: a driver update may have renamed a device."""
     expectations = _on_platforms(baseline, selector, listed).expectations
-    recorded = [DeviceKey(expectation.model, expectation.facts) for expectation in expectations]
+    recorded = [DeviceKey(expectation.model, expectation.cards[0].device) for expectation in expectations]
     present = [DeviceKey.of(vars(device)) for device in devices_of(listed)]
     renamed = {old: new for new, old in renamings(recorded, present).items()}
     return [replace(old, model=renamed.get(old.model, old.model)) for old in expectations]
@@ -81,7 +80,7 @@ def _refuse_if_empty(baseline: Baseline, selector: Selector) -> None:
     if not baseline.expectations:
         matching = f" that matches {selector}" if selector.narrows else ""
         raise InputError(f"the baseline {baseline.path} has no device{matching}")
-    if baseline.is_of_figures and not any(expectation.figures for expectation in baseline.expectations):
+    if baseline.is_of_figures and not any(expectation.has_figures for expectation in baseline.expectations):
         raise InputError(
             f"the baseline {baseline.path} has no figure: all are null or 0",
             "Take it again with `clprobe bench --json`.",
@@ -128,26 +127,18 @@ def _expectation(
     selector: Selector,
     probes: Catalogue,
 ) -> Expectation:
-    first = equals[0]
-    measured = dict.fromkeys(name for recorded in equals for name in recorded.figures)
+    first = earlier_card(equals, location="")  # a value of the wrong type fails here, before any work
     is_picked = bool(selector.devices or selector.assignment)
     return Expectation(
         model=first.model,
-        facts=first.device,
-        is_on_named_platform=bool(_selected([first], Selector(platforms=selector.platforms))),
+        cards=equals,
+        is_on_named_platform=bool(_selected(equals[:1], Selector(platforms=selector.platforms))),
         is_picked=is_picked,
         count=sum(recorded.model == first.model for recorded in picked) if is_picked else len(equals),
         is_exact_count=KINDS[snapshot["command"]].lists_every_device and not is_picked,
         driver_version=str(first.device["driver_version"]),
-        memory=min(int(recorded.device["memory"] or 0) for recorded in equals),
-        extensions=frozenset.intersection(*(frozenset(map(str, recorded.extensions)) for recorded in equals)),
-        probes=probes.pick(list(first.probes)),
+        probes={name: probes.pick([name])[0] for recorded in equals for name in recorded.probes},
         options=str(snapshot.get("options", "")),
-        needing_options=frozenset(name for name, needs in first.probes.items() if needs),
-        figures={
-            name: statistics.median(recorded.figures[name] for recorded in equals if name in recorded.figures)
-            for name in measured
-        },
     )
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from clprobe.common.problems import INTERNAL, Problem
 from clprobe.common.text import Size, Version
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device, platform_key
 from clprobe.selftest.records import Result, Settings
+from clprobe.snapshots.kind import Recorded, earlier_card
 from clprobe.snapshots.matching import Model
 
 if TYPE_CHECKING:  # plain `check` should not pay for the self-tests' tables
@@ -21,18 +22,18 @@ class Expectation:
     """What a baseline says of one model of device."""
 
     model: Model
-    facts: Mapping[str, Any] = field(default_factory=dict)  # of one such device, as the JSON has it
+    cards: Sequence[Recorded]
     is_on_named_platform: bool  # by --platform, judged by the snapshot alone
     is_picked: bool  # the options name single devices
     count: int  # that the options select in the baseline
     is_exact_count: bool
     driver_version: str
-    memory: int
-    extensions: frozenset[str]
-    probes: Sequence[Probe]
+    probes: Mapping[str, Probe]  # that passed on any of the cards, by their names there
     options: str  # under which they passed
-    needing_options: frozenset[str]  # those that passed only with a further option
-    figures: Mapping[str, float]
+
+    @property
+    def has_figures(self) -> bool:
+        return any(card.figures for card in self.cards)
 
     def concerns(self, device: Device) -> bool:
         return self.model == (platform_key(device.platform, device.bundled), device.name)
@@ -64,6 +65,10 @@ class Requirements:
 
     def expected_of(self, device: Device) -> list[Expectation]:
         return [expectation for expectation in self.baseline if expectation.concerns(device)]
+
+    def earlier_cards(self, device: Device) -> list[Recorded]:
+        """One for each baseline that has its model."""
+        return [earlier_card(expectation.cards, device.location) for expectation in self.expected_of(device)]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from clprobe.compiler.probes import trial
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
 from clprobe.measure import room
+from clprobe.snapshots.kind import Recorded
 
 _MEMORY_DRIFT = 0.01  # drivers differ a little in what they keep for themselves
 
@@ -26,7 +27,7 @@ def _memory(connection: Connection, needs: Requirements, works: bool) -> Iterato
     device = connection.device
     if needs.min_memory:
         yield _enough_memory("min-memory", device, needs.min_memory, 0)
-    if recorded := max((expectation.memory for expectation in needs.expected_of(device)), default=0):
+    if recorded := max((card.device["memory"] for card in needs.earlier_cards(device)), default=0):
         if "cpu" in device.types:
             yield _share_of_host_memory(device, recorded, needs)
         else:
@@ -75,7 +76,7 @@ def _extensions(connection: Connection, needs: Requirements, works: bool) -> Ite
         ok = name.casefold() in offered
         message = f"has {name}" if ok else f"lacks {name}"
         yield Check("require-extension", ok, message, device.id, name, cause=f"no {name}")
-    if recorded := {name for expectation in needs.expected_of(device) for name in expectation.extensions}:
+    if recorded := {name for card in needs.earlier_cards(device) for name in card.extensions}:
         features = {feature["name"] for feature in connection.value("CL_DEVICE_OPENCL_C_FEATURES") or ()}
         lost = sorted(recorded - features - {*device.extensions})
         yield _none_lost("baseline-extensions", device, len(recorded), lost)
@@ -91,16 +92,16 @@ def _features(connection: Connection, needs: Requirements, works: bool) -> Itera
             if ok:
                 message = f"{probe.macro} works" + (f" with {answer.needs}" if answer.needs else "")
         yield Check("require-feature", ok, message, device.id, probe.macro, cause=f"no {probe.macro}")
-    for expectation in needs.expected_of(device):
-        if expectation.probes and works:
-            lost = list(_lost_features(connection, expectation))
-            yield _none_lost("baseline-features", device, len(expectation.probes), lost)
+    for expectation, card in zip(needs.expected_of(device), needs.earlier_cards(device), strict=True):
+        if card.probes and works:
+            lost = list(_lost_features(connection, expectation, card))
+            yield _none_lost("baseline-features", device, len(card.probes), lost)
 
 
-def _lost_features(connection: Connection, expectation: Expectation) -> Iterator[str]:
-    for probe in expectation.probes:
-        answer = trial.ask(connection, probe, expectation.options)
-        still_works = answer.supported if answer.name in expectation.needing_options else answer.holds
+def _lost_features(connection: Connection, expectation: Expectation, card: Recorded) -> Iterator[str]:
+    for name, needed_option in card.probes.items():
+        answer = trial.ask(connection, expectation.probes[name], expectation.options)
+        still_works = answer.supported if needed_option else answer.holds
         if not still_works:
             why = f"now needs {answer.needs}" if answer.needs else answer.outcome
             yield f"{answer.macro} ({why})"

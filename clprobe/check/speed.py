@@ -62,15 +62,14 @@ class Speeds:
 
 
 def is_asked_for(needs: Requirements) -> bool:
-    return bool(needs.min_bandwidth) or any(expectation.figures for expectation in needs.baseline)
+    return bool(needs.min_bandwidth) or any(expectation.has_figures for expectation in needs.baseline)
 
 
 def measure_once(connection: Connection, needs: Requirements, works: bool) -> Speeds:
     goals = [_Goal("min-bandwidth", "memory", needs.min_bandwidth, None)] if needs.min_bandwidth else []
-    for expectation in needs.expected_of(connection.device):
+    for card in needs.earlier_cards(connection.device):
         goals += (
-            _Goal("baseline-speed", name, figure, needs.tolerance)
-            for name, figure in expectation.figures.items()
+            _Goal("baseline-speed", name, figure, needs.tolerance) for name, figure in card.figures.items()
         )
     speeds = Speeds(connection.device, goals)
     if works and goals:

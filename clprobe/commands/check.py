@@ -27,7 +27,9 @@ def run(session: Session, selector: Selector, needs: Requirements, baselines: Se
     chosen = choice.look(session, selector, with_cards=True)
     folders = Folders(session.scratch_folder)
     baseline = [
-        replace(expectation, probes=[probe.anchored(folders) for probe in expectation.probes])
+        replace(
+            expectation, probes={name: probe.anchored(folders) for name, probe in expectation.probes.items()}
+        )
         for expectation in _expectations(session, baselines, selector, chosen.inventory)
     ]
     needs = replace(needs, features=[probe.anchored(folders) for probe in needs.features], baseline=baseline)

@@ -13,7 +13,7 @@ from clprobe.devices.model import Device
 from clprobe.host.caches import POCL_PLATFORM
 from clprobe.selftest.records import Change, Outcome, Result, Settings, Test, TestKey
 from clprobe.selftest.suites import SUITES
-from clprobe.snapshots.kind import Recorded, Snapshot
+from clprobe.snapshots.kind import Recorded, Snapshot, earlier_card
 from clprobe.snapshots.kinds import KINDS
 from clprobe.snapshots.matching import DeviceKey, renamings
 
@@ -63,13 +63,11 @@ class EarlierTests:
         raise InputError(f"the baseline {self.path} ran tests that cannot be found: {names}", fix)
 
     def of(self, device: Device, among: Sequence[Device]) -> Recorded | None:
-        """The card at the same address, or else the first of that model."""
         present = [DeviceKey.of(vars(other)) for other in among]
         model = DeviceKey.of(vars(device)).model
         model = renamings([recorded.key for recorded in self.devices], present).get(model, model)
         equals = [recorded for recorded in self.devices if recorded.model == model]
-        here = [recorded for recorded in equals if recorded.location == (device.pci_address or device.id)]
-        return next(iter(here or equals), None)
+        return earlier_card(equals, device.location) if equals else None
 
 
 def _ran_on(recorded: Recorded) -> set[TestKey]:

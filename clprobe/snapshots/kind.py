@@ -1,13 +1,13 @@
 """What a kind of snapshot is, and what it says of a device. `kinds` lists them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
 from clprobe.snapshots.failures import HowFailed
-from clprobe.snapshots.matching import DeviceKey, Model, Slots
+from clprobe.snapshots.matching import DeviceKey, Model, Slots, counterparts, earlier_figures
 
 Snapshot = Mapping[str, Any]
 Key = tuple[str, ...]  # a path such as ("NVIDIA CUDA", "device 0", "CL_DRIVER_VERSION")
@@ -58,6 +58,31 @@ class Recorded:
     @property
     def location(self) -> str:
         return str(self.device.get("pci_address") or self.device["id"])
+
+
+def earlier_card(of_its_model: Sequence[Recorded], location: str) -> Recorded:
+    """What the card at `location` is held to. Of several counterparts, that is what all of them had."""
+    cards = counterparts(of_its_model, location)
+    tests, failures = dict[tuple[str, str], str](), dict[tuple[str, str], HowFailed]()
+    for card in cards:
+        for key, outcome in card.tests.items():
+            if outcome == "passed" or tests.get(key, "failed") == "failed":
+                tests[key] = outcome
+        for key, how in card.failures.items():
+            if key not in failures or failures[key].is_worse_than(how):
+                failures[key] = how
+    return Recorded(
+        {**cards[0].device, "memory": min(int(card.device.get("memory") or 0) for card in cards)},
+        extensions=frozenset.intersection(*(card.extensions for card in cards)),
+        probes={
+            name: needs
+            for name, needs in cards[0].probes.items()
+            if all(name in card.probes for card in cards)
+        },
+        figures=earlier_figures(of_its_model, location),
+        tests=tests,
+        failures={key: how for key, how in failures.items() if tests[key] == "failed"},
+    )
 
 
 def reported_errors(snapshot: Snapshot) -> list[str]:

@@ -1,9 +1,10 @@
-"""Tells which device of one snapshot is which device of another."""
+"""Tells which device of one snapshot is which device of another, for `selftest`, `check` and `diff`."""
 
 import re
+import statistics
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from clprobe.devices.model import platform_key
 from clprobe.snapshots.failures import HowFailed
@@ -40,6 +41,36 @@ class DeviceKey(NamedTuple):
         return cls(Model(platform_key(facts["platform"], facts.get("bundled")), facts["name"]), facts)
 
 
+class Located(Protocol):
+    @property
+    def location(self) -> str:
+        """Its PCI address, or else its id."""
+
+    @property
+    def figures(self) -> Mapping[str, float]: ...
+
+
+Card = TypeVar("Card", bound=Located)
+
+
+def counterparts(of_its_model: Sequence[Card], location: str) -> Sequence[Card]:
+    """A card is held to the earlier card at its address. If there is none, it is held to all of its model."""
+    return [card for card in of_its_model if card.location == location][:1] or of_its_model
+
+
+def earlier_figures(of_its_model: Sequence[Located], location: str) -> dict[str, float]:
+    """A figure that its counterpart lacks is still expected, if another card had it."""
+    return medians(of_its_model) | medians(counterparts(of_its_model, location))
+
+
+def medians(cards: Iterable[Located]) -> dict[str, float]:
+    values = defaultdict(list)
+    for card in cards:
+        for name, value in card.figures.items():
+            values[name].append(value)
+    return {name: statistics.median(figures) for name, figures in values.items()}
+
+
 def renamings(before: Sequence[DeviceKey], after: Sequence[DeviceKey]) -> dict[Model, Model]:
     """The old model for each new one that has only changed its name."""
     old_models, new_models = ({device.model for device in devices} for devices in (before, after))
@@ -70,7 +101,7 @@ class Slots:
     """Gives the devices of each platform numbers that stay the same from one snapshot to the next."""
 
     def __init__(self) -> None:
-        self._first_names: dict[str, list[str]] = defaultdict(list)
+        self._firsts: dict[str, list[tuple[str, str | None]]] = defaultdict(list)
         self._seen: dict[Model, DeviceKey] = {}
         self._first_models: dict[Model, Model] = {}
         # For each test in a slot, the different ways in which it has failed so far.
@@ -85,25 +116,28 @@ class Slots:
                 self._seen.setdefault(first, device)
         return [self._first_models[device.model] for device in devices]
 
-    def assign(self, platform: str, names: Sequence[str]) -> list[int]:
-        """A device takes the slot of an earlier one of its name. The rest, perhaps renamed, fill the gaps."""
-        first_names = self._first_names[platform]
-        free: dict[str, list[int]] = defaultdict(list)
-        for slot, name in enumerate(first_names):
-            free[name].append(slot)
-        slots = {index: free[name].pop(0) for index, name in enumerate(names) if free[name]}
-        gaps = sorted(slot for unused in free.values() for slot in unused)
-        for index, name in enumerate(names):
-            if index in slots:
-                continue
-            if not gaps:
-                gaps.append(len(first_names))
-                first_names.append(name)
-            slots[index] = gaps.pop(0)
-        return [slots[index] for index in range(len(names))]
+    def assign(self, platform: str, devices: Sequence[tuple[str, str | None]]) -> list[int]:
+        """`devices` are names and PCI addresses.
+
+        A device takes the slot of the earlier one with its name and address, else of one with its name.
+        The rest, perhaps renamed, fill the gaps.
+        """
+        firsts = self._firsts[platform]
+        free, slots = list(range(len(firsts))), dict[int, int]()
+        for parts in (2, 1, 0):  # that must agree
+            for index, device in enumerate(devices):
+                fitting = (slot for slot in free if firsts[slot][:parts] == device[:parts])
+                if index not in slots and (slot := next(fitting, None)) is not None:
+                    slots[index] = slot
+                    free.remove(slot)
+        for index, device in enumerate(devices):
+            if index not in slots:
+                slots[index] = len(firsts)
+                firsts.append(device)
+        return [slots[index] for index in range(len(devices))]
 
     def count(self, platform: str) -> int:
-        return len(self._first_names[platform])
+        return len(self._firsts[platform])
 
     def first_name(self, platform: str, slot: int) -> str:
-        return self._first_names[platform][slot]
+        return self._firsts[platform][slot][0]

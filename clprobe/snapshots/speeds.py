@@ -1,14 +1,14 @@
 """Compares the figures of `bench` snapshots."""
 
-import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from clprobe.measure.bench import MEASURES
 from clprobe.snapshots.kind import Recorded
-from clprobe.snapshots.matching import Slots
+from clprobe.snapshots.matching import Slots, earlier_figures, medians
 
 
 class Card(NamedTuple):
@@ -56,43 +56,40 @@ def cards_of(devices: Sequence[Recorded], slots: Slots) -> list[Card]:
 def compare(hosts: Sequence[HostCards], has_baseline: bool, tolerance: float) -> Iterator[Speed | Gap]:
     """Of two hosts, every figure. Of more, only those that differ.
 
-    The reference is the first host if it is the baseline or one of two: its card at the same address, or else
-    the median of its cards of that model. Otherwise it is the median of all cards of that model.
+    The reference is the first host if it is the baseline or one of two. Otherwise it is the median of all
+    cards of that model.
     """
     is_pair = len(hosts) == 2
-    references, judged = (hosts[:1], hosts[1:]) if has_baseline or is_pair else ((), hosts)
-    medians = _medians(references or hosts)
-    by_location = {(card.model, card.location): card.figures for host in references for card in host.cards}
+    has_reference, first = has_baseline or is_pair, _by_model(hosts[:1])
+    usual = {model: medians(cards) for model, cards in _by_model(hosts).items()}
+
+    @cache
+    def expected_of(model: str, location: str) -> Mapping[str, float]:
+        return earlier_figures(first[model], location) if has_reference else usual[model]
+
+    judged = hosts[1:] if has_reference else hosts
     for host in judged:
         for card in host.cards:
-            expected = {**medians[card.model], **by_location.get((card.model, card.location), {})}
+            expected = expected_of(card.model, card.location)
             for name in card.figures:
                 if name in expected:
                     speed = _speed(host.name, card, name, expected[name], tolerance)
                     if speed.differs or is_pair:
                         yield speed
     # A baseline says which figures count. Without one, any host may be the one that lacks a figure.
-    yield from _gaps(judged, medians) if has_baseline else _gaps(hosts, _medians(hosts))
-
-
-def _gaps(hosts: Sequence[HostCards], medians: Mapping[str, Mapping[str, float]]) -> Iterator[Gap]:
-    for host in hosts:
+    for host in judged if has_baseline else hosts:
         for card in host.cards:
-            for name, reference in medians[card.model].items():
+            wanted = expected_of(card.model, card.location) if has_baseline else usual[card.model]
+            for name, reference in wanted.items():
                 if name not in card.figures:
                     yield Gap(host.name, card.model, card.location, MEASURES[name].key, reference)
 
 
-def _medians(hosts: Sequence[HostCards]) -> Mapping[str, Mapping[str, float]]:
-    """By model and measure; empty for any other model."""
-    values = defaultdict(list)
+def _by_model(hosts: Sequence[HostCards]) -> Mapping[str, list[Card]]:
+    cards = defaultdict(list)
     for card in (card for host in hosts for card in host.cards):
-        for name, value in card.figures.items():
-            values[card.model, name].append(value)
-    medians: dict[str, dict[str, float]] = defaultdict(dict)
-    for (model, name), figures in values.items():
-        medians[model][name] = statistics.median(figures)
-    return medians
+        cards[card.model].append(card)
+    return cards
 
 
 def _speed(host: str, card: Card, name: str, reference: float, tolerance: float) -> Speed:

@@ -9,6 +9,7 @@ from clprobe.check import baseline, requirements, selftests, speed
 from clprobe.check.records import Expectation, Requirements
 from clprobe.common.text import Size
 from clprobe.selftest import records as selftest
+from clprobe.snapshots.kind import Recorded
 from clprobe.snapshots.matching import Model
 
 EXPECTED = Expectation(
@@ -18,13 +19,14 @@ EXPECTED = Expectation(
     count=2,
     is_exact_count=False,
     driver_version="1",
-    memory=0,
-    extensions=frozenset(),
-    probes=(),
+    probes={},
     options="",
-    needing_options=frozenset(),
-    figures={},
+    cards=[Recorded({"id": "0:0"})],
 )
+
+
+def having(memory=0, **more):
+    return replace(EXPECTED, cards=[Recorded({"id": "0:0", "memory": memory}, **more)])
 
 
 def needs(tolerance=10, **more):
@@ -69,18 +71,18 @@ def test_another_driver_version(version, ids):
         (needs(min_memory=Size(8 * GIB + 1)), device(), False),
         (needs(min_memory=Size(1)), device(GLOBAL_MEM_SIZE=None), False),
         (needs(min_memory=Size(1)), device(GLOBAL_MEM_SIZE=1 << 60), False),
-        (needs(baseline=[replace(EXPECTED, memory=int(8.08 * GIB))]), device(), True),
-        (needs(baseline=[replace(EXPECTED, memory=int(8.09 * GIB))]), device(), False),
-        (needs(baseline=[replace(EXPECTED, memory=int(8.88 * GIB))]), device(kinds=["CPU"]), True),
-        (needs(baseline=[replace(EXPECTED, memory=int(8.89 * GIB))]), device(kinds=["CPU"]), False),
+        (needs(baseline=[having(memory=int(8.08 * GIB))]), device(), True),
+        (needs(baseline=[having(memory=int(8.09 * GIB))]), device(), False),
+        (needs(baseline=[having(memory=int(8.88 * GIB))]), device(kinds=["CPU"]), True),
+        (needs(baseline=[having(memory=int(8.89 * GIB))]), device(kinds=["CPU"]), False),
         (needs(min_version=(3, 0)), device(), True),
         (needs(min_version=(3, 1)), device(), False),
         (needs(min_version=(1, 0)), device(VERSION=""), False),
         (needs(extensions=["CL_a"]), device(EXTENSIONS=["cl_A"]), True),
         (needs(extensions=["cl_a"]), device(EXTENSIONS=["cl_ab"]), False),
-        (needs(baseline=[replace(EXPECTED, extensions=frozenset("ab"))]), device(EXTENSIONS=["a"]), False),
+        (needs(baseline=[having(extensions=frozenset("ab"))]), device(EXTENSIONS=["a"]), False),
         (
-            needs(baseline=[replace(EXPECTED, extensions=frozenset("ab"))]),
+            needs(baseline=[having(extensions=frozenset("ab"))]),
             device(EXTENSIONS=["a"], OPENCL_C_FEATURES=[{"name": "b"}]),
             True,
         ),
@@ -107,7 +109,7 @@ def test_a_requirement(given, described, ok):
     ],
 )
 def test_a_figure_against_the_baseline(measure, reference, figure, tolerance, ok):
-    given = needs(tolerance, baseline=[replace(EXPECTED, figures={measure: reference})])
+    given = needs(tolerance, baseline=[having(figures={measure: reference})])
     speeds = speed.measure_once(connection(device()), given, works=False)
     speeds.figures = {measure: figure} if figure else {}
     (check,) = speed.checks(speeds)

@@ -7,11 +7,18 @@ import pytest
 from records import device
 from rig import NVIDIA, TESTS
 
+from clprobe.check import baseline as check_baseline
+from clprobe.check.records import Requirements
+from clprobe.compiler.probes import catalogue
+from clprobe.devices.selection import Selector
 from clprobe.selftest import baseline
-from clprobe.snapshots import reading
+from clprobe.snapshots import diff, reading
+from clprobe.snapshots.failures import HowFailed
+from clprobe.snapshots.kind import Recorded, earlier_card
 from clprobe.snapshots.matching import DeviceKey, renamings
 
 FIRST, SECOND, THIRD = (f"0000:0{bus}:00.0" for bus in (1, 2, 3))
+FEW, MANY = HowFailed("wrong-result", 1, 100), HowFailed("wrong-result", 90, 100)
 
 
 def card(id, address, **others):
@@ -25,26 +32,53 @@ def snapshot(rig, host, command, results):
 
 
 @pytest.mark.parametrize(
-    ("recorded", "id", "bus", "chosen"),
+    ("recorded", "id", "bus", "figure", "outcome"),
     [
-        ([("0:0", FIRST), ("0:1", SECOND)], "0:1", 2, 1),
-        ([("0:0", FIRST), ("0:1", SECOND)], "0:0", 2, 1),  # its neighbour is gone
-        ([("0:0", SECOND), ("0:1", FIRST)], "0:1", 2, 0),  # listed backwards
-        ([("0:0", FIRST), ("0:1", SECOND)], "0:1", 3, 0),  # another machine: the first of the model
-        ([("0:0", None), ("0:1", None)], "0:1", None, 1),
-        ([("0:0", FIRST), ("0:1", SECOND, "another model")], "0:1", 2, 0),
+        ([("0:0", FIRST), ("0:1", SECOND)], "0:0", 1, 1000, "failed"),
+        ([("0:0", FIRST), ("0:1", SECOND)], "0:1", 2, 4000, "passed"),
+        ([("0:0", FIRST), ("0:1", SECOND)], "0:0", 2, 4000, "passed"),  # its neighbour is gone
+        ([("0:0", SECOND), ("0:1", FIRST)], "0:1", 2, 1000, "failed"),  # listed backwards
+        ([("0:0", FIRST), ("0:1", SECOND)], "0:0", 3, 2500, "passed"),  # another machine: all of the model
+        ([("0:0", None), ("0:1", None)], "0:1", None, 4000, "passed"),
+        ([("0:0", FIRST), ("0:1", SECOND, "another model")], "0:1", 2, 1000, "failed"),
     ],
 )
-def test_which_card_of_a_baseline_a_card_is_held_to(rig, recorded, id, bus, chosen):
+def test_every_command_holds_a_card_to_the_same_card(rig, recorded, id, bus, figure, outcome):
     def result(number, id, address, name="card"):
-        tests = [{"suite": "math", "name": f"test {number}", "outcome": "passed"}]
-        return {"device": card(id, address, name=name, platform="P"), "tests": tests}
+        tests = [{"suite": "math", "name": "t", "outcome": ("failed", "passed")[number]}]
+        device = card(id, address, name=name, platform="P")
+        return {"device": device, "tests": tests, "memory_gb_s": (1000, 4000)[number]}
 
     results = [result(number, *each) for number, each in enumerate(recorded)]
-    path = snapshot(rig, "before", "selftest", results)
-    earlier = baseline.of_snapshot(path, reading.read_one(path))
+    tests, speeds = (snapshot(rig, command, command, results) for command in ("selftest", "bench"))
     now = replace(device(id), pci_address=bus and f"0000:0{bus}:00.0")
-    assert list(earlier.of(now, [now]).tests) == [("math", f"test {chosen}")]
+    earlier = baseline.of_snapshot(tests, reading.read_one(tests))
+    assert earlier.of(now, [now]).tests == {("math", "t"): outcome}
+    expectations = check_baseline.read(speeds, Selector(), catalogue.load()).expectations
+    (held_to,) = Requirements(tolerance=10, baseline=expectations).earlier_cards(now)
+    assert held_to.figures == {"memory": figure}
+    after = snapshot(rig, "after", "bench", [result(0, id, now.pci_address)])
+    (speed,) = diff.compare(reading.read([speeds, after], None)).speeds
+    assert speed.reference == figure
+
+
+@pytest.mark.parametrize(
+    ("before", "together"),
+    [
+        ([FEW, MANY], ("failed", FEW)),
+        ([MANY, FEW], ("failed", FEW)),
+        ([MANY, "passed"], ("passed", None)),
+        ([MANY, "skipped"], ("skipped", None)),
+        (["undecided", "passed"], ("passed", None)),
+    ],
+)
+def test_on_another_machine_a_failure_is_known_only_if_all_equal_cards_had_it(before, together):
+    def recorded(had):
+        failures = {} if isinstance(had, str) else {"t": had}
+        return Recorded(card("0:0", FIRST), tests={"t": "failed" if failures else had}, failures=failures)
+
+    merged = earlier_card(list(map(recorded, before)), THIRD)
+    assert (merged.tests["t"], merged.failures.get("t")) == together
 
 
 @pytest.mark.parametrize(("address", "is_same"), [(FIRST, True), (SECOND, False)])
@@ -95,31 +129,37 @@ def test_diff_holds_a_card_to_its_own_figure_and_a_new_one_to_the_median(rig):
 
 
 def test_diff_keeps_the_outcomes_of_equal_cards_apart(rig):
-    def selftest(host, *outcomes):
+    def selftest(host, *outcomes, addresses=(FIRST, SECOND)):
         results = [
             {"device": card(id, address), "tests": [{"suite": "math", "name": "t", "outcome": outcome}]}
-            for id, address, outcome in zip(("0:0", "0:1"), (FIRST, SECOND), outcomes, strict=True)
+            for id, address, outcome in zip(("0:0", "0:1"), addresses, outcomes, strict=True)
         ]
         return snapshot(rig, host, "selftest", results)
 
     before, after = selftest("before", "failed", "passed"), selftest("after", "passed", "failed")
     assert len(rig.json("diff", before, after, status=1)["differences"]) == 2
+    rig.run("diff", before, selftest("backwards", "passed", "failed", addresses=(SECOND, FIRST)))
 
 
 @pytest.mark.slow
-def test_check_holds_equal_cards_to_their_median_figure(rig):
+def test_check_holds_a_card_to_its_own_figure_and_a_new_one_to_the_median(rig):
     rig.driver("cuda", *NVIDIA, "devices=3")
     before = rig.json("bench", "--only", "launch", "--all-devices")
     for result, microseconds in zip(before["results"], (1e9, 2e9, 6e9), strict=True):  # too slow to miss
         result["launch_us"] = microseconds
+    before["results"][0]["device"]["pci_address"] = "0000:09:00.0"
     checks = rig.json("check", "--baseline", rig.write("before.json", json.dumps(before)))["checks"]
-    assert [each["wanted"] for each in checks if each["name"] == "baseline-speed"] == [2e9] * 3
+    assert [each["wanted"] for each in checks if each["name"] == "baseline-speed"] == [2e9, 2e9, 6e9]
 
 
 @pytest.mark.slow
-def test_check_asks_of_equal_cards_only_what_all_of_them_had(rig):
+def test_check_asks_of_a_card_what_it_had_and_of_a_new_one_what_all_had(rig):
     rig.driver("cuda", *NVIDIA, "devices=2")
     before = rig.json("info")
     before.devices[0]["memory"] *= 2
     before.devices[0]["properties"]["CL_DEVICE_EXTENSIONS"].append("cl_khr_fp16")
+    checks = rig.json("check", "--baseline", rig.write("before.json", json.dumps(before)), status=1)["checks"]
+    failed = [(each["device"], each["name"]) for each in checks if not each["ok"]]
+    assert failed == [("0:0", "baseline-memory"), ("0:0", "baseline-extensions")]
+    before.devices[0]["pci_address"] = THIRD
     assert rig.json("check", "--baseline", rig.write("before.json", json.dumps(before))).ids == []

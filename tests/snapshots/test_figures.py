@@ -114,8 +114,8 @@ def test_autoconf_on_several_devices(before, after, keys):
 @given(st.lists(st.sampled_from("abc"), max_size=5), st.lists(st.sampled_from("abcd"), max_size=5))
 def test_no_two_devices_share_a_slot_and_namesakes_keep_theirs(before, after):
     slots = Slots()
-    slots.assign("P", before)
-    assigned = slots.assign("P", after)
+    slots.assign("P", [(name, None) for name in before])
+    assigned = slots.assign("P", [(name, None) for name in after])
     kept = sum(
         slot < len(before) and before[slot] == name for slot, name in zip(assigned, after, strict=True)
     )

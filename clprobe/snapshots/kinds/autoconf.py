@@ -17,7 +17,9 @@ def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
     yield from _answers((), snapshot)
     # Above are only the best device and the weakest answers. Under --all-devices, much hides behind those.
     results = _results(snapshot)
-    models = [str(Recorded(result["device"]).model) for result in results]
+    models = [
+        (str(Recorded(result["device"]).model), result["device"].get("pci_address")) for result in results
+    ]
     for slot, result in zip(slots.assign(EACH_DEVICE, models), results, strict=True):
         path = EACH_DEVICE, f"device {slot}"
         yield path, slots.first_name(EACH_DEVICE, slot)

@@ -21,7 +21,7 @@ def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
         yield (name,), name
         yield from _details((name,), platform)
         devices = platform["devices"]
-        numbers = slots.assign(name, [device["name"] for device in devices])
+        numbers = slots.assign(name, [(device["name"], device.get("pci_address")) for device in devices])
         for slot, device in zip(numbers, devices, strict=True):
             path = name, f"device {slot}"
             # This key says only that the device is there, so a renamed one keeps its first name.
@@ -44,7 +44,7 @@ def _devices(snapshot: Snapshot) -> Iterator[Recorded]:
         for device in platform["devices"]:
             properties = device["properties"]
             features = (feature["name"] for feature in properties.get("CL_DEVICE_OPENCL_C_FEATURES", ()))
-            extensions = frozenset((*properties.get("CL_DEVICE_EXTENSIONS", ()), *features))
+            extensions = frozenset(map(str, (*properties.get("CL_DEVICE_EXTENSIONS", ()), *features)))
             yield Recorded(device, platform.get("vendor", ""), extensions)
 
 

@@ -19,7 +19,9 @@ def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
     for recorded in _devices(snapshot):
         by_platform[recorded.model.platform].append(recorded)
     for platform, devices in by_platform.items():
-        numbers = slots.assign(platform, [device.model.name for device in devices])
+        numbers = slots.assign(
+            platform, [(each.model.name, each.device.get("pci_address")) for each in devices]
+        )
         for slot, recorded in zip(numbers, devices, strict=True):
             path = platform, f"device {slot}"
             yield path, slots.first_name(platform, slot)
