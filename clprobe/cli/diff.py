@@ -12,7 +12,7 @@ from clprobe.cli.options import (
     tolerance_option,
 )
 from clprobe.cli.run import Outcome, emit
-from clprobe.render.diff import closing, report
+from clprobe.render.diff import report
 from clprobe.snapshots import diff, reading
 
 
@@ -59,6 +59,4 @@ def command(
     nodes = reading.read(paths, sys.stdin.buffer if sys.stdin else io.BytesIO())
     reference = reading.Node("", str(baseline), reading.read_one(baseline)) if baseline else None
     comparison = diff.compare(nodes, ignore, expect, reference, tolerance)
-    return emit(
-        Outcome(comparison, comparison.problems), as_json, report(comparison), closing=closing(comparison)
-    )
+    return emit(Outcome(comparison, comparison.problems), as_json, report(comparison))

@@ -11,7 +11,7 @@ from clprobe.commands import doctor
 from clprobe.common.files import refuse_unwritable_folder
 from clprobe.common.problems import Problem
 from clprobe.host import processes
-from clprobe.render import json_output, markdown, streams
+from clprobe.render import json_output, markdown, program_summary, streams
 from clprobe.render.doctor import closing, report
 from clprobe.render.document import Line, Span
 from clprobe.render.program import json_fields
@@ -111,7 +111,8 @@ def command(
     else:
         examination, watched, problems, signal = doctor.with_program(in_session, common.selector, subject)
     problems = [*problems, *failures]
-    text = (markdown.report if as_markdown else report)(examination, watched, problems)
+    text = program_summary.report(watched, problems) if watched else report(examination, problems)
+    text = markdown.report(examination, watched, problems) if as_markdown else text
     fields = {**json_output.fields_of(examination), "program": watched and json_fields(watched)}
     last = None if as_markdown else closing(problems, watched)
     outcome = Outcome(examination, problems)

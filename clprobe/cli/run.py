@@ -103,7 +103,7 @@ def emit(
     to_stderr: bool = False,
 ) -> int:
     """Prints the JSON or the text, and gives the exit status. `to_stderr` is for when a file took stdout."""
-    problems, last = outcome.problems, closing.piped if closing else None
+    problems = outcome.problems
     if as_json:
         from clprobe.render import json_output
 
@@ -113,10 +113,10 @@ def emit(
         show_problems(problems)
         return outcome.status
     if closing and streams.is_terminal(sys.stderr if to_stderr else sys.stdout):
-        problems, last = [problem for problem in problems if problem.id != closing.replaces], closing.sentence
+        problems = [problem for problem in problems if problem.id != closing.replaces]
     streams.show(text, stderr=to_stderr)
     show_problems([problem for problem in problems if shows_problems or problem.id == "bad-input"])
-    streams.show([last] if last else [], stderr=to_stderr)
+    streams.show([closing.line] if closing else [], stderr=to_stderr)
     return outcome.status
 
 

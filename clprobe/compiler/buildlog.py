@@ -57,6 +57,7 @@ _STACK_CALL = re.compile(
 _NO_LOCATION = re.compile(
     r"^(?:<unknown>:0:0: |ld\.lld: |(?P<mesa>\(file=\w*,line=0,[\w=,]+\): ))", re.MULTILINE
 )
+_CARET = re.compile(r"[ \t~|]*\^[ \t^~\r]*")
 _PTXAS = re.compile(
     r"Function properties for (?P<name>\S+)|(?P<spilled>\d{1,9}) bytes spill stores"
     r"|Used (?P<registers>\d{1,9}) registers"
@@ -120,10 +121,7 @@ def in_common_form(log: str) -> str:
 
 def diagnostics(log: str) -> list[Diagnostic]:
     messages = []
-    lines = without_chatter(log).split("\n")
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        if "^" in following and not following.strip(" \t^~\r"):
-            continue  # a line of the source, quoted above its caret
+    for line in without_source(without_chatter(log)).split("\n"):
         if match := _LOCATED.match(line.rstrip()):
             column = int(match["column"]) if match["column"] else None
             messages.append(
@@ -132,6 +130,13 @@ def diagnostics(log: str) -> list[Diagnostic]:
         elif match := _UNLOCATED.match(line.rstrip()):
             messages.append(Diagnostic(None, None, None, match["severity"].lower(), match["message"]))
     return messages
+
+
+def without_source(log: str) -> str:
+    """A compiler quotes a line of the source above a caret."""
+    lines = log.split("\n")
+    is_caret = [bool(_CARET.fullmatch(line)) for line in lines]
+    return "\n".join(line for index, line in enumerate(lines) if not any(is_caret[index : index + 2]))
 
 
 def as_warnings(log: str) -> str:

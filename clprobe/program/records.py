@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from clprobe.devices.model import Device
 from clprobe.program.calls import Calls
 from clprobe.program.ending import Ending
 from clprobe.program.reach.records import Reach, Tested
@@ -25,6 +26,15 @@ class Program:
     def differences(self) -> tuple[str, ...]:
         """From this shell."""
         return (*self.reach.differences, *["its loader is not the system's"] * self.tested.has_own_loader)
+
+    @property
+    def devices(self) -> list[Device]:
+        """The working devices that it computed on, or else opened. One that failed must have got further."""
+        calls = self.calls or Calls()
+        is_at_work = calls.builds or calls.kernels or not self.ending.is_failure
+        used = {(device.name, device.platform) for device in calls.working_devices or calls.devices}
+        working = (device for device, _ in self.tested.working if is_at_work)
+        return [device for device in working if (device.name, device.platform) in used]
 
     @property
     def unseen(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""A kernel's parameters, from its source. Drivers tell them only after a build with a special option."""
+"""Kernels and their parameters, from a source. Drivers tell them only after a build with a special option."""
 
 import re
 from functools import lru_cache
@@ -25,13 +25,20 @@ class Parameter(NamedTuple):
         return _BYTES[number[1]] * int((number[2] or "1").replace("3", "4")) if number else None
 
 
+def _code(source: str) -> str:
+    return _ATTRIBUTE.sub(" ", without_comments(source, literals_too=True))
+
+
+def kernels_in(source: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"\b(?:__)?kernel\s+void\s+(\w+)\s*\(", _code(source))))
+
+
 @lru_cache(maxsize=64)
 def parameters_in(source: str, kernel: str) -> list[list[Parameter]]:
     """One list for each definition."""
     if kernel not in source:
         return []
-    code = _ATTRIBUTE.sub(" ", without_comments(source, literals_too=True))
-    found = re.findall(rf"\bvoid\s+{re.escape(kernel)}\s*\(([^()#;{{}}]*)\)\s*\{{", code)
+    found = re.findall(rf"\bvoid\s+{re.escape(kernel)}\s*\(([^()#;{{}}]*)\)\s*\{{", _code(source))
     lists = ([" ".join(part.split()) for part in text.split(",")] for text in found)
     return [[Parameter(re.split(r"[ *]", part)[-1], part) for part in parts] for parts in lists]
 

@@ -49,7 +49,7 @@ def closing(builds: Builds, problems: Sequence[Problem]) -> Closing | None:
     trouble += f" {unfinished} not finished," if unfinished else ""
     built = f"{good} of {counted(len(files), 'file')} built{where}"
     line = Line(verdict_of(problems), f"  {built}, {trouble} {counted(warnings, 'warning')}")
-    return Closing(Line(*line.spans, "."), line) if files else None
+    return Closing(line) if files else None
 
 
 def _is_notable(built: Built) -> bool:

@@ -51,24 +51,16 @@ def closing(result: Verdict, problems: Sequence[Problem]) -> Closing | None:
     total = sum(not check.skipped for check in result.checks)
     failed = [check.name for check in result.checks if not check.ok]
     state, checks = verdict_of(problems), counted(total, "check")
-    piped = f"{total - len(failed)} of {checks} passed"
+    words = f"{total - len(failed)} of {checks} passed"
     if failed:
-        words = f"{len(failed)} of {checks} failed: {', '.join(dict.fromkeys(failed))}."
+        words += f"; failed: {', '.join(dict.fromkeys(failed))}"
     elif state == STOPPED:
-        piped = f"{checks} had passed so far"
-        words = f"{piped}."
+        words = f"{checks} had passed so far"
     elif has_error(problems):
-        piped += ", but there is an error above"
-        words = "The checks passed, but there is an error above."
-    else:
-        words = f"All {checks} passed."
-    if skipped := sum(check.skipped for check in result.checks):
-        words += f" {skipped} skipped."
+        words += ", but there is an error above"
     if sentences := " ".join(_news(result.checks, ok=not has_error(problems))):
-        words, piped = f"{words} {sentences}", f"{piped}. {sentences}"
-    if not total:
-        return None
-    return Closing(Line(state, f"  {words}"), Line(state, f"  {piped}"), replaces="check-failed")
+        words += f". {sentences}"
+    return Closing(Line(state, f"  {words}"), replaces="check-failed") if total else None
 
 
 def _news(checks: Sequence[Check], ok: bool) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any
 from clprobe.common.text import counted, first_few
 from clprobe.devices.info import IMAGE_FORMATS
 from clprobe.measure.bench import MEASURES
-from clprobe.render.document import Block, Cell, Closing, Line, Span, Table, verdict
+from clprobe.render.document import Block, Cell, Line, Span, Table
 from clprobe.render.info_data import plain_value
 from clprobe.snapshots.diff import Change, Comparison
 from clprobe.snapshots.speeds import Gap, Speed
@@ -40,13 +40,6 @@ def report(comparison: Comparison) -> Iterator[Block]:
     if comparison.failed:
         yield Line()
         yield Line(Span("Failed: ", "bad"), ", ".join(_in_order(comparison.failed)))
-
-
-def closing(comparison: Comparison) -> Closing | None:
-    if not comparison.differences:
-        return None
-    words = f"  The snapshots differ in {counted(len(comparison.differences), 'value')}."
-    return Closing(Line(verdict(False), words), replaces="snapshots-differ")
 
 
 def _in_order(hosts: Sequence[str]) -> list[str]:

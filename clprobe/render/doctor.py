@@ -18,7 +18,7 @@ from clprobe.render.problems import problems as problem_lines
 _STYLES: dict[str, Style] = {"ok": "good", "no-devices": "quiet", "duplicate": "warn", "no-platform": "warn"}
 
 
-def report(examination: Report, watched: Program | None, problems: Sequence[Problem]) -> Iterator[Block]:
+def report(examination: Report, problems: Sequence[Problem]) -> Iterator[Block]:
     devices: list[list[Cell]] = []
     for result in examination.results:
         device = result.device
@@ -31,7 +31,6 @@ def report(examination: Report, watched: Program | None, problems: Sequence[Prob
         "Drivers": list(map(driver_row, examination.drivers)),
         **({"Cards": list(map(card_row, examination.gpus))} if examination.gpus else {}),
         "Devices": devices,
-        **(program.sections(watched) if watched else {}),
     }
     for title, rows in sections.items():
         yield Line(Span(title, "title"))
@@ -46,17 +45,12 @@ def report(examination: Report, watched: Program | None, problems: Sequence[Prob
 def closing(problems: Sequence[Problem], watched: Program | None = None) -> Closing:
     causes = [group[0] for group in by_cause(problems)]
     count = sum(cause.severity == "error" for cause in causes)
-    errors, warnings = counted(count, "error"), counted(len(causes) - count, "warning")
-    words = f"OpenCL works here, with {warnings}." if problems else "OpenCL works here."
-    counts = f"{errors}, {warnings}"
-    if count:
-        words = f"Something is wrong: {errors} and {warnings}, shown above."
-    elif watched and not watched.calls:
-        words = words.replace("OpenCL works here", "The drivers work") + " The program's calls were not seen."
-        counts += "; only the drivers were checked"
+    words = f"{counted(count, 'error')}, {counted(len(causes) - count, 'warning')}"
+    if watched and not watched.calls and not count:
+        words += "; only the drivers were checked"
     if watched and (results := program.results(watched)) and (watched.verification or not count):
-        words, counts = f"{words} {results[0].upper()}{results[1:]}.", f"{counts}; {results}"
-    return Closing(Line(verdict(not count), f"  {words}"), Line(verdict(not count), f"  {counts}"))
+        words += f"; {results}"
+    return Closing(Line(verdict(not count), f"  {words}"))
 
 
 def system_rows(system: System | None) -> list[list[Cell]]:
@@ -74,12 +68,13 @@ def card_row(gpu: Gpu) -> list[Cell]:
     return [Line(gpu.title, Span(f"  {gpu.driver_title}{problem}", "quiet"))]
 
 
-def loader_rows(examination: Report) -> list[list[Cell]]:
+def loader_rows(examination: Report, with_platforms: bool = True) -> list[list[Cell]]:
     loaders = {"clprobe": examination.loader, "system": examination.system_loader}
     rows: list[list[Cell]] = [[name, _loader(loader)] for name, loader in loaders.items() if loader]
-    if (system := examination.system_loader) and system.platforms:
-        order = ", ".join(f"{index} {name}" for index, name in enumerate(system.platforms))
-        rows.append(["its order", Line(order, Span("  as other programs get the platforms", "quiet"))])
+    if with_platforms and (system := examination.system_loader) and system.platforms:
+        rows.append(
+            ["other programs see", Line(", ".join(system.platforms), Span("  in this order", "quiet"))]
+        )
     return rows
 
 

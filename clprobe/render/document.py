@@ -53,11 +53,10 @@ Block = Line | Command | Table
 
 
 class Closing(NamedTuple):
-    """A command's verdict. On a terminal it comes once, after everything else."""
+    """A command's verdict, which comes after everything else."""
 
-    sentence: Line
-    piped: Line | None = None  # the form that scripts know
-    replaces: str = ""  # the id of a problem that only says the same
+    line: Line
+    replaces: str = ""  # on a terminal: the id of a problem that only says the same
 
 
 def lines_of(cell: Cell) -> list[Line]:

@@ -21,24 +21,21 @@ from clprobe.render.problems import problems
 def report(examination: Report, watched: Program | None, findings: Sequence[Problem]) -> Iterator[Line]:
     variables = examination.system.variables if examination.system else {}
     calls = watched.calls if watched else None
-    # A compiler's errors quote the source, and pieces of the options' values.
-    findings = [
-        replace(finding, evidence=()) if finding.id == "program-build-failed" else finding
-        for finding in findings
-    ]
+    of_program = program.sections(watched, examination) if watched else {}
+    has_platforms = bool(watched and watched.tested.platforms)
     sections: dict[str, Iterable[Block]] = {
         "System": [Table(doctor.system_rows(examination.system))],
-        "Loaders": [Table(doctor.loader_rows(examination))],
+        "Loaders": [Table(doctor.loader_rows(examination, with_platforms=not has_platforms))],
         "Drivers": list(_drivers(examination)),
         "Cards": [Table(list(map(doctor.card_row, examination.gpus)))],
         "Devices": [Table(list(_devices(examination)))],
         "Variables": [Line(f"{name}={value}") for name, value in variables.items()],
-        **{title: [Table(rows)] for title, rows in (program.sections(watched) if watched else {}).items()},
+        **{title: [Table(rows)] for title, rows in of_program.items()},
         "Remarks": [Line(remark) for remark in examination.remarks],
         "Findings": [
             *problems(findings, are_spaced=True),
             Line(),
-            doctor.closing(findings, watched).piped or Line(),
+            doctor.closing(findings, watched).line,
         ],
     }
     names = identity.read(system_root())

@@ -1,19 +1,23 @@
-"""The user's program in `doctor`'s report."""
+"""All that is known of the user's program, for `--report` and `--json`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import starmap
+from collections.abc import Iterator, Mapping, Sequence
 
-from clprobe.common.text import counted
-from clprobe.doctor.facts import Listed
+from clprobe.common.text import counted, first_few
+from clprobe.doctor.examination import Report
 from clprobe.host.processes import DeviceFile
+from clprobe.program import signatures
 from clprobe.program.calls import Calls
 from clprobe.program.reach.records import ProgramDriver
 from clprobe.program.records import Program
 from clprobe.program.reruns.records import Reruns
+from clprobe.program.rules.failed_builds import errors_of
 from clprobe.render.document import Cell, Line, Span, Style
 
-_MOST_LINES = 6
+Rows = Mapping[str, Sequence[Line]]  # by label
+
+_MOST_LINES = 40
+_MOST_BUILDS = 3
 _EMPTY_CACHES = "They were empty. If its results were right this time, suspect an old cache."
 _STYLES: dict[str, Style] = {"loaded": "good", "failed": "bad"}
 
@@ -44,75 +48,120 @@ def json_fields(program: Program) -> dict[str, object]:
     }
 
 
-def sections(program: Program) -> dict[str, list[list[Cell]]]:
+def table_rows(rows: Rows) -> list[list[Cell]]:
+    return [
+        ["" if index else label, line]
+        for label, lines in rows.items()
+        for index, line in enumerate(_shortened(lines))
+    ]
+
+
+def sections(program: Program, machine: Report) -> dict[str, list[list[Cell]]]:
+    """Without the drivers and variables that the machine's sections have already."""
+    reach, calls, listed = program.reach, program.calls, {driver.library for driver in machine.drivers}
+    rows = {"state": [state(program)], **surroundings(program), **limits_of_the_view(program)}
+    others = [driver for driver in reach.drivers if driver.state != "loaded" or driver.library not in listed]
+    loaded = len(reach.drivers) - len(others)
+    rows["drivers"] = [*[Line(f"loaded {loaded} of those above")] * bool(loaded), *map(driver_line, others)]
+    if machine.system and machine.system.variables == reach.variables:
+        del rows["variables"]
     return {
-        "Program": list(_rows(program)),
-        **({"Calls": list(_call_rows(program.calls))} if program.calls else {}),
-        **({"Caches": [[_EMPTY_CACHES]]} if program.is_to_be_verified and program.verification else {}),
-        **({"Reruns": list(_rerun_rows(program.reruns))} if program.reruns else {}),
+        "Program": table_rows(rows),
+        **({"Calls": table_rows(_calls(calls))} if calls else {}),
+        **({"Failed builds": builds} if calls and (builds := list(_failed_builds(calls))) else {}),
+        **({"Reruns": list(rerun_rows(program.reruns))} if program.reruns else {}),
     }
 
 
-def _rows(program: Program) -> Iterator[list[Cell]]:
-    reach, tested = program.reach, program.tested
-    service = f", service {reach.service}" if reach.service else ""
-    yield ["name", Line(reach.name, Span(f"  process {reach.pid}{service}", "quiet"))]
-    yield ["state", Span(str(program.ending), "bad") if program.ending.is_failure else str(program.ending)]
+def state(program: Program) -> Line:
+    reach, ending = program.reach, program.ending
+    remarks = [reach.name] * (ending.subject != reach.name)
+    remarks += [f"process {reach.pid}"] * (ending.kind == "running")
+    remarks += [f"service {reach.service}"] * bool(reach.service)
+    words = Span(str(ending), "bad" if ending.is_failure else "")
+    return Line(words, Span(f"  {', '.join(remarks)}" if remarks else "", "quiet"))
+
+
+def surroundings(program: Program) -> dict[str, Sequence[Line]]:
+    """What is not known has no line."""
+    reach, platforms = program.reach, program.tested.platforms
+    loader = Line(reach.loader or "none")
     if reach.missing_loaders:
-        yield ["loader", Span(f"not found: {', '.join(reach.missing_loaders)}", "bad")]
-    elif reach.libraries is not None:
-        yield ["loader", reach.loader or "none"]
-    yield from _listed("drivers", list(map(_driver, reach.drivers)))
-    if tested.platforms is not None:
-        yield from _listed("platforms", list(starmap(_platform, enumerate(tested.platforms))))
-    if reach.user:
-        groups = f"  groups {', '.join(reach.groups)}" if reach.groups else ""
-        yield ["user", Line(reach.user, Span(groups, "quiet"))]
-    if reach.nodes is not None:
-        yield ["GPU files", ", ".join(map(_node, reach.nodes)) or "none"]
-    if reach.variables is not None:
-        yield from _listed("variables", [Line(f"{name}={value}") for name, value in reach.variables.items()])
-    if reach.sandbox and reach.sandbox != "unknown":
-        yield ["sandbox", reach.sandbox]
-    if program.differences or reach.variables is not None:
-        differences = [Line(difference) for difference in program.differences]
-        yield from _listed("differs", differences, "nothing: same environment as this shell")
+        loader = Line(Span(f"not found: {', '.join(reach.missing_loaders)}", "bad"))
+    user = Line(
+        reach.user or "", Span(f"  groups {', '.join(reach.groups)}" if reach.groups else "", "quiet")
+    )
+    return {
+        "loader": [loader] * (bool(reach.missing_loaders) or reach.libraries is not None),
+        "drivers": list(map(driver_line, reach.drivers)) or [Line("none")],
+        "platforms": [
+            Line(platform.name, Span(f"  {', '.join(platform.devices) or 'no devices'}", "quiet"))
+            for platform in platforms or ()
+        ]
+        or [Line("none")] * (platforms is not None),
+        "user": [user] * bool(reach.user),
+        "GPU files": [Line(", ".join(map(_node, reach.nodes or ())) or "none")] * (reach.nodes is not None),
+        "variables": [Line(f"{name}={value}") for name, value in (reach.variables or {}).items()],
+        "sandbox": [Line(reach.sandbox or "")] * (reach.sandbox not in (None, "unknown")),
+        "differs": [Line(difference) for difference in program.differences]
+        or [Line("nothing: same environment as this shell")] * (reach.variables is not None),
+    }
+
+
+def limits_of_the_view(program: Program) -> Rows:
+    rows: dict[str, list[Line]] = {}
     for words in program.unseen:
         label, _, rest = words.partition(": ") if words.startswith("not tested") else ("not seen", "", words)
-        yield [label, Span(rest, "warn")]
+        rows.setdefault(label, []).append(Line(Span(rest, "warn")))
+    return rows | {"caches": [Line(_EMPTY_CACHES)] * bool(program.is_to_be_verified and program.verification)}
 
 
-def _call_rows(calls: Calls) -> Iterator[list[Cell]]:
-    yield ["asked for", ", ".join(dict.fromkeys(request.type for request in calls.requests)) or "no device"]
-    devices = [
-        Line(device.name, Span(f"  {device.type} on {device.platform}", "quiet")) for device in calls.devices
-    ]
-    yield from _listed("opened", devices)
+def builds_line(calls: Calls) -> Line:
     failed = sum(build.count for build in calls.builds if build.error)
     seconds = sum(build.seconds for build in calls.builds)
-    builds = f"{sum(build.count for build in calls.builds):,} in {seconds:.1f} s"
-    yield [
-        "builds",
-        Line(builds, Span(f", {failed:,} failed" if failed else "", "warn")) if calls.builds else "none",
-    ]
-    busiest = sorted(calls.kernels, key=lambda kernel: -kernel.launches)
-    kernels = [
-        Line(kernel.name, Span(f"  launched {counted(kernel.launches, 'time')}", "quiet"))
-        for kernel in busiest
-    ]
-    yield from _listed("kernels", _shortened(kernels))
-    failures = [
-        Line(f"{call.call}: {call.error}", Span(f"  {counted(call.count, 'time')}", "quiet"))
-        for call in calls.failed
-    ]
-    yield from _listed("failed", _shortened(failures), "")
-    yield from _listed("still in", _shortened([Line(call.call) for call in calls.in_progress]), "")
+    words = f"{sum(build.count for build in calls.builds):,} in {seconds:.1f} s" if calls.builds else "none"
+    return Line(words, Span(f", {failed:,} failed" if failed else "", "warn"))
+
+
+def _calls(calls: Calls) -> Rows:
+    return {
+        "asked for": [
+            Line(", ".join(dict.fromkeys(request.type for request in calls.requests)) or "no device")
+        ],
+        "opened": [Line(f"{device.name}  {device.type} on {device.platform}") for device in calls.devices],
+        "builds": [builds_line(calls)],
+        "kernels": [
+            Line(f"{kernel.name}  launched {counted(kernel.launches, 'time')}")
+            for kernel in sorted(calls.kernels, key=lambda kernel: -kernel.launches)
+        ],
+        "failed": [
+            Line(f"{call.call}: {call.error}  {counted(call.count, 'time')}") for call in calls.failed
+        ],
+        "still in": [Line(call.call) for call in calls.in_progress],
+    }
+
+
+def _failed_builds(calls: Calls) -> Iterator[list[Cell]]:
+    """The last ones, and those that never ended."""
+    unbuilt = [build for build in calls.builds if build.error or not build.has_ended]
+    for build in sorted(unbuilt, key=lambda build: build.time)[-_MOST_BUILDS:]:
+        device, kernels = calls.device(build.device), signatures.kernels_in(build.source)
+        yield from table_rows(
+            {
+                "build": [Line(build.error or "did not end", f" on {device.name}" if device else "")],
+                "options": [Line(build.options)] * bool(build.options),
+                "kernels": [Line(first_few(kernels, _MOST_LINES))] * bool(kernels),
+                "errors": [Line(error) for error in errors_of(build)],
+            }
+        )
 
 
 def results(program: Program) -> str:
     """For the last line."""
     if not (verification := program.verification):
         return "results not checked: add --verify" if program.calls and program.calls.working_devices else ""
+    if not (verification.launch_count or program.is_to_be_verified):
+        return ""
     against = Counter(
         launch.evidence.references[0].name
         if launch.evidence.references and launch.verdict != "repeats"
@@ -128,13 +177,13 @@ def results(program: Program) -> str:
     return f"{words} ({', '.join(parts)}), {total - checked:,} not" if checked else words
 
 
-def _rerun_rows(reruns: Reruns) -> Iterator[list[Cell]]:
+def rerun_rows(reruns: Reruns) -> Iterator[list[Cell]]:
     for run, count in Counter(reruns.runs).items():
         outcome = Span(run.outcome.replace("-", " "), "good" if run.outcome == "worked" else "warn")
         yield [outcome, Line(run.change, Span(f"  {count} times" if count > 1 else "", "quiet"))]
 
 
-def _shortened(lines: list[Line]) -> list[Line]:
+def _shortened(lines: Sequence[Line]) -> Sequence[Line]:
     return (
         lines
         if len(lines) <= _MOST_LINES
@@ -142,22 +191,10 @@ def _shortened(lines: list[Line]) -> list[Line]:
     )
 
 
-def _listed(label: str, lines: Sequence[Line], otherwise: str = "none") -> Iterator[list[Cell]]:
-    if not lines and otherwise:
-        yield [label, otherwise]
-    for index, line in enumerate(lines):
-        yield ["" if index else label, line]
-
-
 def _node(node: DeviceFile) -> str:
     return f"{node.path} (closed to it)" if node.can_open is False else node.path
 
 
-def _driver(driver: ProgramDriver) -> Line:
+def driver_line(driver: ProgramDriver) -> Line:
     state = Span(driver.state.replace("-", " "), _STYLES.get(driver.state, "warn"))
     return Line(state, f"  {driver.library}", Span(f"  {driver.source}" if driver.source else "", "quiet"))
-
-
-def _platform(index: int, platform: Listed) -> Line:
-    devices = ", ".join(platform.devices) or "no devices"
-    return Line(Span(str(index), "id"), f" {platform.name}", Span(f"  {devices}", "quiet"))

@@ -83,7 +83,7 @@ def closing(results: Sequence[Result], problems: Sequence[Problem]) -> Closing |
     if sentences:
         words += f". {' '.join(sentences)}"
     line = Line(SKIPPED if ok and _all_skipped(tests) else state, f"  {words}")
-    return Closing(line, line, replaces="selftest-undecided") if tests else None
+    return Closing(line, replaces="selftest-undecided") if tests else None
 
 
 def _state(tests: Sequence[Test]) -> Span:

@@ -62,6 +62,7 @@ _ABOUT_SOURCE = re.compile(r"\S:\d+:|, line \d+:|^\s*\d+ \| ")
 _CARET = re.compile(r"[\s|~]*\^[\s~^]*")
 _UNREADABLE_INCLUDE = re.compile(r"error: (?:\S+:\d+: )?(?:cannot open file|error opening file) '")
 QUOTE = "the driver printed: "
+LOG_QUOTE = "the compiler said: "
 _QUOTED_LINES = 3
 
 

@@ -123,7 +123,7 @@ def test_a_failure_on_a_terminal_breaks_no_word_and_ends_in_one_verdict(rig):
     screen = on_terminal(rig, "check", "--min-memory", "80GB", NO_COLOR="1")
     assert max(map(len, (line for line in screen.splitlines() if "/tmp" not in line))) <= 80
     assert "CL_BUILD_PROGRAM_FAILURE" in screen and "check-failed" not in screen
-    assert screen.endswith("FAILED  2 of 3 checks failed: vecadd, min-memory.\n")
+    assert screen.endswith("FAILED  1 of 3 checks passed; failed: vecadd, min-memory\n")
 
 
 def test_info_on_a_terminal_shows_equal_cards_once(rig):

@@ -20,7 +20,7 @@ def test_the_order_of_platforms_is_that_of_other_programs(healthy, tool):
         report, listing = healthy.json("doctor", env=env), healthy.execute(tool("clinfo"), "-l", env=env).out
         order = [line.partition(": ")[2] for line in listing.splitlines() if line.startswith("Platform")]
         assert report["system_loader"]["platforms"] == order and report.ids == []
-        assert any("Oclgrind as platform 0" in remark for remark in report["remarks"]) == (
+        assert any("Oclgrind as their first platform" in remark for remark in report["remarks"]) == (
             order[0] == "Oclgrind"
         )
 
@@ -29,7 +29,7 @@ def test_the_order_of_platforms_is_that_of_other_programs(healthy, tool):
 def test_the_remark_on_a_first_platform_without_a_gpu(rig):
     rig.driver("cuda", *NVIDIA)
     rig.driver("simulator", "type=14", "devices=2")  # ocl-icd puts the platform with most GPUs first
-    assert "Tell them to use platform 1, cuda" in rig.run("doctor").out
+    assert "Tell them to use cuda, which is their 2nd" in rig.run("doctor").out
     rig.run("check", "--strict")
 
 

@@ -68,7 +68,7 @@ def test_it_runs_as_it_does_alone(healthy, need, name):
     for start in ((), (CLPROBE, "doctor", "--")):
         (folder := healthy.folder / f"run{len(runs)}").mkdir()
         outcome = healthy.execute("env", "-C", folder, *start, "sh", "-c", script, env=env)
-        out, _, report = outcome.out.partition("System\n  OS ")
+        out, _, report = outcome.out.partition("Program  ")
         runs.append(
             (outcome.status, out, outcome.err, {path.name: path.read_bytes() for path in folder.iterdir()})
         )

@@ -139,7 +139,7 @@ def test_a_sandbox_without_the_hosts_drivers(healthy, client, tool, more):
 def test_a_sandbox_with_the_hosts_drivers_is_fine(healthy, client, tool):
     sandbox = [tool("bwrap"), "--ro-bind", "/", "/", "--dev", "/dev"]
     out = healthy.run("doctor", "--", *sandbox, client, LOADER, "linger").out
-    assert out.startswith("1 platforms\nSystem") and "0 errors, 0 warnings" in out
+    assert out.startswith("1 platforms\nProgram ") and "0 errors, 0 warnings" in out
 
 
 @pytest.mark.slow

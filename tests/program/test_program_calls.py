@@ -98,7 +98,7 @@ def test_the_report_has_limits_and_calls_but_no_source_or_values(healthy, comput
     ).out
     assert "work-groups of 1,024, buffers of 128 MiB, 32 KiB of local memory, fp64, images" in out
     assert "**Calls**" in out and "1 failed" in out
-    assert "hunter2" not in out and "tpyo" not in out
+    assert "hunter2" not in out and "tpyo;" not in out
 
 
 @slow

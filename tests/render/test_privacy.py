@@ -21,6 +21,7 @@ WHO = Identity(
     [
         ("nvidia.icd libnvidia-opencl.so.1 /usr/local/nvidia/lib64, gpu, Ubuntu", None),
         ("/home/nvidia/lib:/u/zoe/lib:/u/zoey", "~/lib:~/lib:/u/zoey"),
+        ("/u/zoe/u/zoe/lib", "~/u/<user>/lib"),
         ("/scratch/Zoe/n7.lab.org /afs/lab.org/x", "/scratch/<user>/<host> /afs/<domain>/x"),
         ("/net/n7.unknown.example/x, n7.icd, n70", "/net/<host>/x, <host>.icd, n70"),
     ],
@@ -47,8 +48,41 @@ def test_build_options(value, shown):
 )
 def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
     value = form.format(f"s3cret{ending}")
-    text = f"V={value}\n{value!r} breaks it\n#define T s3cret{ending}{' x' * ('x' in form)}"
+    text = (
+        f"V={value}\n{value!r} breaks it\nthe driver printed: #define T s3cret{ending}{' x' * ('x' in form)}"
+    )
     assert "s3cret" not in without_secrets(text, [value])
+
+
+@pytest.mark.parametrize(
+    ("value", "text", "shown"),
+    [
+        ("-DOP=error", "FAILED  1 error, 0 warnings", None),
+        ("-DOP=error", "error[program-build-failed]: a build failed", None),
+        (
+            "-DOP=error",
+            "the driver printed: k.cl:1: error: no error",
+            "the driver printed: k.cl:1: error: no <value of OP>",
+        ),
+        ("-DCARD=H200 -DN=1000", "on NVIDIA H200, process 1000", None),
+        ("-DN=1000", "line 1000: it has 1000 elements", "line 1000: it has <value of N> elements"),
+        ("-DN=4", "line 4: 'float4' is not 'int[4]'", "line 4: 'float4' is not 'int[<value of N>]'"),
+        ("-DX=expression", "line 1: expected expression", None),
+        ("-DF=pw-secret.x", "line 1 of a.h: undeclared 'pw'", "line 1 of a.h: undeclared '<value of F>'"),
+        ("-DF=secret", "line 1: unknown 'secret_init'", "line 1: unknown '<value of F>_init'"),
+        ("-DF=secret", "the compiler said: no symbol secret", "the compiler said: no symbol <value of F>"),
+        ("-DA=hidden -DB=value -DC=abcd", "line 1: 'abcd'", "line 1: '<value of C>'"),
+        ('-DH="secret.h"', "the compiler cannot find secret.h", "the compiler cannot find <value of H>.h"),
+        ("error", "FAILED  1 error", None),
+        (
+            "secret",
+            "the driver refuses one of the options secret",
+            "the driver refuses one of the options <hidden>",
+        ),
+    ],
+)
+def test_a_value_is_hidden_in_a_compilers_words_and_ours_stay_whole(value, text, shown):
+    assert without_secrets(text, [value]) == (shown or text)
 
 
 def test_the_report_of_a_jetson_behind_sudo(rig, quick_backend):

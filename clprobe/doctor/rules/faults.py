@@ -11,7 +11,7 @@ from clprobe.doctor.fixes import remedies
 from clprobe.host.caches import POCL_PLATFORM
 from clprobe.host.records import Host
 from clprobe.measure.room import ImpossibleClaim
-from clprobe.worker.faults import Blame, Fault, Shortage
+from clprobe.worker.faults import LOG_QUOTE, Blame, Fault, Shortage
 from clprobe.worker.status import COMPILER_NOT_AVAILABLE, INVALID_OPTIONS, NO_MEMORY
 
 _POCL_TOO_OLD = Fix("Install PoCL 5 or later, from your distribution or from conda-forge.")
@@ -92,7 +92,7 @@ def of_failure(device: Device, failure: Fault | str, host: Host) -> Problem:
 def _of_device_fault(device: Device, fault: Fault, host: Host) -> Problem:
     problem = of_fault(fault, host.tight_ulimits)
     log = (
-        tuple(shortened(line) for line in fault.log.strip().splitlines()[:3])
+        tuple(LOG_QUOTE + shortened(line) for line in fault.log.strip().splitlines()[:3])
         if fault.phase == "build"
         else ()
     )

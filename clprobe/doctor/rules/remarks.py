@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from clprobe.common.text import ordinal
 from clprobe.devices import physical
 from clprobe.doctor.facts import PLAIN_LOADER, SYSTEM_LOADER, Facts
 from clprobe.doctor.rules import gpu_drivers
@@ -14,8 +15,8 @@ def of(facts: Facts) -> Iterator[str]:
         better = next((name for name in system.platforms if name in with_a_gpu), None)
         if better:
             yield (
-                f"Other programs get {system.platforms[0]} as platform 0, and it has no GPU. "
-                f"Tell them to use platform {system.platforms.index(better)}, {better}."
+                f"Other programs get {system.platforms[0]} as their first platform, and it has no GPU. "
+                f"Tell them to use {better}, which is their {ordinal(system.platforms.index(better))}."
             )
     if system and system.has_plain_name is False:
         yield f"There is {SYSTEM_LOADER}, but no {PLAIN_LOADER}. A few programs open only that name."

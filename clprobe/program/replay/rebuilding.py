@@ -10,7 +10,7 @@ from clprobe.program.replay import sources
 from clprobe.program.replay.devices import Devices
 from clprobe.program.replay.records import Rebuilt
 from clprobe.program.replay.trial import name_of
-from clprobe.worker.faults import Fault
+from clprobe.worker.faults import Fault, quoted
 
 _INTERNAL_ERROR = re.compile(r"internal (compiler )?error|LLVM ERROR|Cannot select|Assertion", re.IGNORECASE)
 
@@ -21,29 +21,28 @@ def run(build: RecordedBuild, options: str, used: UsedDevice, devices: Devices) 
     fault = _fault(devices.connection(own, 0), build, options)
     if not fault:
         return Rebuilt("unknown", "built again alone, the source builds there")
+    said = quoted(buildlog.without_source(fault.printed))
     if not fault.is_conclusive:
-        return Rebuilt("unknown", fault.told_of("built again alone, the driver"), fault.quoted)
+        return Rebuilt("unknown", fault.told_of("built again alone, the driver"), said)
     is_broken = fault.kind in ("crashed", "exited") or bool(_INTERNAL_ERROR.search(fault.log + fault.printed))
     elsewhere = sources.for_other_drivers(to_bytes(options)).decode(errors="surrogateescape")
     for device in filter(None, [*devices.references(used), devices.checker]):
         other, name = _fault(devices.connection(device, 0), build, elsewhere), name_of(device)
         if not other and is_broken:
             words = f"{fault.told_of(f'the compiler of {used.platform}')}, which {name} builds"
-            return Rebuilt(
-                "driver-fault", words, fault.quoted, "" if device.is_simulator or device.bundled else name
-            )
+            return Rebuilt("driver-fault", words, said, "" if device.is_simulator or device.bundled else name)
         if not other:
             return Rebuilt(
                 "unknown",
                 f"it fails again there, but {name} builds it; compilers differ in what they accept",
-                fault.quoted,
+                said,
             )
         if lines := _error_lines(fault) & _error_lines(other):
             return Rebuilt(
                 "program-bug",
                 f"{name} refuses line {min(lines)} too, so the fault is most likely the source's",
             )
-    return Rebuilt("unknown", "it fails again there, and no other compiler could decide why", fault.quoted)
+    return Rebuilt("unknown", "it fails again there, and no other compiler could decide why", said)
 
 
 def _fault(connection: Connection, build: RecordedBuild, options: str) -> Fault | None:

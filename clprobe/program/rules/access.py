@@ -12,6 +12,7 @@ from clprobe.common.fixes import (
     variables_in,
 )
 from clprobe.common.problems import Problem, Severity
+from clprobe.common.text import ordinal
 from clprobe.doctor.facts import PLAIN_LOADER, SYSTEM_LOADER
 from clprobe.doctor.fixes import advice, remedies, sandboxes
 from clprobe.host import variables, vendors
@@ -208,8 +209,10 @@ def _first_platform(program: Program) -> Iterator[Problem]:
     has_chosen = program.calls and program.calls.requests  # then the calls tell what it took
     if platforms and not has_chosen and reach.loader and has_gpu(platforms) and not platforms[0].has_gpu:
         index, better = next(pair for pair in enumerate(platforms) if pair[1].has_gpu)
-        message = f"its platform 0 is {platforms[0].name}, which has no GPU, and many programs take the first"
-        fix = Fix(f"If it is slow, tell it to use platform {index}, {better.name}; or unregister the first.")
+        message = f"its first platform, {platforms[0].name}, has no GPU, and many programs take the first"
+        fix = Fix(
+            f"If it is slow, tell it to use its {ordinal(index)}, {better.name}. Or unregister the first."
+        )
         yield Problem("program-first-platform", "warning", message, fix)
 
 

@@ -1,6 +1,7 @@
 """Puts all findings about the user's program together, each symptom under its cause."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -36,10 +37,28 @@ _MAY_HAVE_NO_EFFECT = ("program-kernel-bug", "program-used-released")
 def diagnose(program: Program) -> list[Problem]:
     specific = list(access.diagnose(program))
     findings = _with_shadowings(program, [*specific, *_usual_findings(program, specific)])
+    findings = _without_chosen_drivers(program, findings)
     findings += _from_the_calls(program, findings)
     findings = [replace(problem, fix=fixes.for_program(program, problem.fix)) for problem in findings]
     findings = with_causes_as_errors(list(_after_replays(program, [*_failure(program, findings), *findings])))
     return reruns.with_what_was_tried(findings, program.reruns) if program.reruns else findings
+
+
+def _without_chosen_drivers(program: Program, findings: list[Problem]) -> list[Problem]:
+    """OCL_ICD_VENDORS is how users choose a driver. That is no fault if the program got what it asked for."""
+    setting = (program.reach.variables or {}).get(VENDORS)
+    if not (setting and program.devices and program.calls):
+        return findings
+    if not any(device.is_real_gpu for device in program.devices):
+        hides_gpu = has_gpu(program.tested.shell_platforms) or any(problem.vendor for problem in findings)
+        wants_gpu = any(request.type == "gpu" for request in program.calls.requests)
+        is_folder = not re.search(r"\.(icd|so[.\d]*)$", setting)  # as conda sets, unknown to its user
+        if hides_gpu and (wants_gpu or is_folder):
+            return findings
+    chosen = {"drivers-hidden"}
+    if set(program.tested.brings_devices_back or ()) == {VENDORS}:
+        chosen.add("program-lacks-devices")
+    return [problem for problem in findings if problem.root[0] not in chosen]
 
 
 def _with_shadowings(program: Program, findings: list[Problem]) -> list[Problem]:

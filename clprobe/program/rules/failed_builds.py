@@ -1,5 +1,6 @@
 """What a failed build means, and how to repeat it."""
 
+import os
 import re
 from collections.abc import Sequence
 
@@ -11,21 +12,20 @@ from clprobe.program.calls import Calls, RecordedBuild, UsedDevice
 from clprobe.program.reach.records import WorkingDevice
 from clprobe.program.rules import needs
 from clprobe.program.rules.reasons import UNKNOWN_DEVICE, Reason
+from clprobe.worker.faults import LOG_QUOTE
 
 _MOST_ERROR_LINES = 3
+_MAIN = "kernel"
 _NOT_FOUND = re.compile(r"""['"]([^'"]+)['"] file not found|cannot open (?:source )?file ['"]([^'"]+)""")
 
 
 def of_build(build: RecordedBuild, calls: Calls, others: Sequence[WorkingDevice]) -> Problem:
     device = calls.device(build.device) or UNKNOWN_DEVICE
-    log = buildlog.rename(build.log, [buildlog.Part(build.saved_as or "kernel")])
-    errors = [diagnostic for diagnostic in buildlog.diagnostics(log) if diagnostic.severity == "error"]
-    lines = [f"line {error.line}: {error.message}" if error.line else error.message for error in errors]
-    evidence = tuple(
-        shortened(line) for line in lines[:_MOST_ERROR_LINES] or filter(None, [buildlog.first_error(log)])
-    )
+    evidence = tuple(errors_of(build)[:_MOST_ERROR_LINES])
     message = f"a build failed on {device.name} ({build.error})"
-    if reason := _why_unbuilt(build, device, " ".join(lines) or log):
+    if reason := _why_unbuilt(
+        build, device, " ".join(error.message for error in _diagnosed(build)) or build.log
+    ):
         return Problem(
             "program-build-failed",
             "error",
@@ -34,6 +34,25 @@ def of_build(build: RecordedBuild, calls: Calls, others: Sequence[WorkingDevice]
             evidence,
         )
     return Problem("program-build-failed", "error", message, repeating(build, device), evidence)
+
+
+def errors_of(build: RecordedBuild) -> list[str]:
+    """The compiler's errors with their lines, and with no line of the source."""
+    lines = []
+    for error in _diagnosed(build):
+        file = "" if error.file in (None, _MAIN) else f" of {os.path.basename(error.file or '')}"
+        lines.append(f"line {error.line}{file}: {error.message}" if error.line else LOG_QUOTE + error.message)
+    if not lines and (first := buildlog.first_error(buildlog.without_source(_log(build)))):
+        lines.append(LOG_QUOTE + first)
+    return [shortened(line) for line in lines]
+
+
+def _diagnosed(build: RecordedBuild) -> list[buildlog.Diagnostic]:
+    return [found for found in buildlog.diagnostics(_log(build)) if found.severity == "error"]
+
+
+def _log(build: RecordedBuild) -> str:
+    return buildlog.rename(build.log, [buildlog.Part(_MAIN)])
 
 
 def repeating(build: RecordedBuild, device: UsedDevice) -> Fix:

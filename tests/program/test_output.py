@@ -1,0 +1,136 @@
+"""What `doctor -- PROGRAM` shows: little on the screen, and enough for a maintainer in `--report`."""
+
+import re
+
+import pytest
+from programs import CARD, KERNEL, LIMITS, program
+from records import device
+from rig import NVIDIA
+
+from clprobe.common.problems import Problem
+from clprobe.program.calls import Calls, DeviceRequest
+from clprobe.program.reach.records import WorkingDevice
+from clprobe.program.rules import diagnosis
+from clprobe.render import program_summary
+from clprobe.render.document import plain
+
+pytestmark = pytest.mark.usefixtures("quick_backend")
+BROKEN = """kernel void fill(global int *out)
+{
+    int private_formula = OP;
+    out[0] = tpyo + private_formula * 77;
+}
+__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void second(global int *out) {}
+// kernel void commented(void) {}
+"""
+
+
+@pytest.fixture
+def cluttered(healthy):
+    """A machine that works, and has several things to warn of."""
+    healthy.driver("empty", "devices=0")
+    healthy.driver("vacant", "devices=0")
+    return healthy
+
+
+@pytest.mark.parametrize(("setting", "status", "most"), [("launches=3", 0, 12), ("group=2048", 1, 20)])
+def test_the_answer_fits_on_one_screen(cluttered, computing, setting, status, most):
+    out = cluttered.run("doctor", "--", *computing(setting), status=status).out
+    lines = out.replace(str(computing()[0]), "/home/me/bin/program").splitlines()
+    lines = lines[next(index for index, line in enumerate(lines) if line.startswith("Program ")) :]
+    assert sum(len(line) // 80 + 1 for line in lines) <= most
+    assert f"exited with status {status}" in lines[0] and "Oclgrind Simulator" in lines[1]
+    assert "2 other warnings" in out and "vacant" not in out
+    assert lines[-3].startswith("  fix: Lower the program's work-group size") == bool(status)
+
+
+@pytest.mark.slow
+def test_the_report_and_the_json_have_the_whole_machine_once(cluttered, computing):
+    text = cluttered.run("doctor", "--report", "--", *computing()).out
+    inventory = text.partition("**Findings**")[0]
+    assert "vacant has no devices" in text and cluttered.watch(*computing()).ids == ["platform-empty"] * 2
+    assert inventory.count("empty.icd") == 1 and len(re.findall(r"\bempty  ", inventory)) == 1
+    assert not re.search(r"\b\d (Oclgrind|empty)\b(?! Simulator)", inventory)
+
+
+def shown(*problems, **how):
+    working = WorkingDevice(device(), LIMITS)
+    watched = program(tested={"working": (working,), "problems": problems}, **how)
+    findings = diagnosis.diagnose(watched)
+    return "\n".join(line for block in program_summary.report(watched, findings) for line in plain(block))
+
+
+ON_CARD = Calls(devices=(CARD,), kernels=(KERNEL,))
+
+
+@pytest.mark.parametrize(
+    ("about", "how", "is_shown"),
+    [
+        ({}, {"calls": ON_CARD}, False),
+        ({"vendor": "intel"}, {"calls": ON_CARD}, False),
+        ({}, {"calls": ON_CARD, "status": 1}, False),
+        ({"drivers": (device().driver,)}, {"calls": ON_CARD}, True),
+        ({"severity": "error"}, {"calls": ON_CARD}, True),
+        ({}, {"calls": Calls(), "status": 1}, True),
+        ({"vendor": "intel"}, {"calls": Calls()}, True),
+        ({"vendor": "intel"}, {}, True),
+        ({}, {}, False),
+    ],
+)
+def test_a_finding_of_the_machine_is_spelled_out_if_it_may_concern_the_program(about, how, is_shown):
+    text = shown(
+        Problem(**{"id": "platform-empty", "severity": "warning", "message": "the words", **about}), **how
+    )
+    assert "platform-empty" in text and ("the words" in text) == is_shown
+
+
+def test_a_finding_brings_the_part_of_the_inventory_that_bears_on_it():
+    reach = {"differences": ("RUSTICL_ENABLE is not set",), "other_environments": ()}
+    assert "RUSTICL_ENABLE" not in shown(calls=ON_CARD, reach=reach)
+    lacks = Problem("program-lacks-drivers", "warning", "it lacks one")
+    assert "RUSTICL_ENABLE is not set" in shown(lacks, calls=ON_CARD, reach=reach)
+
+
+@pytest.mark.parametrize(
+    ("value", "hides", "calls", "is_warned_of"),
+    [
+        ("/my/pocl.icd", "", "cpu", False),
+        ("/my/vendors", "", "cpu", False),
+        ("/my/pocl.icd", "nvidia", "cpu", False),
+        ("libpocl.so.2", "nvidia", "cpu", False),
+        ("/conda/etc/OpenCL/vendors", "nvidia", "cpu", True),  # that is seldom the user's choice
+        ("/conda/etc/OpenCL/vendors", "intel", "gpu", False),
+        ("/my/pocl.icd", "nvidia", "wanted a gpu", True),
+        ("/my/pocl.icd", "", "nothing", True),
+    ],
+)
+def test_which_ocl_icd_vendors_is_deliberate(value, hides, calls, is_warned_of):
+    working = WorkingDevice(device(kinds=["GPU" if calls == "gpu" else "CPU"]), LIMITS)
+    requests = (DeviceRequest("P", "gpu", False),) * (calls == "wanted a gpu")
+    watched = program(
+        Calls() if calls == "nothing" else Calls(requests=requests, devices=(CARD,), kernels=(KERNEL,)),
+        reach={"variables": {"OCL_ICD_VENDORS": value}},
+        tested={"working": (working,), "problems": (Problem("drivers-hidden", "warning", "", vendor=hides),)},
+    )
+    assert ("drivers-hidden" in [problem.id for problem in diagnosis.diagnose(watched)]) == is_warned_of
+
+
+@pytest.mark.parametrize("by", ["the shell", pytest.param("env", marks=pytest.mark.slow)])
+def test_choosing_a_driver_is_no_warning(healthy, computing, by):
+    healthy.card("0000:01:00.0")
+    healthy.driver("cuda", *NVIDIA)
+    choice = {"OCL_ICD_VENDORS": healthy.vendors / "oclgrind.icd"}
+    start = ["env", f"OCL_ICD_VENDORS={choice['OCL_ICD_VENDORS']}"] if by == "env" else []
+    assert healthy.watch(*start, *computing(), env=None if start else choice).ids == []
+
+
+@pytest.mark.parametrize("flags", [[], pytest.param(["--rerun"], marks=pytest.mark.slow)])
+def test_the_report_of_a_failed_build_has_errors_and_kernels_but_no_source_or_value(real, computing, flags):
+    real.write("k.cl", BROKEN)
+    start = computing("source=k.cl", "options=-DOP=error -DTOKEN=hunter2 -DN=4 -DWORD=identifier")
+    text = real.run("doctor", *flags, "--report", "--", *start, status=1).out
+    assert "line 3: use of undeclared identifier '<value of OP>'" in text
+    assert "line 4: use of undeclared identifier 'tpyo'" in text
+    assert re.search(r"kernels +fill, second\n", text) and "-DOP=<hidden> -DTOKEN=<hidden>" in text
+    assert "error[program-build-failed]" in text and re.search(r"\nFAILED  1 error, \d warnings?\n", text)
+    assert not re.search("hunter2|private_formula|commented|'error'", text)
