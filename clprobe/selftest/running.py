@@ -22,7 +22,7 @@ from clprobe.worker.client import Cancelled
 from clprobe.worker.faults import Fault
 from clprobe.worker.session import Session
 
-_MOST_LANES = 12
+_MOST_LANES = 16  # NVIDIA makes their contexts one by one, so more would come too late
 _MEMORY_PER_LANE = 1 << 30
 _JOBS_PER_LANE = 3  # a further child costs about as much to start
 

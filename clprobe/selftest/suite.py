@@ -32,6 +32,7 @@ class Situation:
 class Suite:
     name: str
     tests: Callable[[Settings], Sequence[str]]
+    prefix: str = ""  # with which the names of all its tests start
     # Gives the jobs for these tests, and the skipped tests. Raises InputError for what cannot be done.
     plan: Callable[[Situation, Sequence[str]], Iterable[Job | Test]]
     # alone: nothing else runs on the device. side-by-side: its jobs share the device.

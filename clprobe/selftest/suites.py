@@ -37,8 +37,12 @@ def choose(words: Sequence[str], skipped: Sequence[str], settings: Settings) -> 
     """
     wanted, unwanted = list(map(_folded, words)), list(map(_folded, skipped))
     # Listing a suite's tests takes time, which `--only memory` should not pay.
-    is_plain = all(word in SUITES for word in (*wanted, *unwanted))
-    names = {name: suite.tests(settings) for name, suite in SUITES.items() if not is_plain or name in wanted}
+    of_tests = [word for word in (*wanted, *unwanted) if word not in SUITES]
+    names = {
+        name: suite.tests(settings)
+        for name, suite in SUITES.items()
+        if name in wanted or any("*" in word or word.startswith(suite.prefix) for word in of_tests)
+    }
     kept = {key for word in wanted for key in _named(word, names)}
     kept -= {key for word in unwanted for key in _named(word, names)}
     if not kept:
@@ -76,6 +80,8 @@ def _named(word: str, names: Mapping[str, Sequence[str]]) -> list[TestKey]:
     ]
     if not keys:
         all_tests = [name for tests in names.values() for name in tests]
-        hint = suggestion(word, {*SUITES, *all_tests, *(name.partition(" ")[0] for name in all_tests)})
+        hint = suggestion(
+            word, {*SUITES, *generated.COUNTS, *all_tests, *(name.partition(" ")[0] for name in all_tests)}
+        )
         raise ValueError(f"no suite or test is called {word!r}. {hint}Suites: {', '.join(SUITES)}")
     return keys

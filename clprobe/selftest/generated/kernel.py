@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from clprobe.selftest.generated.expressions import GROUP, ID, Cell, Expression, 
 from clprobe.selftest.generated.interpreter import Item, Undefined, WorkGroup
 from clprobe.selftest.generated.statements import INDENT, Block, Function, indented, run_block
 from clprobe.selftest.generated.types import Struct, Union, declared, initial
+from clprobe.selftest.math.scalars import Integer
 
 LOCAL_ARRAY = "s"
 GLOBAL_ARRAY = "g"  # lies behind the inputs, in their buffer
@@ -27,7 +28,7 @@ class Kernel:
     @cached_property
     def nodes(self) -> list[object]:
         """All that it is made of. A node comes after its parts."""
-        return list(_walk((self.body, self.outputs)))
+        return _walk((self.body, self.outputs), [])
 
     @property
     def input_words(self) -> list[int]:
@@ -92,11 +93,12 @@ def parts_of(node: Any) -> Iterator[tuple[str, Any]]:
     return ((field.name, getattr(node, field.name)) for field in fields(node))
 
 
-def _walk(node: object) -> Iterator[object]:
+def _walk(node: object, found: list[object]) -> list[object]:
     if type(node) is tuple:
         for part in node:
-            yield from _walk(part)
-    elif is_dataclass(node):
-        for _, part in parts_of(node):
-            yield from _walk(part)
-        yield node
+            _walk(part, found)
+    elif (names := getattr(node, "__dataclass_fields__", None)) is not None:
+        for name in () if isinstance(node, Integer) else names:
+            _walk(getattr(node, name), found)
+        found.append(node)
+    return found

@@ -226,4 +226,6 @@ def _reproducer(kernel: Kernel) -> Reproducer:
     )
 
 
-SUITE = Suite(name="generated", tests=lambda settings: list(kernels(settings.seed)), plan=_plan)
+SUITE = Suite(
+    name="generated", tests=lambda settings: list(kernels(settings.seed)), prefix="random_", plan=_plan
+)

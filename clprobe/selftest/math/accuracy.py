@@ -22,6 +22,7 @@ _ORDINARY_SIZES = (2.0**-20, 2.0**24)
 _ZERO_SIGN_IS_FREE_IF_EMBEDDED = ("add", "subtract", "multiply", "fma")
 _SLOWEST_TO_BUILD = ("lgamma", "tgamma")
 _SLOW_TO_BUILD = ("pow", "pown", "powr", "rootn", "atan2 double", "atan2pi double")
+_LONG_CODE = re.compile(r"pow|rootn|gamma|rem|fmod|erfc|a(sin|cos)h|(^|_)(sin|cos|tan|sincos)\b")
 _MPMATH_LOCK = threading.Lock()
 
 
@@ -38,7 +39,10 @@ class Bounded(CallTest):
 
     def judge(self, cases: Sequence[Case], results: Sequence[Any], traits: Traits) -> Miss | None:
         traits = traits.for_halves if self.real is HALF else traits
-        excesses = [self._excess(case, result, traits) for case, result in zip(cases, results, strict=True)]
+        bound = self.bound(traits)
+        excesses = [
+            self._excess(case, result, traits, bound) for case, result in zip(cases, results, strict=True)
+        ]
         wrong = [index for index, excess in enumerate(excesses) if excess]
         if not wrong:
             return None
@@ -84,10 +88,10 @@ class Bounded(CallTest):
             return 3 if builtin.name in ("divide", "reciprocal") else max(builtin.ulp, 4)
         return 1 if builtin.ulp == ROUNDED and not traits.rounds_to_nearest else builtin.ulp
 
-    def _excess(self, case: Case, result: Any, traits: Traits) -> float:
+    def _excess(self, case: Case, result: Any, traits: Traits, bound: float) -> float:
         """0 for a result that is allowed; else the more, the further it is off."""
         wanted, real = self._reference(case), self.real
-        error = self._error(case, wanted, result, traits)
+        error = self._error(case, wanted, result, traits, bound)
         if not error or real is DOUBLE:
             return error
         if traits.is_embedded and (self.builtin.only_in_span and not self.builtin.name.startswith("half_")):
@@ -99,19 +103,19 @@ class Bounded(CallTest):
                 wanted = self._reference(flushed)
                 if self.builtin.picks and wanted == 0 and result in case and abs(result) < real.least_normal:
                     return 0
-                tiny = real.least_normal * (1 + self.bound(traits) * real.ulp(1))
+                tiny = real.least_normal * (1 + bound * real.ulp(1))
                 is_tiny = wanted is not None and not self.builtin.gives_int and abs(wanted) < tiny
                 skips_denormals = self.builtin.name == "nextafter" and abs(result) == real.least_normal
                 is_flushed_result = is_tiny and (result == 0 or skips_denormals)
-                if is_flushed_result or not self._error(flushed, wanted, result, traits):
+                if is_flushed_result or not self._error(flushed, wanted, result, traits, bound):
                     return 0
         return error
 
-    def _error(self, case: Case, wanted: Any, result: Any, traits: Traits) -> float:
-        builtin, real, bound = self.builtin, self.real, self.bound(traits)
+    def _error(self, case: Case, wanted: Any, result: Any, traits: Traits, bound: float) -> float:
+        builtin, real = self.builtin, self.real
         if wanted is None or builtin.gives_int:
             return 0 if wanted in (None, result) else math.inf
-        if bound <= ROUNDED and isinstance(wanted, Fraction):
+        if bound <= ROUNDED and type(wanted) is Fraction:
             wanted = real.rounded(wanted)
         if isinstance(wanted, float) and (not math.isfinite(wanted) or wanted == result):
             is_same = wanted == result or (math.isnan(wanted) and math.isnan(result))
@@ -137,13 +141,19 @@ class Bounded(CallTest):
             last_step = Fraction(real.ulp(real.largest))
             short_by = Fraction(real.largest) + last_step - abs(Fraction(wanted))
             return float(short_by / last_step) if short_by > 0 else 0
-        largest = real.largest if isinstance(wanted, float) else int(real.largest)  # quick to compare
-        if abs(wanted) / 2 > largest:
+        try:
+            size = abs(float(wanted))
+        except OverflowError:
+            size = real.largest if abs(wanted) / 2 <= real.largest else math.inf
+        if size / 2 > real.largest:
             return math.inf
-        spacing = real.ulp(float(min(abs(wanted), largest)))
+        spacing = real.ulp(size)
         if isinstance(wanted, float):
             return abs(result - wanted) / spacing
-        return float(min(abs(Fraction(result) - wanted) / Fraction(spacing), 10**300))
+        # With whole numbers, as fractions would take a second over all tests.
+        (a, b), (c, d), (e, f) = (value.as_integer_ratio() for value in (result, wanted, spacing))
+        top, bottom = abs(a * d - c * b) * f, b * d * e
+        return float(min(top, bottom * 10**300) / bottom)
 
     def _reference(self, case: Case) -> Any:
         builtin = self.builtin
@@ -209,7 +219,8 @@ def _precisely(builtin: Builtin, case: Case) -> Fraction:
             builtin.precise(context, *values) if builtin.precise else getattr(context, builtin.name)(*values)
         )
     mantissa, exponent = abs(value).man_exp
-    return (-1 if value < 0 else 1) * int(mantissa) * Fraction(2) ** max(int(exponent), -3000)
+    whole, shift = int(-mantissa if value < 0 else mantissa), max(int(exponent), -3000)
+    return Fraction(whole << max(shift, 0), 1 << max(-shift, 0))
 
 
 def _flushed(case: Case, real: Real) -> Iterator[Case]:
@@ -245,6 +256,7 @@ def _call(builtin: Builtin, real: Real, width: int) -> Bounded:
         width=width,
         locals=f"{real.name}{suffix} t;" if "t" in words else f"int{suffix} n;" if "n" in words else "",
         program=_program(builtin, real, width),
+        build_cost=width * (2 if real is DOUBLE else 1) * (10 if _LONG_CODE.search(builtin.name) else 1),
         builtin=builtin,
         real=real,
     )

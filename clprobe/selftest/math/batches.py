@@ -29,7 +29,9 @@ def suite_of(name: str, all_calls: Callable[[], Sequence[CallTest]], per_program
         chosen = [call for call in all_calls() if call.name in wanted]
         reasons = {call.name: call.skipped_for(traits) for call in chosen}
         yield from (Test(name, test, "skipped", reason) for test, reason in reasons.items() if reason)
-        for part in _split([call for call in chosen if not reasons[call.name]], traits, per_program):
+        parts = _split([call for call in chosen if not reasons[call.name]], traits, per_program)
+        # A slow build that starts last would leave all other cores idle.
+        for part in sorted(parts, key=lambda part: -sum(call.build_cost for call in part)):
             yield partial(_start, suite=name, chosen=part, traits=traits, seed=situation.settings.seed)
 
     return Suite(name=name, tests=lambda settings: [call.name for call in all_calls()], plan=plan)

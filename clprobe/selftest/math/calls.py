@@ -86,6 +86,7 @@ class CallTest(ABC):
     locals: str = ""  # declarations that the expression needs
     since: Version = (1, 1)
     program: str = ""  # one that is slow to build shares a program only with those of the same word here
+    build_cost: int = 1  # a rough guess, only to start the slowest programs first
 
     @abstractmethod
     def cases(self, traits: Traits, seed: int) -> list[Case]:

@@ -4,7 +4,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cache, partial
 from itertools import product
 from random import Random
@@ -142,10 +141,12 @@ class Exact(CallTest):
         return [case for case in cases if self.reference(*case) is not None]
 
     def judge(self, cases: Sequence[Case], results: Sequence[Any], traits: Traits) -> Miss | None:
-        def is_right(case: Case, result: Any) -> bool:
-            return any(answer(*case) == result for answer in (self.reference, self.conformance) if answer)
-
-        wrong = [index for index, pair in enumerate(zip(cases, results, strict=True)) if not is_right(*pair)]
+        wrong = [
+            index
+            for index, (case, result) in enumerate(zip(cases, results, strict=True))
+            if result != self.reference(*case)
+            and not (self.conformance and result == self.conformance(*case))
+        ]
         if not wrong:
             return None
         index = min(wrong, key=lambda index: max(map(abs, cases[index])))
@@ -193,7 +194,7 @@ def _random(scalar: Scalar, random: Random) -> Any:
 
 def _converted(target: Scalar, saturates: bool, mode: str, value: Any) -> Any:
     if isinstance(target, Real):
-        return target.rounded(Fraction(value), mode) if math.isfinite(value) else None
+        return target.rounded(value, mode) if math.isfinite(value) else None
     assert isinstance(target, Integer)
     if isinstance(value, int):
         return target.saturated(value) if saturates else target.defined(value)

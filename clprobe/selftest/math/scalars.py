@@ -99,22 +99,26 @@ class Real(Scalar):
 
     def nearest(self, value: float) -> float:
         try:
-            return float(self.unpack(self.pack([value]))[0])
+            return float(struct.unpack(code := f"={self.code}", struct.pack(code, value))[0])
         except OverflowError:
             return math.copysign(math.inf, value)
 
-    def rounded(self, value: Fraction, mode: str = "rte") -> float:
+    def rounded(self, value: Fraction | float, mode: str = "rte") -> float:
         """With shifts, as arithmetic on fractions would take seconds over all tests."""
         top, bottom = value.as_integer_ratio()
         exponent = top.bit_length() - bottom.bit_length()
         if abs(top) << max(-exponent, 0) < bottom << max(exponent, 0):
             exponent -= 1
         last_digit = max(exponent, self.least_exponent) + 1 - self.digits
-        steps = abs(ROUNDINGS[mode](Fraction(top << max(-last_digit, 0), bottom << max(last_digit, 0))))
+        steps, rest = divmod(abs(top) << max(-last_digit, 0), step := bottom << max(last_digit, 0))
+        rounds_inwards = mode in ("rtz", "rtp" if top < 0 else "rtn")
+        if mode == "rte":
+            steps += 2 * rest + steps % 2 > step  # a tie goes to the even one
+        elif rest and not rounds_inwards:
+            steps += 1
         sign = -1.0 if top < 0 else 1.0
         if steps.bit_length() + last_digit <= 2 - self.least_exponent:
             return sign * math.ldexp(steps, last_digit)
-        rounds_inwards = mode in ("rtz", "rtp" if top < 0 else "rtn")
         return sign * (self.largest if rounds_inwards else math.inf)
 
     def literal(self, value: Any) -> str:
