@@ -28,17 +28,17 @@ def watched() -> Iterator[SameInput]:
 
 def _other_descriptors(stack: ExitStack) -> Iterator[SameInput]:
     """As from `3< FILE` or `<(COMMAND)`."""
-    if sys.platform != "win32":
-        import fcntl
+    if sys.platform == "win32":
+        return
+    import fcntl
 
-        from clprobe.host.linux import reads
+    from clprobe.host.linux import reads
 
-        for descriptor in map(int, os.listdir("/proc/self/fd")):
-            with suppress(OSError):
-                is_input = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_WRONLY
-                mode = os.fstat(descriptor).st_mode * (
-                    descriptor > 2 and is_input and os.get_inheritable(descriptor)
-                )
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        with suppress(OSError):
+            is_input = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_WRONLY
+            if descriptor > 2 and is_input and os.get_inheritable(descriptor):
+                mode = os.fstat(descriptor).st_mode
                 if stat.S_ISREG(mode):
                     yield _from_the_same_place(stack, descriptor)
                 elif stat.S_ISFIFO(mode):
