@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from string import Template
-from typing import NamedTuple
 
 from clprobe.common.files import to_bytes
 from clprobe.compiler import ctext
@@ -20,23 +19,8 @@ from clprobe.worker.replies import UNWRITTEN, Image
 
 _RUN_S = 30
 _SCALARS = {scalar.code: scalar for scalar in (*INTEGERS.values(), FLOAT, DOUBLE)}
-_IMAGE_KINDS = {
-    0x10F1: "2D",
-    0x10F2: "3D",
-    0x10F3: "2D_ARRAY",
-    0x10F4: "1D",
-    0x10F5: "1D_ARRAY",
-    0x10F6: "1D_BUFFER",
-}
 _ADDRESSING = dict(enumerate(("NONE", "CLAMP_TO_EDGE", "CLAMP", "REPEAT", "MIRRORED_REPEAT"), 0x1130))
 _FILTERS = dict(enumerate(("NEAREST", "LINEAR"), 0x1140))
-
-
-class _Format(NamedTuple):
-    """Of printf, with the type that it takes."""
-
-    text: str
-    type: str
 
 
 def program(case: Reproducer, device: Device, kind: FailureKind, report: Iterable[str]) -> str:
@@ -46,6 +30,7 @@ def program(case: Reproducer, device: Device, kind: FailureKind, report: Iterabl
     condition = "found[i] >= least[i] && found[i] <= most[i]" if case.bounds else "found[i] == expected[i]"
     # A failed call is the fault only if it was in the report. Else this device lacks something.
     on_error = '2, "NOT TESTED: a call failed"' if kind == "wrong-result" else '1, "FAULT: a call failed"'
+    format, printed_type = _format(case.expected)
     text = Template(Path(__file__).with_suffix(".c").read_text("utf-8")).substitute(
         report="\n".join(f" * {line}" for line in report),
         source=_indented(map(_string, textwrap.dedent(case.source).strip().splitlines(keepends=True))),
@@ -66,8 +51,8 @@ def program(case: Reproducer, device: Device, kind: FailureKind, report: Iterabl
         group=case.work_items,
         read_result=_indented(_read_result(case)),
         condition=case.condition or condition,
-        format=_format(case.expected).text,
-        type=_format(case.expected).type,
+        format=format,
+        type=printed_type,
         check_text=_indented(_check_text(case)),
     )
     return text.replace("\n\0", "")
@@ -98,12 +83,13 @@ def _definition(array: Array) -> str:
     return textwrap.fill(text, 110, subsequent_indent="    ", break_on_hyphens=False)
 
 
-def _format(array: Array) -> _Format:
+def _format(array: Array) -> tuple[str, str]:
+    """Of printf, with the type that it takes."""
     if array.code in "fd":
-        return _Format("%.9g" if array.code == "f" else "%.17g", "double")
+        return "%.9g" if array.code == "f" else "%.17g", "double"
     if array.code.islower():
-        return _Format("%lld", "long long")
-    return _Format("%#llx" if array.are_bit_patterns else "%llu", "unsigned long long")
+        return "%lld", "long long"
+    return "%#llx" if array.are_bit_patterns else "%llu", "unsigned long long"
 
 
 def _print(array: Array) -> str:
@@ -141,7 +127,8 @@ def _arguments(case: Reproducer) -> Iterator[str]:
 
 def _image(variable: str, image: Image, pixels: str) -> Iterator[str]:
     """With the calls and the description that the test used."""
-    kind, (width, height, depth) = _IMAGE_KINDS[image["kind"]], image["size"]
+    kind = symbols.IMAGE_TYPES[image["kind"]].removeprefix("CL_MEM_OBJECT_IMAGE")
+    width, height, depth = image["size"]
     access = "CL_MEM_WRITE_ONLY" if image["is_output"] else "CL_MEM_READ_ONLY"
     call, arguments = "clCreateImage", f"{access} | copy, &format, &description, {pixels}"
     if kind in ("2D", "3D"):
@@ -181,10 +168,8 @@ def _read_result(case: Reproducer) -> Iterator[str]:
         yield "putchar(0), dup2(screen, 1);"
     if case.images and case.images[0][0]["is_output"]:
         yield "size_t origin[3] = {{0}}, region[3] = {{{}, {}, {}}};".format(*case.images[0][0]["size"])
-        call, place = (
-            "clEnqueueReadImage",
-            f"arguments[{len(case.inputs) + 1}], CL_TRUE, origin, region, 0, 0",
-        )
+        call = "clEnqueueReadImage"
+        place = f"arguments[{len(case.inputs) + 1}], CL_TRUE, origin, region, 0, 0"
     else:
         call, place = "clEnqueueReadBuffer", f"arguments[{len(case.inputs)}], CL_TRUE, 0, sizeof found"
     yield f"error = {call}(queue, {place}, {result}, 0, NULL, NULL);"

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from typing import get_args
 
-from clprobe.program.recorder import layout
+from clprobe.program.recorder import layout, structs
 from clprobe.program.recorder.api import CALLS, MOST_PARAMETERS, OBJECT_KINDS, Call, Role, Type
 from clprobe.program.recorder.constants import CONSTANTS, NEEDS
 
 _MOST_DRIVERS = 8
 _NAMES = sorted({parameter.name for call in CALLS for parameter in call.parameters})
+# In the order of their definitions, which C needs too.
+_STRUCTS = [kind for kind in vars(layout).values() if isinstance(kind, structs.Type) and kind.fields]
 C_TYPES = {"uint": "uint", "blocking": "uint", "int": "int"}  # all others are a word
 
 
@@ -35,7 +37,7 @@ def _header() -> str:
         _enum("Role", (f"ROLE_{name.upper()}" for name in get_args(Role))),
         _enum("Kind", ["NO_OBJECT", *(kind.upper() for kind in OBJECT_KINDS)]),
         _enum("Obstacle", (f"OBSTACLE_{name.upper()}" for name in layout.OBSTACLES)),
-        *(struct.declaration for struct in layout.STRUCTS),
+        *(kind.declaration for kind in _STRUCTS),
     ]
     return "".join(parts)
 

@@ -127,9 +127,8 @@ FAILURE = record_of(
 ONGOING = record_of("Ongoing", pid=WORD, call=WORD, kernel=WORD, misuse=WORD, since=WORD)
 QUEUE = record_of("Queue", done_until=WORD, awaited_queue=WORD, awaited_time=WORD)
 HEADER = record_of("Header", entry=ENTRY, job=WORD, name=TEXT, text=TEXT)  # that a build was given in memory
-VARIANT = record_of(
-    "Variant", entry=ENTRY, name=TEXT, launches=WORD, saved=WORD, obstacle=WORD
-)  # of one build
+# Of one build.
+VARIANT = record_of("Variant", entry=ENTRY, name=TEXT, launches=WORD, saved=WORD, obstacle=WORD)
 
 # Why a launch was not saved, in words that follow "as".
 OBSTACLES = {
@@ -214,25 +213,4 @@ RECORD = record_of(
     failures=table(FAILURE, 256),
     processes=table(PROCESS, 128),
     text=room(16 << 20),
-)
-STRUCTS = (
-    ENTRY,
-    HELD,
-    PROCESS,
-    DEVICE,
-    REQUEST,
-    QUESTION,
-    SOURCE,
-    BUILD,
-    KERNEL,
-    MISUSE,
-    ARGUMENT,
-    FAILURE,
-    ONGOING,
-    QUEUE,
-    HEADER,
-    VARIANT,
-    SAVED_ARGUMENT,
-    SAVED,
-    RECORD,
 )

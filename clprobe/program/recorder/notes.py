@@ -26,9 +26,8 @@ class ProcessNote:
 
 def note_of(process: Any) -> ProcessNote:
     """From an entry of layout.PROCESS. libraries.c says what the events mean."""
-    texts = os.fsdecode(process.log.ljust(min(process.log_used, 1 << 20), b"\0")[: process.log_used]).split(
-        "\0"
-    )
+    log = process.log.ljust(min(process.log_used, 1 << 20), b"\0")[: process.log_used]
+    texts = os.fsdecode(log).split("\0")
     events = list(zip(*[iter(texts)] * _TEXTS_OF_AN_EVENT, strict=False))
     dropped = {request for event, _, _, request in events if event == "dropped"}
     loads = [(name, path, opened) for event, name, path, opened in events if event == "loaded"]

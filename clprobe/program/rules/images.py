@@ -4,14 +4,8 @@ import re
 
 from clprobe.devices import symbols
 from clprobe.program.calls import FailedCall, UsedDevice
-from clprobe.program.recorder.constants import CONSTANTS
 from clprobe.program.rules.reasons import Failure, Reason, shape
 
-_TYPES = {
-    code: name.removeprefix("CL_MEM_OBJECT_IMAGE")
-    for name, code in CONSTANTS.items()
-    if "_OBJECT_IMAGE" in name
-}
 _IMAGES = (
     ("image", "origin", "an image"),
     ("src_image", "src_origin", "its source"),
@@ -22,7 +16,7 @@ _IMAGES = (
 def _description(call: FailedCall) -> tuple[str, tuple[int, ...]]:
     """Its type, then its width, height, depth, layers and row pitch."""
     if given := call.arguments.get("image_desc"):
-        return _TYPES.get(given[0], ""), given[1:6]
+        return symbols.IMAGE_TYPES.get(given[0], "").removeprefix("CL_MEM_OBJECT_IMAGE"), given[1:6]
     sizes = (call.number(f"image_{name}") for name in ("width", "height", "depth", "array_size", "row_pitch"))
     return call.call[-2:], tuple(sizes)
 
@@ -68,11 +62,8 @@ def not_made(failure: Failure) -> Reason | None:
 def bad_region(failure: Failure) -> Reason | None:
     call = failure.call
     for name, origin_name, words in _IMAGES if call.error == "CL_INVALID_VALUE" else ():
-        image, origin, region = (
-            call.objects.get(name),
-            call.arguments.get(origin_name),
-            call.arguments.get("region"),
-        )
+        image = call.objects.get(name)
+        origin, region = call.arguments.get(origin_name), call.arguments.get("region")
         if not (image and origin and region and image.shape and all(image.shape)):
             continue
         if not all(region):
