@@ -10,6 +10,7 @@ from typing import Any, Generic
 
 from clprobe.common.files import working_folder_exists
 from clprobe.common.text import from_driver
+from clprobe.host.variables import changed
 from clprobe.worker import frames
 from clprobe.worker.clock import Clock
 from clprobe.worker.faults import Fault, Kind, Phase, describe_end
@@ -71,8 +72,7 @@ class Worker:
         self._clock, self._trace = clock, trace
         self._phase: Phase = "start"
         self._step, self._step_began, self._log = "starting", time.monotonic(), ""
-        settings = {**os.environ, **_CHILD_SETTINGS, **dict(target.settings)}
-        environment = {name: value for name, value in settings.items() if value is not None}
+        environment = changed(os.environ, {**_CHILD_SETTINGS, **dict(target.settings)})
         try:
             self.child = Child(environment, target.folder, partial(self._note, " printed") if trace else None)
         except (OSError, RuntimeError) as error:  # the latter for a thread

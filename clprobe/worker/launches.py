@@ -46,9 +46,8 @@ class Launch(TypedDict):
 class Conditions(TypedDict):
     """What a correct launch does not depend on."""
 
-    filler: (
-        int | None
-    )  # the byte in the guards and in local memory. None for a checker, which sees more without
+    # The byte in the guards and in local memory. None for a checker, which sees more without.
+    filler: int | None
     refills: State | None  # if given, unwritten buffers get other contents. It is the result without that
     nudges: bool  # floats in memory get another last bit
     seconds: float

@@ -10,13 +10,10 @@ from functools import cache
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import NDArray
 
 from clprobe.worker.child.channel import step
-from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
+from clprobe.worker.child.runtime import Program, Runtime, Words, runtime, set_arguments
 from clprobe.worker.replies import Samples
-
-Words = NDArray[np.uint32]
 
 _WIDTHS = (1, 2, 4, 8, 16)
 _STRIDE = 2654435761  # odd, so that every word of the buffer differs

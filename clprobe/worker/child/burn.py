@@ -10,14 +10,15 @@ from collections.abc import Iterator, Sequence
 from itertools import count, cycle, islice
 from typing import NamedTuple
 
+import mpmath
 import numpy as np
 import pyopencl as cl
 
-from clprobe.worker.child import burn_reference, regions
+from clprobe.worker.child import regions
 from clprobe.worker.child.channel import emit
 from clprobe.worker.child.memory import Pattern, Tester
-from clprobe.worker.child.regions import BLOCK, SCRAMBLE, Flaw, Region, Regions
-from clprobe.worker.child.runtime import runtime
+from clprobe.worker.child.regions import ALL_BITS, BLOCK, SCRAMBLE, Flaw, Region, Regions
+from clprobe.worker.child.runtime import Words, runtime
 from clprobe.worker.replies import BadRange, Burn, Load, Slice
 
 # An odd number of turns, so that each load gets both halves. Traffic alone draws the least power.
@@ -36,6 +37,10 @@ _STEPS = (4, 8, 12, 16, 20, 24, 28, 32, 40, 48, 64, 96, 128)
 _HELD_UP = 1.12
 _TRIAL_WINDOWS = 4
 _SAMPLE_WORDS = 8
+_ADDEND = float(np.float32(-1.9))
+# Whether a multiply-add is rounded once, and how: to the nearest, or towards zero in the embedded profile.
+# Compilers also fuse or split it against the rules, which is no fault of the hardware.
+_ARITHMETICS = ((True, "n"), (False, "n"), (True, "d"), (False, "d"))
 
 
 class _WrongWords(Exception):
@@ -212,7 +217,7 @@ class _Burner:
         offset = window.first_block * words + self._chance.randrange(0, window.blocks * words, _SAMPLE_WORDS)
         actual = self._memory.read(region, offset, _SAMPLE_WORDS)
         fewest = _SAMPLE_WORDS
-        for expected in burn_reference.possible_words(
+        for expected in _possible_words(
             offset, _SAMPLE_WORDS, self._salt + region.start, self._steps, self._load == "doubles"
         ):
             if not (fewest := min(fewest, int(np.count_nonzero(actual != expected)))):
@@ -220,3 +225,24 @@ class _Burner:
         if fewest > _SAMPLE_WORDS // 2:
             raise _Miscompiled
         raise Flaw(f"the host read a wrong word near {4 * (region.start + offset):#x}")
+
+
+def _possible_words(offset: int, count: int, salt: int, steps: int, are_doubles: bool) -> Iterator[Words]:
+    """What burn.cl must give in the `count` words at `offset`, under each kind of arithmetic."""
+    noise = (np.arange(count, dtype=np.uint32) + np.uint32((offset + salt) & ALL_BITS)) * np.uint32(SCRAMBLE)
+    noise = (noise ^ (noise >> 15)) * np.uint32(SCRAMBLE)
+    if are_doubles:
+        starts = (noise.view(np.uint64) & np.uint64((1 << 52) - 1) | np.uint64(0x3FE << 52)).view(np.float64)
+    else:
+        starts = (noise & np.uint32((1 << 23) - 1) | np.uint32(0x7E << 23)).view(np.float32)
+    precision = 53 if are_doubles else 24
+    for is_fused, rounding in _ARITHMETICS:
+        results = [_iterated(float(start), steps, precision, is_fused, rounding) for start in starts]
+        yield np.array(results, starts.dtype).view(np.uint32) ^ noise
+
+
+def _iterated(value: float, steps: int, precision: int, is_fused: bool, rounding: str) -> float:
+    for _ in range(steps):
+        square = mpmath.fmul(value, value, prec=2 * precision if is_fused else precision, rounding=rounding)
+        value = mpmath.fadd(square, _ADDEND, prec=precision, rounding=rounding)
+    return float(value)

@@ -140,11 +140,8 @@ def new_nans(launch: Launch, after: State) -> tuple[int, int] | None:
     pairs = list(zip(launch["memories"], launch["before"], strict=True))
     for index, (memory, file) in enumerate(pairs):
         name = memory["holds"] or "uint32"
-        if (
-            after[index] == file
-            or launch["is_exact"]
-            or not (name.startswith("float") or not memory["holds"])
-        ):
+        may_hold_floats = name.startswith("float") or not memory["holds"]
+        if after[index] == file or launch["is_exact"] or not may_hold_floats:
             continue
         values, start = _view(read(after[index]), name), _view(read(file), name)
         is_nan = np.isnan(values) if memory["holds"] else np.isin(values, _QUIET_NANS)

@@ -5,14 +5,11 @@ from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint64, c_void_p
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import NDArray
 
 from clprobe.worker.child import api, loader
 from clprobe.worker.child.channel import step
-from clprobe.worker.child.runtime import Program, Runtime, launch_range, runtime, set_arguments
+from clprobe.worker.child.runtime import Program, Runtime, Words, launch_range, runtime, set_arguments
 from clprobe.worker.replies import Exercise, ExerciseResult
-
-Words = NDArray[np.uint32]
 
 _COUNT = 4096
 

@@ -40,7 +40,7 @@ def run(what: str, source: bytes, given: ImageRun) -> bytes:
     output = np.full(given["output_size"], UNWRITTEN, np.uint8)
     buffers = device.buffer_of(given["inputs"]), device.buffer_of(output)
     images = [create(device, image) for image in given["images"]]
-    samplers = [_sampler(device, *given["sampler"])] if given["sampler"] else []
+    samplers = [sampler(device, *given["sampler"])] if given["sampler"] else []
     set_arguments(kernel, *buffers, *images, *samplers)
     device.launch(kernel, given["work_items"], 1).wait()
     for image, described in zip(images, given["images"], strict=True):
@@ -74,7 +74,7 @@ def create(device: Runtime, image: Image) -> cl.Image:
     return cast(cl.Image, cl.Image.from_int_ptr(handle, retain=False))
 
 
-def _sampler(device: Runtime, is_normalized: bool, addressing: int, filtering: int) -> cl.Sampler:
+def sampler(device: Runtime, is_normalized: int, addressing: int, filtering: int) -> cl.Sampler:
     handle = api.create(
         "clCreateSampler", device.context, c_uint(is_normalized), c_uint(addressing), c_uint(filtering)
     )

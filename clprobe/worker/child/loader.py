@@ -40,9 +40,9 @@ def configure(drivers: tuple[str, ...], loader_path: str | None, users_folder: s
     _State.libraries, _State.loader_path, _State.users_folder = drivers, loader_path, users_folder
 
 
-def users_folder() -> str | None:
+def users_folder() -> str:
     """The working folder of the command, if this child works in another."""
-    return _State.users_folder
+    return _State.users_folder or ""
 
 
 def api() -> ctypes.CDLL:

@@ -23,7 +23,13 @@ if TYPE_CHECKING:
 def serve() -> None:
     gc.set_threshold(50_000)  # importing pyopencl makes many objects and no garbage
     if sys.platform == "win32":
-        _switch_off_dialogs()
+        import msvcrt
+
+        msvcrt.SetErrorMode(  # no dialogs
+            msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX | msvcrt.SEM_NOOPENFILEERRORBOX
+        )
+        channel.libc._set_error_mode(1)  # a failed assert() goes to stderr
+        channel.libc._set_abort_behavior(0, 1)  # abort() shows no message
     else:
         import resource
 
@@ -45,17 +51,6 @@ def serve() -> None:
     if used := sys.modules.get(f"{__package__}.runtime"):
         used.release()
     channel.libc.exit(0)
-
-
-def _switch_off_dialogs() -> None:
-    if sys.platform == "win32":
-        import msvcrt
-
-        msvcrt.SetErrorMode(
-            msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX | msvcrt.SEM_NOOPENFILEERRORBOX
-        )
-        channel.libc._set_error_mode(1)  # a failed assert() goes to stderr
-        channel.libc._set_abort_behavior(0, 1)  # abort() shows no message
 
 
 def _run(operation: str, arguments: tuple[object, ...], named: dict[str, object]) -> tuple[str, object]:

@@ -6,15 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import NDArray
 
 from clprobe.worker.child import channel
 from clprobe.worker.child.channel import Refused, step
-from clprobe.worker.child.runtime import Runtime, set_arguments
+from clprobe.worker.child.runtime import Runtime, Words, set_arguments
 from clprobe.worker.replies import BadRange
 from clprobe.worker.status import NO_MEMORY
-
-Words = NDArray[np.uint32]
 
 BLOCK = 64 << 10  # bytes for one work-group; every buffer is a multiple of it
 ALL_BITS = 0xFFFFFFFF

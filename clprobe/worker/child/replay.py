@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from clprobe.worker.child import api, channel, comparing
+from clprobe.worker.child import api, channel, comparing, images
 from clprobe.worker.child.channel import step
 from clprobe.worker.child.comparing import Bytes, read
 from clprobe.worker.child.runtime import Program, Runtime, runtime, set_arguments
@@ -151,9 +151,7 @@ def _set_arguments(
         if argument[0] == "memory":
             kernel.set_arg(index, objects[argument[1]])
         elif argument[0] == "sampler":
-            normalized, addressing, filtering = argument[1]
-            handle = api.create("clCreateSampler", device.context, normalized, addressing, filtering)
-            yield (sampler := cl.Sampler.from_int_ptr(handle, retain=False))
+            yield (sampler := images.sampler(device, *argument[1]))
             kernel.set_arg(index, sampler)
         elif argument[0] == "value":
             api.call("clSetKernelArg", kernel, index, len(argument[1]), argument[1])
@@ -164,10 +162,8 @@ def _set_arguments(
 def _fill_local_memory(device: Runtime, filler: int) -> None:
     """Most devices leave local memory as the last kernel had it."""
     kernel = cl.Kernel(_program(device, "a kernel that fills local memory", _FILL_LOCAL, b""), "fill")
-    words, group = (
-        min(device.device.local_mem_size - 1024, 64 << 10) // 4,
-        min(64, device.largest_group(kernel)),
-    )
+    words = min(device.device.local_mem_size - 1024, 64 << 10) // 4
+    group = min(64, device.largest_group(kernel))
     kept = device.buffer(4)
     set_arguments(kernel, cl.LocalMemory(4 * words), np.uint32(words), np.uint32(filler * 0x01010101), kept)
     step("context", "filling local memory")

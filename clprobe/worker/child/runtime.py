@@ -19,6 +19,7 @@ from clprobe.worker.replies import Form
 Program = cl._cl._Program
 
 Array = TypeVar("Array", bound=NDArray[Any])
+Words = NDArray[np.uint32]
 Sizes = tuple[int, ...]
 
 _BUILD_LOG = 0x1183
@@ -39,14 +40,13 @@ class Runtime:
         # pyopencl.Program would add options of its own and split ours anew.
         step("build", f"building {what}")
         program = self.create(source, form)
-        if form == "source" and (folder := loader.users_folder()):
-            options = include_paths.anchored(options, os.fsencode(folder))
+        folder = os.fsencode(loader.users_folder())
+        if form == "source" and folder:
+            options = include_paths.anchored(options, folder)
         try:
             program._build(options, self._devices)
         finally:
-            channel.log(
-                include_paths.as_written(self._log(program), os.fsencode(loader.users_folder() or ""))
-            )
+            channel.log(include_paths.as_written(self._log(program), folder))
         return program
 
     def create(self, source: bytes, form: Form = "source") -> Program:
@@ -146,7 +146,7 @@ class Runtime:
         return into
 
     @contextmanager
-    def mapped(self, buffer: cl.Buffer, flags: int, start: int, count: int) -> Iterator[NDArray[np.uint32]]:
+    def mapped(self, buffer: cl.Buffer, flags: int, start: int, count: int) -> Iterator[Words]:
         """`start` and `count` are in words."""
         access, region = (api.BLOCKING, c_uint64(flags)), (4 * start, 4 * count)
         address = api.create("clEnqueueMapBuffer", self.queue, buffer, *access, *region, *api.NO_EVENTS)
