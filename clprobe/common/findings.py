@@ -10,6 +10,7 @@ class Trait(Flag):
     BREAKS_DEVICES = auto()  # it can make a listed device fail, and not only keep one out of the list
     SUSPECTED = auto()  # a rule suspects it, and an experiment may prove it
     CPU_ONLY = auto()  # it never keeps a GPU away
+    SPOILING = auto()  # for a baseline: a card was slower than it can be, or devices or results are missing
 
 
 class Finding(NamedTuple):
@@ -17,7 +18,7 @@ class Finding(NamedTuple):
     traits: Trait = Trait(0)
 
 
-ALLOWABLE, DEADLY, BREAKS_DEVICES, SUSPECTED, CPU_ONLY = Trait
+ALLOWABLE, DEADLY, BREAKS_DEVICES, SUSPECTED, CPU_ONLY, SPOILING = Trait
 
 FINDINGS = {
     # Registration
@@ -71,10 +72,10 @@ FINDINGS = {
     "device-failed": Finding("a device cannot build or run a kernel", ALLOWABLE),
     "wrong-result": Finding("a device computes incorrectly", ALLOWABLE),
     "no-working-device": Finding("no device can run a kernel"),
-    "below-limit": Finding("a card is far slower than its hardware allows"),
-    "device-shared": Finding("another process computes on the card", ALLOWABLE),
-    "link-narrowed": Finding("the PCIe link has too few lanes", ALLOWABLE),
-    "link-errors": Finding("the PCIe link repeats many transfers", ALLOWABLE),
+    "below-limit": Finding("a card is far slower than its hardware allows", SPOILING),
+    "device-shared": Finding("another process computes on the card", ALLOWABLE | SPOILING),
+    "link-narrowed": Finding("the PCIe link has too few lanes", ALLOWABLE | SPOILING),
+    "link-errors": Finding("the PCIe link repeats many transfers", ALLOWABLE | SPOILING),
     "memory-errors": Finding("a card counts uncorrected memory errors", ALLOWABLE),
     "corrected-errors": Finding("a card corrected memory errors during the run", ALLOWABLE),
     "card-lost": Finding("a card has left the bus", ALLOWABLE),
@@ -82,7 +83,7 @@ FINDINGS = {
     "card-xid": Finding("NVIDIA's driver reported a hardware fault", ALLOWABLE),
     "card-state-unknown": Finding("a card's state could not be read", ALLOWABLE),
     "memory-mostly-untested": Finding("most of a card's memory could not be had", ALLOWABLE),
-    "throttling": Finding("a card is slowed by heat or power", ALLOWABLE),
+    "throttling": Finding("a card is slowed by heat or power", ALLOWABLE | SPOILING),
     "gpu-duplicate": Finding("one card is listed under two platforms", ALLOWABLE),
     "gpu-limited": Finding("another driver would offer more of this GPU", ALLOWABLE),
     "gpu-unserved": Finding("a GPU has no working device", ALLOWABLE),
@@ -124,7 +125,7 @@ FINDINGS = {
     "program-unseen": Finding("clprobe could see too little of the program"),
     # Any command
     "no-device": Finding("no device matches, so nothing is left to check"),
-    "cpu-fallback": Finding("a CPU stands in for a GPU", ALLOWABLE),
+    "cpu-fallback": Finding("a CPU stands in for a GPU", ALLOWABLE | SPOILING),
     "host-trouble": Finding("the host ran out of something", ALLOWABLE),
     "deadline-passed": Finding("the deadline passed, so the run is unfinished"),
     "interrupted": Finding("a signal came, so the run is unfinished"),
@@ -151,10 +152,10 @@ FINDINGS = {
     "error-in-log": Finding("a build passed with an error in its log"),
     "depfile-incomplete": Finding("an include could not be followed"),
     "strict": Finding("--strict met a warning"),
-    "driver-left-out": Finding("a broken driver could not be asked"),
+    "driver-left-out": Finding("a broken driver could not be asked", SPOILING),
     # selftest, check and diff
     "selftest-failed": Finding("self-tests failed"),
-    "selftest-undecided": Finding("self-tests could not be run"),
+    "selftest-undecided": Finding("self-tests could not be run", SPOILING),
     "selftest-untested": Finding("a test fails that the baseline did not run", ALLOWABLE),
     "not-in-baseline": Finding("the baseline lacks a device, or all its tests", ALLOWABLE),
     "baseline-device-missing": Finding("a device of the baseline is not there"),

@@ -11,11 +11,11 @@ from clprobe.common.problems import INTERNAL, InputError, Problem
 from clprobe.common.text import counted
 from clprobe.snapshots import flattening, speeds
 from clprobe.snapshots.flattening import ABSENT, Flat
-from clprobe.snapshots.kind import Key, doubts
+from clprobe.snapshots.kind import Card, Key, doubts
 from clprobe.snapshots.kinds import KINDS
 from clprobe.snapshots.pool import Pool
 from clprobe.snapshots.reading import Node
-from clprobe.snapshots.speeds import Card, Gap, HostCards, Speed
+from clprobe.snapshots.speeds import Gap, HostCards, Speed
 
 _BASELINE = 0  # its index among the nodes
 

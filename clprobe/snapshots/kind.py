@@ -1,13 +1,16 @@
 """What a kind of snapshot is, and what it says of a device. `kinds` lists them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
+from clprobe.common.findings import SPOILING, having
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
 from clprobe.snapshots.failures import HowFailed
-from clprobe.snapshots.matching import DeviceKey, Model, Slots, counterparts, earlier_figures
+from clprobe.snapshots.matching import DeviceKey, Model, Slots
 
 Snapshot = Mapping[str, Any]
 Key = tuple[str, ...]  # a path such as ("NVIDIA CUDA", "device 0", "CL_DRIVER_VERSION")
@@ -15,17 +18,6 @@ Entries = Iterator[tuple[Key, Any]]
 
 # Keys that start with this repeat others, and are dropped, unless some snapshot has several devices.
 EACH_DEVICE = "all devices"
-# They say that a card was slower than it can be, or that devices or the results of tests are missing.
-_SPOILING = (
-    "below-limit",
-    "device-shared",
-    "throttling",
-    "link-narrowed",
-    "link-errors",
-    "cpu-fallback",
-    "driver-left-out",
-    "selftest-undecided",
-)
 
 
 @dataclass(frozen=True)
@@ -60,9 +52,38 @@ class Recorded:
         return str(self.device.get("pci_address") or self.device["id"])
 
 
+class Card(NamedTuple):
+    """The little that `diff` keeps of each device, as it may read thousands."""
+
+    model: str
+    location: str  # its PCI address, or else its id
+    figures: Mapping[str, float]
+
+
+Located = TypeVar("Located", Recorded, Card)
+
+
+def _counterparts(of_its_model: Sequence[Located], location: str) -> Sequence[Located]:
+    """A card is held to the earlier card at its address. If there is none, it is held to all of its model."""
+    return [card for card in of_its_model if card.location == location][:1] or of_its_model
+
+
+def earlier_figures(of_its_model: Sequence[Located], location: str) -> dict[str, float]:
+    """A figure that its counterpart lacks is still expected, if another card had it."""
+    return medians(of_its_model) | medians(_counterparts(of_its_model, location))
+
+
+def medians(cards: Iterable[Located]) -> dict[str, float]:
+    values = defaultdict(list)
+    for card in cards:
+        for name, value in card.figures.items():
+            values[name].append(value)
+    return {name: statistics.median(figures) for name, figures in values.items()}
+
+
 def earlier_card(of_its_model: Sequence[Recorded], location: str) -> Recorded:
     """What the card at `location` is held to. Of several counterparts, that is what all of them had."""
-    cards = counterparts(of_its_model, location)
+    cards = _counterparts(of_its_model, location)
     tests, failures = dict[tuple[str, str], str](), dict[tuple[str, str], HowFailed]()
     for card in cards:
         for key, outcome in card.tests.items():
@@ -91,7 +112,7 @@ def reported_errors(snapshot: Snapshot) -> list[str]:
 
 def doubts(name: object, snapshot: Snapshot) -> Iterator[Problem]:
     """A warning if the snapshot is not fit to be a baseline."""
-    spoiling = [problem for problem in snapshot["problems"] if problem["id"] in _SPOILING]
+    spoiling = [problem for problem in snapshot["problems"] if problem["id"] in having(SPOILING)]
     if spoiling:
         yield Problem(
             "baseline-doubtful",

@@ -1,10 +1,9 @@
 """Tells which device of one snapshot is which device of another, for `selftest`, `check` and `diff`."""
 
 import re
-import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from clprobe.devices.model import platform_key
 from clprobe.snapshots.failures import HowFailed
@@ -39,36 +38,6 @@ class DeviceKey(NamedTuple):
     @classmethod
     def of(cls, facts: Mapping[str, Any]) -> "DeviceKey":
         return cls(Model(platform_key(facts["platform"], facts.get("bundled")), facts["name"]), facts)
-
-
-class Located(Protocol):
-    @property
-    def location(self) -> str:
-        """Its PCI address, or else its id."""
-
-    @property
-    def figures(self) -> Mapping[str, float]: ...
-
-
-Card = TypeVar("Card", bound=Located)
-
-
-def counterparts(of_its_model: Sequence[Card], location: str) -> Sequence[Card]:
-    """A card is held to the earlier card at its address. If there is none, it is held to all of its model."""
-    return [card for card in of_its_model if card.location == location][:1] or of_its_model
-
-
-def earlier_figures(of_its_model: Sequence[Located], location: str) -> dict[str, float]:
-    """A figure that its counterpart lacks is still expected, if another card had it."""
-    return medians(of_its_model) | medians(counterparts(of_its_model, location))
-
-
-def medians(cards: Iterable[Located]) -> dict[str, float]:
-    values = defaultdict(list)
-    for card in cards:
-        for name, value in card.figures.items():
-            values[name].append(value)
-    return {name: statistics.median(figures) for name, figures in values.items()}
 
 
 def renamings(before: Sequence[DeviceKey], after: Sequence[DeviceKey]) -> dict[Model, Model]:

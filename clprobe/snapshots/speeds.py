@@ -7,14 +7,8 @@ from functools import cache
 from typing import NamedTuple
 
 from clprobe.measure.bench import MEASURES
-from clprobe.snapshots.kind import Recorded
-from clprobe.snapshots.matching import Slots, earlier_figures, medians
-
-
-class Card(NamedTuple):
-    model: str
-    location: str  # its PCI address, or else its id
-    figures: Mapping[str, float]
+from clprobe.snapshots.kind import Card, Recorded, earlier_figures, medians
+from clprobe.snapshots.matching import Slots
 
 
 class HostCards(NamedTuple):
