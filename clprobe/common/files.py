@@ -88,9 +88,8 @@ def _descriptor(path: Path) -> int | None:
     for descriptor in (1, 2):
         with suppress(OSError):
             opened = os.fstat(descriptor)
-            if opened.st_ino and os.path.samestat(
-                opened, path.stat()
-            ):  # Windows gives pipes and NUL no number
+            # Windows gives pipes and NUL no number.
+            if opened.st_ino and os.path.samestat(opened, path.stat()):
                 return descriptor
     return None
 

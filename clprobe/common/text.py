@@ -65,6 +65,10 @@ def shortened(line: str, most: int = 300) -> str:
     return line if len(line) <= most else re.sub(r"[\w.@-]*$", "", line[: most - 4]) + " ..."
 
 
+def folded(words: str) -> str:
+    return " ".join(words.casefold().split())
+
+
 def from_driver(data: bytes) -> str:
     return data.decode("utf-8", "backslashreplace")
 

@@ -28,6 +28,13 @@ class DriverConnection:
         self._policy = FaultPolicy(session, route, device)
         table = DEVICE if len(route.address) == 2 else PLATFORM
         self.reader = Reader(table, self._properties, self.note)
+        self._reading = threading.Lock()
+
+    def value(self, name: str) -> Any:
+        """A property, asked for at first use; None where the driver gives none."""
+        with self._reading:  # jobs that run side by side share the connection
+            self.reader.read([name])
+        return self.reader.values.get(name)
 
     def note(self, fault: Fault) -> None:
         """Have a fault reported that cost no result."""
@@ -55,7 +62,7 @@ class DriverConnection:
         self, wanted: list[tuple[str, int]], on_answer: Callable[[str, bytes | str], None]
     ) -> None:
         asked = request(child.queries.properties, wanted)
-        self._policy.stream(asked, lambda answer: on_answer(*answer), uses_context=False)
+        self._policy.ask(asked, uses_context=False, on_item=lambda answer: on_answer(*answer))
 
 
 class Connection(DriverConnection):
@@ -64,16 +71,9 @@ class Connection(DriverConnection):
     def __init__(self, session: Session, device: Device) -> None:
         super().__init__(session, device.route, device.located)
         self.session, self.device = session, device
-        self._reading = threading.Lock()
         self._is_cpu = "cpu" in device.types
         self.reader.values.update(device.properties)
         self.reader.errors.update(device.property_errors)
-
-    def value(self, name: str) -> Any:
-        """A property, asked for at first use; None where the driver gives none."""
-        with self._reading:  # jobs that run side by side share the connection
-            self.reader.read([name])
-        return self.reader.values.get(name)
 
     def image_formats(self, wanted: list[tuple[int, int]]) -> Reply[list[list[int]]]:
         asked = request(child.queries.image_formats, wanted)

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from clprobe.worker.client import Reply, Route, Worker
 from clprobe.worker.faults import Blame, Fault, shortage_in
 from clprobe.worker.operations import Request, Value, child, request
 from clprobe.worker.session import Session, SharedLock
-
-Item = TypeVar("Item")
-
 
 # Either is in a new child, with no other child on the device or with none at all.
 Retry = Literal["alone on the device", "alone on the host"]
@@ -56,13 +53,8 @@ class FaultPolicy:
     def ask(
         self, asked: Request[Value], uses_context: bool = True, on_item: Callable[[Any], None] | None = None
     ) -> Reply[Value]:
-        return self._carry(lambda worker: self._call(worker, asked, uses_context, on_item))
-
-    def stream(
-        self, asked: Request[Iterator[Item]], on_item: Callable[[Item], None], uses_context: bool = True
-    ) -> None:
         """After the host's trouble, the items start again from the first."""
-        self._carry(lambda worker: self._call(worker, asked, uses_context, on_item))
+        return self._carry(lambda worker: self._call(worker, asked, uses_context, on_item))
 
     def judge(self, asked: Request[Value], source: bytes) -> Reply[Value]:
         """For a request whose failure counts against `source`."""

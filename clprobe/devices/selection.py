@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from clprobe.common.text import folded
 from clprobe.devices.decoders import pci_address
 from clprobe.devices.model import TYPES, Device, Platform, devices_of
 from clprobe.host import vendors
@@ -94,7 +95,7 @@ class Selector:
 def select(platforms: Sequence[Platform], selector: Selector) -> list[Platform]:
     """The matching platforms, holding only their matching devices."""
     if selector.platforms:
-        words = map(_folded, selector.platforms)
+        words = map(folded, selector.platforms)
         named = [platform for word in words for platform in _platforms_called(platforms, word)]
         platforms = [platform for platform in platforms if platform in named]
     if not selector.narrows_devices:
@@ -107,7 +108,7 @@ def select(platforms: Sequence[Platform], selector: Selector) -> list[Platform]:
     if selector.vendors:
         devices = [device for device in devices if any(_made_by(device, name) for name in selector.vendors)]
     if selector.devices:
-        devices = [device for wanted in selector.devices for device in _named(devices, _folded(wanted))]
+        devices = [device for wanted in selector.devices for device in _named(devices, folded(wanted))]
     kept = set(devices)
     narrowed = (
         replace(platform, devices=tuple(filter(kept.__contains__, platform.devices)))
@@ -126,10 +127,6 @@ def best(devices: Sequence[Device], preferred_vendors: Sequence[str] = ()) -> De
     return min(devices, key=rank)
 
 
-def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
 def _index(text: str, count: int) -> int | None:
     """A number is an index, except that `4090` is more likely part of a name. `1` never is."""
     if not re.fullmatch(r"\d{1,9}", text, re.ASCII):
@@ -145,15 +142,15 @@ def _platforms_called(platforms: Sequence[Platform], wanted: str) -> list[Platfo
     if (index := _index(wanted, len(platforms))) is not None:
         return [platform for platform in platforms if platform.index == index]
     # People also know a platform by its project or vendor: PoCL's name is "Portable Computing Language".
-    by_name = [platform for platform in platforms if wanted in _folded(platform.name)]
+    by_name = [platform for platform in platforms if wanted in folded(platform.name)]
     return by_name or [
-        platform for platform in platforms if wanted in re.findall(r"\w+", _folded(platform.vendor))
+        platform for platform in platforms if wanted in re.findall(r"\w+", folded(platform.vendor))
     ]
 
 
 def _made_by(device: Device, wanted: str) -> bool:
     known = vendors.named(wanted)
-    return device.maker == known if known else _folded(wanted) in _folded(device.vendor)
+    return device.maker == known if known else folded(wanted) in folded(device.vendor)
 
 
 def _named(devices: list[Device], wanted: str) -> list[Device]:
@@ -172,7 +169,7 @@ def _named(devices: list[Device], wanted: str) -> list[Device]:
 def _is_called(device: Device, wanted: str) -> bool:
     # AMD's device name is the chip, such as gfx1100; people know the board's.
     board = device.properties.get("CL_DEVICE_BOARD_NAME_AMD", "")
-    return wanted in _folded(device.name) or wanted in _folded(board)
+    return wanted in folded(device.name) or wanted in folded(board)
 
 
 def _assigned(devices: list[Device], task: BoincAssignment) -> list[Device]:
@@ -184,7 +181,7 @@ def _assigned(devices: list[Device], task: BoincAssignment) -> list[Device]:
     fitting = [
         gpu
         for gpu in gpus
-        if _made_by(gpu, task.gpu_type) or (by_name and _is_called(gpu, _folded(task.gpu_type)))
+        if _made_by(gpu, task.gpu_type) or (by_name and _is_called(gpu, folded(task.gpu_type)))
     ]
     if task.index_in_platform < 0:
         return fitting[task.index_in_vendor : task.index_in_vendor + 1]

@@ -93,15 +93,12 @@ def compared(earlier: EarlierTests, results: Sequence[Result]) -> Iterator[Resul
     """Where the baseline lacks the device, or all its tests of the driver, it accepts no failure."""
     for result in results:
         recorded = earlier.of(result.device, [other.device for other in results])
-        if recorded and (not (keys := _of_the_driver(result)) or keys & _ran_on(recorded)):
+        of_the_driver = {test.key for test in result.tests if SUITES[test.suite].judges == "driver"}
+        if recorded and (not of_the_driver or of_the_driver & _ran_on(recorded)):
             tests = [_compared(test, recorded) for test in result.tests]
             version = str(recorded.device["driver_version"])
             result = Result(result.device, all(test.ok for test in tests), tests, version)
         yield result
-
-
-def _of_the_driver(result: Result) -> set[TestKey]:
-    return {test.key for test in result.tests if SUITES[test.suite].judges == "driver"}
 
 
 def _compared(test: Test, recorded: Recorded) -> Test:

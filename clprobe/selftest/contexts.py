@@ -1,6 +1,7 @@
 """The `contexts` suite: one context over several devices, and one that is shared with OpenGL."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from clprobe.selftest import verdicts
 from clprobe.selftest.records import Test
@@ -11,21 +12,13 @@ _EXERCISES: tuple[Exercise, ...] = ("all_devices", "gl_sharing")
 
 
 def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:
-    for name in _EXERCISES:
-        if name not in names:
-            continue
-        if reason := _reason_to_skip(situation, name):
-            yield Test("contexts", name, "skipped", reason)
+    for name in (name for name in _EXERCISES if name in names):
+        if name == "all_devices" and situation.platform_size < 2:
+            yield Test("contexts", name, "skipped", "the platform has only one device")
+        elif name == "gl_sharing" and "cl_khr_gl_sharing" not in situation.connection.device.extensions:
+            yield Test("contexts", name, "skipped", "the device does not advertise cl_khr_gl_sharing")
         else:
-            yield verdicts.exercise_job("contexts", name)
-
-
-def _reason_to_skip(situation: Situation, name: Exercise) -> str:
-    if name == "all_devices" and situation.platform_size < 2:
-        return "the platform has only one device"
-    if name == "gl_sharing" and "cl_khr_gl_sharing" not in situation.connection.device.extensions:
-        return "the device does not advertise cl_khr_gl_sharing"
-    return ""
+            yield partial(verdicts.of_exercise, "contexts", name)
 
 
 SUITE = Suite(name="contexts", tests=lambda settings: _EXERCISES, plan=_plan, runs="last")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from clprobe.common.problems import suggestion
+from clprobe.common.text import folded
 from clprobe.selftest import contexts, probe_tests
 from clprobe.selftest.generated import suite as generated
 from clprobe.selftest.hardware import memory, stress
@@ -35,7 +36,7 @@ def choose(words: Sequence[str], skipped: Sequence[str], settings: Settings) -> 
 
     Raises ValueError for one that names nothing, and where nothing is left.
     """
-    wanted, unwanted = list(map(_folded, words)), list(map(_folded, skipped))
+    wanted, unwanted = list(map(folded, words)), list(map(folded, skipped))
     # Listing a suite's tests takes time, which `--only memory` should not pay.
     of_tests = [word for word in (*wanted, *unwanted) if word not in SUITES]
     names = {
@@ -55,13 +56,9 @@ def whole(words: Sequence[str], skipped: Sequence[str]) -> list[str]:
     """The suites that the words choose as such, and not by the names of tests."""
 
     def is_among(suite: str, given: Sequence[str]) -> bool:
-        return any(_pattern(_folded(word)).fullmatch(suite) for word in given)
+        return any(_pattern(folded(word)).fullmatch(suite) for word in given)
 
     return [suite for suite in SUITES if is_among(suite, words) and not is_among(suite, skipped)]
-
-
-def _folded(word: str) -> str:
-    return " ".join(word.casefold().split())
 
 
 def _pattern(word: str) -> re.Pattern[str]:

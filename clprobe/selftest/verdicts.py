@@ -6,7 +6,6 @@ from clprobe.compiler import buildlog
 from clprobe.compiler.probes import trial
 from clprobe.devices.connection import Connection
 from clprobe.selftest.records import Test, undecided
-from clprobe.selftest.suite import Job
 from clprobe.snapshots.failures import FailureKind, HowFailed
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import Exercise
@@ -70,14 +69,11 @@ def allowing_for_limit(test: Test, memory_limit: str) -> Test:
     )
 
 
-def exercise_job(suite: str, name: Exercise) -> Job:
-    def run(connection: Connection) -> list[Test]:
-        try:
-            result = connection.exercise(name).value
-        except Fault as fault:
-            return [of_fault(connection, suite, name, fault)]
-        test = Test(suite, name, *result[:2])
-        how = HowFailed("wrong-result", *result[2:])
-        return [replace(test, impact="ordinary", how=how) if test.outcome == "failed" else test]
-
-    return run
+def of_exercise(suite: str, name: Exercise, connection: Connection) -> list[Test]:
+    try:
+        result = connection.exercise(name).value
+    except Fault as fault:
+        return [of_fault(connection, suite, name, fault)]
+    test = Test(suite, name, *result[:2])
+    how = HowFailed("wrong-result", *result[2:])
+    return [replace(test, impact="ordinary", how=how) if test.outcome == "failed" else test]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from clprobe.devices.connection import DriverConnection
 from clprobe.doctor.collect.experiments import Settings, setting
@@ -96,21 +96,15 @@ def listing(session: Session, loader: str, changes: Settings | None = None) -> t
 
 
 def _name(session: Session, route: Route) -> str:
-    return _value(session, route, "CL_PLATFORM_NAME") or ""
+    return DriverConnection(session, route).value("CL_PLATFORM_NAME") or ""
 
 
 def _listed(session: Session, route: Route) -> Listed:
     count = DriverConnection(session, route).count_devices().value
     devices = [replace(route, address=(*route.address, index)) for index in range(count)]
-    kinds = [_value(session, device, "CL_DEVICE_TYPE") or () for device in devices]
+    kinds = [DriverConnection(session, device).value("CL_DEVICE_TYPE") or () for device in devices]
     return Listed(
         _name(session, route),
-        tuple(_value(session, device, "CL_DEVICE_NAME") or "" for device in devices),
+        tuple(DriverConnection(session, device).value("CL_DEVICE_NAME") or "" for device in devices),
         has_gpu=any("CL_DEVICE_TYPE_GPU" in kind and "CL_DEVICE_TYPE_CPU" not in kind for kind in kinds),
     )
-
-
-def _value(session: Session, route: Route, name: str) -> Any:
-    reader = DriverConnection(session, route).reader
-    reader.read([name])
-    return reader.values.get(name)

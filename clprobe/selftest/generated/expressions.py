@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from clprobe.selftest.generated.interpreter import Item
-from clprobe.selftest.generated.types import UINT, Type, Union, Value, Vector, copied
+from clprobe.selftest.generated.types import UINT, Type, Value, Vector, copied
 from clprobe.selftest.math.scalars import Integer
 
 
@@ -292,7 +292,3 @@ class Conditional(Expression):
 
 ID = Variable(UINT, "id")
 GROUP = Variable(UINT, "group")
-
-
-def pieces_of(union: Lvalue, kind: Union) -> list[Piece]:
-    return [Piece(UINT, union), *(Piece(kind.piece, union, index) for index in range(kind.length))]

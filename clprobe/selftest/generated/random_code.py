@@ -48,7 +48,8 @@ class Writer:
             )
             yield e.Swizzle(kind.element, lvalue, (random.randrange(kind.length),))
         elif isinstance(kind, Union):
-            yield random.choice(e.pieces_of(lvalue, kind))
+            pieces = [e.Piece(kind.piece, lvalue, index) for index in range(kind.length)]
+            yield random.choice([e.Piece(UINT, lvalue), *pieces])
         elif isinstance(kind, Struct):
             for number, member in enumerate(kind.members):
                 yield from self._parts(e.Member(member, lvalue, number))
@@ -122,9 +123,8 @@ class Writer:
 
     def update(self, lvalue: Lvalue) -> s.Assignment:
         source = self.expression(lvalue.type, self.random.randint(1, 2))
-        if isinstance(lvalue.type, Integer | Vector) and self.chance(
-            0.6
-        ):  # so that the old value still matters
+        # So that the old value still matters.
+        if isinstance(lvalue.type, Integer | Vector) and self.chance(0.6):
             source = e.Operation(lvalue.type, self.random.choice(e.LOSSLESS), lvalue, source)
         return s.Assignment(lvalue, source)
 

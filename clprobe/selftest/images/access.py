@@ -164,10 +164,8 @@ def _exactly(wanted: bytes) -> list[Pixel]:
 def _of_shape(name: str, is_output: bool) -> ImageTest:
     shape, wanted = _SHAPES[name], _counting(1, _SHAPE_PIXELS)
     sampler = "nearest, " if name == "3d" else ""  # reading without one came with the other kinds
-    access, body = (
-        "read_only",
-        f"{NEAREST} vstore4(read_imageui(image, {sampler}{shape.coordinates}), i, out);",
-    )
+    access = "read_only"
+    body = f"{NEAREST} vstore4(read_imageui(image, {sampler}{shape.coordinates}), i, out);"
     if is_output:
         access, body = "write_only", f"write_imageui(image, {shape.coordinates}, vload4(i, in));"
     extension = "cl_khr_3d_image_writes" if name == "3d" and is_output else ""

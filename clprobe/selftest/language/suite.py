@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import get_args
 
 from clprobe.compiler.probes import probe
-from clprobe.devices.connection import Connection
 from clprobe.selftest import probe_tests
 from clprobe.selftest.records import Test
 from clprobe.selftest.suite import Job, Situation, Suite
-from clprobe.selftest.verdicts import exercise_job
+from clprobe.selftest.verdicts import of_exercise
 from clprobe.worker.replies import LanguageExercise
 
 EXERCISES: tuple[LanguageExercise, ...] = get_args(LanguageExercise)
@@ -38,22 +37,16 @@ def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:
     connection = situation.connection
     for name in names:
         exercise = next((exercise for exercise in EXERCISES if exercise == name), None)
-        if reason := _reason_to_skip(connection, name):
-            yield Test("language", name, "skipped", reason)
+        if (connection.device.opencl_version or (1, 0)) < _SINCE.get(name, (1, 0)):
+            yield Test("language", name, "skipped", "it needs OpenCL {}.{}".format(*_SINCE[name]))
+        elif name in _OPTIONAL and not connection.value(_OPTIONAL[name][0]):
+            yield Test("language", name, "skipped", f"the device has no {_OPTIONAL[name][1]}")
         elif exercise:
-            yield exercise_job("language", exercise)
+            yield partial(of_exercise, "language", exercise)
         elif reason := probe_tests.reason_to_skip(connection, construct := probe.read(_files()[name])):
             yield Test("language", name, "skipped", reason)
         else:
             yield partial(probe_tests.run, "language", construct)
-
-
-def _reason_to_skip(connection: Connection, name: str) -> str:
-    if (connection.device.opencl_version or (1, 0)) < _SINCE.get(name, (1, 0)):
-        return "it needs OpenCL {}.{}".format(*_SINCE[name])
-    if name in _OPTIONAL and not connection.value(_OPTIONAL[name][0]):
-        return f"the device has no {_OPTIONAL[name][1]}"
-    return ""
 
 
 SUITE = Suite(name="language", tests=lambda settings: [*_files(), *EXERCISES], plan=_plan)
