@@ -69,9 +69,8 @@ def _trouble(folder: Path) -> Trouble | None:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         disk = os.statvfs(nearest)
         free_blocks = disk.f_bavail if os.geteuid() else disk.f_bfree
-        if (disk.f_blocks and free_blocks * disk.f_frsize < _LEAST_ROOM) or (
-            disk.f_files and not disk.f_ffree
-        ):
+        lacks_room = disk.f_blocks and free_blocks * disk.f_frsize < _LEAST_ROOM
+        if lacks_room or (disk.f_files and not disk.f_ffree):
             return Trouble("its disk is full", is_disk_full=True)
         if disk.f_flag & getattr(os, "ST_NOEXEC", 0):
             return Trouble("its file system is mounted noexec")  # PoCL loads compiled kernels from there

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from clprobe.common.problems import INTERNAL
+from clprobe.common.problems import INTERNAL, InputError
 from clprobe.host.records import Registration
 
 BACKGROUND_S = 10  # for what a command leaves running
@@ -27,12 +27,15 @@ class Command(NamedTuple):
     input: int | None = None  # a descriptor, in the place of our own
     record: Path | None = None  # each process that has the recorder reads from this file as it starts
 
-    @property
-    def streams(self) -> dict[str, Any]:
-        """As Popen takes them."""
+    def start(self, environment: Mapping[str, str], **settings: Any) -> subprocess.Popen[bytes]:
         if self.output == "none":
-            return {"stdin": self.input, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        return {"stdout": sys.stderr} if self.output == "stderr" else {}
+            settings.update(stdin=self.input, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        elif self.output == "stderr":
+            settings.update(stdout=sys.stderr)
+        try:
+            return subprocess.Popen(self.words, env=environment, **settings)
+        except OSError as error:
+            raise InputError(f"cannot run {self.words[0]}: {error.strerror}") from None
 
 
 class Rights(NamedTuple):
@@ -128,7 +131,6 @@ class Watcher(NamedTuple):
     imitation: Callable[[Process, bool], Imitation]  # the flag: clprobe has started it
     # Does the work with the environment, first folder and rights that the process has, if any.
     run_as: Callable[[Process, Callable[[], Any]], Any]
-    can_record: bool = False
 
 
 class Wait:

@@ -91,14 +91,8 @@ def library_stem(path: str) -> str:
 
 
 def known_library(path: str) -> Library | None:
-    return next(
-        (
-            library
-            for library in (*LIBRARIES, *WINDOWS_LIBRARIES)
-            if library_stem(library.name) == library_stem(path)
-        ),
-        None,
-    )
+    known, stem = (*LIBRARIES, *WINDOWS_LIBRARIES), library_stem(path)
+    return next((library for library in known if library_stem(library.name) == stem), None)
 
 
 def of_library(path: str) -> str:

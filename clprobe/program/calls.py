@@ -187,10 +187,5 @@ class Calls:
         return [device for index, device in enumerate(self.devices) if index in used]
 
     @property
-    def platforms_in_use(self) -> set[str]:
-        indices = {kernel.device for kernel in self.kernels} or {build.device for build in self.builds}
-        return {device.platform for index, device in enumerate(self.devices) if index in indices}
-
-    @property
     def unfinished(self) -> list[str]:
         return [kernel.name for kernel in self.kernels if kernel.unfinished]

@@ -38,9 +38,9 @@ class Program:
 
     @property
     def unseen(self) -> tuple[str, ...]:
-        of_calls = [f"its OpenCL calls, as {self.why_unrecorded}"]
-        if self.calls:
-            of_calls = (
-                [] if self.calls.is_complete else ["some of its calls or sources, as the record was full"]
-            )
+        of_calls = []
+        if not self.calls:
+            of_calls = [f"its OpenCL calls, as {self.why_unrecorded}"]
+        elif not self.calls.is_complete:
+            of_calls = ["some of its calls or sources, as the record was full"]
         return (*self.reach.unseen, *self.tested.unseen, *of_calls)

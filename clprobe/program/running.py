@@ -60,8 +60,6 @@ def run(watcher: Watcher, launch: Launch, in_session: InSession, selector: Selec
     with ExitStack() as stack:
         recorder, verifier, command, why_unrecorded = None, None, launch.command, ""
         try:
-            if not watcher.can_record:
-                raise NotRecorded("the recorder is for Linux")
             opened = stack.enter_context(recording.opened())
             saving = Verifier(opened, launch.with_progress) if launch.is_to_be_verified else None
             recorder, verifier, command = opened, saving, (saving or opened).start(command)

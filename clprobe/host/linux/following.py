@@ -146,7 +146,7 @@ class Family:
             inner_pid=member.inner_pid,
             is_fork=member.is_fork and member.process.parent in self._members,
             has_recorder=member.has_recorder,
-            root=_folder_of(member.root) if member.root else None,
+            root=Path(f"/proc/self/fd/{member.root[0]}") if member.root else None,
             is_running=is_running,
             status=member.status,
             libraries=None if member.libraries is None else tuple(member.libraries),
@@ -167,7 +167,3 @@ def _is_same_program(before: ProcessSnapshot, now: ProcessSnapshot) -> bool:
     """A program may write over its variables and its name, but cannot change the room that they take."""
     sizes = {len(taken.environment or b"") for taken in (before, now)}
     return (before.file, before.mounts) == (now.file, now.mounts) and len(sizes) == 1
-
-
-def _folder_of(root: list[int]) -> Path:
-    return Path(f"/proc/self/fd/{root[0]}")

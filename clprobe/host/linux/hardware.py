@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from clprobe.host import vendors
-from clprobe.host.files import files_in, text_of
+from clprobe.host.files import files_in, link_of, text_of
 from clprobe.host.records import Gpu
 
 _DISPLAY = 0x03
@@ -48,12 +48,8 @@ def _on_the_pci_bus(root: Path) -> list[Gpu]:
             continue
         # Other vendors' adapters (ASPEED, Matrox, virtual machines') only drive a screen.
         maker = vendors.identify(pci_id=vendor)
-        if (
-            not maker
-            or maker.key == "broadcom"
-            or (vendor, model) in _DISPLAY_ONLY
-            or os.path.lexists(folder / "physfn")
-        ):
+        is_virtual_function = os.path.lexists(folder / "physfn")
+        if not maker or maker.key == "broadcom" or (vendor, model) in _DISPLAY_ONLY or is_virtual_function:
             continue
         # AMD's Instinct cards are classed as accelerators; Intel's accelerators are not GPUs.
         if kind == _DISPLAY or maker.key == "amd":
@@ -80,8 +76,7 @@ def without_opencl(root: Path) -> tuple[str, ...]:
 
 
 def _bound_driver(folder: Path) -> str:
-    link = folder / "driver"
-    return link.readlink().name if os.path.islink(link) else ""
+    return Path(link_of(folder / "driver")).name
 
 
 def with_domain(root: Path, address: str) -> str | None:

@@ -34,11 +34,9 @@ def snapshot(pid: int) -> ProcessSnapshot | None:
     environment = _bytes(f"/proc/{pid}/environ")
     mounts, file, folder = (link_of(f"/proc/{pid}/{name}") for name in ("ns/mnt", "exe", "cwd"))
     words = _text(pid, "cmdline")  # last, so that all of the above is of a living process
-    return (
-        ProcessSnapshot(environment, mounts, file, folder, tuple(words.removesuffix("\0").split("\0")))
-        if words
-        else None
-    )
+    if not words:
+        return None
+    return ProcessSnapshot(environment, mounts, file, folder, tuple(words.removesuffix("\0").split("\0")))
 
 
 def status_of(pid: int) -> dict[str, str]:

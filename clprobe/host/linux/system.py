@@ -64,5 +64,4 @@ def watcher() -> "Watcher":
         imitation.files_of,
         imitation.of,
         imitation.run_as,
-        can_record=True,
     )

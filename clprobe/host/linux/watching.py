@@ -4,7 +4,6 @@ import ctypes
 import fcntl
 import os
 import signal
-import subprocess
 import sys
 import termios
 import time
@@ -59,16 +58,7 @@ def run(command: Command) -> Watched:
 
         family = Family(command.record)
         family.find_new_members()
-        try:
-            program = subprocess.Popen(
-                command.words,
-                env=environment,
-                close_fds=False,
-                preexec_fn=restore_signals,
-                **command.streams,
-            )
-        except OSError as error:
-            raise InputError(f"cannot run {command.words[0]}: {error.strerror}") from None
+        program = command.start(environment, close_fds=False, preexec_fn=restore_signals)
         family.add(program.pid)
         _follow(family, program.pid, wait, signals, is_rerun=command.output == "none")
         family.read_the_rest()

@@ -40,15 +40,9 @@ _PACK_FOLDERS = {"win-amd64": "x64", "win-arm64": "arm64", "win32": "x86"}
 def registrations(variables: Mapping[str, str]) -> list[Registration]:
     named = variables.get(FILENAMES, "").split(os.pathsep)
     of_cards = {icd.library.lower(): icd for icd in (*_of_adapters(), *_of_the_pack())}
+    in_vendors = registry_values.registered(_values(VENDORS_KEY))
     # Equal cards share one DLL, and drivers often enter it under Vendors as well.
-    found = [
-        *of_cards.values(),
-        *(
-            icd
-            for icd in registry_values.registered(_values(VENDORS_KEY))
-            if icd.library.lower() not in of_cards
-        ),
-    ]
+    found = [*of_cards.values(), *(icd for icd in in_vendors if icd.library.lower() not in of_cards)]
     found += [Registration(FILENAMES, library) for library in named if library]
     return cpu_extra.added_to(found, variables)
 
@@ -62,6 +56,10 @@ def _values(key: str, root: int = winreg.HKEY_LOCAL_MACHINE) -> Values:
     return values
 
 
+def _driver_value(device: devices.PresentDevice, name: str) -> str:
+    return registry_values.text(_values(device.driver_key), name) if device.driver_key else ""
+
+
 @cache
 def _adapters() -> list[devices.PresentDevice]:
     return list(devices.of_class(devices.DISPLAY_ADAPTERS))
@@ -69,7 +67,7 @@ def _adapters() -> list[devices.PresentDevice]:
 
 def _of_adapters() -> Iterator[Registration]:
     for device in (*_adapters(), *devices.of_class(devices.SOFTWARE_COMPONENTS)):
-        library = device.driver_key and registry_values.text(_values(device.driver_key), _DRIVER_VALUE)
+        library = _driver_value(device, _DRIVER_VALUE)
         if library and device.problem_code != NEEDS_RESTART:
             yield Registration(device.name or "a display adapter", library, kind="adapter")
 
@@ -103,7 +101,6 @@ def gpus() -> list[Gpu]:
         maker = vendors.identify(pci_id=int(ids[1], 16)) if ids and is_on_pci else None
         maker = maker or (vendors.named("qualcomm") if "QCOM" in adapter.hardware_id else None)
         if maker:  # the others only drive a screen, as those of virtual machines and remote desktops
-            values = _values(adapter.driver_key) if adapter.driver_key else {}
             cards.append(
                 Gpu(
                     adapter.pci_address,
@@ -111,9 +108,9 @@ def gpus() -> list[Gpu]:
                     f"{ids[1]}:{ids[2]}".lower() if ids and is_on_pci else "",
                     adapter.service,
                     name=adapter.name,
-                    driver_version=registry_values.text(values, "DriverVersion"),
+                    driver_version=_driver_value(adapter, "DriverVersion"),
                     problem_code=adapter.problem_code,
-                    has_opencl_driver=bool(registry_values.text(values, _DRIVER_VALUE)),
+                    has_opencl_driver=bool(_driver_value(adapter, _DRIVER_VALUE)),
                 )
             )
     return cards
@@ -122,11 +119,7 @@ def gpus() -> list[Gpu]:
 def _beside_graphics_drivers() -> Iterator[str]:
     """An OpenCL driver lies beside the card's Direct3D driver, even if nothing registers it."""
     for adapter in _adapters():
-        folder = (
-            os.path.dirname(registry_values.text(_values(adapter.driver_key), "UserModeDriverName"))
-            if adapter.driver_key
-            else ""
-        )
+        folder = os.path.dirname(_driver_value(adapter, "UserModeDriverName"))
         paths = (os.path.join(folder, library.name) for library in vendors.WINDOWS_LIBRARIES if folder)
         yield from filter(os.path.isfile, paths)
 

@@ -6,7 +6,6 @@ One that clprobe starts is followed as by a debugger, which is told of every pro
 import ctypes
 import os
 import signal
-import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -110,20 +109,11 @@ def _enter(environment: Mapping[str, str], folder: str) -> None:
 
 def run(command: Command) -> Watched:
     _kernel.SetErrorMode(0x8003)  # which the program inherits: a missing DLL or a crash opens no dialog
-    try:
-        program = subprocess.Popen(
-            command.words,
-            env=variables.changed(os.environ, {**command.variables, **_USUAL_HEAP}),
-            creationflags=_DEBUG_PROCESS,
-            **command.streams,
-        )
-    except OSError as error:
-        raise InputError(f"cannot run {command.words[0]}: {error.strerror}") from None
+    environment = variables.changed(os.environ, {**command.variables, **_USUAL_HEAP})
+    program = command.start(environment, creationflags=_DEBUG_PROCESS)
     _kernel.DebugSetProcessKillOnExit(False)
-    family, wait = (
-        {program.pid: replace(ourselves(), pid=program.pid, is_running=True)},
-        Wait(command.notify, command.deadline),
-    )
+    family = {program.pid: replace(ourselves(), pid=program.pid, is_running=True)}
+    wait = Wait(command.notify, command.deadline)
     usual_handler = signal.signal(signal.SIGINT, lambda *_: wait.ctrl_c())
     try:
         _follow(program.pid, family, wait)

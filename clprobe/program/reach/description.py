@@ -25,8 +25,8 @@ def main_process(watched: Watched) -> Process:
         )
 
     first, best = watched.processes[0], max(reversed(watched.processes), key=progress)
-    if any(progress(best)) or first.is_running:
-        return best if any(progress(best)) else first
+    if any(progress(best)):
+        return best
     return next((process for process in watched.processes if process.is_running), first)
 
 

@@ -27,12 +27,6 @@ from clprobe.worker.session import Session
 
 
 @dataclass(frozen=True)
-class _Examined:
-    report: Report
-    platforms: tuple[Listed, ...] | None = None
-
-
-@dataclass(frozen=True)
 class _StandIn:
     """Works as the program would."""
 
@@ -46,20 +40,19 @@ class _StandIn:
     def do(self, work: Callable[[Session], Any], otherwise: Any) -> tuple[Any, Sequence[Problem]]:
         def with_a_home() -> Any:
             with ExitStack() as stack:
-                if (
-                    not self.imitation.is_exact
-                ):  # its own home is not ours to write to, and ours may be closed
+                # Its own home is not ours to write to, and ours may be closed.
+                if not self.imitation.is_exact:
                     os.environ["HOME"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="clprobe-"))
                 return self.in_session(work, otherwise)
 
         result: tuple[Any, Sequence[Problem]] = self.watcher.run_as(self.process, with_a_home)
         return result
 
-    def examine(self, selector: Selector, session: Session) -> _Examined:
+    def examine(self, selector: Selector, session: Session) -> tuple[Report, tuple[Listed, ...] | None]:
         report = examination.examine(session, selector, self.shell_values)
         if any(problem.has(DEADLY) for problem in session.problems):
-            return _Examined(report)  # a listing would only meet that again
-        return _Examined(report, loaders.listing(session, self.loader))
+            return report, None  # a listing would only meet that again
+        return report, loaders.listing(session, self.loader)
 
     def find_cause(
         self, lost: set[str], system_loader: str, session: Session
@@ -131,11 +124,10 @@ def examine(
     try:
         if any(not driver.source for driver in reach.drivers) and _is_gone(process, folder):
             raise HelperFailed("the folder in which it found its drivers is gone")
-        report, tested = (
-            _in_its_environment(stand_in, selector, reach, tested)
-            if stand_in
-            else _in_this_shell(in_session, selector, reach, tested)
-        )
+        if stand_in:
+            report, tested = _in_its_environment(stand_in, selector, reach, tested)
+        else:
+            report, tested = _in_this_shell(in_session, selector, reach, tested)
     except HelperFailed as error:
         report, tested = _in_this_shell(in_session, selector, reach, replace(tested, helper_error=str(error)))
     passed = (result.device for result in report.results if result.device.id in report.limits)
@@ -191,16 +183,16 @@ def _stand_in(watcher: Watcher, in_session: InSession, subject: Subject) -> _Sta
 def _in_its_environment(
     stand_in: _StandIn, selector: Selector, reach: Reach, tested: Tested
 ) -> tuple[Report, Tested]:
-    examined, problems = stand_in.do(partial(stand_in.examine, selector), _Examined(Report()))
-    if examined.report.loader and examined.report.loader.error:
-        raise HelperFailed(f"clprobe's helper process failed: {examined.report.loader.error}")
-    tested, imitation, unseen = _with_report(reach, tested, examined.report, problems), stand_in.imitation, []
+    (report, listed), problems = stand_in.do(partial(stand_in.examine, selector), (Report(), None))
+    if report.loader and report.loader.error:
+        raise HelperFailed(f"clprobe's helper process failed: {report.loader.error}")
+    tested, imitation, unseen = _with_report(reach, tested, report, problems), stand_in.imitation, []
     ran_as_its_user = imitation.takes_user or not reach.is_another_users
     if not ran_as_its_user:
         unseen.append(f"how the drivers behave for {reach.user}, as clprobe cannot run as that user")
     if not imitation.is_exact:
         unseen.append("not tested: its loader, caches and security limits")
-    platforms = None if tested.only_the_program_loads else examined.platforms
+    platforms = None if tested.only_the_program_loads else listed
     tested = replace(tested, platforms=platforms, unseen=tuple(unseen), ran_as_its_user=ran_as_its_user)
     if platforms is not None and (reach.differences or tested.has_own_loader):
         shell, _ = stand_in.in_session(partial(loaders.listing, loader=SYSTEM_LOADER), None)
@@ -208,7 +200,7 @@ def _in_its_environment(
         system_loader = tested.system_loader.path if tested.system_loader and tested.has_own_loader else ""
         cause = stand_in.do(partial(stand_in.find_cause, lost, system_loader), None)[0] if lost else None
         tested = replace(tested, shell_platforms=shell, brings_devices_back=cause)
-    return examined.report, tested
+    return report, tested
 
 
 def _in_this_shell(

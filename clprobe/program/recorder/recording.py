@@ -75,6 +75,8 @@ class Recording:
 @contextmanager
 def opened() -> Iterator[Recording]:
     """Raises NotRecorded."""
+    if sys.platform == "win32":
+        raise NotRecorded("the recorder is for Linux")
     if os.environ.get("CLPROBE_RECORD") == "0":
         raise NotRecorded("CLPROBE_RECORD is 0")
     library = building.library()
@@ -82,15 +84,7 @@ def opened() -> Iterator[Recording]:
         folder = Path(tempfile.mkdtemp(prefix="clprobe-")).absolute()
     except OSError as error:
         raise NotRecorded(f"the record has no folder: {error.strerror}") from None
-    with _removed_afterwards(folder):
-        yield Recording(library, folder)
-
-
-@contextmanager
-def _removed_afterwards(folder: Path) -> Iterator[None]:
-    """It holds the user's sources, so a small process removes it if clprobe is killed."""
-    if sys.platform == "win32":
-        raise NotRecorded("the recorder is for Linux")
+    # It holds the user's sources, so a small process removes it if clprobe is killed.
     reading_end, writing_end = os.pipe()
     if not os.fork():
         try:
@@ -103,7 +97,7 @@ def _removed_afterwards(folder: Path) -> Iterator[None]:
             os._exit(0)
     os.close(reading_end)
     try:
-        yield
+        yield Recording(library, folder)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         os.close(writing_end)

@@ -186,13 +186,10 @@ def _closed_nodes(program: Program) -> Iterator[Problem]:
         )
     closed = [node for node in nodes if node.can_open is False and not node.is_denied_by_unit]
     if closed and not program.tested.ran_as_its_user:
-        message = f"{reach.user} cannot open {', '.join(node.path for node in closed)}"
+        paths = [node.path for node in closed]
+        message = f"{reach.user} cannot open {', '.join(paths)}"
         groups = dict.fromkeys(node.group for node in closed if node.group != "root")
-        fix = (
-            do(*map(JoinGroup, groups))
-            if groups
-            else run("chmod", "a+rw", *(node.path for node in closed), as_root=True)
-        )
+        fix = do(*map(JoinGroup, groups)) if groups else run("chmod", "a+rw", *paths, as_root=True)
         yield Problem("device-node-denied", "error" if len(closed) == len(nodes) else "warning", message, fix)
 
 

@@ -14,21 +14,17 @@ from clprobe.program.rules.reasons import ITS_OWN_BUG, UNKNOWN_DEVICE, Failure, 
 
 
 def _binary(failure: Failure) -> Reason | None:
-    words, fix = (
-        "it loaded a binary that is not for this driver",
-        "Delete the program's cache of compiled kernels.",
-    )
+    words = "it loaded a binary that is not for this driver"
+    fix = "Delete the program's cache of compiled kernels."
     return Reason(words, fix) if failure.call.error == "CL_INVALID_BINARY" else None
 
 
 def _null_pointer(failure: Failure) -> Reason | None:
     call = failure.call
     null = next((name for name in _NEVER_NULL if name in call.null_arguments), None)
-    return (
-        Reason(f"{call.call} was given a null pointer as `{null}`")
-        if null and call.error == "CL_INVALID_VALUE"
-        else None
-    )
+    if null and call.error == "CL_INVALID_VALUE":
+        return Reason(f"{call.call} was given a null pointer as `{null}`")
+    return None
 
 
 _NEVER_NULL = ("ptr", "dst_ptr", "src_ptr", "pattern", "fill_color", "origin", "region")
@@ -76,11 +72,9 @@ def of_released(use: ReleasedUse, calls: Calls) -> Problem:
     what = "shared memory" if use.kind == "svm" else with_article(use.kind)
     what = f"kernel `{use.kernel}`" if use.kind == "kernel" and use.kernel else what
     what += f" of {counted(use.size, 'byte')}" if use.size else ""
-    fix = (
-        ITS_OWN_BUG
-        if use.is_certain
-        else f"Make the program keep the {use.kind}. Drivers differ in how long it lives."
-    )
+    fix = ITS_OWN_BUG
+    if not use.is_certain:
+        fix = f"Make the program keep the {use.kind}. Drivers differ in how long it lives."
     where = f"in {use.call}"
     if use.argument is not None:
         where += f", as {signatures.argument_words(calls, use.kernel, use.argument, use.argument_count)}"

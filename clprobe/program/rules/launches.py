@@ -24,16 +24,13 @@ def kernel_name(failure: Failure) -> Reason | None:
     call, _, calls = failure
     if call.error != "CL_INVALID_KERNEL_NAME":
         return None
-    reason = Reason(f"it asked for kernel `{call.kernel}`, which the driver did not find")
+    words = f"it asked for kernel `{call.kernel}`, which the driver did not find"
     if any(signatures.parameters_in(build.source, call.kernel or "") for build in calls.builds):
-        return reason._replace(
-            fix="Its source has that name. See whether a condition leaves it out for this device."
-        )
+        fix = "Its source has that name. See whether a condition leaves it out for this device."
+        return Reason(words, fix)
     if not all(build.source for build in calls.builds):
-        return reason._replace(
-            fix="Delete the program's cache of compiled kernels, as one of them may be old."
-        )
-    return reason
+        return Reason(words, "Delete the program's cache of compiled kernels, as one of them may be old.")
+    return Reason(words)
 
 
 def argument(failure: Failure) -> Reason | None:
@@ -51,11 +48,9 @@ def argument(failure: Failure) -> Reason | None:
     which = signatures.argument_words(calls, call.kernel, index, state.argument_count)
     if call.error == "CL_INVALID_ARG_SIZE":
         known = signatures.parameter(calls, call.kernel, index, state.argument_count)
-        needed = (
-            f", but takes {known.size}"
-            if known and known.size not in (None, size)
-            else ", which is not its size"
-        )
+        needed = ", which is not its size"
+        if known and known.size not in (None, size):
+            needed = f", but takes {known.size}"
         return Reason(f"{which} was given {counted(size, 'byte')}{needed}")
     if call.error in _WANTED and "arg_value" not in call.objects:
         return Reason(f"{which} was given something that is not {with_article(_WANTED[call.error])}")
@@ -104,9 +99,8 @@ def _uneven_groups(failure: Failure, launched: str) -> Reason | None:
     """From OpenCL C 2.0 on, the last group may be smaller."""
     call, device, calls = failure
     group, items = (call.arguments.get(name, ()) for name in ("local_work_size", "global_work_size"))
-    if "WORK_GROUP" not in call.error or not any(
-        part and whole % part for whole, part in zip(items, group, strict=False)
-    ):
+    is_uneven = any(part and whole % part for whole, part in zip(items, group, strict=False))
+    if "WORK_GROUP" not in call.error or not is_uneven:
         return None
     words = f"{launched} {shape(items)} work-items, not a multiple of its group size, {shape(group)}"
     fix = "Choose sizes in the program that divide evenly."
@@ -116,11 +110,9 @@ def _uneven_groups(failure: Failure, launched: str) -> Reason | None:
         return Reason(
             words, f"{fix} Or add -cl-std=CL{(device.features.version or (2, 0))[0]}.0 to its build options."
         )
-    return (
-        Reason(words, fix)
-        if any("-cl-uniform-work-group-size" in build.options for build in calls.builds)
-        else None
-    )
+    if any("-cl-uniform-work-group-size" in build.options for build in calls.builds):
+        return Reason(words, fix)
+    return None
 
 
 def _kernels_own_limit(failure: Failure, launched: str, size: int) -> Reason | None:

@@ -48,6 +48,8 @@ def _ranges(call: FailedCall) -> Iterator[tuple[str, int, int, int]]:
 
 def bad_range(failure: Failure) -> Reason | None:
     call, alignment = failure.call, failure.device.features.alignment
+    pattern = call.number("pattern_size")
+    is_misaligned = "MISALIGNED" in call.error and call.call == "clCreateSubBuffer"
     for words, size, start, length in _ranges(call):
         used = f"{call.call} was given {counted(length, 'byte')} from offset {start:,}"
         if call.error in ("CL_INVALID_VALUE", "CL_INVALID_BUFFER_SIZE") and start + length > size:
@@ -57,18 +59,9 @@ def bad_range(failure: Failure) -> Reason | None:
                 f"{call.call} was given 0 bytes",
                 f"Check the program's input. If that is not empty: {ITS_OWN_BUG.lower()}",
             )
-        if (
-            call.error == "CL_INVALID_VALUE"
-            and (pattern := call.number("pattern_size"))
-            and (start % pattern or length % pattern)
-        ):
+        if call.error == "CL_INVALID_VALUE" and pattern and (start % pattern or length % pattern):
             return Reason(f"{used}; both must be multiples of its pattern's {counted(pattern, 'byte')}")
-        if (
-            "MISALIGNED" in call.error
-            and call.call == "clCreateSubBuffer"
-            and alignment
-            and start % alignment
-        ):
+        if is_misaligned and alignment and start % alignment:
             return Reason(
                 f"a sub-buffer was to start at {start:,}; this device needs a multiple of {alignment:,}"
             )
@@ -99,19 +92,15 @@ def ran_out(failure: Failure) -> Reason | None:
     call, memory = failure.call, failure.device.limits.memory
     asked = call.number("size") if call.call in _CREATING else 0
     is_vague = call.error == "CL_OUT_OF_RESOURCES" or call.call == "clSVMAlloc"
+    is_full = 0 < memory < 2 * (call.held.bytes + asked)
     if call.error == "CL_OUT_OF_HOST_MEMORY":
-        words, fix = (
-            "the driver says that the host's memory ran out",
-            "Close other programs, or raise its memory limit.",
-        )
-    elif "ALLOCATION" in call.error or (is_vague and 0 < memory < 2 * (call.held.bytes + asked)):
-        is_full = 0 < memory < 2 * (call.held.bytes + asked)
-        words = (
-            f"the device's {format_bytes(memory)} of memory ran out"
-            if is_full
-            else "the driver got no more memory"
-        )
-        fix = LESS_DATA if is_full else f"Other programs may hold it, or a limit may be set. {LESS_DATA}"
+        words = "the driver says that the host's memory ran out"
+        fix = "Close other programs, or raise its memory limit."
+    elif is_full and (is_vague or "ALLOCATION" in call.error):
+        words, fix = f"the device's {format_bytes(memory)} of memory ran out", LESS_DATA
+    elif "ALLOCATION" in call.error:
+        words = "the driver got no more memory"
+        fix = f"Other programs may hold it, or a limit may be set. {LESS_DATA}"
     else:
         return None
     if has_only_grown(call.held):

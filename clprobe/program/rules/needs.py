@@ -10,6 +10,7 @@ from clprobe.program.calls import Calls, Question, UsedDevice
 from clprobe.program.reach.records import WorkingDevice
 from clprobe.program.recorder.api import BY_NAME
 from clprobe.program.recorder.constants import CONSTANTS, NEEDS, Need
+from clprobe.program.rules.memory import LESS_DATA
 from clprobe.program.rules.reasons import UNKNOWN_DEVICE, Failure, Reason
 
 _LAST_QUESTIONS = 3
@@ -90,11 +91,7 @@ def _name(question: Question) -> str:
 
 def _lack(need: Need, device: UsedDevice, is_very_last: bool) -> Reason | None:
     """Its words follow the device's name. All devices have limits, so those count only as the very last."""
-    limits, features, less = (
-        device.limits,
-        device.features,
-        "Give the program less data, or lower its memory setting.",
-    )
+    limits, features = device.limits, device.features
     if need in ("doubles", "extension") and not limits.has_fp64:
         return DOUBLES._replace(words="lacks fp64" + ", or another extension" * (need == "extension"))
     if need == "svm" and not features.has_svm:
@@ -107,9 +104,9 @@ def _lack(need: Need, device: UsedDevice, is_very_last: bool) -> Reason | None:
         return Reason(f"has only OpenCL C {dotted(features.c_version)}", _ANOTHER)
     if need == "buffer" and is_very_last:
         words = f"allows buffers of only {format_bytes(limits.max_buffer_size)}"
-        return Reason(words, less)
+        return Reason(words, LESS_DATA)
     if need == "memory" and is_very_last:
-        return Reason(f"has only {format_bytes(limits.memory)} of memory", less)
+        return Reason(f"has only {format_bytes(limits.memory)} of memory", LESS_DATA)
     return None
 
 

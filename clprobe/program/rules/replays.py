@@ -61,19 +61,14 @@ def unchecked(program: Program) -> Iterator[Problem]:
     """For `--verify`, which must not pass on nothing."""
     verification = program.verification or Verification()
     reasons = {why: list(kernels) for why, kernels in verification.unsaved.items()}
-    checked = (
-        {launch.saved.build.job for launch in verification.checked},
-        {launch.kernel for launch in verification.checked},
-    )
+    jobs = {launch.saved.build.job for launch in verification.checked}
+    checked = {launch.kernel for launch in verification.checked}
     for launch in verification.launches:
         if launch.verdict == "unchecked" and not (
-            launch.saved.build.job in checked[0] and launch.kernel in checked[1]
+            launch.saved.build.job in jobs and launch.kernel in checked
         ):
-            why = (
-                launch.evidence.obstacle
-                or f"it crashes only when it is replayed ({launch.evidence.crash_alone})"
-            )
-            reasons.setdefault(why, []).append(launch.kernel)
+            crash = f"it crashes only when it is replayed ({launch.evidence.crash_alone})"
+            reasons.setdefault(launch.evidence.obstacle or crash, []).append(launch.kernel)
     evidence = tuple(
         f"{first_few(list(dict.fromkeys(kernels)), 3)}: {why}" for why, kernels in reasons.items()
     )[:_MOST_KERNELS]
@@ -188,11 +183,8 @@ def _differs(launches: list[JudgedLaunch]) -> Problem:
     evidence, (first, *others) = launch.evidence, _observations(launch)
     why = evidence.doubt or (evidence.check.gap if evidence.check else "")
     why = f"Oclgrind found {_found_by_checker(launch, launch.bug)}" if launch.bug else why
-    why = why or (
-        "the evidence is too weak"
-        if evidence.agreeing or evidence.variation
-        else "no two references agree against it"
-    )
+    has_hints = evidence.agreeing or evidence.variation
+    why = why or ("the evidence is too weak" if has_hints else "no two references agree against it")
     more = dict.fromkeys(other.kernel for other in launches if other.kernel != launch.kernel)
     lines = (
         *others,

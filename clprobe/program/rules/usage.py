@@ -129,11 +129,8 @@ def _no_gpu(program: Program, calls: Calls, working: Sequence[WorkingDevice]) ->
 def _no_kernel(program: Program, calls: Calls) -> Iterator[Problem]:
     has_failures = calls.failed or any(build.error for build in calls.builds)
     has_ended_well = program.ending.kind == "exited" and not program.ending.is_failure
-    if (
-        has_ended_well
-        and any(request.found for request in calls.requests)
-        and not (calls.kernels or has_failures)
-    ):
+    has_found_one = any(request.found for request in calls.requests)
+    if has_ended_well and has_found_one and not (calls.kernels or has_failures):
         fix = Fix(
             "Ignore this if it only lists them. Else it refused them: its log or its settings may say why."
         )
@@ -143,11 +140,8 @@ def _no_kernel(program: Program, calls: Calls) -> Iterator[Problem]:
 def _slow_device(calls: Calls, working: Sequence[WorkingDevice]) -> Iterator[Problem]:
     used = calls.working_devices
     best = next(iter(_gpus(working)), None)
-    if (
-        not used
-        or not best
-        or any((device.name, device.platform) == (best.device.name, best.device.platform) for device in used)
-    ):
+    names = {(device.name, device.platform) for device in used}
+    if not used or not best or (best.device.name, best.device.platform) in names:
         return
     is_on_cpu = all(device.type == "cpu" for device in used)
     if not best.limits.is_integrated and (is_on_cpu or all(device.limits.is_integrated for device in used)):
@@ -158,14 +152,11 @@ def _slow_device(calls: Calls, working: Sequence[WorkingDevice]) -> Iterator[Pro
 
 
 def _compiling(program: Program, calls: Calls) -> Iterator[Problem]:
-    seconds = min(
-        sum(build.seconds for build in calls.builds), program.ending.seconds
-    )  # threads build at once
+    # Threads build at once.
+    seconds = min(sum(build.seconds for build in calls.builds), program.ending.seconds)
     if seconds > max(_LONG_COMPILING_S, program.ending.seconds / 2):
-        count, repeats = (
-            sum(build.count for build in calls.builds),
-            max(build.count for build in calls.builds),
-        )
+        counts = [build.count for build in calls.builds]
+        count, repeats = sum(counts), max(counts)
         message = f"it spent {seconds:.0f} of its {program.ending.seconds:.0f} s compiling"
         message += f", in {counted(count, 'build')}"
         fix = "If the next run is as slow, see that the program's and the driver's caches can be written."
