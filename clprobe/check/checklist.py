@@ -20,7 +20,7 @@ from clprobe.devices.model import Device, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain, missing_gpus
 from clprobe.doctor.rules import card_errors, card_health
-from clprobe.doctor.work import VECTOR_ADD
+from clprobe.doctor.trying import VECTOR_ADD
 from clprobe.measure import vecadd
 from clprobe.worker.client import Cancelled
 from clprobe.worker.faults import Fault
@@ -91,7 +91,7 @@ def _of_work(
     turns = fanout.by_hardware if speed.is_asked_for(needs) else fanout.all_at_once
     outcomes = dict(zip(devices, fanout.on_devices(session, examine, devices, turns), strict=True))
     examined = list(filter(None, outcomes.values()))
-    checks = list(_of_machine(session, inventory, selector, devices, needs, lost))
+    checks = [*_of_counts(session, inventory, devices, needs, lost), *_of_selection(inventory, selector)]
     checks += [
         Check("vecadd", True, "not finished", device.id, skipped=True)
         for device in devices
@@ -111,7 +111,6 @@ def _of_work(
         if needs.selftest.alert:  # the tests may take hours
             needs.selftest.alert([cause for cause in causes.values() if cause.id not in needs.allowed])
         checks += selftests.run(session, inventory, plan, working, needs.earlier_tests)
-        checks += selftests.left_out(needs.selftest)
     session.report(*causes.values())
     return checks, not failed
 
@@ -133,10 +132,9 @@ def _of_device(
             yield Check("selftest", True, message, cause.device, suite, skipped=True)
 
 
-def _of_machine(
+def _of_counts(
     session: Session,
     inventory: Inventory,
-    selector: Selector,
     devices: Sequence[Device],
     needs: Requirements,
     lost: Sequence[str],
@@ -153,7 +151,6 @@ def _of_machine(
     for check in counts:
         gone = f"; no device at {', '.join(lost)}" if lost and not check.ok else ""
         yield replace(check, message=check.message + gone, cause=check.cause + gone)
-    yield from _of_selection(inventory, selector)
 
 
 def _of_selection(inventory: Inventory, selector: Selector) -> Iterator[Check]:

@@ -11,7 +11,7 @@ from clprobe.devices.model import Device
 from clprobe.doctor import selftests
 from clprobe.selftest import baseline, running
 from clprobe.selftest.hardware import stress
-from clprobe.selftest.records import Result, Settings, urgency
+from clprobe.selftest.records import Result, urgency
 from clprobe.selftest.suites import SUITES
 from clprobe.worker.session import Session
 
@@ -26,12 +26,10 @@ def run(
     results, problems = selftests.run(session, inventory, plan, devices, earlier)
     session.report(*problems)
     causes = {problem.device: problem.id for problem in problems if problem.severity == "error"}
-    return [check for result in results for check in checks(result, causes.get(result.device.id, ""))]
-
-
-def left_out(settings: Settings) -> Iterator[Check]:
-    if settings.left_out:
-        yield Check("baseline-tests", True, baseline.left_out(settings.left_out), skipped=True)
+    found = [check for result in results for check in checks(result, causes.get(result.device.id, ""))]
+    if plan.settings.left_out:
+        found.append(Check("baseline-tests", True, baseline.left_out(plan.settings.left_out), skipped=True))
+    return found
 
 
 def checks(result: Result, cause: str = "") -> Iterator[Check]:

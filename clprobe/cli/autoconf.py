@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from clprobe.cli.command import Command
+from clprobe.cli.command import subcommand
 from clprobe.cli.options import (
     Common,
     all_devices_option,
@@ -34,15 +34,11 @@ def _prefix(text: str) -> str:
     return text
 
 
-@click.command(
-    "autoconf",
-    cls=Command,
-    epilog="""\b
-Examples:
-  clprobe autoconf > flags.txt
-  clprobe autoconf --all-probes --options=-cl-std=CL3.0 --format header -o config.h
-  clprobe autoconf --probe fp64 --probe HAVE_SUBGROUPS --format cmake
-  clprobe autoconf --probe-dir my-probes --format defines""",
+@subcommand(
+    "clprobe autoconf > flags.txt",
+    "clprobe autoconf --all-probes --options=-cl-std=CL3.0 --format header -o config.h",
+    "clprobe autoconf --probe fp64 --probe HAVE_SUBGROUPS --format cmake",
+    "clprobe autoconf --probe-dir my-probes --format defines",
 )
 @click.option("--all-probes", is_flag=True, help="Run the whole catalogue.")
 @names_option("--probe", "picked", help="Run this probe, by name or macro. Repeatable.")

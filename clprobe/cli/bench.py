@@ -1,6 +1,6 @@
 import click
 
-from clprobe.cli.command import Command
+from clprobe.cli.command import subcommand
 from clprobe.cli.options import Common, all_devices_option, device_options
 from clprobe.cli.run import emit, run
 from clprobe.commands import bench
@@ -21,13 +21,9 @@ def _measures(text: str) -> list[str]:
     return [name for word in words for name in known[word]]
 
 
-@click.command(
-    "bench",
-    cls=Command,
-    epilog="""\b
-Examples:
-  clprobe bench
-  clprobe bench --only memory,fp32 --all-devices --json""",
+@subcommand(
+    "clprobe bench",
+    "clprobe bench --only memory,fp32 --all-devices --json",
 )
 @click.option(
     "--only",

@@ -1,11 +1,11 @@
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from clprobe.cli import reports
+from clprobe.cli.command import subcommand
 from clprobe.cli.options import (
     FILE,
     Common,
@@ -28,14 +28,11 @@ from clprobe.render import build as render
 from clprobe.render import streams
 
 
-@click.command(
-    "build",
+@subcommand(
+    "clprobe build kernels/*.cl -I include -D TILE=16",
+    "clprobe build fft.cl --flags-file flags.txt --kernel fft_radix2 -o fft.bin",
+    "clprobe build --all-devices --quiet --include common.cl kernels/*.cl",
     cls=ReportingCommand,
-    epilog="""\b
-Examples:
-  clprobe build kernels/*.cl -I include -D TILE=16
-  clprobe build fft.cl --flags-file flags.txt --kernel fft_radix2 -o fft.bin
-  clprobe build --all-devices --quiet --include common.cl kernels/*.cl""",
 )
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @click.option("--join", is_flag=True, help="Build the files as one program, in order.")
@@ -74,20 +71,19 @@ def command(
         raise click.UsageError("A program binary is not written to a terminal.")
     if output and all_devices:
         raise click.UsageError("-o saves the binary of one device, so it excludes --all-devices.")
-    job = prepare(paths, wants_binary=bool(output), lists_inputs=bool(depfile), **settings)
+    job = prepare(paths, wants_binary=bool(output), lists_inputs=bool(depfile), is_strict=strict, **settings)
     job.protect_inputs(outputs)
     refuse_unwritable(junit)
     rules = render.depfile(output or depfile, job.inputs().files) if depfile else b""
     with streams.progress(None) as update:
-        work = partial(
-            build.run,
-            selector=common.selector,
-            job=job,
-            all_devices=all_devices,
-            strict=strict,
-            on_program=lambda name: update(name, 0),
+        outcome = run(
+            common,
+            lambda session: build.run(
+                session, common.selector, job, all_devices, lambda name: update(name, 0)
+            ),
+            build.Builds(),
+            reports_on_signal=True,
         )
-        outcome = run(common, work, build.Builds(), reports_on_signal=True)
     builds = outcome.result
     if depfile and outcome.ok:
         outcome = reports.write(outcome, [(depfile, rules)], make_folder=False)

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from clprobe.check.records import Baseline, Requirements
+from clprobe.check.records import Requirements
 from clprobe.cli import reports, selftest_options
+from clprobe.cli.command import subcommand
 from clprobe.cli.options import (
     Common,
     device_options,
@@ -58,16 +59,13 @@ def _problem_ids(context: click.Context, option: click.Parameter, values: tuple[
     return ids
 
 
-@click.command(
-    "check",
+@subcommand(
+    "clprobe check --type gpu --min-devices 8 --min-memory 16GiB",
+    "clprobe check --require-feature HAVE_FP64 --junit opencl.xml",
+    "clprobe check --baseline good-bench.json --prometheus gpu.prom",
+    "clprobe check --type gpu --strict --allow device-busy,device-shared",
+    "clush -b -w 'node[01-64]' clprobe check --type gpu --brief --deadline 4",
     cls=ReportingCommand,
-    epilog="""\b
-Examples:
-  clprobe check --type gpu --min-devices 8 --min-memory 16GiB
-  clprobe check --require-feature HAVE_FP64 --junit opencl.xml
-  clprobe check --baseline good-bench.json --prometheus gpu.prom
-  clprobe check --type gpu --strict --allow device-busy,device-shared
-  clush -b -w 'node[01-64]' clprobe check --type gpu --brief --deadline 4""",
 )
 @_minimum_option(
     "--min-devices",
@@ -135,7 +133,11 @@ def command(
     for output in outputs:
         refuse_overwriting(output, [*known.files(), *baselines])
         refuse_unwritable(output)
-    snapshots = _read(baselines, common, known)
+    snapshots = []
+    for path in baselines:
+        from clprobe.check import baseline  # plain `check` should not pay for the snapshot reader
+
+        snapshots.append(baseline.read(path, common.selector, known))
     with_tests = [snapshot.tests for snapshot in snapshots if snapshot.tests]
     if len(with_tests) > 1:
         raise click.UsageError("Only one --baseline can be from selftest.")
@@ -184,11 +186,3 @@ def command(
         shows_problems=not brief or common.verbose,
         to_stderr=to_stderr,
     )
-
-
-def _read(paths: tuple[Path, ...], common: Common, probes: catalogue.Catalogue) -> list[Baseline]:
-    if not paths:
-        return []
-    from clprobe.check import baseline  # plain `check` should not pay for the snapshot reader
-
-    return [baseline.read(path, common.selector, probes) for path in paths]

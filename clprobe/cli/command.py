@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -58,3 +59,10 @@ class Command(FlushEpilog):
             if _COMPILER_OPTION.fullmatch(word) and before not in taking_a_value:
                 rewritten[index] = f"--options={word}"
         return rewritten
+
+
+def subcommand(
+    *examples: str, cls: type[Command] = Command, **settings: Any
+) -> Callable[[Callable[..., int]], Command]:
+    """As `click.command`, with the examples at the end of --help. `main` gives it its name."""
+    return click.command(cls=cls, epilog="\b\nExamples:\n  " + "\n  ".join(examples), **settings)

@@ -1,19 +1,13 @@
-import click
-
-from clprobe.cli.command import Command
+from clprobe.cli.command import subcommand
 from clprobe.cli.options import Common, device_options
 from clprobe.cli.run import emit, run
 from clprobe.commands import devices
 from clprobe.render.devices import listing
 
 
-@click.command(
-    "devices",
-    cls=Command,
-    epilog="""\b
-Examples:
-  clprobe devices
-  clprobe devices --type gpu --json""",
+@subcommand(
+    "clprobe devices",
+    "clprobe devices --type gpu --json",
 )
 @device_options
 def command(common: Common) -> int:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from clprobe.cli.command import Command
+from clprobe.cli.command import subcommand
 from clprobe.cli.options import (
     FILE,
     file_option,
@@ -16,14 +16,10 @@ from clprobe.render.diff import report
 from clprobe.snapshots import diff, reading
 
 
-@click.command(
-    "diff",
-    cls=Command,
-    epilog="""\b
-Examples:
-  clprobe diff before.json after.json
-  clush -w 'node[01-64]' clprobe info --json 2>&1 | clprobe diff -
-  clprobe diff nodes/*.json --ignore CL_DEVICE_GLOBAL_MEM_SIZE""",
+@subcommand(
+    "clprobe diff before.json after.json",
+    "clush -w 'node[01-64]' clprobe info --json 2>&1 | clprobe diff -",
+    "clprobe diff nodes/*.json --ignore CL_DEVICE_GLOBAL_MEM_SIZE",
 )
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @click.option(

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clprobe.cli.command import Command
+from clprobe.cli.command import subcommand
 from clprobe.cli.options import FOLDER, Common, device_options, positive
 from clprobe.cli.run import Outcome, emit, run
 from clprobe.commands import doctor
@@ -21,18 +21,14 @@ if TYPE_CHECKING:
     from clprobe.program.running import Launch
 
 
-@click.command(
-    "doctor",
-    cls=Command,
+@subcommand(
+    "clprobe doctor",
+    "clprobe doctor -- hashcat -I",
+    "clprobe doctor --rerun --deadline 60 -- ./my-program",
+    "clprobe doctor --verify --save-kernels proof -- ./my-program",
+    "clprobe doctor --pid 1234",
+    "clprobe doctor --report > report.md",
     context_settings={"allow_interspersed_args": False},
-    epilog="""\b
-Examples:
-  clprobe doctor
-  clprobe doctor -- hashcat -I
-  clprobe doctor --rerun --deadline 60 -- ./my-program
-  clprobe doctor --verify --save-kernels proof -- ./my-program
-  clprobe doctor --pid 1234
-  clprobe doctor --report > report.md""",
 )
 @click.argument("program", nargs=-1, type=click.UNPROCESSED, metavar="[-- PROGRAM [ARGS]]")
 @click.option(

@@ -4,7 +4,7 @@ from functools import partial
 
 import click
 
-from clprobe.cli.command import Command
+from clprobe.cli.command import subcommand
 from clprobe.cli.options import (
     Common,
     device_options,
@@ -18,16 +18,12 @@ from clprobe.render import info_data, streams
 from clprobe.render.document import Block, Line
 
 
-@click.command(
-    "info",
-    cls=Command,
-    epilog="""\b
-Examples:
-  clprobe info --type gpu
-  clprobe info --prop mem_size --prop version
-  clprobe info --raw | grep FP_CONFIG
-  clprobe info --get CL_DEVICE_GLOBAL_MEM_SIZE
-  clprobe info --json > snapshot.json""",
+@subcommand(
+    "clprobe info --type gpu",
+    "clprobe info --prop mem_size --prop version",
+    "clprobe info --raw | grep FP_CONFIG",
+    "clprobe info --get CL_DEVICE_GLOBAL_MEM_SIZE",
+    "clprobe info --json > snapshot.json",
 )
 @click.option("--raw", is_flag=True, help="CL_* names and plain values, one a line.")
 @names_option("--prop", "parts", help="Only properties with this in their name. Repeatable.")

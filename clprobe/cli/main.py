@@ -52,7 +52,7 @@ class _LazyGroup(FlushEpilog, click.Group):
         if cmd_name not in _COMMANDS:
             return None
         command: click.Command = import_module(f"clprobe.cli.{cmd_name}").command
-        command.short_help = _COMMANDS[cmd_name]
+        command.name, command.short_help = cmd_name, _COMMANDS[cmd_name]
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -71,11 +71,8 @@ class _LazyGroup(FlushEpilog, click.Group):
         if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
             from clprobe.common.problems import suggestion
 
-            hint = (
-                f"Did you mean {_GUESSES[args[0]]}?"
-                if args[0] in _GUESSES
-                else suggestion(args[0], _COMMANDS)
-            )
+            guess = _GUESSES.get(args[0])
+            hint = f"Did you mean {guess}?" if guess else suggestion(args[0], _COMMANDS)
             ctx.fail(f"No such command {args[0]!r}. {hint}".strip())
         return super().resolve_command(ctx, args)
 

@@ -6,6 +6,7 @@ import click
 
 from clprobe.check.baseline import read as read_baseline
 from clprobe.cli import reports, selftest_options
+from clprobe.cli.command import subcommand
 from clprobe.cli.options import (
     Common,
     all_devices_option,
@@ -30,16 +31,13 @@ from clprobe.selftest.records import Amount, Settings
 from clprobe.selftest.suites import SUITES
 
 
-@click.command(
-    "selftest",
+@subcommand(
+    "clprobe selftest",
+    "clprobe selftest --only memory,stress --duration 300 --all-devices",
+    "clprobe selftest --only erfc --save-probes faults",
+    "clprobe selftest --json > before.json",
+    "clprobe selftest --baseline before.json --skip '* double*'",
     cls=ReportingCommand,
-    epilog="""\b
-Examples:
-  clprobe selftest
-  clprobe selftest --only memory,stress --duration 300 --all-devices
-  clprobe selftest --only erfc --save-probes faults
-  clprobe selftest --json > before.json
-  clprobe selftest --baseline before.json --skip '* double*'""",
 )
 @names_option(
     "--only",
@@ -110,11 +108,9 @@ def command(
             reports_on_signal=True,
         )
     results = outcome.result.results
-    remarks = (
-        [Line(f"This run {left_out(settings.left_out)}; name them with --only to run them.")]
-        if settings.left_out and results
-        else []
-    )
+    remarks = []
+    if settings.left_out and results:
+        remarks.append(Line(f"This run {left_out(settings.left_out)}; name them with --only to run them."))
     if save_probes and (saved := list(saved_probes.files(results, save_probes))):
         outcome = reports.write(outcome, saved)
         if outcome.status != 2:

@@ -2,21 +2,17 @@ from typing import Any
 
 import click
 
-from clprobe.cli.command import Command
+from clprobe.cli.command import subcommand
 from clprobe.cli.options import Common, all_devices_option, device_options, size
 from clprobe.cli.run import emit, run
 from clprobe.commands import vecadd
-from clprobe.measure.vecadd import DEFAULT_SIZE, DEFAULT_WIDTH, Settings
+from clprobe.measure.vecadd import DEFAULT_SIZE, DEFAULT_WIDTH, Result, Settings
 from clprobe.render.measurements import vecadd_result
 
 
-@click.command(
-    "vecadd",
-    cls=Command,
-    epilog="""\b
-Examples:
-  clprobe vecadd --type gpu
-  clprobe vecadd --size 64M --width 4 --all-devices""",
+@subcommand(
+    "clprobe vecadd --type gpu",
+    "clprobe vecadd --size 64M --width 4 --all-devices",
 )
 @click.option(
     "--size",
@@ -48,8 +44,8 @@ def command(common: Common, all_devices: bool, **given: Any) -> int:
     outcome = run(
         common,
         lambda session: vecadd.run(session, common.selector, settings, all_devices),
-        vecadd.Additions(),
+        list[Result](),
         tests_kernels=True,
     )
-    text = (block for result in outcome.result.results for block in vecadd_result(result))
-    return emit(outcome, common.as_json, text)
+    text = (block for result in outcome.result for block in vecadd_result(result))
+    return emit(outcome, common.as_json, text, fields={"results": outcome.result})

@@ -12,7 +12,7 @@ from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
-from clprobe.doctor.work import Work
+from clprobe.doctor.trying import Work
 from clprobe.worker.session import Session
 
 
@@ -48,7 +48,7 @@ def run(
         return plan
 
     def configure(connection: Connection) -> autoconf.Configuration:
-        return autoconf.configure(session, connection, plan_for(connection.device), announce)
+        return autoconf.configure(connection, plan_for(connection.device), announce)
 
     def unconfigured(device: Device, answer: Answer) -> autoconf.Configuration:
         answer = replace(answer, macro=plan.prefix + answer.macro)
@@ -56,14 +56,14 @@ def run(
         return autoconf.Configuration(device, answers, problems, answers, baseline_failed=True)
 
     asked, results = sharing.ask(session, devices, all_devices, configure, unconfigured), []
-    for shared in asked:
-        configuration, answers = shared.result, shared.result.answers
-        if shared.copied_from:
-            answers = autoconf.with_logs(plan_for(shared.device), answers)[0]
+    for device, configuration, copied_from in asked:
+        answers = configuration.answers
+        if copied_from:
+            answers = autoconf.with_logs(plan_for(device), answers)[0]
         else:
             session.report(*configuration.problems, *_errors(session, chosen.inventory, plan, configuration))
-        results.append(DeviceAnswers(shared.device, answers, shared.copied_from))
-    failed = next((shared.result.answers for shared in asked if shared.result.baseline_failed), None)
+        results.append(DeviceAnswers(device, answers, copied_from))
+    failed = next((result.answers for _, result, _ in asked if result.baseline_failed), None)
     worst = failed or [
         min(answers, key=_worst_first) for answers in zip(*(result.probes for result in results), strict=True)
     ]

@@ -8,7 +8,7 @@ from clprobe.devices.cards.watch import CardHistory, Watch
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
 from clprobe.doctor.rules import card_health
-from clprobe.doctor.work import Work
+from clprobe.doctor.trying import Work
 from clprobe.measure import bench, hardware_limits
 from clprobe.worker.session import Session
 

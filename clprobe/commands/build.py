@@ -15,7 +15,7 @@ from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
 from clprobe.doctor.rules import faults
-from clprobe.doctor.work import Work
+from clprobe.doctor.trying import Work
 from clprobe.host import ulimits
 from clprobe.worker.session import Session
 from clprobe.worker.status import INVALID_OPTIONS, OUT_OF_RESOURCES
@@ -38,13 +38,7 @@ class Builds:
 
 
 def run(
-    session: Session,
-    selector: Selector,
-    job: BuildJob,
-    *,
-    all_devices: bool,
-    strict: bool,
-    on_program: Callable[[str], None],
+    session: Session, selector: Selector, job: BuildJob, all_devices: bool, on_program: Callable[[str], None]
 ) -> Builds:
     chosen = choice.require(session, selector, fresh=True)
     devices = choice.for_compiling(session, chosen, "build", all_devices)
@@ -63,18 +57,12 @@ def run(
             Built(program.name, program.title, ok=False, device_failure=cause) for program in job.programs
         ]
 
-    asked = sharing.ask(
-        session,
-        devices,
-        all_devices,
-        lambda connection: Builder(session, connection, job, strict).build_all(on_program),
-        unbuilt,
-    )
+    def build_all(connection: Connection) -> list[Built]:
+        return Builder(connection, job).build_all(on_program)
+
     results = [
-        DeviceBuilds(
-            shared.device, all(built.ok for built in shared.result), shared.result, shared.copied_from
-        )
-        for shared in asked
+        DeviceBuilds(device, all(built.ok for built in files), files, copied_from)
+        for device, files, copied_from in sharing.ask(session, devices, all_devices, build_all, unbuilt)
     ]
     failed = {
         result.device: built.device_failure
@@ -91,7 +79,7 @@ def run(
         min(builds, key=lambda built: (built.ok, built.interrupted, -built.warning_count))
         for builds in zip(*(result.files for result in results), strict=True)
     ]
-    if strict:
+    if job.is_strict:
         session.report(*explain.incidents(session))
         session.report(*_strictness(session.problems, worst))
     return Builds(chosen.best[0], worst, results, worst[0].binary)

@@ -1,8 +1,7 @@
 """--all-devices for questions to a compiler, which equal devices of one driver answer alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from clprobe.compiler.probes import catalogue, trial
 from clprobe.compiler.probes.trial import Answer
@@ -14,21 +13,17 @@ from clprobe.worker.session import Session
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class Shared(Generic[Result]):
-    device: Device
-    result: Result
-    copied_from: str | None = None  # the id of the equal device that gave the result
-
-
 def ask(
     session: Session,
     devices: Sequence[Device],
     all_devices: bool,
     work: Callable[[Connection], Result],
     of_failure: Callable[[Device, Answer], Result],
-) -> list[Shared[Result]]:
-    """Each device first runs a trivial kernel. Of equal ones that can, only the first does the work."""
+) -> list[tuple[Device, Result, str | None]]:
+    """Each device first runs a trivial kernel. Of equal ones that can, only the first does the work.
+
+    With each result comes the id of the device from which it is copied, if it is.
+    """
     failures = _failures(session, devices) if all_devices else {}
     askers: dict[object, Device] = {}
     for device in devices:
@@ -38,13 +33,14 @@ def ask(
         Connection(session, device).release()
     results = dict(zip(askers.values(), fanout.on_devices(session, work, list(askers.values())), strict=True))
 
-    def shared(device: Device) -> Shared[Result]:
+    shared: list[tuple[Device, Result, str | None]] = []
+    for device in devices:
         if device in failures:
-            return Shared(device, of_failure(device, failures[device]))
-        asker = askers[_compiler_of(device)]
-        return Shared(device, results[asker], None if asker == device else asker.id)
-
-    return list(map(shared, devices))
+            shared.append((device, of_failure(device, failures[device]), None))
+        else:
+            asker = askers[_compiler_of(device)]
+            shared.append((device, results[asker], None if asker == device else asker.id))
+    return shared
 
 
 def _failures(session: Session, devices: Sequence[Device]) -> dict[Device, Answer]:

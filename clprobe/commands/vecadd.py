@@ -1,21 +1,15 @@
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 from clprobe.commands import choice
 from clprobe.devices import fanout
 from clprobe.devices.selection import Selector
 from clprobe.doctor import explain
-from clprobe.doctor.work import Work
+from clprobe.doctor.trying import Work
 from clprobe.measure import vecadd
 from clprobe.worker.session import Session
 
 
-@dataclass(frozen=True)
-class Additions:
-    results: Sequence[vecadd.Result] = ()
-
-
-def run(session: Session, selector: Selector, settings: vecadd.Settings, all_devices: bool) -> Additions:
+def run(
+    session: Session, selector: Selector, settings: vecadd.Settings, all_devices: bool
+) -> list[vecadd.Result]:
     chosen = choice.require(session, selector)
     devices = chosen.best_or_all(all_devices)
     fanout.on_devices(
@@ -30,4 +24,4 @@ def run(session: Session, selector: Selector, settings: vecadd.Settings, all_dev
         "the vector add", lambda connection, _: vecadd.run(connection, settings).ok, is_heavy=is_large
     )
     session.report(*explain.failures(session, chosen.inventory, failed, work))
-    return Additions(results)
+    return results

@@ -14,7 +14,7 @@ from clprobe.worker.faults import QUOTE, Fault, quoted
 from clprobe.worker.session import Session
 
 if TYPE_CHECKING:  # `devices` should not pay for importing it
-    from clprobe.doctor.work import Work
+    from clprobe.doctor.trying import Work
 
 _DOCTOR = "`clprobe doctor` tells more"
 
@@ -107,7 +107,7 @@ def absence(session: Session, inventory: Inventory, selector: Selector) -> Probl
         )
     from clprobe.doctor.collect import gathering, unregistered
     from clprobe.doctor.rules import diagnosis, hidden_drivers, unknown_causes
-    from clprobe.doctor.work import VECTOR_ADD
+    from clprobe.doctor.trying import VECTOR_ADD
 
     facts = unregistered.with_libraries(session, gathering.of_listing(inventory))
     facts = unregistered.with_tried_fixes(session, facts, hidden_drivers.proposed_fixes(facts))

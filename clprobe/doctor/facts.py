@@ -126,13 +126,20 @@ class Facts:
     clash: Clash | None = None
     limits: Mapping[str, Limits] = field(default_factory=dict)  # by the id of each device that ran a kernel
 
+    @property
+    def all_drivers(self) -> tuple[Driver, ...]:
+        return (*self.inventory.drivers, *self.unregistered)
+
+    @property
+    def failed(self) -> list[Device]:
+        return [failure.device for failure in self.failures]
+
     def experiments_on(self, driver: str) -> DriverExperiments | None:
         return next((tried for tried in self.experiments if tried.driver == driver), None)
 
     def working(self, driver: Driver) -> list[Device]:
         """Its devices that have not failed."""
-        failed = [failure.device for failure in self.failures]
-        return [device for device in driver.devices if device not in failed]
+        return [device for device in driver.devices if device not in self.failed]
 
     def gpu_devices(self, vendor: str = "") -> list[Device]:
         gpus = [device for device in self.inventory.devices if device.is_real_gpu]
@@ -143,18 +150,15 @@ class Facts:
         if not vendor:
             return [card for maker in vendors.VENDORS for card in self.unserved(maker.key)]
         cards = [gpu for gpu in self.host.gpus if gpu.vendor == vendor]
-        failed = [failure.device for failure in self.failures]
-        devices = [device for device in self.gpu_devices(vendor) if device not in failed]
+        devices = [device for device in self.gpu_devices(vendor) if device not in self.failed]
         # The partitions of one card share its address.
         served = {group[0].location for group in physical.group(devices)}
         return [card for card in cards if card.pci_address not in served][: max(len(cards) - len(served), 0)]
 
     def loaded_drivers(self, vendor: str) -> list[Driver]:
         """The vendor's own, as opposed to Mesa's."""
-        drivers = (*self.inventory.drivers, *self.unregistered)
-        return [
-            driver for driver in drivers if driver.path and driver.vendor == vendor and not driver.is_mesa
-        ]
+        loaded = (driver for driver in self.all_drivers if driver.path)
+        return [driver for driver in loaded if driver.vendor == vendor and not driver.is_mesa]
 
     def mesa_drivers(self) -> str:
         """What RUSTICL_ENABLE should name. A GPU's owner is not sent to Mesa's CPU device."""

@@ -23,12 +23,9 @@ def cpu_fallback(
 ) -> list[Problem]:
     """For a CPU that was taken although nobody asked for one. --vendor does not: AMD and Intel make both."""
     is_asked_for = bool(selector.types or selector.assignment or selector.platforms or selector.devices)
-    stands_in = any("cpu" in device.types for device in devices) and not any(
-        device.is_real_gpu for device in devices
-    )
-    if is_asked_for or not stands_in:
-        return []
-    if not _may_lack_a_gpu(inventory):
+    has_cpu = any("cpu" in device.types for device in devices)
+    has_gpu = any(device.is_real_gpu for device in devices)
+    if is_asked_for or has_gpu or not has_cpu or not _may_lack_a_gpu(inventory):
         return []
     from clprobe.doctor.collect import gathering
     from clprobe.doctor.rules import given_cards
@@ -41,11 +38,8 @@ def cpu_fallback(
     if lost and is_verdict:
         absence = explain.absence(session, inventory, replace(selector, types=("gpu",)))
         message = f"only a CPU could be tested, as there is no OpenCL device for the {', '.join(lost)}"
-        hint = (
-            "--type cpu"
-            if not all(device.is_simulator for device in devices)
-            else f"--device {devices[0].id}"
-        )
+        has_real_cpu = not all(device.is_simulator for device in devices)
+        hint = "--type cpu" if has_real_cpu else f"--device {devices[0].id}"
         evidence = (
             *(absence.cause.evidence if absence.cause else ()),
             f"to test the CPU on purpose, add {hint}",

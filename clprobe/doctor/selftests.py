@@ -7,7 +7,7 @@ from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.doctor import explain
 from clprobe.doctor.rules import card_health
-from clprobe.doctor.work import VECTOR_ADD, Work
+from clprobe.doctor.trying import VECTOR_ADD, Work
 from clprobe.selftest import baseline, running
 from clprobe.selftest.hardware import coverage, stress
 from clprobe.selftest.records import Result, Test

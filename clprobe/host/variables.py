@@ -16,7 +16,8 @@ HIDING = {
     "ZE_AFFINITY_MASK": "intel",
     "POCL_DEVICES": "",
 }
-HARMLESS_WHEN_EMPTY = ("GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK")
+_HARMLESS_WHEN_EMPTY = ("GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK")
+MEAN_NO_CARD = ("", "-1", "NoDevFiles")  # Slurm sets the last
 # Drivers add these options to every build.
 BUILD_OPTIONS = (
     "AMD_COMGR_DRIVER_OPTIONS_APPEND",
@@ -36,32 +37,6 @@ OVERRIDING = (
     "NEOReadDebugKeys",
     "POCL_LLVM_CPU_NAME",
 )
-_OTHERS = (
-    "CONDA_PREFIX",
-    "CUDA_CACHE_PATH",
-    "HSA_ENABLE_SDMA",
-    "LD_LIBRARY_PATH",
-    "LD_PRELOAD",
-    "NVIDIA_DRIVER_CAPABILITIES",
-    "NVIDIA_VISIBLE_DEVICES",
-    "OCL_ICD_DEFAULT_PLATFORM",
-    "OCL_ICD_FILENAMES",
-    "OCL_ICD_PLATFORM_SORT",
-    "OCL_ICD_VENDORS",
-    "OPENCL_LAYERS",
-    "OPENCL_VENDOR_PATH",
-    "OverrideGpuAddressSpace",
-    "POCL_CACHE_DIR",
-    "POCL_MAX_WORK_GROUP_SIZE",
-    "ROC_ENABLE_PRE_VEGA",
-    "RUSTICL_ENABLE",
-    "RUSTICL_FEATURES",
-    "TMPDIR",
-    "XDG_CACHE_HOME",
-)
-
-
-LISTED = tuple(sorted((*HIDING, *OVERRIDING, *_OTHERS)))
 # These decide which libraries a process loads.
 LOADING = (
     "LD_LIBRARY_PATH",
@@ -82,6 +57,16 @@ HARMLESS = (
     "RUSTICL_ENABLE",
     "RUSTICL_FEATURES",
 )
+_FOR_ANY_PROGRAM = ("CONDA_PREFIX", "TMPDIR", "XDG_CACHE_HOME")  # a program may put its own files there
+_OTHERS = (
+    "CUDA_CACHE_PATH",
+    "NVIDIA_DRIVER_CAPABILITIES",
+    "NVIDIA_VISIBLE_DEVICES",
+    "OverrideGpuAddressSpace",
+    "POCL_CACHE_DIR",
+    "POCL_MAX_WORK_GROUP_SIZE",
+)
+LISTED = tuple(sorted({*OVERRIDING, *LOADING, *HARMLESS, *_FOR_ANY_PROGRAM, *_OTHERS}))
 # Every program has these, so they are shown only where they differ from this shell's.
 SHOWN = (*LISTED, "HOME", "PATH")
 # Of shells, of the recorder, and of the Python that runs clprobe. They stay ours in any environment.
@@ -90,12 +75,17 @@ _OURS = re.compile(
     r"|_NO_DEBUG_HEAP|SYSTEMROOT|(PYTHON|CLPROBE_|=).*"
 )
 _OF_DRIVERS = re.compile(r"(POCL|OCLGRIND|RUSTICL|CL_CONFIG|OCL_ICD|HSA)_.*")
-_FOR_ANY_PROGRAM = ("CONDA_PREFIX", "TMPDIR", "XDG_CACHE_HOME")  # a program may put its own files there
 
 
 def matters_only_to_opencl(name: str) -> bool:
     """A rerun may change these. Another might send the program's output to the user's real file."""
     return (name in LISTED and name not in _FOR_ANY_PROGRAM) or _OF_DRIVERS.fullmatch(name) is not None
+
+
+def hiding(environment: Mapping[str, str]) -> dict[str, str]:
+    """Those of HIDING that are in effect, with their values."""
+    given = {name: environment[name] for name in HIDING if name in environment}
+    return {name: value for name, value in given.items() if value.strip() or name not in _HARMLESS_WHEN_EMPTY}
 
 
 def listed(environment: Mapping[str, str] = os.environ) -> dict[str, str]:

@@ -70,7 +70,7 @@ class Result:
 
 
 def run(
-    connection: Connection, names: Sequence[str], on_measure: Callable[[str], None] | None = None
+    connection: Connection, names: Sequence[str], on_measure: Callable[[str], None] = lambda name: None
 ) -> Result:
     device = connection.device
     figures: dict[str, Figure] = {}
@@ -78,8 +78,7 @@ def run(
     unsupported = ("fp64",) if "fp64" in names and "cl_khr_fp64" not in device.extensions else ()
     supported = [name for name in names if name not in unsupported]
     for index, name in enumerate(supported):
-        if on_measure:
-            on_measure(name)
+        on_measure(name)
         try:
             measured = connection.measure(name, buffer_size(connection, name)).value
         except Cancelled:

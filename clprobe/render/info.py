@@ -207,12 +207,9 @@ def _shown(value: Any, unit: str, exact_sizes: bool) -> str:
     if unit == "B":
         return format_bytes(value) + (f" ({value} bytes)" if exact_sizes and value >= 1 << 20 else "")
     if unit == "ip":  # Intel's older runtimes pack it in another way
-        parts = (
-            (value >> 22, value >> 14 & 0xFF, value & 0x3F)
-            if value >> 22
-            else (value >> 16, value >> 8 & 0xFF)
-        )
-        return ".".join(map(str, parts))
+        if value >> 22:
+            return f"{value >> 22}.{value >> 14 & 0xFF}.{value & 0x3F}"
+        return f"{value >> 16}.{value >> 8 & 0xFF}"
     if unit == "interop":
         return symbols.INTEROPS.get(value, hex(value))
     if unit == "hex":

@@ -17,9 +17,8 @@ def files(results: Sequence[Result], folder: Path) -> Iterator[tuple[Path, bytes
     for result in results:
         device_folder = folder / result.device.id.replace(":", "-") if len(results) > 1 else folder
         for test in result.tests:
-            yield from (
-                (device_folder / name, to_bytes(text)) for name, text in _of_test(result.device, test)
-            )
+            for name, text in _of_test(result.device, test):
+                yield device_folder / name, to_bytes(text)
 
 
 def _of_test(device: Device, test: Test) -> Iterator[tuple[str, str]]:

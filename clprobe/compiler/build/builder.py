@@ -19,14 +19,12 @@ from clprobe.devices.connection import Connection
 from clprobe.worker.client import Cancelled
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import Form
-from clprobe.worker.session import Session
 
 
 class Builder:
-    def __init__(self, session: Session, connection: Connection, job: BuildJob, strict: bool) -> None:
-        self._session, self._connection, self._job = session, connection, job
-        self._strict = strict
-        self._folders = Folders(session.scratch_folder)
+    def __init__(self, connection: Connection, job: BuildJob) -> None:
+        self._connection, self._job = connection, job
+        self._folders = Folders(connection.session.scratch_folder)
 
     def build_all(self, on_program: Callable[[str], None]) -> list[Built]:
         built = []
@@ -89,7 +87,7 @@ class Builder:
             if built.binary and self._key(program) == (key, ""):
                 cache.store(folder, key, cache.Entry(built.log, built.binary))
         except InputError as error:
-            self._session.report(Problem("cache-unwritable", "warning", str(error)))
+            self._connection.session.report(Problem("cache-unwritable", "warning", str(error)))
             return replace(built, cache_note="the entry could not be written")
         return built
 
@@ -118,7 +116,7 @@ class Builder:
         options = " ".join(filter(None, [*map(self._folders.option, searched), job.options]))
         code, folders = to_bytes("\n".join(lines)), self._folders.shown(searched)
         built = self._request(program, code, options, want_binary=want_binary)
-        if self._strict and built.ok and not built.log.strip() and "-Werror" not in options.split():
+        if job.is_strict and built.ok and not built.log.strip() and "-Werror" not in options.split():
             # rusticl gives its log only when the build fails.
             picky = self._request(program, code, f"{options} -Werror")
             if picky.fault and picky.fault.kind != "rejected":
@@ -162,6 +160,6 @@ class Builder:
         }
         if job.is_joined and len(program.sources) > 1:
             facts["joined"] = "yes"  # __LINE__ then counts differently
-        if self._strict:
+        if job.is_strict:
             facts["strict"] = "yes"  # its log may hold more warnings
         return cache.key_of(facts), included.doubt

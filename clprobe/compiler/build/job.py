@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from clprobe.common.files import decode, read_input, refuse_overwriting
 from clprobe.common.problems import InputError
@@ -52,6 +53,7 @@ class BuildJob:
     required_kernels: Sequence[str]
     wants_binary: bool
     lists_inputs: bool
+    is_strict: bool  # warnings fail it too
     cache_folder: Path | None
 
     def folders(self, program: ProgramFiles) -> list[Path]:
@@ -89,13 +91,10 @@ def prepare(
     join: bool,
     preludes: Sequence[Path],
     defines: Sequence[str],
-    include_folders: Sequence[Path],
     options: str,
     flags_files: Sequence[Path],
-    required_kernels: Sequence[str],
     wants_binary: bool,
-    lists_inputs: bool,
-    cache_folder: Path | None,
+    **settings: Any,  # those that need no further work
 ) -> BuildJob:
     if wants_binary and len(paths) > 1 and not join:
         raise InputError(
@@ -116,12 +115,9 @@ def prepare(
         is_joined=join,
         options=" ".join(filter(None, [*option_text.read_flags(flags_files), options, *plain])),
         preamble=preamble,
-        include_folders=include_folders,
         flags_files=flags_files,
-        required_kernels=required_kernels,
         wants_binary=wants_binary,
-        lists_inputs=lists_inputs,
-        cache_folder=cache_folder,
+        **settings,
     )
 
 

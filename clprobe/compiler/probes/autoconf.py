@@ -16,7 +16,6 @@ from clprobe.compiler.probes.trial import Answer
 from clprobe.devices import fanout
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
-from clprobe.worker.session import Session
 from clprobe.worker.status import INVALID_OPTIONS
 
 DEFAULT_LOG_FOLDER = Path("clprobe-logs")
@@ -54,13 +53,11 @@ class Configuration:
     baseline_failed: bool = False
 
 
-def configure(
-    session: Session, connection: Connection, plan: ProbePlan, on_answer: Callable[[Answer], None]
-) -> Configuration:
+def configure(connection: Connection, plan: ProbePlan, on_answer: Callable[[Answer], None]) -> Configuration:
     """`on_answer` gets the answers in the plan's order, each as soon as those before it are in."""
     device, baseline = connection.device, catalogue.baseline()
     offered = advertised_by(connection)
-    by_probe = _ask_all(session, connection, plan, offered, on_answer)
+    by_probe = _ask_all(connection, plan, offered, on_answer)
     if not by_probe[baseline].supported:
         on_answer(by_probe[baseline])
         (failed,), problems = with_logs(plan, [by_probe[baseline]])
@@ -81,11 +78,7 @@ def configure(
 
 
 def _ask_all(
-    session: Session,
-    connection: Connection,
-    plan: ProbePlan,
-    offered: set[str],
-    on_answer: Callable[[Answer], None],
+    connection: Connection, plan: ProbePlan, offered: set[str], on_answer: Callable[[Answer], None]
 ) -> dict[Probe, Answer]:
     baseline = catalogue.baseline()
     answers: dict[Probe, Answer] = {}
@@ -104,10 +97,10 @@ def _ask_all(
                     on_answer(answers[unreported.pop(0)])
 
     probes = list(dict.fromkeys([baseline, *plan.probes]))
-    folders = Folders(session.scratch_folder)
+    folders = Folders(connection.session.scratch_folder)
     anchored = {probe: probe.anchored(folders) for probe in probes}
     default_jobs = max(min(fanout.cores(), len(probes) // _PROBES_PER_JOB, _MOST_DEFAULT_JOBS), 1)
-    fanout.side_by_side(session, ask, probes, plan.jobs or default_jobs)
+    fanout.side_by_side(connection.session, ask, probes, plan.jobs or default_jobs)
     return answers
 
 
@@ -144,25 +137,13 @@ def _see(answer: Answer) -> str:
 def _bad_options(device: Device, plan: ProbePlan, answer: Answer) -> Problem:
     message = f"{device.title} does not work with the options {plan.options!r}: {answer.detail}"
     advice = "Remove the line break from --options." if "\n" in plan.options else "Correct --options."
-    return Problem(
-        "bad-options",
-        "error",
-        message,
-        Fix(f"{advice} {_see(answer)}".strip()),
-        answer.fault.quoted if answer.fault else (),
-    )
+    return Problem("bad-options", "error", message, Fix(f"{advice} {_see(answer)}".strip()), answer.quoted)
 
 
 def _remarks(device: Device, probe: Probe, answer: Answer, offered: set[str]) -> Iterator[Problem]:
     if answer.outcome in ("crashed", "timed-out"):
         message = f"{answer.macro} counts as no: {answer.detail}"
-        yield Problem(
-            f"probe-{answer.outcome}",
-            "warning",
-            message,
-            Fix(_see(answer)),
-            answer.fault.quoted if answer.fault else (),
-        )
+        yield Problem(f"probe-{answer.outcome}", "warning", message, Fix(_see(answer)), answer.quoted)
     elif answer.advertised and not answer.supported and answer.outcome != "undecided":
         claimed = " and ".join(name for name in probe.extensions if name in offered)
         message = f"{answer.macro} is no ({answer.outcome}), although {device.title} advertises {claimed}"

@@ -46,6 +46,10 @@ class Answer:
         """Under the user's options alone, which is what a printed macro means."""
         return self.supported and not self.needs
 
+    @property
+    def quoted(self) -> tuple[str, ...]:
+        return self.fault.quoted if self.fault else ()
+
 
 class _Verdict(NamedTuple):
     outcome: Outcome
@@ -74,14 +78,10 @@ def ask(connection: Connection, probe: Probe, options: str) -> Answer:
         name=probe.name,
         macro=probe.macro,
         supported=verdict.outcome == "yes",
-        outcome=verdict.outcome,
-        detail=verdict.detail,
         needs=needs,
         transcript="\n\n".join([head.rstrip(), *trial.sections]) + "\n",
-        fault=verdict.fault,
-        is_too_large=verdict.is_too_large,
-        wrong_values=verdict.wrong_values,
         options=used,
+        **verdict._asdict(),
     )
 
 

@@ -17,8 +17,7 @@ from clprobe.devices.model import Device
 from clprobe.doctor.collect import experiments, fix_steps
 from clprobe.doctor.collect.experiments import FailingDriver, Settings
 from clprobe.doctor.facts import Attempt, DriverExperiments
-from clprobe.doctor.trying import is_no_luck
-from clprobe.doctor.work import Work
+from clprobe.doctor.trying import Work, is_no_luck
 from clprobe.host import caches
 from clprobe.host.linux import linker_trace
 from clprobe.host.variables import changed

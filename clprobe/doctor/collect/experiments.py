@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from clprobe.common.fixes import Fix, SetToNewFolder, SetVariable, do
 from clprobe.devices.inventory import Driver
@@ -44,31 +45,22 @@ def _unset(*names: str) -> Fix:
     return setting(dict.fromkeys(names))
 
 
-def _without(*names: str) -> Callable[[FailingDriver], Iterator[Fix]]:
-    def changes(failing: FailingDriver) -> Iterator[Fix]:
-        yield from (_unset(name) for name in names if name in failing.environment)
-
-    return changes
+def _without(names: Sequence[str], failing: FailingDriver) -> Iterator[Fix]:
+    return (_unset(name) for name in names if name in failing.environment)
 
 
-def _without_entries(name: str, separators: str = ":") -> Callable[[FailingDriver], Iterator[Fix]]:
-    def changes(failing: FailingDriver) -> Iterator[Fix]:
-        entries = [entry for entry in re.split(f"[{separators}]", failing.environment.get(name, "")) if entry]
-        distinct = list(dict.fromkeys(entries))
-        for left_out in distinct[:_MOST_ENTRIES] if len(distinct) > 1 else ():
-            yield do(SetVariable(name, ":".join(entry for entry in entries if entry != left_out)))
-        if entries:
-            yield _unset(name)
-
-    return changes
+def _without_entries(name: str, failing: FailingDriver, separators: str = ":") -> Iterator[Fix]:
+    entries = [entry for entry in re.split(f"[{separators}]", failing.environment.get(name, "")) if entry]
+    distinct = list(dict.fromkeys(entries))
+    for left_out in distinct[:_MOST_ENTRIES] if len(distinct) > 1 else ():
+        yield do(SetVariable(name, ":".join(entry for entry in entries if entry != left_out)))
+    if entries:
+        yield _unset(name)
 
 
-def _with(vendor: str, **change: str) -> Callable[[FailingDriver], Iterator[Fix]]:
-    def changes(failing: FailingDriver) -> Iterator[Fix]:
-        if vendor in failing.vendors and not change.items() <= failing.environment.items():
-            yield setting(change)
-
-    return changes
+def _with(vendor: str, failing: FailingDriver, **change: str) -> Iterator[Fix]:
+    if vendor in failing.vendors and not change.items() <= failing.environment.items():
+        yield setting(change)
 
 
 def _hiding_variables(failing: FailingDriver) -> list[str]:
@@ -88,20 +80,14 @@ def _rusticl_enabled(failing: FailingDriver) -> Iterator[Fix]:
     enabled = failing.environment.get("RUSTICL_ENABLE", "").split(",") if failing.driver.devices else []
     if failing.mesa_drivers and not failing.failed:
         wanted = ",".join(filter(None, dict.fromkeys([*enabled, *failing.mesa_drivers.split(",")])))
-        yield from (
-            [setting({"RUSTICL_ENABLE": wanted})]
-            if wanted != failing.environment.get("RUSTICL_ENABLE")
-            else []
-        )
+        if wanted != failing.environment.get("RUSTICL_ENABLE"):
+            yield setting({"RUSTICL_ENABLE": wanted})
 
 
-def _new_folder(name: str, *vendors: str) -> Callable[[FailingDriver], Iterator[Fix]]:
-    def changes(failing: FailingDriver) -> Iterator[Fix]:
-        is_concerned = not vendors or not failing.vendors.isdisjoint(vendors) or name in failing.environment
-        if is_concerned and not failing.driver.defect and not failing.mesa_drivers:
-            yield do(SetToNewFolder(name))
-
-    return changes
+def _new_folder(name: str, vendors: Sequence[str], failing: FailingDriver) -> Iterator[Fix]:
+    is_concerned = not failing.vendors.isdisjoint(vendors) or name in failing.environment
+    if is_concerned and not failing.driver.defect and not failing.mesa_drivers:
+        yield do(SetToNewFolder(name))
 
 
 def _linker_on_the_path(failing: FailingDriver) -> Iterator[Fix]:
@@ -125,21 +111,23 @@ def _without_all_suspects(failing: FailingDriver) -> Iterator[Fix]:
 
 
 EXPERIMENTS = (
-    Experiment("layer-broken", _without_entries("OPENCL_LAYERS")),
-    Experiment("library-shadowed", _without_entries("LD_PRELOAD", ": ")),
-    Experiment("library-shadowed", _without_entries("LD_LIBRARY_PATH")),
+    Experiment("layer-broken", partial(_without_entries, "OPENCL_LAYERS")),
+    Experiment("library-shadowed", partial(_without_entries, "LD_PRELOAD", separators=": ")),
+    Experiment("library-shadowed", partial(_without_entries, "LD_LIBRARY_PATH")),
     Experiment("devices-hidden", _unhidden, needs_ld_so=False),
-    Experiment("variable-harmful", _without(*variables.OVERRIDING), needs_ld_so=False),
+    Experiment("variable-harmful", partial(_without, variables.OVERRIDING), needs_ld_so=False),
     Experiment("rusticl-disabled", _rusticl_enabled),
-    Experiment("variable-needed", _with("amd", ROC_ENABLE_PRE_VEGA="1")),
-    Experiment("variable-needed", _with("amd", HSA_ENABLE_SDMA="0")),
+    Experiment("variable-needed", partial(_with, "amd", ROC_ENABLE_PRE_VEGA="1")),
+    Experiment("variable-needed", partial(_with, "amd", HSA_ENABLE_SDMA="0")),
     # Intel's runtimes from before Linux 6.8 misread the size of the GPU's address space there.
-    Experiment("variable-needed", _with("intel", NEOReadDebugKeys="1", OverrideGpuAddressSpace="48")),
-    Experiment("pocl-cache-unusable", _new_folder("POCL_CACHE_DIR", "")),
-    Experiment("cache-unusable", _new_folder("CUDA_CACHE_PATH", "nvidia")),
-    Experiment("cache-unusable", _new_folder("XDG_CACHE_HOME", "amd", "intel")),
+    Experiment(
+        "variable-needed", partial(_with, "intel", NEOReadDebugKeys="1", OverrideGpuAddressSpace="48")
+    ),
+    Experiment("pocl-cache-unusable", partial(_new_folder, "POCL_CACHE_DIR", [""])),
+    Experiment("cache-unusable", partial(_new_folder, "CUDA_CACHE_PATH", ["nvidia"])),
+    Experiment("cache-unusable", partial(_new_folder, "XDG_CACHE_HOME", ["amd", "intel"])),
     Experiment("no-linker", _linker_on_the_path),
-    Experiment("variable-harmful", _without("TMPDIR")),
+    Experiment("variable-harmful", partial(_without, ["TMPDIR"])),
     Experiment("variable-harmful", _without_all_suspects),
 )
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from clprobe.common.fixes import Fix
 from clprobe.devices import fanout
@@ -14,8 +15,8 @@ from clprobe.devices.model import Device
 from clprobe.doctor.collect import conflicts, experiments, loaders, unregistered
 from clprobe.doctor.collect.experimenter import Experimenter
 from clprobe.doctor.collect.experiments import FailingDriver, Settings
-from clprobe.doctor.facts import SYSTEM_LOADER, Clash, DeviceFailure, Facts, Limits
-from clprobe.doctor.work import VECTOR_ADD, Work
+from clprobe.doctor.facts import SYSTEM_LOADER, DeviceFailure, Facts, Limits
+from clprobe.doctor.trying import VECTOR_ADD, Work
 from clprobe.host.operating_system import OS
 from clprobe.measure import vecadd
 from clprobe.worker.client import Cancelled
@@ -35,10 +36,8 @@ def examine(
     session: Session, inventory: Inventory, devices: Sequence[Device], shell_values: Settings
 ) -> tuple[Facts, list[vecadd.Result]]:
     """All that `doctor` looks at."""
-    listed, environment = (
-        replace(of_listing(inventory), shell_values=shell_values),
-        inventory.caches.environment,
-    )
+    listed = replace(of_listing(inventory), shell_values=shell_values)
+    environment = inventory.caches.environment
     loading = [driver for driver in inventory.drivers if conflicts.takes_part(driver)]
 
     limits: dict[str, Limits] = {}
@@ -49,12 +48,8 @@ def examine(
             limits[result.device.id] = _limits(connection)
         return result
 
-    def add_vectors() -> list[vecadd.Result]:
-        return fanout.on_devices(session, try_device, devices, fanout.by_driver)
-
-    def load_together() -> Clash | None:
-        return conflicts.find_clash(session, loading, devices, environment)
-
+    add_vectors = partial(fanout.on_devices, session, try_device, devices, fanout.by_driver)
+    load_together = partial(conflicts.find_clash, session, loading, devices, environment)
     # On a healthy machine these do not depend on one another, so they do not wait for one another.
     worked, facts = fanout.both(
         session,
@@ -113,7 +108,7 @@ def with_experiments(
 ) -> Facts:
     """Experiments on those of the drivers that are in trouble. There are none without `work`."""
     session.settle()  # so that no child of ours shows among a card's processes
-    facts = replace(facts, cards=sources.read(session, [failure.device for failure in facts.failures]))
+    facts = replace(facts, cards=sources.read(session, facts.failed))
     if not work:
         return facts
     experimenters = [
@@ -160,11 +155,8 @@ def _needs_experiments(facts: Facts, driver: Driver, waits_for_hangs: bool) -> b
             or (cause.kind == "hung" and not waits_for_hangs)
         ):
             return False
-    if (
-        failures
-        and all(facts.cards[failure.device].users for failure in failures)
-        and all(map(_is_busy, causes))
-    ):
+    is_hosts = all(isinstance(cause, Fault) and cause.blame is Blame.HOST for cause in causes)
+    if failures and is_hosts and all(facts.cards[failure.device].users for failure in failures):
         return False  # the cause is known
     if causes:
         return True
@@ -175,10 +167,6 @@ def _needs_experiments(facts: Facts, driver: Driver, waits_for_hangs: bool) -> b
     return not driver.devices or (
         any(gpu.is_real_gpu for gpu in driver.devices) and bool(facts.unserved(driver.vendor))
     )
-
-
-def _is_busy(cause: Fault | str) -> bool:
-    return isinstance(cause, Fault) and cause.blame is Blame.HOST
 
 
 def _failing_driver(facts: Facts, driver: Driver) -> FailingDriver:

@@ -10,8 +10,7 @@ from clprobe.devices.inventory import Driver, load_driver, target_of
 from clprobe.doctor.collect import experimenter, fix_steps
 from clprobe.doctor.collect.experiments import FailingDriver
 from clprobe.doctor.facts import Facts
-from clprobe.doctor.trying import RUNS
-from clprobe.doctor.work import VECTOR_ADD
+from clprobe.doctor.trying import RUNS, VECTOR_ADD
 from clprobe.host import vendors
 from clprobe.host.records import Host, Registration
 from clprobe.worker.session import Session

@@ -30,7 +30,7 @@ class LinuxAdvice(Advice):
 
     def gpu_driver(self, facts: Facts, maker: vendors.Vendor, cards: list[Gpu]) -> Fix:
         host = facts.host
-        if host.system.container and sandboxes.is_sealed(host.system.container):
+        if sandboxes.is_sealed(host.system.container):
             return sandboxes.driver_for(host.system.container, maker.key)
         if fix := self.kernel_side(facts, maker.key):
             return fix
@@ -41,17 +41,12 @@ class LinuxAdvice(Advice):
             if remedies.intel_package_is_too_old(host, cards):
                 remark += "; if it is your distribution's package, install a newer one from Intel"
             return self.system_log(maker.key, remark)
-        has_mesa, mesa_drivers = (
-            any(driver.is_mesa for driver in facts.inventory.drivers),
-            mesa_drivers_of(cards),
-        )
+        has_mesa = any(driver.is_mesa for driver in facts.inventory.drivers)
+        mesa_drivers = mesa_drivers_of(cards)
+        is_debian = host.distribution.family == "debian"
         if any(_INSTINCT.match(card.pci_id) for card in cards):
             from_amd = "Install AMD's ROCm, with its OpenCL runtime."
-            return (
-                Fix(from_amd)
-                if host.distribution.family == "debian"
-                else remedies.install("rocm", host, from_amd)
-            )
+            return Fix(from_amd) if is_debian else remedies.install("rocm", host, from_amd)
         if maker.key == "amd":
             rocm = remedies.install(
                 "rocm",
@@ -59,8 +54,7 @@ class LinuxAdvice(Advice):
                 "Install AMD's OpenCL driver from ROCm, or a Mesa from 23.1 on with its driver rusticl.",
             )
             # Debian's and Ubuntu's ROCm is old, and serves fewer cards than their Mesa.
-            prefers_mesa = host.distribution.family == "debian" and not has_mesa
-            return remedies.rusticl(host, mesa_drivers, rocm.prose) if prefers_mesa else rocm
+            return remedies.rusticl(host, mesa_drivers, rocm.prose) if is_debian and not has_mesa else rocm
         if maker.key in vendors.ON_CHIP and mesa_drivers:
             newer = f"Install a recent Mesa with its driver rusticl, and set RUSTICL_ENABLE={mesa_drivers}."
             return Fix(newer) if has_mesa else remedies.rusticl(host, mesa_drivers, newer)
@@ -82,11 +76,9 @@ class LinuxAdvice(Advice):
                 return Fix(f"Install {cards[0].maker_title}'s driver, with its kernel module.")
             if vendor != "nvidia":
                 return self.system_log(vendor, "no kernel module drives the card")
-            hint = (
-                "nouveau must be blacklisted first"
-                if module
-                else "Secure Boot or a new kernel may be in the way"
-            )
+            hint = "Secure Boot or a new kernel may be in the way"
+            if module:
+                hint = "nouveau must be blacklisted first"
             return run("modprobe", "nvidia", as_root=True, remark=f"it is not loaded; {hint}")
         if vendor == "nvidia" and "nvidiactl" not in facts.host.nodes:
             return Fix(

@@ -1,17 +1,19 @@
 """Rewrites fixes for sandboxes, where their steps cannot be taken."""
 
+from typing import TypeGuard
+
 from clprobe.common.fixes import Fix, Install, MoveFile, Run, WriteFile, run
 
 # Sandboxes whose system folders are read-only, and which do not see the host's drivers.
 _SEALED = {"flatpak": "Flatpak", "snap": "Snap"}
 
 
-def is_sealed(container: str | None) -> bool:
+def is_sealed(container: str | None) -> TypeGuard[str]:
     return container in _SEALED
 
 
 def possible_in(container: str | None, fix: Fix, vendor: str) -> Fix:
-    if not container or not is_sealed(container):
+    if not is_sealed(container):
         return fix
     if any(isinstance(step, Install | MoveFile | WriteFile) for step in fix.steps):
         return driver_for(container, vendor)

@@ -36,7 +36,10 @@ _CHECK_THE_SLOT = Fix("Turn the machine off, and check the card's slot, riser, p
 
 
 def of(card: CardHistory) -> Iterator[Problem]:
-    yield from _lost(card)
+    if card.after.is_lost:
+        yield _finding(
+            card, "card-lost", "error", "is lost: it no longer answers on the bus", _CHECK_THE_SLOT
+        )
     yield from _recovery(card)
     yield from _memory(card)
     yield from _xids(card)
@@ -46,13 +49,6 @@ def of(card: CardHistory) -> Iterator[Problem]:
 def unlisted_lost(count: int) -> Problem:
     message = f"NVML has lost {counted(count, 'card')}, for which there is no OpenCL device"
     return Problem("card-lost", "error", message, _CHECK_THE_SLOT, ("`nvidia-smi` names the address",))
-
-
-def _lost(card: CardHistory) -> Iterator[Problem]:
-    if card.after.is_lost:
-        yield _finding(
-            card, "card-lost", "error", "is lost: it no longer answers on the bus", _CHECK_THE_SLOT
-        )
 
 
 def _recovery(card: CardHistory) -> Iterator[Problem]:

@@ -42,7 +42,7 @@ def missing(facts: Facts) -> Iterator[Problem]:
 
     def finding(vendor: str, path: str, on_the_host: Fix, in_a_container: str) -> Problem:
         fix = Fix(f"Start the container with {in_a_container}") if container else on_the_host
-        if container and sandboxes.is_sealed(container):
+        if sandboxes.is_sealed(container):
             # A sandbox that has NVIDIA's other files would get this one too, if the host had it.
             is_the_hosts = path == "/dev/nvidia-uvm"
             fix = on_the_host if is_the_hosts else sandboxes.device_file_for(container, host.flatpak_id, path)

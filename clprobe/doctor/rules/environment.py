@@ -40,21 +40,19 @@ def proven_fixes(facts: Facts) -> Iterator[Problem]:
                 (driver, experiments.proven, experiments.work)
             )
     caches, environment = facts.inventory.caches, facts.host.environment
+    pocl_trouble = f" ({caches.pocl_trouble.reason})" if caches.pocl_trouble else ""
     for fix, fixed in by_fix.items():
         driver, proven, _ = fixed[0]
         message = _CAUSES[proven.finding].format(
             drivers=" and ".join(driver.name for driver, *_ in fixed),
             names=" and ".join(proven.variables),
             settings=" with ".join(f"{name}={environment.get(name)!r}" for name in proven.variables),
-            pocl_folder=f"{caches.pocl_folder} ({caches.pocl_trouble.reason})"
-            if caches.pocl_trouble
-            else caches.pocl_folder,
+            pocl_folder=f"{caches.pocl_folder}{pocl_trouble}",
         )
+        is_error = proven.finding == "pocl-cache-unusable" and not driver.registration.bundled
         yield Problem(
             proven.finding,
-            "error"
-            if proven.finding == "pocl-cache-unusable" and not driver.registration.bundled
-            else "warning",
+            "error" if is_error else "warning",
             message,
             fix,
             tuple(filter(None, [driver.detail]))  # the linker's words, which name the file
@@ -103,13 +101,12 @@ def missing_libraries(facts: Facts) -> Iterator[Problem]:
 
 def hiding_variables(facts: Facts) -> Iterator[Problem]:
     environment = facts.host.environment
-    for name, vendor in variables.HIDING.items():
-        value = environment.get(name)
-        maker = vendors.named(vendor)
-        if value is None or not maker or (name in variables.HARMLESS_WHEN_EMPTY and not value.strip()):
+    for name, value in variables.hiding(environment).items():
+        vendor = variables.HIDING[name]
+        if not (maker := vendors.named(vendor)):
             continue
         # Slurm sets every vendor's variable on every node.
-        hides_all = value.strip() in ("", "-1", "NoDevFiles")
+        hides_all = value.strip() in variables.MEAN_NO_CARD
         was_tried = any(
             name in attempt.variables for experiments in facts.experiments for attempt in experiments.attempts
         )
@@ -118,13 +115,10 @@ def hiding_variables(facts: Facts) -> Iterator[Problem]:
             message = f"{name}={value!r} {effect} {maker.title} GPU"
             yield Problem("devices-hidden", "warning", message, do(SetVariable(name, None)), vendor=vendor)
     # The toolkit also sets "void" in containers to which it has given GPUs by other means.
-    value = environment.get("NVIDIA_VISIBLE_DEVICES")
-    if (
-        value in ("", "none", "void")
-        and "nvidiactl" not in facts.host.nodes
-        and _is_missing_a_device(facts, "nvidia")
-    ):
-        message = f"NVIDIA_VISIBLE_DEVICES={value!r} gives this container no GPU"
+    given = environment.get("NVIDIA_VISIBLE_DEVICES")
+    has_none = given in ("", "none", "void") and "nvidiactl" not in facts.host.nodes
+    if has_none and _is_missing_a_device(facts, "nvidia"):
+        message = f"NVIDIA_VISIBLE_DEVICES={given!r} gives this container no GPU"
         yield Problem(
             "devices-hidden", "warning", message, Fix("Start the container with --gpus all."), vendor="nvidia"
         )

@@ -91,11 +91,8 @@ def of_failure(device: Device, failure: Fault | str, host: Host) -> Problem:
 
 def _of_device_fault(device: Device, fault: Fault, host: Host) -> Problem:
     problem = of_fault(fault, host.tight_ulimits)
-    log = (
-        tuple(LOG_QUOTE + shortened(line) for line in fault.log.strip().splitlines()[:3])
-        if fault.phase == "build"
-        else ()
-    )
+    lines = fault.log.strip().splitlines()[:3] if fault.phase == "build" else []
+    log = tuple(LOG_QUOTE + shortened(line) for line in lines)
     problem = replace(
         problem, message=f"{device.located}: {problem.message}", evidence=log + problem.evidence
     )

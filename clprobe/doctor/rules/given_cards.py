@@ -8,7 +8,6 @@ from clprobe.host.records import Gpu, Host
 
 # These hold only the device files of their own cards. One that they cannot open was given, and is lost.
 _OWN_DEVICE_FILES = ("docker", "podman", "kubernetes")
-_MEAN_NO_CARD = ("", "-1", "NoDevFiles")  # Slurm sets the last
 
 
 def lost(facts: Facts, vendor: str) -> list[Gpu]:
@@ -56,19 +55,14 @@ def signs_off_the_bus(facts: Facts, vendor: vendors.Vendor) -> str:
 def _by_variables(host: Host, vendor: str, cards: int) -> int:
     """How many cards the variables leave."""
     counts = [cards]
-    for name, whose in variables.HIDING.items():
-        value = host.environment.get(name)
-        if (
-            whose == vendor
-            and value is not None
-            and (value.strip() or name not in variables.HARMLESS_WHEN_EMPTY)
-        ):
+    for name, value in variables.hiding(host.environment).items():
+        if variables.HIDING[name] == vendor:
             # An entry is an index, which may name a tile too, or a UUID.
             entries = {entry.strip().partition(".")[0] for entry in value.split(",")}
             indices = set(map(str, range(cards)))
             named = sum(entry in indices or entry.startswith(("GPU-", "MIG-")) for entry in entries)
             # Any other value that names no card is a mistake, such as "all".
-            counts += [named] if named or value.strip() in _MEAN_NO_CARD else []
+            counts += [named] if named or value.strip() in variables.MEAN_NO_CARD else []
     return min(counts)
 
 

@@ -60,10 +60,7 @@ def _legacy_runtime(facts: Facts, has_runtime: bool) -> Fix:
 
 
 def rusticl_missing(facts: Facts) -> Iterator[Problem]:
-    value, drivers = (
-        facts.host.environment.get("RUSTICL_ENABLE"),
-        (*facts.inventory.drivers, *facts.unregistered),
-    )
+    value, drivers = facts.host.environment.get("RUSTICL_ENABLE"), facts.all_drivers
     is_installed = any(
         driver.is_rusticl or "rusticl" in driver.registration.library.lower() for driver in drivers
     )
@@ -122,9 +119,8 @@ def better_driver(facts: Facts, device: Device) -> Fix:
 
 
 def listed_twice(facts: Facts) -> Iterator[Problem]:
-    failed = [failure.device for failure in facts.failures]
     for devices in physical.group(facts.gpu_devices()):
-        best, *others = sorted(devices, key=lambda device: (device in failed, _rank(device)))
+        best, *others = sorted(devices, key=lambda device: (device in facts.failed, _rank(device)))
         is_the_only_card = sum(card.vendor == best.gpu_vendor for card in facts.host.gpus) == 1
         if same := [device for device in others if is_the_only_card or physical.proven_same(best, device)]:
             message = f"one GPU is listed under {len(same) + 1} platforms, and programs may use it twice"

@@ -13,7 +13,7 @@ from clprobe.host import vendors
 
 def nvidia_versions(facts: Facts) -> Iterator[Problem]:
     module = facts.host.nvidia_module
-    for driver in (*facts.inventory.drivers, *facts.unregistered):
+    for driver in facts.all_drivers:
         match = re.search(r"libnvidia-opencl\.so\.(\d{3,}[\d.]+)$", driver.path)
         # NVIDIA's forward-compatibility packages differ on purpose, and work.
         if module and match and match[1] != module and not driver.devices:
@@ -58,14 +58,10 @@ def in_a_service(facts: Facts) -> Iterator[Problem]:
 
 
 def without_opencl(facts: Facts) -> Iterator[Problem]:
-    drivers = (*facts.inventory.drivers, *facts.unregistered)
     for card in facts.unserved():
         is_running = not advice.on(facts.host).kernel_side(facts, card.vendor)
-        if (
-            card.has_opencl_driver is False
-            and is_running
-            and not any(driver.path and driver.vendor == card.vendor for driver in drivers)
-        ):
+        is_loaded = any(driver.path and driver.vendor == card.vendor for driver in facts.all_drivers)
+        if card.has_opencl_driver is False and is_running and not is_loaded:
             message = f"the driver {card.driver_version} of the {card.title} came without OpenCL"
             message += ", as some from Windows Update do"
             fix = Fix(f"Install the full graphics driver from {card.maker_title}'s own site.")

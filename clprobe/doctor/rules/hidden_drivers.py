@@ -12,7 +12,7 @@ from clprobe.devices.inventory import Driver
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.fixes import advice, remedies
 from clprobe.host import vendors
-from clprobe.host.records import Host, Registration
+from clprobe.host.records import Registration
 from clprobe.host.variables import FILENAMES, VENDOR_PATH, VENDORS
 
 
@@ -31,7 +31,7 @@ def diverted(facts: Facts) -> Iterator[Problem]:
     if not hidden:
         return
     name, cause, fix = "icd-folder-unread", "conda's loader", _end_diversion(facts)
-    if variable := _diverting_variable(host):
+    if variable := next(filter(host.environment.get, (VENDORS, VENDOR_PATH)), ""):
         name, cause = "drivers-hidden", f"{variable}={host.setting}"
     yield Problem(
         name,
@@ -45,10 +45,6 @@ def diverted(facts: Facts) -> Iterator[Problem]:
     )
 
 
-def _diverting_variable(host: Host) -> str:
-    return next((name for name in (VENDORS, VENDOR_PATH) if host.environment.get(name)), "")
-
-
 def _end_diversion(facts: Facts) -> Fix:
     """With the first variable gone, the loader would follow the second. What they bring must stay."""
     host = facts.host
@@ -60,11 +56,8 @@ def _end_diversion(facts: Facts) -> Fix:
     for icd in (driver.registration for driver in facts.inventory.drivers if driver.devices):
         stem = vendors.library_stem(icd.library)
         if not icd.bundled and icd.source != FILENAMES and stem not in registered:
-            steps.append(
-                WriteFile(
-                    str(host.system_folder / _free_name(facts, f"{stem}.icd")), icd.library, makes_folder=True
-                )
-            )
+            path = host.system_folder / _free_name(facts, f"{stem}.icd")
+            steps.append(WriteFile(str(path), icd.library, makes_folder=True))
     return do(*steps) if names else remedies.CONDA_BRIDGE
 
 
@@ -97,10 +90,8 @@ def _unregistered(facts: Facts, driver: Driver) -> Problem | None:
     if icd in host.disabled:
         if vendor and not is_needed:  # left by an older version of a driver that works
             return None
-        name, message = (
-            "driver-disabled",
-            f"{icd.library} is switched off in {icd.source}, as its value is not 0",
-        )
+        name = "driver-disabled"
+        message = f"{icd.library} is switched off in {icd.source}, as its value is not 0"
         fix = advice.on(host).register(icd.library)
     elif icd in host.misnamed:
         name, message = "icd-misnamed", f"{icd.source} is ignored, as its name does not end in .icd"

@@ -55,10 +55,8 @@ def _rusticl(facts: Facts, driver: Driver) -> Iterator[Problem]:
     if not wanted or wanted == value or device_nodes.lacks_dri(facts):
         return
     why = "is not set" if value is None else f"is {value!r}, which names no Mesa driver with a device here"
-    message, fix = (
-        f"rusticl has no devices, as RUSTICL_ENABLE {why}",
-        do(SetVariable("RUSTICL_ENABLE", wanted)),
-    )
+    message = f"rusticl has no devices, as RUSTICL_ENABLE {why}"
+    fix = do(SetVariable("RUSTICL_ENABLE", wanted))
     if facts.experiments_on(driver.name):  # had it helped, the experiment's finding would replace this one
         message = f"rusticl has no devices, and got none with RUSTICL_ENABLE={wanted}"
         fix = Fix("Its Mesa is too old for this card, or cannot open it.")

@@ -26,7 +26,7 @@ def _quotes(facts: Facts, findings: Sequence[Problem]) -> Iterator[tuple[str, li
         if isinstance(failure.cause, Fault | WrongResult):
             indices = [index for index, problem in enumerate(findings) if problem.device == failure.device.id]
             yield failure.cause.printed, indices
-    for driver in (*facts.inventory.drivers, *facts.unregistered):
+    for driver in facts.all_drivers:
         if driver.printed and not driver.duplicate_of:
             about_it = [index for index, problem in enumerate(findings) if _is_about(driver, problem)]
             about_its_cards = [

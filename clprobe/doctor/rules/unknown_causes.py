@@ -80,9 +80,6 @@ def _cpu_runtime(facts: Facts, selector: Selector) -> Fix | None:
     has_nothing = not any(map(facts.working, drivers)) and not selector.narrows
     if has_one or not (selector.types == ("cpu",) or has_nothing):
         return None
-    container = facts.host.system.container
-    return (
-        sandboxes.driver_for(container, "")
-        if container and sandboxes.is_sealed(container)
-        else advice.on(facts.host).cpu_runtime()
-    )
+    if sandboxes.is_sealed(container := facts.host.system.container):
+        return sandboxes.driver_for(container, "")
+    return advice.on(facts.host).cpu_runtime()
