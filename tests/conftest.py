@@ -36,7 +36,8 @@ def shared(tmp_path_factory):
         pytest.fail("the tests need a driver: the extra `cpu` on x86-64, and PoCL elsewhere", pytrace=False)
     folder = tmp_path_factory.mktemp("shared")
     run_folder = folder.parent.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
-    return build_library(folder), run_folder / "pocl-cache"
+    (run_folder / "cache").mkdir(exist_ok=True)
+    return build_library(folder), run_folder / "cache"
 
 
 @pytest.fixture(scope="session")
@@ -96,7 +97,7 @@ def healthy(with_driver):
 
 @pytest.fixture
 def quick_backend(rig):
-    """The stand-in works on Oclgrind, for tests that build much and run little."""
+    """The stand-in works on Oclgrind, for tests that build sources of their own and run little."""
     rig.backend = real_library("oclgrind") or rig.backend
 
 
@@ -107,8 +108,8 @@ def real(request, with_driver):
 
 
 @pytest.fixture(params=lab.DRIVERS)
-def vendor(request, tmp_path, need, tool):
+def vendor(request, tmp_path, shared, need, tool):
     """A machine with one vendor's driver, for each in turn. Name some with `indirect` parameters."""
     need((lab.ROOT / "ready").exists(), "`make drivers`")
     tool("bwrap")
-    return lab.VendorRig(tmp_path, request.param)
+    return lab.VendorRig(tmp_path, request.param, shared[1])

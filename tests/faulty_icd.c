@@ -3,6 +3,7 @@
  * Each copy of the library reads "<its path>.conf", with one setting a line:
  *   backend=LIBRARY    the driver that does the work
  *   cache=FOLDER       its kernel cache, whatever clprobe asks for: a cold build takes over a second
+ *   kept_builds=FOLDER likewise, for a backend that has no cache
  *   platform=, name=, vendor=, extensions=, version=    strings to report
  *   devices=N  type=BITS  pci_bus=N  uuid=N  memory=N   numbers to report; N counts up by device
  *   AT=ACTION          AT: load, platforms, enumerate, property, context, build, kernel, exit
@@ -72,7 +73,7 @@ enum { /* places in the ICD dispatch table */
     PLATFORM_INFO = 1, DEVICE_IDS, DEVICE_INFO, CREATE_CONTEXT, CREATE_QUEUE = 9,
     CREATE_BUFFER = 14, RETAIN_BUFFER = 17, PROFILING_INFO = 45, FROM_GL = 66, ACQUIRE_GL = 72, RELEASE_GL,
     ON_RELEASE = 83, FROM_SOURCE = 26,
-    FROM_BINARY, BUILD = 30, BUILD_INFO = 33, CREATE_KERNEL, KERNEL_INFO = 39, GROUP_INFO, READ_BUFFER = 48,
+    FROM_BINARY, BUILD = 30, PROGRAM_INFO = 32, BUILD_INFO, CREATE_KERNEL, KERNEL_INFO = 39, GROUP_INFO, READ_BUFFER = 48,
     WRITE_BUFFER, READ_IMAGE = 51, RUN_KERNEL = 59, MARKER_AFTER = 105, EXTENSION = 107, RETAIN_DEVICE = 94, RELEASE_DEVICE,
     CREATE_QUEUE_2 = 123, FROM_IL = 138, ENTRIES = 149
 };
@@ -331,12 +332,14 @@ static void *create_queue_2(void *context, void *device, void *properties, int *
     return adopt(REAL(void *, CREATE_QUEUE_2)(context, real_device, properties, status));
 }
 
+#include "kept_builds.c"
+
 static void *from_source(void *context, uint count, const char **sources, size_t *sizes, int *status)
 {
     kernel_limit = number(strstr(sources[0], "barrier(") && has("barrier_limit") ? "barrier_limit" : "kernel_limit", 0);
     marked = !has("marker") || strstr(sources[0], text("marker", 0));
     if (has("spare") && strstr(sources[0], text("spare", 0))) marked = 0;
-    return adopt(REAL(void *, FROM_SOURCE)(context, count, sources, sizes, status));
+    return adopt(without_twin(REAL(void *, FROM_SOURCE)(context, count, sources, sizes, status)));
 }
 
 static void *from_il(void *context, uint *module, size_t size, int *status)
@@ -354,7 +357,7 @@ static void *from_binary(void *context, uint count, void *list, size_t *sizes, v
 {
     trace("binary", "");
     if ((*status = error_at("binary_error"))) return NULL;
-    return adopt(REAL(void *, FROM_BINARY)(context, 1, &real_device, sizes, data, each, status));
+    return adopt(without_twin(REAL(void *, FROM_BINARY)(context, 1, &real_device, sizes, data, each, status)));
 }
 
 static int build(void *program, uint count, void *list, const char *options, void *notify, void *data)
@@ -370,20 +373,20 @@ static int build(void *program, uint count, void *list, const char *options, voi
     char changed[8192];
     if (has("miscompile") && !is_cured() && !strstr(options, "-cl-opt-disable"))
         snprintf(changed, sizeof changed, "%s %s", options, text("miscompile", 0)), options = changed;
-    return REAL(int, BUILD)(program, 1, &real_device, options, NULL, NULL);
+    return build_or_load(program, options);
 }
 
 static int build_info(void *program, void *device, uint code, size_t room, void *value, size_t *size_ret)
 {
     if (code == 0x1183 && has("log")) GIVE_TEXT(text("log", 0));
     if (code == 0x1183 && has("bad_log")) GIVE_TEXT("caf\xe9 \033]0;title\a [/bold] log");
-    return REAL(int, BUILD_INFO)(program, real_device, code, room, value, size_ret);
+    return REAL(int, BUILD_INFO)(built(program), real_device, code, room, value, size_ret);
 }
 
 static void *create_kernel(Object *program, const char *name, int *status)
 {
     program->dispatch = real; /* Oclgrind knows its programs by this */
-    Object *kernel = REAL(void *, CREATE_KERNEL)(program, name, status);
+    Object *kernel = REAL(void *, CREATE_KERNEL)(built(program), name, status);
     adopt(program);
     return adopt(kernel);
 }
@@ -602,6 +605,7 @@ static int platform_ids(uint room, Object **found, uint *count)
         table[FROM_IL] = strncmp(text("version", "OpenCL 1.2"), "OpenCL 1", 8) ? from_il : NULL;
         table[EXTENSION] = extension, table[CREATE_BUFFER] = create_buffer, table[PROFILING_INFO] = profiling_info;
         table[FROM_GL] = from_gl, table[ACQUIRE_GL] = acquire_gl, table[RELEASE_GL] = release_gl;
+        table[PROGRAM_INFO] = program_info;
         table[BUILD] = build, table[BUILD_INFO] = build_info, table[CREATE_KERNEL] = create_kernel;
         table[GROUP_INFO] = group_info, table[RUN_KERNEL] = run_kernel, table[READ_BUFFER] = read_buffer;
         table[WRITE_BUFFER] = write_buffer, table[READ_IMAGE] = read_image;

@@ -157,6 +157,7 @@ class Rig:
 
     def faulty_library(self, filename, *settings):
         lines = [*settings, f"backend={self.backend}", f"cache={self.cache_folder}"]
+        lines += [f"kept_builds={self.cache_folder}"] * (self.backend == real_library("intel"))
         lines += [f"trace={self.folder / 'trace'}", ""]
         self.write(f"lib/{filename}.conf", "\n".join(lines).encode(errors="surrogateescape"))
         return Path(shutil.copy(self.library, self.folder / "lib" / filename))

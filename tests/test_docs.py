@@ -24,9 +24,8 @@ def test_the_readmes_examples_print_what_it_shows(rig):
         "libnvidia-opencl.so.1", GPU, "platform=NVIDIA CUDA", "driver_version=580.178.04", *card
     )
     env = {"OCL_ICD_FILENAMES": library.name, "LD_LIBRARY_PATH": library.parent}
-    in_scripts = page("README.md").rpartition("```console\n")[2].partition("```")[0]
-    examples = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", in_scripts, re.M)
-    assert len(examples) == 4
+    examples = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block("README.md", "console"), re.M)
+    assert len(examples) == 3
     for command, shown in examples:
         outcome = rig.shell(f"{{ {command}; }} 2>&1", env)
         # The stand-in has the host's cores.

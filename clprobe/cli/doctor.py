@@ -11,10 +11,9 @@ from clprobe.commands import doctor
 from clprobe.common.files import refuse_unwritable_folder
 from clprobe.common.problems import Problem
 from clprobe.host import processes
-from clprobe.render import json_output, markdown, program_summary, streams
+from clprobe.render import json_output, streams
 from clprobe.render.doctor import closing, report
 from clprobe.render.document import Line, Span
-from clprobe.render.program import json_fields
 from clprobe.worker.session import Session
 
 if TYPE_CHECKING:
@@ -107,12 +106,28 @@ def command(
     else:
         examination, watched, problems, signal = doctor.with_program(in_session, common.selector, subject)
     problems = [*problems, *failures]
-    text = program_summary.report(watched, problems) if watched else report(examination, problems)
-    text = markdown.report(examination, watched, problems) if as_markdown else text
-    fields = {**json_output.fields_of(examination), "program": watched and json_fields(watched)}
-    last = None if as_markdown else closing(problems, watched)
+    text, last = report(examination, problems), closing(problems)
+    fields = {**json_output.fields_of(examination), "program": None}
+    if watched:
+        from clprobe.render import program_summary
+        from clprobe.render.program import json_fields, what_was_checked
+
+        text = program_summary.report(watched, problems)
+        last = closing(problems, what_was_checked(watched, problems))
+        fields["program"] = json_fields(watched)
+    if as_markdown:
+        from clprobe.render import markdown
+
+        text = markdown.report(examination, watched, problems)
     outcome = Outcome(examination, problems)
-    status = emit(outcome, common.as_json, text, fields=fields, closing=last, shows_problems=False)
+    status = emit(
+        outcome,
+        common.as_json,
+        text,
+        fields=fields,
+        closing=None if as_markdown else last,
+        shows_problems=False,
+    )
     if signal:
         raise KeyboardInterrupt(signal)
     return status

@@ -10,8 +10,6 @@ from clprobe.common.text import counted
 from clprobe.doctor.examination import DriverState, Report
 from clprobe.doctor.facts import Loader
 from clprobe.host.records import Gpu, System
-from clprobe.program.records import Program
-from clprobe.render import program
 from clprobe.render.document import Block, Cell, Closing, Line, Span, Style, Table, verdict
 from clprobe.render.problems import problems as problem_lines
 
@@ -42,15 +40,11 @@ def report(examination: Report, problems: Sequence[Problem]) -> Iterator[Block]:
     yield Line()
 
 
-def closing(problems: Sequence[Problem], watched: Program | None = None) -> Closing:
+def closing(problems: Sequence[Problem], remark: str = "") -> Closing:
     causes = [group[0] for group in by_cause(problems)]
     count = sum(cause.severity == "error" for cause in causes)
     words = f"{counted(count, 'error')}, {counted(len(causes) - count, 'warning')}"
-    if watched and not watched.calls and not count:
-        words += "; only the drivers were checked"
-    if watched and (results := program.results(watched)) and (watched.verification or not count):
-        words += f"; {results}"
-    return Closing(Line(verdict(not count), f"  {words}"))
+    return Closing(Line(verdict(not count), f"  {words}", f"; {remark}" if remark else ""))
 
 
 def system_rows(system: System | None) -> list[list[Cell]]:

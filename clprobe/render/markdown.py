@@ -35,7 +35,7 @@ def report(examination: Report, watched: Program | None, findings: Sequence[Prob
         "Findings": [
             *problems(findings, are_spaced=True),
             Line(),
-            doctor.closing(findings, watched).line,
+            doctor.closing(findings, program.what_was_checked(watched, findings) if watched else "").line,
         ],
     }
     names = identity.read(system_root())

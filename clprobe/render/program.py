@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from clprobe.common.problems import Problem, has_error
 from clprobe.common.text import counted, first_few
 from clprobe.doctor.examination import Report
 from clprobe.host.processes import DeviceFile
@@ -156,10 +157,14 @@ def _failed_builds(calls: Calls) -> Iterator[list[Cell]]:
         )
 
 
-def results(program: Program) -> str:
+def what_was_checked(program: Program, problems: Sequence[Problem]) -> str:
     """For the last line."""
     if not (verification := program.verification):
-        return "results not checked: add --verify" if program.calls and program.calls.working_devices else ""
+        if has_error(problems):
+            return ""
+        if not program.calls:
+            return "only the drivers were checked"
+        return "results not checked: add --verify" if program.calls.working_devices else ""
     if not (verification.launch_count or program.is_to_be_verified):
         return ""
     against = Counter(

@@ -84,6 +84,11 @@ def _surroundings(program: Program, shown: Sequence[Problem]) -> parts.Rows:
     wanted = {label for label, findings in _BEARS_ON.items() if ids.intersection(findings)}
     if not program.calls and program.reach.loader:  # then nothing else tells what it got
         wanted.add("platforms" if program.tested.platforms else "drivers")
+    has_machine_error = any(
+        problem.severity == "error" and not problem.id.startswith("program-") for problem in shown
+    )
+    if has_machine_error and program.differences:  # this shell may not have that error
+        wanted.add("differs")
     if "drivers" in wanted:
         wanted.discard("platforms")
     return {label: lines for label, lines in parts.surroundings(program).items() if label in wanted}

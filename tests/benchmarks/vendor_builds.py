@@ -22,7 +22,9 @@ def builds_of(name, arguments):
 
     with tempfile.TemporaryDirectory() as folder:  # the drivers' caches start empty
         command = CLPROBE, "selftest", "--timeout", 600, *(arguments or ["--memory", "4MiB"])
-        outcome = VendorRig(Path(folder), name).execute(PYTHON, HERE / "build_costs.py", *command)
+        outcome = VendorRig(Path(folder), name, Path(folder)).execute(
+            PYTHON, HERE / "build_costs.py", *command
+        )
     builds = json.loads(outcome.out or "[]")
     assert builds, outcome.err
     return builds

@@ -283,7 +283,7 @@ def versioned_functions():
 
 
 @pytest.mark.parametrize("function", versioned_functions())
-def test_a_function_that_nvml_lacks_costs_no_other_answer(rig, quick_backend, function):
+def test_a_function_that_nvml_lacks_costs_no_other_answer(rig, function):
     rig.driver("cuda", *NVIDIA, "uuid=1")
     compile_c(
         rig.folder / "libnvidia-ml.so.1", "-shared", "-fPIC", f"-D{function}=gone", TESTS / "fake_nvml.c"

@@ -162,7 +162,7 @@ def test_a_hung_driver_is_not_loaded_again_to_word_the_error(rig):
 
 
 @pytest.mark.slow
-def test_a_check_that_tests_nothing_fails(rig, quick_backend):
+def test_a_check_that_tests_nothing_fails(rig):
     rig.driver("no_doubles")
     assert "no test ran" in failed(rig.json("check", "--selftest", "erfc double", status=1))["selftest"]
     out = rig.run("check", "--selftest", "erfc double,abs int").out

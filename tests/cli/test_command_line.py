@@ -104,7 +104,11 @@ def test_a_copy_from_a_git_url_works_from_any_folder(healthy, tool):
     git = f"{tool('git')} -C source -c user.name=test -c user.email=test@example.invalid"
     assert healthy.shell(f"{git} init && {git} add . && {git} commit -m all").status == 0
     subprocess.run([sys.executable, "-m", "venv", target], check=True)
-    subprocess.run([target / "bin/pip", "install", f"git+{source.as_uri()}"], check=True, capture_output=True)
+    subprocess.run(
+        [target / "bin/pip", "install", "--no-compile", f"git+{source.as_uri()}"],
+        check=True,
+        capture_output=True,
+    )
 
     def shipped(*folders):
         return sorted(

@@ -68,7 +68,7 @@ def cases(rig):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGHUP, marks=pytest.mark.slow)])
-def test_bad_hardware_is_shown_at_once_and_survives_the_signal(rig, quick_backend, number):
+def test_bad_hardware_is_shown_at_once_and_survives_the_signal(rig, number):
     rig.driver("card", "stuck_bit=1000", "kernel=hang", "marker=clz(")
     only = "--only", "memory,clz int,loops", "--memory", "4MiB"
     outcome = interrupt(rig, "selftest", *only, "--junit", "r.xml", when="kernel hang", number=number)
@@ -86,7 +86,7 @@ def test_bad_hardware_is_shown_at_once_and_survives_the_signal(rig, quick_backen
 
 
 @pytest.mark.slow
-def test_an_unfinished_run_is_no_pass_no_failure_and_no_baseline(rig, quick_backend):
+def test_an_unfinished_run_is_no_pass_no_failure_and_no_baseline(rig):
     rig.driver("card", "kernel=hang", "marker=clz(")
     only = "--only", "sin float,clz int"
     outcome = interrupt(rig, "selftest", *only, when="kernel hang")
@@ -108,7 +108,7 @@ def test_an_unfinished_run_is_no_pass_no_failure_and_no_baseline(rig, quick_back
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", [("selftest", "--only", "sin float,clz int"), ("build", "a.cl", "b.cl")])
-def test_the_report_is_written_after_the_terminal_has_gone(rig, quick_backend, command):
+def test_the_report_is_written_after_the_terminal_has_gone(rig, command):
     rig.driver("card", "build=hang", "marker=clz(")
     rig.write("a.cl", SIMPLE)
     rig.write("b.cl", f"{SIMPLE}// clz(")
@@ -128,7 +128,7 @@ def test_the_report_is_written_after_the_terminal_has_gone(rig, quick_backend, c
 
 
 @pytest.mark.slow
-def test_ctrl_c_shows_the_results_although_it_ends_tee(rig, quick_backend):
+def test_ctrl_c_shows_the_results_although_it_ends_tee(rig):
     rig.driver("card", "build=hang", "marker=clz(")
     screen, terminal = os.openpty()
     script = "trap : INT; clprobe selftest --only 'sin float,clz int' --timeout 9999 2>&1 | tee log"
@@ -189,7 +189,7 @@ def test_a_burn_in_keeps_its_rates_and_the_cards_counters(rig, whole_tree):
     assert report["cards"][0]["after"]["uncorrected_errors"] == 2
 
 
-def test_check_writes_its_reports(rig, quick_backend):
+def test_check_writes_its_reports(rig):
     rig.driver("card", "kernel=hang", "marker=clz(")
     arguments = "check", "--min-version", "9", "--selftest", "sin float,clz int", "--strict"
     arguments += "--junit", "r.xml", "--prometheus", "m.prom"
@@ -210,7 +210,7 @@ def test_check_writes_its_reports(rig, quick_backend):
 
 
 @pytest.mark.slow
-def test_the_last_line_of_an_unfinished_check_claims_no_whole_pass(rig, quick_backend):
+def test_the_last_line_of_an_unfinished_check_claims_no_whole_pass(rig):
     rig.driver("card", "kernel=hang", "marker=clz(")
     outcome = interrupt(rig, "check", "--selftest", "clz int", when="kernel hang")
     assert outcome.out.endswith("STOPPED  2 checks had passed so far\n")
@@ -238,7 +238,7 @@ def test_bench_keeps_its_figures(rig):
 
 
 @pytest.mark.parametrize("more", [(), ("--all-devices",)])
-def test_build_keeps_the_files_that_it_has_built(rig, quick_backend, more):
+def test_build_keeps_the_files_that_it_has_built(rig, more):
     rig.driver("card", "build=hang", "marker=slow")
     for name, source in (
         ("good", SIMPLE),
@@ -256,7 +256,7 @@ def test_build_keeps_the_files_that_it_has_built(rig, quick_backend, more):
 
 
 @pytest.mark.slow
-def test_an_interrupted_build_leaves_the_old_binary(rig, quick_backend):
+def test_an_interrupted_build_leaves_the_old_binary(rig):
     rig.driver("card", "build=hang")
     rig.write("k.cl", SIMPLE)
     rig.write("k.bin", "old")
@@ -265,7 +265,7 @@ def test_an_interrupted_build_leaves_the_old_binary(rig, quick_backend):
 
 
 @pytest.mark.slow
-def test_a_failure_is_kept_while_its_kernel_is_shrunk(rig, quick_backend):
+def test_a_failure_is_kept_while_its_kernel_is_shrunk(rig):
     rig.driver("card", "idle_kernel=0", "spare=control_")
     name = rig.json("selftest", "--list", "--only", "random_private")["catalogue"][0]["name"]
     arguments = "selftest", "--only", name, "--save-probes", "saved", "--json", "--verbose"

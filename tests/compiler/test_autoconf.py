@@ -3,6 +3,9 @@ import os
 import pytest
 from rig import PROJECT
 
+from clprobe.common.problems import InputError
+from clprobe.compiler.probes import catalogue
+
 pytestmark = pytest.mark.usefixtures("quick_backend")
 
 FIVE = ["OPENCL", "ATTRIBUTE_OPENCL_UNROLL_HINT", "ATTRIBUTE_UNUSED", "BUILTIN_EXPECT", "PRAGMA_UNROLL"]
@@ -233,7 +236,9 @@ def test_a_probe_as_saved_elsewhere(healthy, encoding):
 )
 def test_a_bad_probe_names_the_file_and_the_cause(rig, name, header, cause):
     rig.write(f"own/{name}.cl", f"/* clprobe\n{header}\n*/\nint x;")
-    message = rig.refuses("autoconf", "--probe-dir", "own")
+    with pytest.raises(InputError) as refusal:
+        catalogue.load([rig.folder / "own"])
+    message = f"{refusal.value} {refusal.value.fix.prose}"
     assert f"own/{name}.cl" in message and cause in message
 
 

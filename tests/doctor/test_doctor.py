@@ -28,7 +28,7 @@ def test_real_drivers_raise_no_false_alarm(with_driver):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["vecadd", "doctor", "check", "autoconf", "selftest --only loops"])
-def test_a_pocl_that_does_not_know_the_processor_is_named(rig, quick_backend, command):
+def test_a_pocl_that_does_not_know_the_processor_is_named(rig, command):
     log = "log=error: unknown target CPU 'generic'"
     rig.driver("Portable Computing Language", "build_error=-11", log)
     report = rig.json(*command.split(), status=1)

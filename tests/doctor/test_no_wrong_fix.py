@@ -4,8 +4,6 @@ import pytest
 from program.test_program import running
 from rig import GPU, LOADER, NVIDIA
 
-pytestmark = pytest.mark.usefixtures("quick_backend")
-
 
 @pytest.mark.parametrize("code", [-43, -66])
 def test_each_code_for_refused_options(rig, code):

@@ -6,8 +6,6 @@ from pathlib import Path
 import pytest
 from rig import LOADER, NVIDIA, POCL, WHEEL_FOLDER, WITHOUT_LINKER, real_library
 
-pytestmark = pytest.mark.usefixtures("quick_backend")
-
 
 def ids_after(label, text):
     return re.findall(rf"^{label}\[([a-z-]+)\]", text, re.MULTILINE)
@@ -66,7 +64,7 @@ def test_an_error_that_keeps_no_wanted_device_away_is_not_called_the_cause(healt
 
 
 @pytest.mark.slow
-def test_a_linker_that_is_only_off_the_path_is_not_to_be_installed(rig, quick_backend):
+def test_a_linker_that_is_only_off_the_path_is_not_to_be_installed(rig):
     rig.driver(POCL, *WITHOUT_LINKER)
     problem = rig.json("doctor", status=1, env={"PATH": "/none"}).problem("no-linker")
     assert problem["verified"] and problem["fix"].startswith("export PATH=/none:")

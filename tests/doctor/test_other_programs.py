@@ -3,7 +3,6 @@
 import pytest
 from rig import GPU, NVIDIA
 
-pytestmark = pytest.mark.usefixtures("quick_backend")
 RADEON = (GPU, "vendor=AMD", "name=Radeon")
 CLOVER = (*RADEON, "version=OpenCL 1.1 Mesa", "no_images")
 

@@ -9,8 +9,6 @@ from clprobe.common.fixes import NO_FIX
 from clprobe.doctor.collect import experimenter
 from clprobe.doctor.collect.experiments import setting
 
-pytestmark = pytest.mark.usefixtures("quick_backend")
-
 CARD = (GPU, f"max_allocation={1 << 20}")
 TWO_FOLDERS = {"LD_LIBRARY_PATH": "/opt/a:/opt/b"}
 

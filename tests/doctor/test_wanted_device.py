@@ -5,8 +5,6 @@ from rig import NVIDIA
 
 from clprobe.devices.selection import BoincAssignment, Selector
 
-pytestmark = pytest.mark.usefixtures("quick_backend")
-
 CPU = "type=2", "name=Some CPU", "vendor=Makers", "platform=Soft"
 
 

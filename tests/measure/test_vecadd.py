@@ -70,9 +70,7 @@ def test_limits_are_stated(rig):
     [("vecadd", False), ("autoconf", True), ("doctor", True), ("build k.cl -o k.bin", False)],
 )
 @pytest.mark.slow
-def test_without_a_working_linker_the_path_or_the_packages_are_named(
-    rig, quick_backend, tool, command, has_ld
-):
+def test_without_a_working_linker_the_path_or_the_packages_are_named(rig, tool, command, has_ld):
     rig.write("k.cl", "kernel void k(global int *a) { a[0] = 1; }")
     if has_ld:  # as on a machine with binutils, but no libraries to link against
         rig.write("bin/ld", "").chmod(0o755)
@@ -91,7 +89,7 @@ def test_event_times_that_the_hosts_clock_contradicts_are_not_believed(rig):
 
 
 @pytest.mark.parametrize("command", ["vecadd", "check", "doctor"])
-def test_a_driver_that_only_adds_fails(rig, quick_backend, command):
+def test_a_driver_that_only_adds_fails(rig, command):
     rig.driver(
         "rusticl",
         "marker=sin(",

@@ -13,7 +13,7 @@ AS_ON_MACOS = (
 
 
 @pytest.fixture
-def mac(rig, quick_backend):
+def mac(rig):
     rig.command = sys.executable, "-c", AS_ON_MACOS
     return rig
 

@@ -14,7 +14,6 @@ from clprobe.program.rules import diagnosis
 from clprobe.render import program_summary
 from clprobe.render.document import plain
 
-pytestmark = pytest.mark.usefixtures("quick_backend")
 BROKEN = """kernel void fill(global int *out)
 {
     int private_formula = OP;

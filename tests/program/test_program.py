@@ -179,10 +179,9 @@ def test_ctrl_c_ends_the_program_and_brings_the_report(healthy, client):
 
 
 @pytest.fixture
-def public(shared, client, tool):
+def public(shared, client, tool, need):
     """A machine that another user can read, with a clprobe that this user can run."""
-    if os.geteuid():
-        pytest.skip("only root can run a process as another user")
+    need(os.geteuid() == 0, "root, to run a process as another user")
     with tempfile.TemporaryDirectory() as name:
         os.chmod(name, 0o777)
         rig = Rig(Path(name), shared[0])

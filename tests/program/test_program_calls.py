@@ -102,7 +102,6 @@ def test_the_report_has_limits_and_calls_but_no_source_or_values(healthy, comput
 
 
 @slow
-@pytest.mark.usefixtures("quick_backend")
 def test_a_gpu_that_is_not_there_not_asked_for_or_not_used(pocl, computing):
     problem = pocl.watch(*computing(GPU), status=1).problem("program-got-no-gpu")
     assert (problem["severity"], problem["message"]) == ("error", "it asked for a GPU, and got none")
@@ -117,7 +116,6 @@ def test_a_gpu_that_is_not_there_not_asked_for_or_not_used(pocl, computing):
 
 
 @slow
-@pytest.mark.usefixtures("quick_backend")
 @pytest.mark.parametrize(
     ("fault", "words"),
     [

@@ -26,7 +26,7 @@ def wait_until(condition):
 
 
 @pytest.fixture
-def app(rig, quick_backend):
+def app(rig):
     """A machine whose only driver lies in ./lib, where no linker looks."""
     rig.register("card", rig.faulty_library("libcard.so", "type=14").name)
     (rig.folder / "elsewhere").mkdir()
@@ -68,7 +68,7 @@ def test_an_unusable_home_is_the_cause(pocl, client):
 
 
 @pytest.mark.slow
-def test_a_path_without_the_linker_is_the_cause(rig, quick_backend, client):
+def test_a_path_without_the_linker_is_the_cause(rig, client):
     rig.driver(POCL, *WITHOUT_LINKER)
     outcome = rig.run("doctor", "--", launcher(rig, f"PATH=/none {client} {LOADER} fail"), status=1)
     assert errors_shown(outcome) == ["no-linker"] and "PATH is '/none'" in outcome.out
@@ -78,7 +78,7 @@ def test_a_path_without_the_linker_is_the_cause(rig, quick_backend, client):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", ["build_error=-11", "devices=0"])
-def test_any_variable_can_be_the_cause_and_only_that_one_is_named(rig, quick_backend, client, fault):
+def test_any_variable_can_be_the_cause_and_only_that_one_is_named(rig, client, fault):
     rig.driver("touchy", fault, "hate=STRANGE", "type=14")
     others = " ".join(f"OTHER_{number}=secret" for number in range(9))
     report = rig.watch(launcher(rig, f"{others} STRANGE=secret {client} {LOADER}"), status=1)

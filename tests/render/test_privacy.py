@@ -85,7 +85,7 @@ def test_a_value_is_hidden_in_a_compilers_words_and_ours_stay_whole(value, text,
     assert without_secrets(text, [value]) == (shown or text)
 
 
-def test_the_report_of_a_jetson_behind_sudo(rig, quick_backend):
+def test_the_report_of_a_jetson_behind_sudo(rig):
     rig.register("nvidia", rig.faulty_library("libgpu.so", *NVIDIA, f"max_allocation={1 << 20}"))
     rig.write("root/etc/resolv.conf", "search corp.example\n")
     env = {

@@ -12,7 +12,6 @@ from clprobe.selftest import records
 from clprobe.selftest.baseline import change as change_since
 from clprobe.snapshots.matching import DeviceKey, renamings
 
-pytestmark = pytest.mark.usefixtures("quick_backend")
 FEW = "--only", "clz int,rotate int,hadd int"
 BAD_CLZ, BAD_HADD = "miscompile=-Dclz=popcount", "miscompile=-Dhadd=rhadd"
 

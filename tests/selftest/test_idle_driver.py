@@ -5,7 +5,6 @@ import pytest
 from clprobe.selftest.generated.suite import kernels
 
 slow = pytest.mark.slow
-pytestmark = pytest.mark.usefixtures("quick_backend")
 
 ALL_BUT_TRIVIAL = "spare=out[0] = in[0] * in[1];"  # probes/opencl.cl, on which the other answers depend
 WITHOUT_A_KERNEL = {"copies", "fills"}

@@ -13,7 +13,6 @@ from clprobe.selftest import records
 from clprobe.selftest.baseline import news
 from clprobe.snapshots.failures import HowFailed, how_it_failed
 
-pytestmark = pytest.mark.usefixtures("quick_backend")
 OCLGRIND = "Oclgrind", "driver_version=Oclgrind 21.10", "name=Oclgrind Simulator"
 SIGN = "--only", "sign float"  # Oclgrind gets one value of it wrong
 FEW = "--only", "clz int,hadd int"
@@ -80,7 +79,7 @@ def test_a_released_baseline_tells_how_a_test_failed_in_its_message(message, how
 
 
 @pytest.mark.parametrize("kind", WORSE)
-def test_a_failure_that_got_worse_is_new_to_every_command(rig, kind):
+def test_a_failure_that_got_worse_is_new_to_every_command(rig, quick_backend, kind):
     rig.driver(*OCLGRIND)
     before = take(rig, *SIGN, status=1)
     rig.driver(*OCLGRIND, *WORSE[kind])
@@ -94,7 +93,7 @@ def test_a_failure_that_got_worse_is_new_to_every_command(rig, kind):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("release", ["selftest_1.1_oclgrind.json", "selftest_1.3_oclgrind.json"])
-def test_a_released_baseline_accepts_the_same_failures_and_no_worse_one(rig, healthy, release):
+def test_a_released_baseline_accepts_the_same_failures_and_no_worse_one(rig, quick_backend, healthy, release):
     old = TESTS / "fixtures/v1" / release
     tests = json.loads(old.read_text())["results"][0]["tests"]
     failed = {test["name"] for test in tests if test["outcome"] == "failed"}
@@ -131,7 +130,7 @@ def test_the_last_line_names_both_drivers_and_calls_nothing_known(rig):
     )
 
 
-def test_a_fault_of_another_version_is_also_seen_and_not_known(rig):
+def test_a_fault_of_another_version_is_also_seen_and_not_known(rig, quick_backend):
     rig.driver("Oclgrind", "driver_version=Oclgrind 26.3")
     (test,) = rig.json("selftest", *SIGN, status=1)["results"][0]["tests"]
     assert (test["known"], test["also_seen"]) == (None, ["Oclgrind 21.10"])
@@ -235,7 +234,7 @@ def test_the_last_line_of_check_tells_what_is_new(rig):
     assert "since" not in last_line(rig.run("check", "--baseline", before, "--min-version", "9", status=1))
     rig.driver("card", "driver_version=2", BAD_CLZ)
     outcome = rig.run("check", "--baseline", before, status=1)
-    assert last_line(outcome).endswith("passed. 1 new failure since card 1 (now 2).")
+    assert last_line(outcome).endswith("failed: selftest. 1 new failure since card 1 (now 2).")
 
 
 @pytest.mark.slow
@@ -300,7 +299,7 @@ def test_a_lost_card_is_named_in_the_last_line_and_old_failures_are_counted(rig)
     before = take(rig, *FEW, "--all-devices", status=1)
     rig.driver("card", GPU, "pci_bus=1", BAD_CLZ)
     outcome = rig.run("check", "--baseline", before, status=1)
-    assert last_line(outcome).endswith("passed. A device of the baseline is missing.")
+    assert last_line(outcome).endswith("baseline-devices. A device of the baseline is missing.")
     assert "1 of 2 tests passed, 1 failed as before;" in outcome.out
     outcome = rig.run("selftest", "--only", "hadd int", "--baseline", before, status=1)
     assert last_line(outcome) == "FAILED  1 test: 1 passed. A device of the baseline is missing."

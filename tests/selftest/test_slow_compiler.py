@@ -40,10 +40,10 @@ def by_name(report):
     ("name", "marker"),
     [("clz int", "clz("), ("switches", "switch"), ("read_image rgba float", "read_image")],
 )
-def test_a_slow_build_is_undecided_and_comes_with_advice(rig, quick_backend, name, marker):
+def test_a_slow_build_is_undecided_and_comes_with_advice(rig, name, marker):
     rig.driver("slow", "build=hang", f"marker={marker}")
     report = rig.json(
-        "selftest", "--only", f"abs int,{name}", "--timeout", 4, "--save-probes", "saved", status=1
+        "selftest", "--only", f"abs int,{name}", "--timeout", 3, "--save-probes", "saved", status=1
     )
     tests = by_name(report)
     assert (tests["abs int"]["outcome"], tests[name]["outcome"]) == ("passed", "undecided")
@@ -60,11 +60,11 @@ def test_a_slow_build_is_undecided_and_comes_with_advice(rig, quick_backend, nam
         ({}, "undecided", None, 1),
     ],
 )
-def test_a_baseline_accepts_a_hang_that_it_holds(rig, quick_backend, before, outcome, change, status):
+def test_a_baseline_accepts_a_hang_that_it_holds(rig, before, outcome, change, status):
     rig.driver("card")
     baseline = rig.json("selftest", "--only", "clz int")
     by_name(baseline)["clz int"].update(before)
     path = rig.write("before.json", json.dumps(baseline))
     rig.driver("card", "build=hang", "marker=clz(")
-    report = rig.json("selftest", "--only", "clz int", "--timeout", 4, "--baseline", path, status=status)
+    report = rig.json("selftest", "--only", "clz int", "--timeout", 3, "--baseline", path, status=status)
     assert (by_name(report)["clz int"]["outcome"], by_name(report)["clz int"]["change"]) == (outcome, change)

@@ -89,7 +89,6 @@ def test_a_new_name_is_the_same_card_only_at_the_same_address(address, is_same):
 
 
 @pytest.mark.parametrize("command", ["selftest", pytest.param("check", marks=pytest.mark.slow)])
-@pytest.mark.usefixtures("quick_backend")
 def test_a_failure_is_known_only_on_the_card_that_had_it(rig, command):
     rig.driver("cuda", *NVIDIA, "devices=2", "miscompile=-Dclz=popcount")
     chosen = "--only", "clz int", "--all-devices"

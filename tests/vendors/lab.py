@@ -26,8 +26,8 @@ DRIVERS = {
 class VendorRig(Rig):
     """Its commands have sid's /usr in the place of ours, and no network."""
 
-    def __init__(self, folder, name):
-        super().__init__(folder, None)
+    def __init__(self, folder, name, cache_folder):
+        super().__init__(folder, None, cache_folder)
         self.driver_name, (icd, variables) = name, DRIVERS[name]
         registered = ROOT / f"etc/OpenCL/vendors/{icd}.icd"
         self.register(name, registered.read_text().strip() if icd else ROOT / "librocm_no_card.so")
@@ -39,4 +39,7 @@ class VendorRig(Rig):
         sandbox += ["--ro-bind", self.libclc, "/usr/lib/clc"] if self.libclc else []
         preload = f"LD_PRELOAD={self.env.get('LD_PRELOAD', '')}"  # bwrap itself could not load it
         inside = [*sandbox, "--unshare-net", "--die-with-parent", "env", preload]
-        return super().execute(*inside, *command, env={**(env or {}), "LD_PRELOAD": None}, **how)
+        # Mesa's first start compiles its library, which takes seconds.
+        cache = self.cache_folder / f"mesa-{self.driver_name}-{bool(self.libclc)}"
+        env = {"MESA_SHADER_CACHE_DIR": cache, **(env or {}), "LD_PRELOAD": None}
+        return super().execute(*inside, *command, env=env, **how)

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from rig import PROJECT
 
 from clprobe.selftest.generated import suite as generated
 from clprobe.selftest.language.suite import EXERCISES
@@ -60,17 +61,24 @@ def test_the_generated_kernels_build(vendor):
             for load in ("traffic", "doubles")
         ),
         ("selftest --only ranges,separate_linking", "exercises"),
-        ("bench --only memory,fp32,fp64", "bench"),
         ("vecadd --size 1024", "vecadd"),
     ],
 )
 def test_the_other_kernels_build(vendor, command, kernel):
     # On radeonsi with no card, the search for the cause of wrong results can stall until the timeout.
-    if (vendor.driver_name, kernel) == ("radeonsi", "bench"):
-        return  # it takes minutes
-    vendor.execute(*vendor.command, "devices", *PATIENT)  # Mesa's first start compiles its library
+    vendor.execute(*vendor.command, "devices", *PATIENT)  # a first start may take longer than that
     limit = ("--timeout", 20) if vendor.driver_name == "radeonsi" else PATIENT
     outcome = vendor.execute(*vendor.command, *command.split(), *limit, "--json", "-v")
     is_skipped = "doubles" in command and "no cl_khr_fp64" in outcome.out
     assert is_skipped or f"building the {kernel} kernel" in outcome.err
     assert json.loads(outcome.out)["results"] and not UNBUILT.search(outcome.out)
+
+
+def test_the_kernels_of_bench_build(vendor):
+    """Not by `bench`, which takes minutes where nothing is computed."""
+    has_doubles = "cl_khr_fp64" in vendor.json("info").devices[0]["properties"]["CL_DEVICE_EXTENSIONS"]
+    measures = ["memory", "fp32", *["fp64"] * has_doubles]
+    source = (PROJECT / "clprobe/worker/child/bench.cl").read_text()
+    paths = [vendor.write(f"{name}.cl", f"#define WITH_{name}\n{source}") for name in measures]
+    files = vendor.json("build", *paths, "-DGROUP=256", "-DWORDS=256", "-DSTRIDE=7u", *PATIENT)["files"]
+    assert len(files) == len(measures) and all(len(file["kernels"]) > 5 for file in files)

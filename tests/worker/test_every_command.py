@@ -5,8 +5,6 @@ import subprocess
 import pytest
 from rig import LOADER, SMALL
 
-pytestmark = pytest.mark.usefixtures("quick_backend")
-
 # How far a command must get with a driver. A fault is in its way if it strikes at that stage or earlier.
 LIST, BUILD, RUN, NEVER = range(4)
 FAULTS = {
@@ -85,7 +83,9 @@ def test_status_and_json(rig, client, computing, fault, mode):
     else:
         rig.driver("bad", *settings)
         report = rig.json(*mode.split(), status=status)
-    assert "results are good" not in str(report["problems"]) or not status
+    # This advice is for a fault that cost no result.
+    is_called_harmless = "If other programs fail in the same way" in str(report["problems"])
+    assert is_called_harmless == (fault == "exit=crash")
 
 
 @pytest.mark.slow

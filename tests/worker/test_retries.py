@@ -3,8 +3,6 @@
 import pytest
 from rig import GPU
 
-pytestmark = pytest.mark.usefixtures("quick_backend")
-
 CRASH_WITH_WORDS = ("kernel=crash", "says=Resource temporarily unavailable")
 MEMORY = "--memory 128KiB"
 KERNEL = "kernel void k(global int *a) { a[0] = 1; }"
