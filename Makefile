@@ -11,7 +11,7 @@ run: $(VENV)/has-cpu
 	$(BIN)/clprobe autoconf && echo
 
 test: $(VENV)/has-cpu,test
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
 test-slow: $(VENV)/has-cpu,test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup -m slow

@@ -101,7 +101,12 @@ def quick_backend(rig):
     rig.backend = real_library("oclgrind") or rig.backend
 
 
-@pytest.fixture(params=REAL_DRIVERS)
+FROM_PIP = ("intel", "oclgrind")  # with only these, `make test` does the same on every machine
+
+
+@pytest.fixture(
+    params=[pytest.param(name, marks=[pytest.mark.slow] * (name not in FROM_PIP)) for name in REAL_DRIVERS]
+)
 def real(request, with_driver):
     """A machine with one real driver, for each in turn."""
     return with_driver(request.param)

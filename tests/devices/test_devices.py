@@ -1,11 +1,33 @@
+import os
+from unittest import mock
+
+import click
 import pytest
-from rig import GPU, cpu_driver, real_library
+from rig import GPU, Rig, cpu_driver, real_library
+
+from clprobe.cli.options import device_options
+from clprobe.devices.inventory import take_inventory
+from clprobe.devices.model import devices_of
+from clprobe.devices.selection import select
+from clprobe.worker.clock import Clock
+from clprobe.worker.session import Session
 
 NV = "vendor=NVIDIA Corporation"
 
 
 @pytest.fixture
 def mixed(rig):
+    return with_mixed_drivers(rig)
+
+
+@pytest.fixture(scope="module")
+def mixed_platforms(tmp_path_factory, shared):
+    environment = with_mixed_drivers(Rig(tmp_path_factory.mktemp("mixed"), *shared)).environment()
+    with mock.patch.dict(os.environ, environment, clear=True), Session(Clock(30)) as session:
+        return take_inventory(session).platforms
+
+
+def with_mixed_drivers(rig):
     rig.driver("acpu", "vendor=AuthenticAMD", "name=  Ryzen 7950X ")
     rig.driver("empty", "devices=0")
     rig.driver("radeon", "type=5", "vendor=Advanced Micro Devices, Inc.", "name=gfx1100")
@@ -51,8 +73,14 @@ def test_platforms_with_gpus_come_first_then_by_name(mixed):
         ("-d GPU-0B000000-0100-0000-0200-000003000000", "0:1"),
     ],
 )
-def test_selection_keeps_the_numbering(mixed, options, ids):
-    assert [device["id"] for device in mixed.json("devices", *options.split()).devices] == ids.split()
+def test_what_the_options_select(mixed_platforms, options, ids):
+    selector_of = click.command()(device_options(lambda common: common.selector))
+    selector = selector_of.main(options.split(), standalone_mode=False)
+    assert [device.id for device in devices_of(select(mixed_platforms, selector))] == ids.split()
+
+
+def test_selection_keeps_the_numbering(mixed):
+    assert [device["id"] for device in mixed.json("devices", "-t", "cpu", "-d", "0").devices] == ["2:0"]
 
 
 @pytest.mark.parametrize("options", ["-t accelerator", "-d 9", "-d 0:5", "--vendor intel", "-p empty"])

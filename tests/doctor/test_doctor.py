@@ -103,24 +103,24 @@ def test_condas_pyopencl_reads_its_own_folder(healthy, need):
     assert [each["platform"] for each in healthy.json("devices", env=env).devices] == ["Oclgrind", "Faulty"]
 
 
-@pytest.mark.parametrize(
-    ("template", "encoding", "cause"),
-    [
-        ("{}\r\n", "utf-8", "CRLF"),
-        ("{}\n", "utf-8-sig", "byte order mark"),
-        ("{}\r\n", "utf-16", "byte order mark"),
-        ("\n{}\n", "utf-8", "blank first line"),
-        (" {} \n", "utf-8", "spaces"),
-    ],
-)
-def test_a_malformed_icd_and_its_fix(healthy, template, encoding, cause):
-    healthy.write(
-        healthy.vendors / "it's odd.icd",
-        template.format(healthy.faulty_library("libodd.so", "name=odd")).encode(encoding),
-    )
-    problem = healthy.json("doctor", status=1).problem("icd-malformed")
-    assert cause in problem["message"] and "icd-malformed" in healthy.json("devices").ids
-    assert healthy.apply(problem, "clprobe devices -d odd") == 0
+MALFORMED = [
+    ("{}\r\n", "utf-8", "CRLF"),
+    ("{}\n", "utf-8-sig", "byte order mark"),
+    ("{}\r\n", "utf-16", "byte order mark"),
+    ("\n{}\n", "utf-8", "blank first line"),
+    (" {} \n", "utf-8", "spaces"),
+]
+
+
+def test_each_malformed_icd_and_its_fix(healthy):
+    for number, (template, encoding, _) in enumerate(MALFORMED):
+        library = healthy.faulty_library(f"libodd{number}.so", f"name=odd{number}", f"platform=odd{number}")
+        healthy.write(healthy.vendors / f"it's odd{number}.icd", template.format(library).encode(encoding))
+    report = healthy.json("doctor", status=1)
+    assert report.ids == healthy.json("devices").ids == ["icd-malformed"] * len(MALFORMED)
+    for problem, (_, _, cause) in zip(report["problems"], MALFORMED, strict=True):
+        assert cause in problem["message"] and healthy.apply(problem) == 0
+    assert len(healthy.json("devices", "-d", "odd").devices) == len(MALFORMED)
 
 
 @pytest.mark.parametrize("name", ["pocl.ICD", "pocl.icd.txt", "pocl"])

@@ -133,9 +133,10 @@ def test_expect_notices_silent_nodes(rig):
 @pytest.mark.parametrize("indent", [None, 2])
 def test_files_as_powershell_and_jq_save_them(rig, encoding, indent):
     data = f"\n{json.dumps(snapshot('b'), indent=indent)}\n".replace("\n", "\r\n").encode(encoding)
-    (plain,) = files(rig, snapshot("a"))
-    assert rig.json("diff", plain, rig.write("b.json", data))["groups"] == [{"hosts": ["a", "b"]}]
-    assert rig.json("diff", plain, "-", stdin=data)["groups"] == [{"hosts": ["a", "b"]}]
+    (group,) = rig.json("diff", *files(rig, snapshot("a")), rig.write("b.json", data), "-", stdin=data)[
+        "groups"
+    ]
+    assert len(group["hosts"]) == 3
 
 
 @pytest.mark.parametrize(

@@ -18,24 +18,25 @@ from clprobe.worker.session import Session
 QUICK = ("--timeout", "3")
 
 
-@pytest.mark.parametrize(
-    ("setting", "problem", "step"),
-    [
-        ("load=crash", "driver-crashed", "loading its library (SIGSEGV)"),
-        ("load=hang", "driver-hung", "loading its library"),
-        ("platforms=exit", "driver-exited", "listing its platforms (status 0)"),
-        ("enumerate=crash", "driver-crashed", "listing its devices"),
-        ("enumerate=hang", "driver-hung", "listing its devices"),
-        ("enumerate=fork", "driver-crashed", "listing its devices"),
-        ("exit=crash", "driver-crashed-at-exit", "exiting"),
-        ("exit=hang", "driver-hung-at-exit", "exiting"),
-    ],
-)
-def test_a_fault_in_listing_is_a_warning(healthy, setting, problem, step):
-    healthy.driver("zbad", setting)
+LISTING_FAULTS = [
+    ("load=crash", "driver-crashed", "loading its library (SIGSEGV)"),
+    ("load=hang", "driver-hung", "loading its library"),
+    ("platforms=exit", "driver-exited", "listing its platforms (status 0)"),
+    ("enumerate=crash", "driver-crashed", "listing its devices"),
+    ("enumerate=hang", "driver-hung", "listing its devices"),
+    ("enumerate=fork", "driver-crashed", "listing its devices"),
+    ("exit=crash", "driver-crashed-at-exit", "exiting"),
+    ("exit=hang", "driver-hung-at-exit", "exiting"),
+]
+
+
+def test_each_fault_in_listing_is_a_warning(healthy):
+    for number, (setting, _, _) in enumerate(LISTING_FAULTS):
+        healthy.driver(f"zbad{number}", setting)
     report = healthy.json("devices", *QUICK)
-    found = report.problem(problem)
-    assert found["severity"] == "warning" and "zbad.icd" in found["message"] and step in found["message"]
+    for number, (_, id, step) in enumerate(LISTING_FAULTS):
+        (found,) = [problem for problem in report["problems"] if f"zbad{number}.icd" in problem["message"]]
+        assert (found["id"], found["severity"]) == (id, "warning") and step in found["message"]
     assert "Oclgrind" in [device["platform"] for device in report.devices]
 
 
@@ -46,14 +47,17 @@ def test_the_best_device_is_used_despite_a_warning(cpu):
     assert not list(cpu.folder.glob("core*"))
 
 
-@pytest.mark.parametrize("action", ["crash", "exit", "hang"])
-def test_a_fault_on_one_property_costs_only_that_one(rig, action):
-    rig.driver("bad", f"property={action}", "property_code=0x100C")
+def test_a_fault_on_one_property_costs_only_that_one(rig):
+    for action in ("crash", "exit", "hang"):
+        rig.driver(action, f"property={action}", "property_code=0x100C")
     report = rig.json("info", *QUICK)
-    (device,) = report.devices
-    assert "CL_DEVICE_MAX_CLOCK_FREQUENCY" not in device["properties"]
-    assert "while reading CL_DEVICE_MAX_CLOCK_FREQUENCY" in device["errors"]["CL_DEVICE_MAX_CLOCK_FREQUENCY"]
-    assert device["properties"]["CL_DEVICE_ADDRESS_BITS"] == 64 and len(report["problems"]) == 1
+    assert len(report.devices) == len(report["problems"]) == 3
+    for device in report.devices:
+        assert "CL_DEVICE_MAX_CLOCK_FREQUENCY" not in device["properties"]
+        assert (
+            "while reading CL_DEVICE_MAX_CLOCK_FREQUENCY" in device["errors"]["CL_DEVICE_MAX_CLOCK_FREQUENCY"]
+        )
+        assert device["properties"]["CL_DEVICE_ADDRESS_BITS"] == 64
 
 
 def test_a_device_that_crashes_on_its_name_is_still_listed(rig):

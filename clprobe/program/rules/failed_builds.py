@@ -21,11 +21,10 @@ _NOT_FOUND = re.compile(r"""['"]([^'"]+)['"] file not found|cannot open (?:sourc
 
 def of_build(build: RecordedBuild, calls: Calls, others: Sequence[WorkingDevice]) -> Problem:
     device = calls.device(build.device) or UNKNOWN_DEVICE
-    evidence = tuple(errors_of(build)[:_MOST_ERROR_LINES])
+    errors, words = _read(build)
+    evidence = tuple(errors[:_MOST_ERROR_LINES])
     message = f"a build failed on {device.name} ({build.error})"
-    if reason := _why_unbuilt(
-        build, device, " ".join(error.message for error in _diagnosed(build)) or build.log
-    ):
+    if reason := _why_unbuilt(build, device, words):
         return Problem(
             "program-build-failed",
             "error",
@@ -36,23 +35,22 @@ def of_build(build: RecordedBuild, calls: Calls, others: Sequence[WorkingDevice]
     return Problem("program-build-failed", "error", message, repeating(build, device), evidence)
 
 
-def errors_of(build: RecordedBuild) -> list[str]:
-    """The compiler's errors with their lines, and with no line of the source."""
+def _read(build: RecordedBuild) -> tuple[list[str], str]:
+    """The errors as they are shown, and all the words in which to look for their reason."""
+    log = buildlog.rename(build.log, [buildlog.Part(_MAIN)])
+    errors = [found for found in buildlog.diagnostics(log) if found.severity == "error"]
     lines = []
-    for error in _diagnosed(build):
+    for error in errors:
         file = "" if error.file in (None, _MAIN) else f" of {os.path.basename(error.file or '')}"
         lines.append(f"line {error.line}{file}: {error.message}" if error.line else LOG_QUOTE + error.message)
-    if not lines and (first := buildlog.first_error(buildlog.without_source(_log(build)))):
+    if not lines and (first := buildlog.first_error(buildlog.without_source(log))):
         lines.append(LOG_QUOTE + first)
-    return [shortened(line) for line in lines]
+    return list(map(shortened, lines)), " ".join(error.message for error in errors) or log
 
 
-def _diagnosed(build: RecordedBuild) -> list[buildlog.Diagnostic]:
-    return [found for found in buildlog.diagnostics(_log(build)) if found.severity == "error"]
-
-
-def _log(build: RecordedBuild) -> str:
-    return buildlog.rename(build.log, [buildlog.Part(_MAIN)])
+def errors_of(build: RecordedBuild) -> list[str]:
+    """The compiler's errors with their lines, and with no line of the source."""
+    return _read(build)[0]
 
 
 def repeating(build: RecordedBuild, device: UsedDevice) -> Fix:
