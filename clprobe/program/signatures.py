@@ -30,7 +30,9 @@ def _code(source: str) -> str:
 
 
 def kernels_in(source: str) -> list[str]:
-    return list(dict.fromkeys(re.findall(r"\b(?:__)?kernel\s+void\s+(\w+)\s*\(", _code(source))))
+    """Without those that a macro makes."""
+    code = re.sub(r"(?m)^[ \t]*#(?:.*\\\r?\n)*.*", "", _code(source))
+    return list(dict.fromkeys(re.findall(r"\b(?:__)?kernel\s+void\s+(\w+)\s*\(", code)))
 
 
 @lru_cache(maxsize=64)

@@ -16,6 +16,7 @@ from clprobe.program.records import Program
 from clprobe.render import doctor, privacy, program
 from clprobe.render.document import Block, Cell, Line, Table, plain, verdict
 from clprobe.render.problems import problems
+from clprobe.render.secret_options import without_secrets
 
 
 def report(examination: Report, watched: Program | None, findings: Sequence[Problem]) -> Iterator[Line]:
@@ -49,7 +50,7 @@ def report(examination: Report, watched: Program | None, findings: Sequence[Prob
     yield Line(f"### OpenCL report from clprobe {__version__}")
     for title, blocks in sections.items():
         text = "\n".join(line for block in blocks for line in plain(block)).strip("\n") or "none"
-        text = privacy.without_names(privacy.without_secrets(text, options), names, _public(examination))
+        text = privacy.without_names(without_secrets(text, options), names, _public(examination))
         # Nothing in a fenced block is markup, and only as long a fence can end it.
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         lines = ["", f"**{title}**", "", f"{fence}text", *text.split("\n"), fence]

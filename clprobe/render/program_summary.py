@@ -76,13 +76,14 @@ def _launches(calls: Calls) -> Line:
     busiest = sorted(calls.kernels, key=lambda kernel: -kernel.launches)
     names = list(dict.fromkeys(kernel.name for kernel in busiest))
     count = sum(kernel.launches for kernel in busiest)
-    return Line(f"{count:,} of {first_few(names, _MOST_NAMES)}" if count else "none")
+    return Line(f"{count:,} ({first_few(names, _MOST_NAMES)})" if count else "none")
 
 
 def _surroundings(program: Program, shown: Sequence[Problem]) -> parts.Rows:
     ids = {problem.id for problem in shown}
     wanted = {label for label, findings in _BEARS_ON.items() if ids.intersection(findings)}
-    if not program.calls and program.reach.loader:  # then nothing else tells what it got
+    is_device_unknown = not program.calls or (program.ending.is_failure and not program.calls.devices)
+    if is_device_unknown and program.reach.loader:
         wanted.add("platforms" if program.tested.platforms else "drivers")
     has_machine_error = any(
         problem.severity == "error" and not problem.id.startswith("program-") for problem in shown

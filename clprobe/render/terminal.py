@@ -123,12 +123,15 @@ def _grid(
 ) -> Iterator[Text]:
     grid = RichTable.grid()
     for column, width in enumerate(widths):
-        grid.add_column(width=_GAP if column else table.indent)
         grid.add_column(width=width, justify="right" if column in table.right_aligned else "left")
+        if column < len(widths) - 1:
+            grid.add_column(width=_GAP)
     for row in rows:
-        grid.add_row(*(part for cell in row for part in ("", cell)))
+        grid.add_row(*[part for cell in row for part in ("", cell)][1:])
     for segments in console.render_lines(grid, pad=False):
-        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line = Text.assemble(
+            " " * table.indent, *((segment.text, segment.style or "") for segment in segments)
+        )
         line.rstrip()
         yield line
 

@@ -21,6 +21,8 @@ BROKEN = """kernel void fill(global int *out)
 }
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void second(global int *out) {}
 // kernel void commented(void) {}
+#define MAKE(name) \\
+    kernel void name(void) {}
 """
 
 
@@ -133,3 +135,15 @@ def test_the_report_of_a_failed_build_has_errors_and_kernels_but_no_source_or_va
     assert re.search(r"kernels +fill, second\n", text) and "-DOP=<hidden> -DTOKEN=<hidden>" in text
     assert "error[program-build-failed]" in text and re.search(r"\nFAILED  1 error, \d warnings?\n", text)
     assert not re.search("hunter2|private_formula|commented|'error'", text)
+
+
+@pytest.mark.slow
+def test_a_linkers_error_names_the_function(pocl, computing):
+    pocl.write("k.cl", "int absent(int);\nkernel void fill(global int *out) { *out = absent(*out); }")
+    problem = pocl.watch(*computing("source=k.cl"), status=1).problem("program-build-failed")
+    assert "Cannot find symbol absent" in problem["evidence"][1]
+
+
+def test_a_program_that_fails_with_no_device_is_shown_its_platforms(healthy, computing):
+    out = healthy.run("doctor", "--", *computing("platform=5"), status=1).out
+    assert re.search(r"Device +none was opened\nPlatforms +Oclgrind +Oclgrind Simulator", out)

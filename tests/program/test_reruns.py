@@ -164,3 +164,11 @@ def test_where_another_card_helps_their_driver_is_not_blamed(rig, computing):
     rig.driver("cards", *NVIDIA, "devices=2", "build=crash", "marker=WRONG", "need=CUDA_VISIBLE_DEVICES")
     problem = rerun(rig, *computing()).problem("program-needs-change")
     assert problem["fix"] == "export CUDA_VISIBLE_DEVICES=0" and problem["verified"]
+
+
+def test_a_variable_that_hides_the_driver_that_it_needs_is_tried(rig, computing):
+    rig.driver("card", GPU), rig.driver("processor")
+    env = {"OCL_ICD_VENDORS": rig.vendors / "processor.icd"}
+    report = rig.watch(*computing("platform=1"), flags=["--rerun"], status=1, env=env)
+    problem = report.problem("program-needs-change")
+    assert (problem["fix"], problem["verified"]) == ("unset OCL_ICD_VENDORS", True)

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from rig import NVIDIA
 
 from clprobe.host.identity import Identity
-from clprobe.render.privacy import without_names, without_secrets
+from clprobe.render.privacy import without_names
+from clprobe.render.secret_options import without_secrets
 
 WHO = Identity(
     frozenset({"nvidia", "ubuntu", "zoe"}),
@@ -35,7 +36,7 @@ def test_names(text, shown):
     [
         ("-cl-std=CL2.0 -w -DFAST -O2", None),
         ("-DAPI_TOKEN=abcdef -D N=1", "-DAPI_TOKEN=<hidden> -DN=<hidden>"),
-        ('-DKEY="two words" -I/secret/project --token abcdef', "-DKEY=<hidden> -I<hidden> <hidden> <hidden>"),
+        ('-DKEY="two words" -I/secret/project --token abcdef', "-DKEY=<hidden> -I<hidden> --token <hidden>"),
     ],
 )
 def test_build_options(value, shown):
@@ -66,14 +67,24 @@ def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
         ),
         ("-DCARD=H200 -DN=1000", "on NVIDIA H200, process 1000", None),
         ("-DN=1000", "line 1000: it has 1000 elements", "line 1000: it has <value of N> elements"),
-        ("-DN=4", "line 4: 'float4' is not 'int[4]'", "line 4: 'float4' is not 'int[<value of N>]'"),
+        ("-DN=4", "line 4: 'float4' is not 'int[4]'", "line 4: 'float4' is not 'int[<hidden>]'"),
         ("-DX=expression", "line 1: expected expression", None),
-        ("-DF=pw-secret.x", "line 1 of a.h: undeclared 'pw'", "line 1 of a.h: undeclared '<value of F>'"),
+        ("-DF=pw-secret.x", "line 1 of a.h: undeclared 'pw'", "line 1 of a.h: undeclared '<hidden>'"),
         ("-DF=secret", "line 1: unknown 'secret_init'", "line 1: unknown '<value of F>_init'"),
         ("-DF=secret", "the compiler said: no symbol secret", "the compiler said: no symbol <value of F>"),
         ("-DA=hidden -DB=value -DC=abcd", "line 1: 'abcd'", "line 1: '<value of C>'"),
         ('-DH="secret.h"', "the compiler cannot find secret.h", "the compiler cannot find <value of H>.h"),
         ("error", "FAILED  1 error", None),
+        ("-DN=7_hunter2", "line 1: invalid suffix '_hunter2'", "line 1: invalid suffix '<value of N>'"),
+        (
+            "-DS=0xC0FFEE",
+            "line 1: duplicate case value '12648431'",
+            "line 1: duplicate case value '<hidden>'",
+        ),
+        ("-DS=0x7777", "line 1: too large (30583 elements)", "line 1: too large (<hidden> elements)"),
+        ("-DS=float", "line 1: too large (30583 elements)", None),
+        ("", "line 1: failed due to requirement 'a * 3 == 7'", "line 1: failed due to requirement <hidden>"),
+        ("-bogus -DK=v1x", "the compiler said: Invalid build option: -bogus", None),
         (
             "secret",
             "the driver refuses one of the options secret",

@@ -18,6 +18,7 @@ _CACHE_FOLDERS = (
     "AMD_COMGR_CACHE_DIR",
 )
 _CACHES = do(*map(SetToNewFolder, _CACHE_FOLDERS))
+_BRING_A_DRIVER = ("drivers-hidden", "rusticl-disabled")  # by their fixes
 _CHOOSING = {"nvidia": "CUDA_VISIBLE_DEVICES", "amd": "ROCR_VISIBLE_DEVICES", "intel": "ZE_AFFINITY_MASK"}
 
 
@@ -30,6 +31,11 @@ def planned(program: Program, report: Report, is_recorded: bool) -> Iterator[Cha
             yield Change("variable", f"with another {' and '.join(sorted(variables_in(fix)))}", fix)
     if is_recorded and program.calls and program.calls.builds:
         yield Change("optimiser", "with -cl-opt-disable", _CACHES)
+    for problem in program.tested.problems:
+        names = variables_in(problem.fix)
+        brings_a_driver = problem.id in _BRING_A_DRIVER and len(names) == len(problem.fix.steps)
+        if brings_a_driver and names and names.isdisjoint(program.reach.changed):
+            yield Change("device", f"with another {' and '.join(sorted(names))}", problem.fix)
     for vendor, name in _CHOOSING.items():
         cards = [result.device for result in report.results if result.device.gpu_vendor == vendor]
         # Where the variable is set, the other cards may be another job's.

@@ -50,7 +50,8 @@ def _without_chosen_drivers(program: Program, findings: list[Problem]) -> list[P
     if not (setting and program.devices and program.calls):
         return findings
     if not any(device.is_real_gpu for device in program.devices):
-        hides_gpu = has_gpu(program.tested.shell_platforms) or any(problem.vendor for problem in findings)
+        hides_gpu = has_gpu(program.tested.shell_platforms) and not has_gpu(program.tested.platforms)
+        hides_gpu |= any(problem.vendor and problem.root[0] == "drivers-hidden" for problem in findings)
         wants_gpu = any(request.type == "gpu" for request in program.calls.requests)
         is_folder = not re.search(r"\.(icd|so[.\d]*)$", setting)  # as conda sets, unknown to its user
         if hides_gpu and (wants_gpu or is_folder):

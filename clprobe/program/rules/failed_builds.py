@@ -12,7 +12,7 @@ from clprobe.program.calls import Calls, RecordedBuild, UsedDevice
 from clprobe.program.reach.records import WorkingDevice
 from clprobe.program.rules import needs
 from clprobe.program.rules.reasons import UNKNOWN_DEVICE, Reason
-from clprobe.worker.faults import LOG_QUOTE
+from clprobe.worker.faults import LOG_QUOTE, main_lines
 
 _MOST_ERROR_LINES = 3
 _MAIN = "kernel"
@@ -23,6 +23,8 @@ def of_build(build: RecordedBuild, calls: Calls, others: Sequence[WorkingDevice]
     device = calls.device(build.device) or UNKNOWN_DEVICE
     errors, words = _read(build)
     evidence = tuple(errors[:_MOST_ERROR_LINES])
+    if len(errors) > _MOST_ERROR_LINES:
+        evidence += (f"and {len(errors) - _MOST_ERROR_LINES:,} more",)
     message = f"a build failed on {device.name} ({build.error})"
     if reason := _why_unbuilt(build, device, words):
         return Problem(
@@ -43,8 +45,9 @@ def _read(build: RecordedBuild) -> tuple[list[str], str]:
     for error in errors:
         file = "" if error.file in (None, _MAIN) else f" of {os.path.basename(error.file or '')}"
         lines.append(f"line {error.line}{file}: {error.message}" if error.line else LOG_QUOTE + error.message)
-    if not lines and (first := buildlog.first_error(buildlog.without_source(log))):
-        lines.append(LOG_QUOTE + first)
+    if not errors:  # a linker's words have no usual form
+        said = main_lines(buildlog.without_source(buildlog.without_chatter(log) or log))
+        lines = [LOG_QUOTE + line for line in said]
     return list(map(shortened, lines)), " ".join(error.message for error in errors) or log
 
 
@@ -55,7 +58,9 @@ def errors_of(build: RecordedBuild) -> list[str]:
 
 def repeating(build: RecordedBuild, device: UsedDevice) -> Fix:
     if build.headers or not build.source:
-        return Fix("Tell the program's authors. It builds from a binary, or with headers that are not files.")
+        return Fix(
+            "Tell the program's authors. clprobe can repeat only a build from one source and its files."
+        )
     if not build.saved_as:
         return Fix("Add --save-kernels DIR before the `--`, to get its source and a command that builds it.")
     # A flags file would have its -U carried out for the driver.
@@ -82,6 +87,8 @@ def _why_unbuilt(build: RecordedBuild, device: UsedDevice, errors: str) -> Reaso
         return needs.at_least(asked, words)
     if "OPTIONS" in (build.error or ""):
         fix = "Make the program leave that option out, or give it a device whose driver has it."
+        if not build.options.strip():
+            return Reason("the driver refuses an option from one of its variables", "Correct that variable.")
         return Reason(f"the driver refuses one of the options {build.options}", fix)
     if build.error == "CL_OUT_OF_HOST_MEMORY":
         return Reason(
@@ -102,6 +109,8 @@ def _why_unbuilt(build: RecordedBuild, device: UsedDevice, errors: str) -> Reaso
         fix = "Add -cl-std=CL1.2 to the program's build options."
         return Reason("the driver takes the source for OpenCL C 2.0 or later, which was not asked for", fix)
     if missing := _NOT_FOUND.search(errors):
-        fix = f"Install that file, or start the program in another folder than {build.folder}."
+        fix = (
+            f"Install that file, or correct the program's -I folders. Relative ones start at {build.folder}."
+        )
         return Reason(f"the compiler cannot find {missing[1] or missing[2]}", fix)
     return None

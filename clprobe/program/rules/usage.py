@@ -131,9 +131,7 @@ def _no_kernel(program: Program, calls: Calls) -> Iterator[Problem]:
     has_ended_well = program.ending.kind == "exited" and not program.ending.is_failure
     has_found_one = any(request.found for request in calls.requests)
     if has_ended_well and has_found_one and not (calls.kernels or has_failures):
-        fix = Fix(
-            "Ignore this if it only lists them. Else it refused them: its log or its settings may say why."
-        )
+        fix = Fix("If it should compute, look in its log and its settings for why it uses no device.")
         yield Problem("program-ran-no-kernel", "warning", "it listed devices, and ran no kernel", fix)
 
 

@@ -1,0 +1,74 @@
+"""Takes the values of build options out of a report, as they may be tokens or private paths."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from clprobe.common.text import visible
+from clprobe.compiler import options
+
+HIDDEN = "<hidden>"
+# Mere names, and options whose values matter to a diagnosis and come from a small set.
+_HARMLESS_OPTION = re.compile(r"-(?:-?[a-z][a-z-]*|cl-std=CL[\w.+]{3,6}|W[a-z-]+|O\w?|[DU]\w+)")
+_DEFINITION = re.compile(rf"(-D\s*\w+)=(?!{HIDDEN})\S+")
+# Pieces of a value are looked for only in a compiler's words, so that ours stay whole.
+_QUOTATION = re.compile(
+    r"(?P<start>(?P<line>\bline \d+(?: of [^:\n]+)?: )|printed: |compiler said: |compiler cannot find )"
+    r"(?P<words>.*)"
+)
+_ASSERTED_CODE = re.compile(r"(?<=requirement )'.*'")
+_IN_QUOTES = re.compile(r"""((?<!\w)'[^']*'|"[^"]*")""")
+_WORD = re.compile(rf"{HIDDEN}|\b(?:error|warning|note):|\w+")
+_SHORTEST_SECRET = 4  # a shorter value, such as 1, is hidden only between quotes
+
+
+def without_secrets(text: str, build_options: Iterable[str]) -> str:
+    masks: dict[str, str] = {}  # for each piece of a value
+    for value in filter(str.strip, build_options):
+        text = _with_masked_options(text, value)
+        for word in (word for word in options.split(value) if not _HARMLESS_OPTION.fullmatch(word)):
+            name = _name_of(word)
+            for piece in re.findall(r"\w+", visible(word.removeprefix(name))):
+                is_telling = name.startswith("-D") and len(piece) >= _SHORTEST_SECRET
+                masks.setdefault(piece, f"<value of {name[2:-1]}>" if is_telling else HIDDEN)
+    text = _DEFINITION.sub(rf"\1={HIDDEN}", text)
+    return _QUOTATION.sub(lambda found: found["start"] + _masked(found["words"], masks, found["line"]), text)
+
+
+def _with_masked_options(text: str, value: str) -> str:
+    words = options.split(value)
+    masked = " ".join(word if _HARMLESS_OPTION.fullmatch(word) else _name_of(word) + HIDDEN for word in words)
+    before = "" if words[0].startswith("-") else "(?:(?<=[='])|(?<=options ))"  # it may be any word of ours
+    for form in (repr(value)[1:-1], visible(value)):
+        text = re.sub(rf"{before}{re.escape(form)}(?!\w)", lambda _: masked, text)
+    return text
+
+
+def _name_of(option: str) -> str:
+    name = re.match(r"-D\w+=|-I|--?[a-z-]+=", option)
+    return name[0] if name else ""
+
+
+def _masked(words: str, masks: Mapping[str, str], line: str | None) -> str:
+    """A message with a line has names only between quotes, so its plain words are the compiler's own."""
+
+    def outside_quotes(found: re.Match[str]) -> str:
+        is_safe = len(found[0]) < _SHORTEST_SECRET or (line and found[0].isalpha())
+        return found[0] if is_safe else _masked_word(found[0], masks)
+
+    parts = _IN_QUOTES.split(_ASSERTED_CODE.sub(HIDDEN, words))
+    parts[::2] = [_WORD.sub(outside_quotes, part) for part in parts[::2]]
+    parts[1::2] = [_WORD.sub(lambda found: _masked_word(found[0], masks), part) for part in parts[1::2]]
+    return "".join(parts)
+
+
+def _masked_word(word: str, masks: Mapping[str, str]) -> str:
+    if word in masks or word.endswith((":", ">")) or len(word) < _SHORTEST_SECRET:
+        return masks.get(word, word)
+    secrets = sorted((piece for piece in masks if len(piece) >= _SHORTEST_SECRET), key=len, reverse=True)
+    for secret in secrets:
+        if secret in word:  # a macro has joined it with other text
+            return masks[secret].join(part and _masked_word(part, masks) for part in word.split(secret))
+        if secret[0].isdigit() and secret.endswith(word):  # it was read as a number and a suffix
+            return masks[secret]
+    # A compiler prints a number in another base, or after computing with it.
+    return HIDDEN if word.isdigit() and any(secret[0].isdigit() for secret in secrets) else word
