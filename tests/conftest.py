@@ -10,6 +10,11 @@ settings.register_profile("seeded", derandomize=True, max_examples=100, deadline
 settings.load_profile("seeded")
 
 
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a driver that hangs, and meanwhile a further worker has the core."""
+    return os.cpu_count() + 1
+
+
 @pytest.fixture(scope="session")
 def need():
     """Skips where something is not installed, except where everything must be."""

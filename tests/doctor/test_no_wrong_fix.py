@@ -6,7 +6,7 @@ from rig import GPU, LOADER, NVIDIA
 
 
 @pytest.mark.parametrize("code", [-43, -66])
-def test_each_code_for_refused_options(rig, code):
+def test_each_code_for_refused_options(rig, quick_backend, code):
     rig.driver("picky", "type=14", "refused_option=-U", f"option_error={code}")
     assert rig.json("autoconf", "--probe", "opencl", "--probe", "asm_gcn").ids == ["undefine-refused"]
     assert rig.json("autoconf", "--options=-UX", status=1).ids == ["bad-options"]

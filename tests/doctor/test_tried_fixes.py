@@ -52,7 +52,7 @@ def test_one_run_against_it_refutes_a_fix(with_fix, without, is_proven):
     ],
 )
 @pytest.mark.slow
-def test_the_work_that_failed_is_the_work_that_is_tried(rig, command, fault):
+def test_the_work_that_failed_is_the_work_that_is_tried(rig, quick_backend, command, fault):
     """The vector add passes here, with or without the variable."""
     rig.driver("card", *CARD, *fault)
     report = rig.json(*command.split(), status=1)

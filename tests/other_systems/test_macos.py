@@ -13,7 +13,7 @@ AS_ON_MACOS = (
 
 
 @pytest.fixture
-def mac(rig):
+def mac(rig, quick_backend):
     rig.command = sys.executable, "-c", AS_ON_MACOS
     return rig
 

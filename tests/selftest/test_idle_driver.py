@@ -28,7 +28,7 @@ def outcomes(rig, *arguments):
         pytest.param("math", marks=slow),
     ],
 )
-def test_a_suite(rig, names):
+def test_a_suite(rig, quick_backend, names):
     rig.driver("idle", "idle_kernel", ALL_BUT_TRIVIAL, "devices=2", "extensions=cl_khr_fp64")
     found = outcomes(rig, "--only", names)
     assert found and {name for name in found if found[name] != "failed"} <= WITHOUT_A_KERNEL
@@ -38,7 +38,7 @@ def test_a_suite(rig, names):
     ("family", "fault"),
     [("random_private", "idle_kernel"), pytest.param("random_barriers", "idle_group", marks=slow)],
 )
-def test_a_generated_kernel(rig, family, fault):
+def test_a_generated_kernel(rig, quick_backend, family, fault):
     name = next(name for name, kernel in kernels(0).items() if name.startswith(family) and kernel.groups > 1)
     rig.driver("card")
     rig.json("selftest", "--only", name)  # so it is none of those that the real driver gets wrong

@@ -83,9 +83,9 @@ def test_status_and_json(rig, client, computing, fault, mode):
     else:
         rig.driver("bad", *settings)
         report = rig.json(*mode.split(), status=status)
-    # This advice is for a fault that cost no result.
+    # This advice is for a fault that cost no result. `info` needs a context only for image formats.
     is_called_harmless = "If other programs fail in the same way" in str(report["problems"])
-    assert is_called_harmless == (fault == "exit=crash")
+    assert is_called_harmless == (fault == "exit=crash" or (fault, mode) == ("context=crash", "info"))
 
 
 @pytest.mark.slow

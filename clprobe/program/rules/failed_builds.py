@@ -59,7 +59,7 @@ def errors_of(build: RecordedBuild) -> list[str]:
 def repeating(build: RecordedBuild, device: UsedDevice) -> Fix:
     if build.headers or not build.source:
         return Fix(
-            "Tell the program's authors. clprobe can repeat only a build from one source and its files."
+            "Tell the program's authors. It builds from a binary, from parts, or with headers in memory."
         )
     if not build.saved_as:
         return Fix("Add --save-kernels DIR before the `--`, to get its source and a command that builds it.")
