@@ -44,7 +44,7 @@ def report(examination: Report, watched: Program | None, findings: Sequence[Prob
     options = [
         value for environment in environments for value in map(environment.get, BUILD_OPTIONS) if value
     ]
-    options += sorted({build.options for build in calls.builds}, key=len, reverse=True) if calls else []
+    options += dict.fromkeys(build.options for build in calls.builds) if calls else []
     if watched and watched.reach.user:
         names = replace(names, users=names.users | {watched.reach.user})
     yield Line(f"### OpenCL report from clprobe {__version__}")

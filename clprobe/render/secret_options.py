@@ -8,22 +8,24 @@ from clprobe.compiler import options
 
 HIDDEN = "<hidden>"
 # Mere names, and options whose values matter to a diagnosis and come from a small set.
-_HARMLESS_OPTION = re.compile(r"-(?:-?[a-z][a-z-]*|cl-std=CL[\w.+]{3,6}|W[a-z-]+|O\w?|[DU]\w+)")
+# Those that start with -i, such as -include, may have a path joined to them.
+_HARMLESS_OPTION = re.compile(r"-(?!i)(?:-?[a-z][a-z-]*|cl-std=CL[\w.+]{3,6}|W[a-z-]+|O\w?|[DU]\w+)")
 _DEFINITION = re.compile(rf"(-D\s*\w+)=(?!{HIDDEN})\S+")
 # Pieces of a value are looked for only in a compiler's words, so that ours stay whole.
 _QUOTATION = re.compile(
-    r"(?P<start>(?P<line>\bline \d+(?: of [^:\n]+)?: )|printed: |compiler said: |compiler cannot find )"
+    r"(?:(?P<line>\bline \d+)(?P<file>(?: of [^:\n]+)?: )"
+    r"|(?P<start>printed: |compiler (?:said:|cannot find) ))"
     r"(?P<words>.*)"
 )
 _ASSERTED_CODE = re.compile(r"(?<=requirement )'.*'")
-_IN_QUOTES = re.compile(r"""((?<!\w)'[^']*'|"[^"]*")""")
+_IN_QUOTES = re.compile(r"""((?<!\w)'[^']*'?|"[^"]*"?)""")  # a long line is cut, and may lack the last quote
 _WORD = re.compile(rf"{HIDDEN}|\b(?:error|warning|note):|\w+")
 _SHORTEST_SECRET = 4  # a shorter value, such as 1, is hidden only between quotes
 
 
 def without_secrets(text: str, build_options: Iterable[str]) -> str:
     masks: dict[str, str] = {}  # for each piece of a value
-    for value in filter(str.strip, build_options):
+    for value in sorted(filter(str.strip, build_options), key=len, reverse=True):  # one may hold another
         text = _with_masked_options(text, value)
         for word in (word for word in options.split(value) if not _HARMLESS_OPTION.fullmatch(word)):
             name = _name_of(word)
@@ -31,7 +33,15 @@ def without_secrets(text: str, build_options: Iterable[str]) -> str:
                 is_telling = name.startswith("-D") and len(piece) >= _SHORTEST_SECRET
                 masks.setdefault(piece, f"<value of {name[2:-1]}>" if is_telling else HIDDEN)
     text = _DEFINITION.sub(rf"\1={HIDDEN}", text)
-    return _QUOTATION.sub(lambda found: found["start"] + _masked(found["words"], masks, found["line"]), text)
+    return _QUOTATION.sub(lambda found: _masked_quotation(found, masks), text)
+
+
+def _masked_quotation(found: re.Match[str], masks: Mapping[str, str]) -> str:
+    words = found["words"]
+    if not found["line"]:
+        return found["start"] + _masked(words, masks)
+    # A message with a line has names only between quotes, unless it is the source's own for an assertion.
+    return found["line"] + _masked(found["file"], masks) + _masked(words, masks, "assert" not in words)
 
 
 def _with_masked_options(text: str, value: str) -> str:
@@ -48,11 +58,9 @@ def _name_of(option: str) -> str:
     return name[0] if name else ""
 
 
-def _masked(words: str, masks: Mapping[str, str], line: str | None) -> str:
-    """A message with a line has names only between quotes, so its plain words are the compiler's own."""
-
+def _masked(words: str, masks: Mapping[str, str], keeps_plain_words: bool = False) -> str:
     def outside_quotes(found: re.Match[str]) -> str:
-        is_safe = len(found[0]) < _SHORTEST_SECRET or (line and found[0].isalpha())
+        is_safe = len(found[0]) < _SHORTEST_SECRET or (keeps_plain_words and found[0].isalpha())
         return found[0] if is_safe else _masked_word(found[0], masks)
 
     parts = _IN_QUOTES.split(_ASSERTED_CODE.sub(HIDDEN, words))

@@ -82,6 +82,18 @@ def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
             "line 1: duplicate case value '<hidden>'",
         ),
         ("-DS=0x7777", "line 1: too large (30583 elements)", "line 1: too large (<hidden> elements)"),
+        ('-DH="secret.h"', "line 3 of secret.h: expected ';'", "line 3 of <value of H>.h: expected ';'"),
+        (
+            "-DF=secret",
+            "line 1: no member in 'struct secret ...",
+            "line 1: no member in 'struct <value of F> ...",
+        ),
+        (
+            "-DF=secret",
+            "line 1: static assertion failed: secret",
+            "line 1: static assertion failed: <value of F>",
+        ),
+        ("-isystemsecret", "options  -isystemsecret", "options  <hidden>"),
         ("-DS=float", "line 1: too large (30583 elements)", None),
         ("", "line 1: failed due to requirement 'a * 3 == 7'", "line 1: failed due to requirement <hidden>"),
         ("-bogus -DK=v1x", "the compiler said: Invalid build option: -bogus", None),
@@ -94,6 +106,10 @@ def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
 )
 def test_a_value_is_hidden_in_a_compilers_words_and_ours_stay_whole(value, text, shown):
     assert without_secrets(text, [value]) == (shown or text)
+
+
+def test_options_that_hold_other_options_are_hidden_whole():
+    assert without_secrets("-DN=1 -I/secret", ["-DN=1", "-DN=1 -I/secret"]) == "-DN=<hidden> -I<hidden>"
 
 
 def test_the_report_of_a_jetson_behind_sudo(rig):
