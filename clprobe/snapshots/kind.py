@@ -93,7 +93,7 @@ def earlier_card(of_its_model: Sequence[Recorded], location: str) -> Recorded:
             if key not in failures or failures[key].is_worse_than(how):
                 failures[key] = how
     return Recorded(
-        {**cards[0].device, "memory": min(int(card.device.get("memory") or 0) for card in cards)},
+        {**cards[0].device, "memory": min(int(card.device["memory"] or 0) for card in cards)},
         extensions=frozenset.intersection(*(card.extensions for card in cards)),
         probes={
             name: needs

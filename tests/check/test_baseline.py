@@ -186,3 +186,11 @@ def test_the_tolerance_decides(rig):
         "message"
     ]
     assert "within 3% of 25,000.0 us" in message
+
+
+def test_a_baseline_whose_device_has_no_memory_field_is_refused(rig):
+    old = json.loads((TESTS / "fixtures/v1/autoconf.json").read_text())
+    del old["device"]["memory"]
+    assert "lacks the field 'memory'" in rig.refuses(
+        "check", "--baseline", rig.write("old.json", json.dumps(old))
+    )

@@ -21,7 +21,7 @@ EXPECTED = Expectation(
     driver_version="1",
     probes={},
     options="",
-    cards=[Recorded({"id": "0:0"})],
+    cards=[Recorded({"id": "0:0", "memory": 0})],
 )
 
 
