@@ -12,7 +12,7 @@ from clprobe.program.calls import Calls, RecordedBuild, UsedDevice
 from clprobe.program.reach.records import WorkingDevice
 from clprobe.program.rules import needs
 from clprobe.program.rules.reasons import UNKNOWN_DEVICE, Reason
-from clprobe.worker.faults import LOG_QUOTE, main_lines
+from clprobe.worker.faults import LOG_QUOTE
 
 _MOST_ERROR_LINES = 3
 _MAIN = "kernel"
@@ -45,9 +45,9 @@ def _read(build: RecordedBuild) -> tuple[list[str], str]:
     for error in errors:
         file = "" if error.file in (None, _MAIN) else f" of {os.path.basename(error.file or '')}"
         lines.append(f"line {error.line}{file}: {error.message}" if error.line else LOG_QUOTE + error.message)
-    if not errors:  # a linker's words have no usual form
-        said = main_lines(buildlog.without_source(buildlog.without_chatter(log) or log))
-        lines = [LOG_QUOTE + line for line in said]
+    if not errors:  # a linker's words have no usual form, and come after any warnings
+        said = buildlog.without_source(buildlog.without_chatter(log) or log).strip().splitlines()
+        lines = [LOG_QUOTE + line.strip() for line in said[-_MOST_ERROR_LINES:]]
     return list(map(shortened, lines)), " ".join(error.message for error in errors) or log
 
 

@@ -151,8 +151,11 @@ class Bounded(CallTest):
         if isinstance(wanted, float):
             return abs(result - wanted) / spacing
         # With whole numbers, as fractions would take a second over all tests.
-        (a, b), (c, d), (e, f) = (value.as_integer_ratio() for value in (result, wanted, spacing))
-        top, bottom = abs(a * d - c * b) * f, b * d * e
+        result_top, result_bottom = result.as_integer_ratio()
+        wanted_top, wanted_bottom = wanted.as_integer_ratio()
+        spacing_top, spacing_bottom = spacing.as_integer_ratio()
+        top = abs(result_top * wanted_bottom - wanted_top * result_bottom) * spacing_bottom
+        bottom = result_bottom * wanted_bottom * spacing_top
         return float(min(top, bottom * 10**300) / bottom)
 
     def _reference(self, case: Case) -> Any:
