@@ -1,5 +1,6 @@
 """Ctrl-C, SIGTERM and SIGHUP. clprobe always ends by the signal, but some commands report first."""
 
+import math
 import os
 import signal
 import sys
@@ -13,17 +14,21 @@ _REPEAT_S = 1  # timeout(1) sends its signal twice, and so does a key that is he
 
 def prepare() -> list[int]:
     """Gives the signals that were ignored, for a program that `doctor` starts."""
+    last_at = -math.inf
 
     def interrupt(number: int, frame: object) -> None:
-        raise KeyboardInterrupt(number)
+        nonlocal last_at
+        if time.monotonic() - last_at > _REPEAT_S:  # a repeat would break into the clean-up
+            last_at = time.monotonic()
+            raise KeyboardInterrupt if number == signal.SIGINT else KeyboardInterrupt(number)
 
     ignored = [
         number for number in _existing("SIGINT", "SIGTERM", "SIGHUP", "SIGCHLD") if _is_ignored(number)
     ]
-    signal.signal(signal.SIGTERM, interrupt)
+    for number in _existing("SIGINT", "SIGTERM", "SIGHUP"):
+        if number == signal.SIGTERM or number not in ignored:  # nohup ignores SIGHUP
+            signal.signal(number, interrupt)
     if sys.platform != "win32":
-        if not _is_ignored(signal.SIGHUP):  # as nohup sets it
-            signal.signal(signal.SIGHUP, interrupt)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # where it is ignored, a crash looks like status 0
     return ignored
 
