@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import time
 
 import pytest
 from program.test_objects import scripted
@@ -188,6 +189,34 @@ def test_a_build_that_failed_is_repeated(spoiling, computing, fault, source, wor
 
 
 @slow
+@pytest.mark.parametrize(
+    ("line", "is_the_drivers"),
+    [
+        ('_Static_assert(0, "too small");', False),
+        ("#error Internal error: no such device", False),
+        ("tpyo; // cannot select a size", False),
+        ("tpyo;", True),
+    ],
+)
+def test_only_a_compilers_own_words_show_that_it_broke(spoiling, computing, line, is_the_drivers):
+    rig = spoiling(
+        "miscompile=-DONLY_HERE", *["log=LLVM ERROR: Cannot select"] * is_the_drivers, references=1
+    )
+    report = verify(rig, *with_kernel(rig, computing, f"#ifdef ONLY_HERE\n{line}\n#endif"), status=1)
+    assert (
+        "one builds" in str(report["problems"]) and ("program-driver-fault" in report.ids) == is_the_drivers
+    )
+
+
+@slow
+def test_a_build_that_fails_only_for_the_quotes_around_a_folder(pocl, computing):
+    pocl.write("k.cl", '#include "part.h"')
+    folder = pocl.write("my kernels/part.h", "kernel void fill(global int *a) {}").parent
+    report = verify(pocl, *computing("source=k.cl", f'options=-I"{folder}"'), status=1)
+    assert "without quotes or spaces" in report.problem("program-build-failed")["evidence"][-1]
+
+
+@slow
 def test_every_kind_of_argument_is_replayed_as_the_program_had_it(pocl):
     pocl.env["CLPROBE_BUNDLED"] = None
     (launch,) = verify(pocl, *scripted(MEMORY))["program"]["launches"]
@@ -276,14 +305,22 @@ def test_a_limit_on_the_size_of_files_does_not_end_the_program(healthy, computin
 
 
 @slow
-def test_a_signal_during_the_replays_brings_the_report(rig, quick_backend, computing):
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, -signal.SIGTERM), (signal.SIGINT, 1)])
+def test_a_signal_during_the_replays_brings_the_report(rig, computing, number, status):
     rig.driver("bad")
     rig.driver("stuck", "kernel=hang", "marker=WRONG", "says=waiting")
     command = [*rig.command, "doctor", "--json", "--verbose", "--verify", "--", *launcher(rig), *computing()]
     with subprocess.Popen(
-        command, env=rig.environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        command,
+        env=rig.environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         next(line for line in process.stderr if b"printed: waiting" in line)
-        process.terminate()
+        for _ in range(20):  # as from a key that is held
+            process.send_signal(number)
+            time.sleep(0.001)
         report = json.loads(process.communicate()[0])
-    assert (process.returncode, verdicts(report), report["ok"]) == (-signal.SIGTERM, ["unchecked"], False)
+    assert (verdicts(report), report["ok"]) == (["unchecked"], False)
+    assert process.returncode in (status, -number)  # a late signal may meet Python as it exits

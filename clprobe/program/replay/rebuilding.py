@@ -4,6 +4,7 @@ import re
 
 from clprobe.common.files import to_bytes
 from clprobe.compiler import buildlog
+from clprobe.compiler.folders import Folders
 from clprobe.devices.connection import Connection
 from clprobe.program.calls import RecordedBuild, UsedDevice
 from clprobe.program.replay import sources
@@ -12,19 +13,28 @@ from clprobe.program.replay.records import Rebuilt
 from clprobe.program.replay.trial import name_of
 from clprobe.worker.faults import Fault, quoted
 
-_INTERNAL_ERROR = re.compile(r"internal (compiler )?error|LLVM ERROR|Cannot select|Assertion", re.IGNORECASE)
+_INTERNAL_ERROR = re.compile(r"internal (?:compiler )?error|llvm error|cannot select|(?<!static )assertion")
 
 
-def run(build: RecordedBuild, options: str, used: UsedDevice, devices: Devices) -> Rebuilt | None:
+def run(build: RecordedBuild, spell: Folders, used: UsedDevice, devices: Devices) -> Rebuilt | None:
     if not (own := devices.own(used)):
         return None
-    fault = _fault(devices.connection(own, 0), build, options)
+    options, as_written = (
+        " ".join(sources.flags(build, spell, keeps_quotes)) for keeps_quotes in (False, True)
+    )
+    fault = _fault(devices.connection(own, 0), build, as_written)
     if not fault:
         return Rebuilt("unknown", "built again alone, the source builds there")
+    if (
+        fault.kind == "rejected"
+        and options != as_written
+        and not _fault(devices.connection(own, 0), build, options)
+    ):
+        return Rebuilt("unknown", "it builds there once its -I folders are named without quotes or spaces")
     said = quoted(buildlog.without_source(fault.printed))
     if not fault.is_conclusive:
         return Rebuilt("unknown", fault.told_of("built again alone, the driver"), said)
-    is_broken = fault.kind in ("crashed", "exited") or bool(_INTERNAL_ERROR.search(fault.log + fault.printed))
+    is_broken = fault.kind in ("crashed", "exited") or _is_internal_error(fault, build)
     elsewhere = sources.for_other_drivers(to_bytes(options)).decode(errors="surrogateescape")
     for device in filter(None, [*devices.references(used), devices.checker]):
         other, name = _fault(devices.connection(device, 0), build, elsewhere), name_of(device)
@@ -51,6 +61,13 @@ def _fault(connection: Connection, build: RecordedBuild, options: str) -> Fault 
     except Fault as fault:
         return fault
     return None
+
+
+def _is_internal_error(fault: Fault, build: RecordedBuild) -> bool:
+    """A log also quotes the source, its comments and its `#error` lines."""
+    said = buildlog.without_source(f"{fault.log}\n{fault.printed}").lower()
+    own_words = f"{sources.code_of(build)[0]} {build.options}".lower()
+    return any(words not in own_words for words in _INTERNAL_ERROR.findall(said))
 
 
 def _error_lines(fault: Fault) -> set[int]:
