@@ -49,15 +49,20 @@ class Report:
 
 
 def examine(
-    session: Session, selector: Selector, shell_values: Mapping[str, str | None] | None = None
+    session: Session,
+    selector: Selector,
+    shell_values: Mapping[str, str | None] | None = None,
+    is_driver_chosen: bool = False,
 ) -> Report:
     """Findings go to the session. For `shell_values`, see `Facts`."""
     inventory = take_inventory(session, fresh=True, rescue=False)
     devices = devices_of(selection.select(inventory.platforms, selector))
     facts, trials = gathering.examine(session, inventory, devices, shell_values or {})
-    facts = unregistered.with_tried_fixes(session, facts, hidden_drivers.proposed_fixes(facts))
+    works = any(result.ok for result in trials)
+    if not (is_driver_chosen and works):  # else the other drivers were left out on purpose
+        facts = unregistered.with_tried_fixes(session, facts, hidden_drivers.proposed_fixes(facts))
     findings = diagnosis.diagnose(facts)
-    if not any(result.ok for result in trials):
+    if not works:
         findings.append(_nothing_works(facts, findings, selector))
     session.report(*with_causes_as_errors(findings))
     states = tuple(_described(driver, trials) for driver in inventory.drivers)

@@ -74,6 +74,7 @@ def run(watcher: Watcher, launch: Launch, in_session: InSession, selector: Selec
         subject = examination.subject_of(
             watcher, watched, launch.shown_words, verifier.caches if verifier else {}
         )
+        subject = replace(subject, is_driver_chosen=diagnosis.is_driver_chosen(subject.reach, calls))
         end = ending.of(watched, subject.process, subject.reach.name, calls)
         report, tested = examination.examine(watcher, subject, end, in_session, selector)
         program = Program(

@@ -123,6 +123,16 @@ def test_choosing_a_driver_is_no_warning(healthy, computing, by):
     choice = {"OCL_ICD_VENDORS": healthy.vendors / "oclgrind.icd"}
     start = ["env", f"OCL_ICD_VENDORS={choice['OCL_ICD_VENDORS']}"] if by == "env" else []
     assert healthy.watch(*start, *computing(), env=None if start else choice).ids == []
+    assert "options" not in healthy.trace()  # the card that was left out gets no work
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("chosen", "setting"), [("intel", "type=4"), ("broken", "launches=1")])
+def test_where_the_chosen_driver_will_not_do_the_fix_is_tried(with_driver, computing, chosen, setting):
+    rig = with_driver("intel")
+    rig.driver("broken", "build_error=-11"), rig.driver("cuda", *NVIDIA)
+    choice = {"OCL_ICD_VENDORS": rig.vendors / f"{chosen}.icd"}
+    assert rig.watch(*computing(setting), env=choice, status=1).problem("drivers-hidden")["verified"]
 
 
 @pytest.mark.parametrize("flags", [[], pytest.param(["--rerun"], marks=pytest.mark.slow)])

@@ -48,8 +48,10 @@ class _StandIn:
         result: tuple[Any, Sequence[Problem]] = self.watcher.run_as(self.process, with_a_home)
         return result
 
-    def examine(self, selector: Selector, session: Session) -> tuple[Report, tuple[Listed, ...] | None]:
-        report = examination.examine(session, selector, self.shell_values)
+    def examine(
+        self, selector: Selector, is_driver_chosen: bool, session: Session
+    ) -> tuple[Report, tuple[Listed, ...] | None]:
+        report = examination.examine(session, selector, self.shell_values, is_driver_chosen)
         if any(problem.has(DEADLY) for problem in session.problems):
             return report, None  # a listing would only meet that again
         return report, loaders.listing(session, self.loader)
@@ -76,6 +78,7 @@ class Subject:
     files: FoundFiles
     reach: Reach
     was_started_by_us: bool
+    is_driver_chosen: bool = False  # by its user, and the program got from it what it asked for
 
 
 def subject_of(
@@ -125,7 +128,7 @@ def examine(
         if any(not driver.source for driver in reach.drivers) and _is_gone(process, folder):
             raise HelperFailed("the folder in which it found its drivers is gone")
         if stand_in:
-            report, tested = _in_its_environment(stand_in, selector, reach, tested)
+            report, tested = _in_its_environment(stand_in, selector, subject, tested)
         else:
             report, tested = _in_this_shell(in_session, selector, reach, tested)
     except HelperFailed as error:
@@ -181,9 +184,10 @@ def _stand_in(watcher: Watcher, in_session: InSession, subject: Subject) -> _Sta
 
 
 def _in_its_environment(
-    stand_in: _StandIn, selector: Selector, reach: Reach, tested: Tested
+    stand_in: _StandIn, selector: Selector, subject: Subject, tested: Tested
 ) -> tuple[Report, Tested]:
-    (report, listed), problems = stand_in.do(partial(stand_in.examine, selector), (Report(), None))
+    reach, work = subject.reach, partial(stand_in.examine, selector, subject.is_driver_chosen)
+    (report, listed), problems = stand_in.do(work, (Report(), None))
     if report.loader and report.loader.error:
         raise HelperFailed(f"clprobe's helper process failed: {report.loader.error}")
     tested, imitation, unseen = _with_report(reach, tested, report, problems), stand_in.imitation, []

@@ -17,11 +17,13 @@ from clprobe.common.problems import Problem, Severity, has_error, with_causes_as
 from clprobe.doctor.fixes import advice
 from clprobe.host import vendors
 from clprobe.host.variables import FILENAMES, VENDORS
-from clprobe.program.reach.records import ProgramDriver, devices_in, has_gpu
+from clprobe.program.calls import Calls
+from clprobe.program.reach.records import ProgramDriver, Reach, devices_in, has_gpu
 from clprobe.program.records import Program
 from clprobe.program.rules import access, endings, fixes, replays, reruns, usage
 
 _NOT_FOUND = 127
+_ONE_DRIVER = re.compile(r"\.(icd|so[.\d]*)$")
 _SYSTEM_FOLDERS = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 _MACHINE_FAULTS = ("no-working-device", "gpu-unserved")
 _KEEP_DEVICES_AWAY = (
@@ -44,6 +46,13 @@ def diagnose(program: Program) -> list[Problem]:
     return reruns.with_what_was_tried(findings, program.reruns) if program.reruns else findings
 
 
+def is_driver_chosen(reach: Reach, calls: Calls | None) -> bool:
+    """OCL_ICD_VENDORS names one driver, and the program lacked no device there."""
+    if not (calls and calls.devices and _ONE_DRIVER.search((reach.variables or {}).get(VENDORS, ""))):
+        return False
+    return all(request.found for request in calls.requests)
+
+
 def _without_chosen_drivers(program: Program, findings: list[Problem]) -> list[Problem]:
     """OCL_ICD_VENDORS is how users choose a driver. That is no fault if the program got what it asked for."""
     setting = (program.reach.variables or {}).get(VENDORS)
@@ -53,7 +62,7 @@ def _without_chosen_drivers(program: Program, findings: list[Problem]) -> list[P
         hides_gpu = has_gpu(program.tested.shell_platforms) and not has_gpu(program.tested.platforms)
         hides_gpu |= any(problem.vendor and problem.root[0] == "drivers-hidden" for problem in findings)
         wants_gpu = any(request.type == "gpu" for request in program.calls.requests)
-        is_folder = not re.search(r"\.(icd|so[.\d]*)$", setting)  # as conda sets, unknown to its user
+        is_folder = not _ONE_DRIVER.search(setting)  # as conda sets, unknown to its user
         if hides_gpu and (wants_gpu or is_folder):
             return findings
     chosen = {"drivers-hidden"}
