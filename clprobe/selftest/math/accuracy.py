@@ -20,7 +20,7 @@ WIDTHS = (1, 3, 4, 8, 16)
 
 _ORDINARY_SIZES = (2.0**-20, 2.0**24)
 _ZERO_SIGN_IS_FREE_IF_EMBEDDED = ("add", "subtract", "multiply", "fma")
-_SLOWEST_TO_BUILD = ("lgamma", "tgamma")
+_SLOWEST_TO_BUILD = ("lgamma", "tgamma", "pown double")
 _SLOW_TO_BUILD = ("pow", "pown", "powr", "rootn", "atan2 double", "atan2pi double")
 _LONG_CODE = re.compile(r"pow|rootn|gamma|rem|fmod|erfc|a(sin|cos)h|(^|_)(sin|cos|tan|sincos)\b")
 _MPMATH_LOCK = threading.Lock()
@@ -271,7 +271,7 @@ def _program(builtin: Builtin, real: Real, width: int) -> str:
     tests/benchmarks/vendor_builds.py shows which are slow.
     """
     name = f"{builtin.name} {real.name}"
-    if builtin.name in _SLOWEST_TO_BUILD:
+    if name in _SLOWEST_TO_BUILD or builtin.name in _SLOWEST_TO_BUILD:
         return f"{name}{width}" if width > 4 else name
     return name if name in _SLOW_TO_BUILD or builtin.name in _SLOW_TO_BUILD else ""
 
