@@ -158,6 +158,8 @@ class Rig:
     def faulty_library(self, filename, *settings):
         lines = [*settings, f"backend={self.backend}", f"cache={self.cache_folder}"]
         lines += [f"kept_builds={self.cache_folder}"] * (self.backend == real_library("intel"))
+        # The vector add then takes a ninth of its floats, which saves most of a second on a simulator.
+        lines += [f"memory={1 << 20}"] * (self.backend == real_library("oclgrind"))
         lines += [f"trace={self.folder / 'trace'}", ""]
         self.write(f"lib/{filename}.conf", "\n".join(lines).encode(errors="surrogateescape"))
         return Path(shutil.copy(self.library, self.folder / "lib" / filename))

@@ -163,6 +163,6 @@ def test_a_driver_that_the_host_kept_from_starting_is_no_pass(cpu):
     assert severity(cpu.json("check", status=1), "host-trouble") == "error"
 
 
-def test_a_linker_that_lacks_open_files_is_not_called_missing(rig, quick_backend):
+def test_a_linker_that_lacks_open_files_is_not_called_missing(rig):
     rig.driver(POCL, "build_error=-11", "says=ld: cannot find -lgcc: Too many open files")
     assert "no-linker" not in rig.json("vecadd", status=1).ids

@@ -27,11 +27,15 @@ HASHCAT = "hashcat --force -D1 --potfile-disable -O -a3 -m0 0cc175b9c0f1b6a831c3
 @pytest.fixture
 def machine(pocl):
     pocl.env |= {"OCL_ICD_VENDORS": pocl.vendors, "OPENCV_OPENCL_DEVICE": ":CPU:", "PYOPENCL_CTX": "portable"}
+    pocl.env |= dict.fromkeys(("XDG_CACHE_HOME", "XDG_DATA_HOME"), pocl.folder)  # hashcat ignores HOME
     return pocl
 
 
 @pytest.mark.parametrize("name", ["ffmpeg", "hashcat", "opencv", "lightgbm", "pyopencl"])
-def test_a_healthy_one_is_seen_at_work_and_gets_no_error(machine, tool, need, name):
+def test_a_healthy_one_is_seen_at_work_and_gets_no_error(machine, with_driver, tool, need, name):
+    if name in ("hashcat", "lightgbm"):  # PoCL takes twice as long to build their kernels
+        (machine.vendors / "pocl.icd").unlink()
+        with_driver("intel")
     command = {
         "ffmpeg": FFMPEG.format("avgblur_opencl").split(),
         "hashcat": HASHCAT.split(),
