@@ -139,8 +139,9 @@ def _of_counts(
     needs: Requirements,
     lost: Sequence[str],
 ) -> Iterator[Check]:
-    count, wanted = len(physical.group(devices)), needs.min_devices
-    listed = f"{count} (listed {len(devices)} times)" if len(devices) > count else str(count)
+    real = [device for device in devices if not device.is_simulator] or devices
+    count, wanted = len(physical.group(real)), needs.min_devices
+    listed = f"{count} (listed {len(real)} times)" if len(real) > count else str(count)
     needed = counted(wanted, "device")
     counts = [compared("min-devices", count >= wanted, needed, listed, numbers=(wanted, count))]
     if needs.baseline:

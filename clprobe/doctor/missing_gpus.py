@@ -6,6 +6,7 @@ from dataclasses import replace
 from clprobe.common.fixes import RUN_THE_DOCTOR
 from clprobe.common.problems import Problem, Severity
 from clprobe.common.text import counted
+from clprobe.devices import selection
 from clprobe.devices.inventory import Inventory
 from clprobe.devices.model import Device
 from clprobe.devices.selection import Selector
@@ -21,11 +22,10 @@ from clprobe.worker.session import Session
 def cpu_fallback(
     session: Session, inventory: Inventory, selector: Selector, devices: Sequence[Device], is_verdict: bool
 ) -> list[Problem]:
-    """For a CPU that was taken although nobody asked for one. --vendor does not: AMD and Intel make both."""
+    """For a CPU or an accelerator that nobody asked for. --vendor does not: AMD and Intel make both."""
     is_asked_for = bool(selector.types or selector.assignment or selector.platforms or selector.devices)
-    has_cpu = any("cpu" in device.types for device in devices)
     has_gpu = any(device.is_real_gpu for device in devices)
-    if is_asked_for or has_gpu or not has_cpu or not _may_lack_a_gpu(inventory):
+    if is_asked_for or has_gpu or not devices or not _may_lack_a_gpu(inventory):
         return []
     from clprobe.doctor.collect import gathering
     from clprobe.doctor.rules import given_cards
@@ -37,12 +37,13 @@ def cpu_fallback(
     lost += filter(None, (given_cards.signs_off_the_bus(facts, maker) for maker in makers))
     if lost and is_verdict:
         absence = explain.absence(session, inventory, replace(selector, types=("gpu",)))
-        message = f"only a CPU could be tested, as there is no OpenCL device for the {', '.join(lost)}"
-        has_real_cpu = not all(device.is_simulator for device in devices)
-        hint = "--type cpu" if has_real_cpu else f"--device {devices[0].id}"
+        best = selection.best(devices, ())
+        stand_in = "an accelerator" if best.kind == "accelerator" else "a CPU"
+        message = f"only {stand_in} could be tested, as there is no OpenCL device for the {', '.join(lost)}"
+        hint = f"--type {best.kind}" if best.kind in ("cpu", "accelerator") else f"--device {best.id}"
         evidence = (
             *(absence.cause.evidence if absence.cause else ()),
-            f"to test the CPU on purpose, add {hint}",
+            f"to test it on purpose, add {hint}",
         )
         if absence.cause and absence.cause.id != "gpu-unserved":  # which would only say the same
             message += f"; {explain.as_cause(absence.cause)}"

@@ -32,6 +32,21 @@ def test_a_cpu_does_not_stand_in_for_a_gpu(runner, command):
     assert "cpu-fallback" not in runner.json(*command.split(), "--type", "cpu").ids
 
 
+@pytest.mark.parametrize("command", ["vecadd", pytest.param("check", marks=pytest.mark.slow)])
+def test_nor_does_an_accelerator(rig, command):
+    rig.card(CARD)
+    rig.driver("emulator", "type=8", "name=FPGA Emulation Device")
+    problem = rig.json(command, status=1).problem("cpu-fallback")
+    assert "only an accelerator" in problem["message"] and "--type accelerator" in problem["evidence"][-1]
+    assert "cpu-fallback" not in rig.json(command, "--type", "accelerator").ids
+
+
+@pytest.mark.slow
+def test_a_simulator_is_no_second_device(healthy):
+    healthy.driver("cuda", *NVIDIA)
+    assert "found 1" in healthy.run("check", "--min-devices", 2, status=1).out
+
+
 def test_the_crash_of_the_gpus_driver_is_named_as_the_cause(runner):
     runner.register("nvidia", runner.faulty_library("libnvidia-opencl.so.1", "platforms=crash", *NVIDIA))
     assert "crashed" in runner.json("vecadd", status=1).problem("cpu-fallback")["message"]
