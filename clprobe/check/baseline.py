@@ -14,7 +14,7 @@ from clprobe.devices import selection
 from clprobe.devices.model import Device, Platform, devices_of
 from clprobe.devices.selection import Selector
 from clprobe.snapshots import reading
-from clprobe.snapshots.kind import Recorded, Snapshot, doubts, earlier_card
+from clprobe.snapshots.kind import Place, Recorded, Snapshot, doubts, earlier_card
 from clprobe.snapshots.kinds import KINDS
 from clprobe.snapshots.matching import DeviceKey, Model, renamings
 from clprobe.worker.client import Route, Target
@@ -56,7 +56,7 @@ def expectations_here(
 ) -> list[Expectation]:
     """For the selected platforms, and under today's names: a driver update may have renamed a device."""
     expectations = _on_platforms(baseline, selector, listed).expectations
-    recorded = [DeviceKey(expectation.model, expectation.cards[0].device) for expectation in expectations]
+    recorded = [card.key for expectation in expectations for card in expectation.cards]
     present = [DeviceKey.of(vars(device)) for device in devices_of(listed)]
     renamed = {old: new for new, old in renamings(recorded, present).items()}
     return [replace(old, model=renamed.get(old.model, old.model)) for old in expectations]
@@ -127,7 +127,7 @@ def _expectation(
     selector: Selector,
     probes: Catalogue,
 ) -> Expectation:
-    first = earlier_card(equals, location="")  # a value of the wrong type fails here, before any work
+    first = earlier_card(equals, Place(None, ""))  # a value of the wrong type fails here, before any work
     is_picked = bool(selector.devices or selector.assignment)
     return Expectation(
         model=first.model,

@@ -10,7 +10,7 @@ from clprobe.common.text import Size, Version
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device, platform_key
 from clprobe.selftest.records import Result, Settings
-from clprobe.snapshots.kind import Recorded, earlier_card
+from clprobe.snapshots.kind import Place, Recorded, earlier_card
 from clprobe.snapshots.matching import Model
 
 if TYPE_CHECKING:  # plain `check` should not pay for the self-tests' tables
@@ -68,7 +68,10 @@ class Requirements:
 
     def earlier_cards(self, device: Device) -> list[Recorded]:
         """One for each baseline that has its model."""
-        return [earlier_card(expectation.cards, device.location) for expectation in self.expected_of(device)]
+        return [
+            earlier_card(expectation.cards, Place(device.pci_address, device.id))
+            for expectation in self.expected_of(device)
+        ]
 
 
 @dataclass(frozen=True)

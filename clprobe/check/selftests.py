@@ -27,8 +27,8 @@ def run(
     session.report(*problems)
     causes = {problem.device: problem.id for problem in problems if problem.severity == "error"}
     found = [check for result in results for check in checks(result, causes.get(result.device.id, ""))]
-    if plan.settings.left_out:
-        found.append(Check("baseline-tests", True, baseline.left_out(plan.settings.left_out), skipped=True))
+    if words := baseline.left_out(plan.settings):
+        found.append(Check("baseline-tests", True, words, skipped=True))
     return found
 
 

@@ -153,7 +153,9 @@ def command(
             may_skip_busy="device-busy" in allow,
             alert=None if brief else show_problems,
         )
-        tests = selftest_options.settings(selftest, given, duration, earlier)
+        # A further requirement must not take away those of the baseline.
+        words, added = ((), selftest) if earlier else (selftest, ())
+        tests = selftest_options.settings(words, given, duration, earlier, added=added)
     with streams.progress(None, is_wanted=bool(tests)) as update:
         needs = Requirements(
             min_devices=min_devices or 1,

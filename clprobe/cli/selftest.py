@@ -109,8 +109,8 @@ def command(
         )
     results = outcome.result.results
     remarks = []
-    if settings.left_out and results:
-        remarks.append(Line(f"This run {left_out(settings.left_out)}; name them with --only to run them."))
+    if left_out(settings) and results:
+        remarks.append(Line(f"This run {left_out(settings)}; name them with --only to run them."))
     if save_probes and (saved := list(saved_probes.files(results, save_probes))):
         outcome = reports.write(outcome, saved)
         if outcome.status != 2:

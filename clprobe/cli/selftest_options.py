@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clprobe.cli.options import once, percentage, positive, size
-from clprobe.selftest.records import DEFAULT_DURATION_S, Amount, Settings
+from clprobe.selftest.records import DEFAULT_DURATION_S, Amount, Settings, keys_of
 
 if TYPE_CHECKING:
     from clprobe.selftest.baseline import EarlierTests
@@ -42,10 +42,12 @@ def settings(
     earlier: "EarlierTests | None",
     skipped: Sequence[str] = (),
     asked_for: Sequence[str] = (),
+    added: Sequence[str] = (),
 ) -> Settings:
     """Completes `given` with the tests that the words choose.
 
-    Without words, those are the baseline's tests if there is one, and the suites that are `asked_for`.
+    Without words, those are the baseline's tests if there is one, the suites that are `asked_for`,
+    and the tests that the `added` words choose.
     """
     from clprobe.selftest import suites  # plain `check` should not pay for the tables
 
@@ -55,12 +57,19 @@ def settings(
         except ValueError as error:
             raise click.UsageError(str(error)) from None
 
-    names = choose(words or suites.DEFAULT)
+    earlier_suites = {suite for suite, _ in earlier.ran} if earlier else set()
+    usual = [suite for suite in suites.SUITES if suite in suites.DEFAULT or suite in earlier_suites]
+    wanted = [*(words or usual), *added]
+    names = choose(wanted)
     if duration and "stress" not in names:
-        names = choose([*(words or suites.DEFAULT), "stress"])
+        names, asked_for = choose([*wanted, "stress"]), [*asked_for, "stress"]
     if given.memory and not {"memory", "stress"} & set(names):
         raise click.UsageError("--memory is for the suites memory and stress, and neither was chosen.")
-    if earlier:
-        earlier.refuse_unknown_tests(suites.whole(words or suites.DEFAULT, skipped), given)
     chosen = replace(given, names=names, duration=duration or DEFAULT_DURATION_S)
-    return earlier.limit(chosen, ("stress", *asked_for)) if earlier and not words else chosen
+    if not earlier:
+        return chosen
+    earlier.refuse_unknown_tests(suites.whole(wanted, skipped), given)
+    if not words:
+        more = keys_of(choose(added)) if added else set()
+        chosen = earlier.limit(chosen, more | {key for key in keys_of(names) if key[0] in asked_for})
+    return replace(chosen, passed_over=len(earlier.ran - keys_of(chosen.names)))

@@ -17,6 +17,7 @@ from clprobe.doctor.rules import card_health
 from clprobe.selftest import running
 from clprobe.selftest.baseline import EarlierTests, unknown_device
 from clprobe.selftest.records import Result, Settings
+from clprobe.snapshots.kind import Place, at
 from clprobe.worker.session import Session
 
 _BAD_HARDWARE = Fix("Do not use this device. Undo any overclocking and check its cooling; else replace it.")
@@ -47,9 +48,12 @@ def run(
     devices = chosen.best_or_all(all_devices)
     earlier = baseline.tests if baseline else None
     if baseline and earlier:
+        known = [device for device in chosen.devices if earlier.of(device, chosen.devices)]
         if len(earlier.devices) > 1:  # or a fault of the second would pass
-            others = [device for device in chosen.devices if earlier.of(device, chosen.devices)]
-            devices = list(dict.fromkeys([*devices, *others]))
+            devices = list(dict.fromkeys([*devices, *known]))
+        elif len(devices) == 1 and devices[0] in known:
+            own = [device for device in known if at(Place(device.pci_address, device.id), earlier.devices)]
+            devices = own[:1] or devices
         _compare_devices(session, baseline, earlier, selector, chosen, devices)
     with Watch(session, devices) as watch:
         plan = running.plan(session, chosen.inventory, devices, watch, settings)

@@ -115,10 +115,6 @@ class Device:
         return f"{self.id} of {platform_key(self.platform, self.bundled)}"
 
     @property
-    def location(self) -> str:
-        return self.pci_address or self.id
-
-    @property
     def located(self) -> str:
         """The title for a failure, which tells whoever goes to the machine which card to pull."""
         return f"{self.title} at {self.pci_address}" if self.pci_address else self.title

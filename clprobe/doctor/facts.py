@@ -152,7 +152,7 @@ class Facts:
         cards = [gpu for gpu in self.host.gpus if gpu.vendor == vendor]
         devices = [device for device in self.gpu_devices(vendor) if device not in self.failed]
         # The partitions of one card share its address.
-        served = {group[0].location for group in physical.group(devices)}
+        served = {group[0].pci_address or group[0].id for group in physical.group(devices)}
         return [card for card in cards if card.pci_address not in served][: max(len(cards) - len(served), 0)]
 
     def loaded_drivers(self, vendor: str) -> list[Driver]:

@@ -1,7 +1,7 @@
 """Compares self-tests with an earlier run, so that only what is new fails."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
@@ -11,9 +11,9 @@ from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import counted, first_few
 from clprobe.devices.model import Device
 from clprobe.host.caches import POCL_PLATFORM
-from clprobe.selftest.records import Change, Outcome, Result, Settings, Test, TestKey
+from clprobe.selftest.records import Change, Outcome, Result, Settings, Test, TestKey, keys_of
 from clprobe.selftest.suites import SUITES
-from clprobe.snapshots.kind import Recorded, Snapshot, earlier_card
+from clprobe.snapshots.kind import Place, Recorded, Snapshot, earlier_card
 from clprobe.snapshots.kinds import KINDS
 from clprobe.snapshots.matching import DeviceKey, renamings
 
@@ -33,22 +33,17 @@ class EarlierTests:
     def ran(self) -> set[TestKey]:
         return {key for recorded in self.devices for key in _ran_on(recorded)}
 
-    def limit(self, settings: Settings, asked_for: Sequence[str]) -> Settings:
-        """To the baseline's tests, so that those of a newer clprobe break no gate. `asked_for` are suites."""
-        listed = {key for recorded in self.devices for key in recorded.tests}
+    def limit(self, settings: Settings, asked_for: Collection[TestKey]) -> Settings:
+        """To the baseline's tests, so that those of a newer clprobe break no gate."""
+        listed = {*asked_for, *(key for recorded in self.devices for key in recorded.tests)}
         names = {
-            suite: [name for name in tests if suite in asked_for or (suite, name) in listed]
+            suite: kept
             for suite, tests in settings.names.items()
+            if (kept := [name for name in tests if (suite, name) in listed])
         }
-        if not any(names.values()):
-            raise InputError(
-                f"the baseline {self.path} has none of the tests that are left to run",
-                "Name its tests with --only.",
-            )
-        left_out = sum(len(settings.names[suite]) - len(tests) for suite, tests in names.items())
-        return replace(
-            settings, names={suite: tests for suite, tests in names.items() if tests}, left_out=left_out
-        )
+        if not names:
+            raise InputError(f"the baseline {self.path} has none of the tests that are left to run")
+        return replace(settings, names=names, left_out=len(keys_of(settings.names) - listed))
 
     def refuse_unknown_tests(self, suites: Sequence[str], settings: Settings) -> None:
         """A test that cannot be found would be left out in silence."""
@@ -67,7 +62,7 @@ class EarlierTests:
         model = DeviceKey.of(vars(device)).model
         model = renamings([recorded.key for recorded in self.devices], present).get(model, model)
         equals = [recorded for recorded in self.devices if recorded.model == model]
-        return earlier_card(equals, device.location) if equals else None
+        return earlier_card(equals, Place(device.pci_address, device.id)) if equals else None
 
 
 def _ran_on(recorded: Recorded) -> set[TestKey]:
@@ -139,8 +134,10 @@ def warnings(earlier: EarlierTests, results: Sequence[Result]) -> Iterator[Probl
             )
 
 
-def left_out(count: int) -> str:
-    return f"left out {counted(count, 'test')} that the baseline lacks"
+def left_out(settings: Settings) -> str:
+    counts = {"of the baseline": settings.passed_over, "that the baseline lacks": settings.left_out}
+    phrases = [f"{counted(count, 'test')} {words}" for words, count in counts.items() if count]
+    return f"left out {' and '.join(phrases)}" if phrases else ""
 
 
 def unknown_device(earlier: EarlierTests, device: Device) -> Problem:

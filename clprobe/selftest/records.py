@@ -34,6 +34,7 @@ class Amount(NamedTuple):
 class Settings:
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # suite -> the tests of it to run
     left_out: int = 0  # default tests that are not among them, as the baseline lacks them
+    passed_over: int = 0  # tests of the baseline that the options leave out
     memory: Amount | None = None
     duration: float = DEFAULT_DURATION_S
     seed: int = 0
@@ -118,3 +119,7 @@ def unfinished(suite: str, name: str, message: str = "the run was interrupted") 
 def urgency(test: Test) -> tuple[bool, bool, int]:
     """Sorts the worst first. A failure says more than the tests that it left undecided."""
     return test.interrupted, test.outcome != "failed", [*get_args(Impact), None].index(test.impact)
+
+
+def keys_of(names: Mapping[str, Sequence[str]]) -> set[TestKey]:
+    return {(suite, name) for suite, tests in names.items() for name in tests}

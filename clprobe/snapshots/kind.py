@@ -27,6 +27,19 @@ class Maybe:
     shape: Any
 
 
+class Place(NamedTuple):
+    address: str | None
+    id: str
+
+    def __str__(self) -> str:
+        return self.address or self.id
+
+    @property
+    def number(self) -> str:
+        """Within its platform, whose own number changes when another driver comes or goes."""
+        return self.id.rpartition(":")[2]
+
+
 @dataclass(frozen=True)
 class Recorded:
     """One device of a snapshot, with all that a baseline can require."""
@@ -48,29 +61,35 @@ class Recorded:
         return DeviceKey.of(self.device)
 
     @property
-    def location(self) -> str:
-        return str(self.device.get("pci_address") or self.device["id"])
+    def place(self) -> Place:
+        return Place(self.device.get("pci_address"), str(self.device["id"]))
 
 
 class Card(NamedTuple):
     """The little that `diff` keeps of each device, as it may read thousands."""
 
     model: str
-    location: str  # its PCI address, or else its id
+    place: Place
     figures: Mapping[str, float]
 
 
 Located = TypeVar("Located", Recorded, Card)
 
 
-def _counterparts(of_its_model: Sequence[Located], location: str) -> Sequence[Located]:
-    """A card is held to the earlier card at its address. If there is none, it is held to all of its model."""
-    return [card for card in of_its_model if card.location == location][:1] or of_its_model
+def at(place: Place, cards: Sequence[Located]) -> Sequence[Located]:
+    """The number tells apart the partitions of a card, and cards with no address."""
+    there = [card for card in cards if card.place.address == place.address]
+    return [card for card in there if card.place.number == place.number] or (there if place.address else [])
 
 
-def earlier_figures(of_its_model: Sequence[Located], location: str) -> dict[str, float]:
+def _counterparts(of_its_model: Sequence[Located], place: Place) -> Sequence[Located]:
+    """A card is held to the earlier card in its place. If there is none, it is held to all of its model."""
+    return at(place, of_its_model) or of_its_model
+
+
+def earlier_figures(of_its_model: Sequence[Located], place: Place) -> dict[str, float]:
     """A figure that its counterpart lacks is still expected, if another card had it."""
-    return medians(of_its_model) | medians(_counterparts(of_its_model, location))
+    return medians(of_its_model) | medians(_counterparts(of_its_model, place))
 
 
 def medians(cards: Iterable[Located]) -> dict[str, float]:
@@ -81,9 +100,9 @@ def medians(cards: Iterable[Located]) -> dict[str, float]:
     return {name: statistics.median(figures) for name, figures in values.items()}
 
 
-def earlier_card(of_its_model: Sequence[Recorded], location: str) -> Recorded:
-    """What the card at `location` is held to. Of several counterparts, that is what all of them had."""
-    cards = _counterparts(of_its_model, location)
+def earlier_card(of_its_model: Sequence[Recorded], place: Place) -> Recorded:
+    """What the card at `place` is held to. Of several counterparts, that is what all of them had."""
+    cards = _counterparts(of_its_model, place)
     tests, failures = dict[tuple[str, str], str](), dict[tuple[str, str], HowFailed]()
     for card in cards:
         for key, outcome in card.tests.items():
@@ -100,7 +119,7 @@ def earlier_card(of_its_model: Sequence[Recorded], location: str) -> Recorded:
             for name, needs in cards[0].probes.items()
             if all(name in card.probes for card in cards)
         },
-        figures=earlier_figures(of_its_model, location),
+        figures=earlier_figures(of_its_model, place),
         tests=tests,
         failures={key: how for key, how in failures.items() if tests[key] == "failed"},
     )

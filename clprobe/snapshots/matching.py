@@ -16,6 +16,7 @@ _DRIVERS_WORDS = re.compile(
     r"|^NVIDIA "
     r"|(?::(?:xnack|sramecc)[+-])+$"  # ROCm
 )
+_CHIP_NUMBER = re.compile(r"\[0x[0-9a-f]{4}\]")
 _MEMORY_SHARE = 0.95
 
 
@@ -43,26 +44,29 @@ class DeviceKey(NamedTuple):
 def renamings(before: Sequence[DeviceKey], after: Sequence[DeviceKey]) -> dict[Model, Model]:
     """The old model for each new one that has only changed its name."""
     old_models, new_models = ({device.model for device in devices} for devices in (before, after))
-    gone = {device.model: device for device in before if device.model not in new_models}
-    renamed = {}
-    for model, new in {device.model: device for device in after if device.model not in old_models}.items():
-        if old := next((old for old in gone.values() if _is_renamed(old, new)), None):
-            renamed[model] = gone.pop(old.model).model
+    gone, renamed = [device for device in before if device.model not in new_models], dict[Model, Model]()
+    for new in (device for device in after if device.model not in old_models):
+        free = (old for old in gone if old.model not in renamed.values())
+        if new.model not in renamed and (old := next((old for old in free if _is_renamed(old, new)), None)):
+            renamed[new.model] = old.model
     return renamed
 
 
 def _is_renamed(old: DeviceKey, new: DeviceKey) -> bool:
-    if old.model.platform != new.model.platform:
-        return False
-    if _DRIVERS_WORDS.sub("", old.model.name).strip() == _DRIVERS_WORDS.sub("", new.model.name).strip():
-        return True
-
     def agree(*keys: str) -> bool:
         return all(old.facts.get(key) == new.facts.get(key) for key in keys)
 
+    names, is_cpu = (old.model.name, new.model.name), new.facts.get("type") == "cpu"
+    if old.model.platform != new.model.platform or len(set(_CHIP_NUMBER.findall("".join(names)))) > 1:
+        return False
+    if len({_DRIVERS_WORDS.sub("", name).strip() for name in names}) == 1:
+        # Different chips may share a plain name, such as "AMD Radeon Graphics".
+        return (
+            is_cpu or agree("compute_units") or (agree("pci_address") and bool(new.facts.get("pci_address")))
+        )
     # Any other name must come with another driver, on hardware that looks the same. A CPU's memory varies.
     memories = [device.facts.get("memory") or 0 for device in (old, new)]
-    has_same_memory = new.facts.get("type") == "cpu" or min(memories) >= _MEMORY_SHARE * max(memories)
+    has_same_memory = is_cpu or min(memories) >= _MEMORY_SHARE * max(memories)
     return not agree("driver_version") and agree("type", "compute_units", "pci_address") and has_same_memory
 
 
@@ -71,18 +75,17 @@ class Slots:
 
     def __init__(self) -> None:
         self._firsts: dict[str, list[tuple[str, str | None]]] = defaultdict(list)
-        self._seen: dict[Model, DeviceKey] = {}
+        self._seen: list[DeviceKey] = []  # the cards of each model, from the first snapshot with it
         self._first_models: dict[Model, Model] = {}
         # For each test in a slot, the different ways in which it has failed so far.
         self.failures: dict[tuple[str, ...], list[HowFailed]] = defaultdict(list)
 
     def first_models(self, devices: Sequence[DeviceKey]) -> list[Model]:
         """Each device's model, under the name that it had in the first snapshot with it."""
-        if any(device.model not in self._first_models for device in devices):
-            renamed = renamings(list(self._seen.values()), devices)
-            for device in devices:
-                first = self._first_models.setdefault(device.model, renamed.get(device.model, device.model))
-                self._seen.setdefault(first, device)
+        if new := [device for device in devices if device.model not in self._first_models]:
+            renamed = renamings(self._seen, devices)
+            self._first_models |= {device.model: renamed.get(device.model, device.model) for device in new}
+            self._seen += [device for device in new if device.model not in renamed]
         return [self._first_models[device.model] for device in devices]
 
     def assign(self, platform: str, devices: Sequence[tuple[str, str | None]]) -> list[int]:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from clprobe.measure.bench import MEASURES
-from clprobe.snapshots.kind import Card, Recorded, earlier_figures, medians
+from clprobe.snapshots.kind import Card, Place, Recorded, earlier_figures, medians
 from clprobe.snapshots.matching import Slots
 
 
@@ -42,7 +42,7 @@ class Gap:
 def cards_of(devices: Sequence[Recorded], slots: Slots) -> list[Card]:
     models = slots.first_models([recorded.key for recorded in devices])
     return [
-        Card(str(model), recorded.location, recorded.figures)
+        Card(str(model), recorded.place, recorded.figures)
         for model, recorded in zip(models, devices, strict=True)
     ]
 
@@ -58,13 +58,13 @@ def compare(hosts: Sequence[HostCards], has_baseline: bool, tolerance: float) ->
     usual = {model: medians(cards) for model, cards in _by_model(hosts).items()}
 
     @cache
-    def expected_of(model: str, location: str) -> Mapping[str, float]:
-        return earlier_figures(first[model], location) if has_reference else usual[model]
+    def expected_of(model: str, place: Place) -> Mapping[str, float]:
+        return earlier_figures(first[model], place) if has_reference else usual[model]
 
     judged = hosts[1:] if has_reference else hosts
     for host in judged:
         for card in host.cards:
-            expected = expected_of(card.model, card.location)
+            expected = expected_of(card.model, card.place)
             for name in card.figures:
                 if name in expected:
                     speed = _speed(host.name, card, name, expected[name], tolerance)
@@ -73,10 +73,10 @@ def compare(hosts: Sequence[HostCards], has_baseline: bool, tolerance: float) ->
     # A baseline says which figures count. Without one, any host may be the one that lacks a figure.
     for host in judged if has_baseline else hosts:
         for card in host.cards:
-            wanted = expected_of(card.model, card.location) if has_baseline else usual[card.model]
+            wanted = expected_of(card.model, card.place) if has_baseline else usual[card.model]
             for name, reference in wanted.items():
                 if name not in card.figures:
-                    yield Gap(host.name, card.model, card.location, MEASURES[name].key, reference)
+                    yield Gap(host.name, card.model, str(card.place), MEASURES[name].key, reference)
 
 
 def _by_model(hosts: Sequence[HostCards]) -> Mapping[str, list[Card]]:
@@ -90,5 +90,12 @@ def _speed(host: str, card: Card, name: str, reference: float, tolerance: float)
     measure, value = MEASURES[name], card.figures[name]
     differs = measure.is_worse(value, reference, tolerance) or measure.is_worse(reference, value, tolerance)
     return Speed(
-        host, card.model, card.location, measure.key, reference, value, 100 * (value / reference - 1), differs
+        host,
+        card.model,
+        str(card.place),
+        measure.key,
+        reference,
+        value,
+        100 * (value / reference - 1),
+        differs,
     )

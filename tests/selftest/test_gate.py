@@ -7,9 +7,12 @@ import pytest
 from records import device
 from rig import NVIDIA, TESTS
 
+from clprobe.cli import selftest_options
 from clprobe.render.selftest import meaning
 from clprobe.selftest import records
+from clprobe.selftest.baseline import EarlierTests
 from clprobe.selftest.baseline import change as change_since
+from clprobe.snapshots.kind import Recorded
 from clprobe.snapshots.matching import DeviceKey, renamings
 
 FEW = "--only", "clz int,rotate int,hadd int"
@@ -74,6 +77,20 @@ def test_the_last_sentence_says_what_the_failures_mean(impacts, known, words):
         ("Ellesmere", "gfx803", {}, False),
         ("RTX 3080", "RTX 3060", {"driver_version": "2", "compute_units": 28}, False),
         ("A100 40GB", "A100 80GB", {"driver_version": "2", "memory": 16 << 30}, False),
+        ("UHD Graphics 620 [0x5917]", "UHD Graphics 620", {}, True),
+        ("Graphics [0x56a0]", "Graphics [0x4680]", {}, False),
+        (
+            "Radeon (radeonsi, gfx1103_r1, LLVM 15, DRM 3)",
+            "Radeon (radeonsi, phoenix, LLVM 19, DRM 3)",
+            {},
+            True,
+        ),
+        (
+            "Radeon (radeonsi, gfx1201, LLVM 19)",
+            "Radeon (radeonsi, raphael, LLVM 19)",
+            {"compute_units": 2},
+            False,
+        ),
         ("pthread-Xeon", "cpu-Xeon", {"platform": "another"}, False),
     ],
 )
@@ -183,3 +200,33 @@ def test_only_the_baselines_tests_run_unless_others_are_asked_for(rig):
             in rig.run(*command, "--baseline", before).out
         )
     assert changes(rig.json("selftest", *FEW, "--baseline", before, status=1)) == {"clz int": "untested"}
+
+
+def test_no_test_of_the_baseline_is_dropped_in_silence(rig):
+    rig.driver("card")
+    before = baseline(rig, "--only", "clz int,hadd int")
+    rig.driver("card", BAD_CLZ)
+    assert (
+        "integer failed"
+        in rig.run("check", "--baseline", before, "--selftest", "hadd int", "--brief", status=1).out
+    )
+    assert (
+        "left out 1 test of the baseline"
+        in rig.run("selftest", "--baseline", before, "--only", "hadd int").out
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "duration", "added", "names"),
+    [
+        ([], None, [], {"integer": ["clz int"], "stress": ["traffic"]}),
+        ([], None, ["hadd int"], {"integer": ["clz int", "hadd int"], "stress": ["traffic"]}),
+        (["hadd int"], None, [], {"integer": ["hadd int"]}),
+        (["doubles"], 5, [], {"stress": ["doubles"]}),
+    ],
+)
+def test_which_tests_run_beside_a_baseline(words, duration, added, names):
+    recorded = Recorded({}, tests={("integer", "clz int"): "passed", ("stress", "traffic"): "passed"})
+    earlier = EarlierTests(TESTS, 0, [recorded])
+    chosen = selftest_options.settings(words, records.Settings(), duration, earlier, added=added)
+    assert {suite: sorted(tests) for suite, tests in chosen.names.items()} == names

@@ -14,7 +14,7 @@ from clprobe.devices.selection import Selector
 from clprobe.selftest import baseline
 from clprobe.snapshots import diff, reading
 from clprobe.snapshots.failures import HowFailed
-from clprobe.snapshots.kind import Recorded, earlier_card
+from clprobe.snapshots.kind import Place, Recorded, earlier_card
 from clprobe.snapshots.matching import DeviceKey, renamings
 
 FIRST, SECOND, THIRD = (f"0000:0{bus}:00.0" for bus in (1, 2, 3))
@@ -40,6 +40,9 @@ def snapshot(rig, host, command, results):
         ([("0:0", SECOND), ("0:1", FIRST)], "0:1", 2, 1000, "failed"),  # listed backwards
         ([("0:0", FIRST), ("0:1", SECOND)], "0:0", 3, 2500, "passed"),  # another machine: all of the model
         ([("0:0", None), ("0:1", None)], "0:1", None, 4000, "passed"),
+        ([("3:0", None), ("3:1", None)], "0:1", None, 4000, "passed"),  # another driver has come or gone
+        ([("0:0", FIRST), ("0:1", FIRST)], "0:1", 1, 4000, "passed"),  # partitions of one card
+        ([("0:0", FIRST), ("0:1", FIRST)], "0:0", 1, 1000, "failed"),
         ([("0:0", FIRST), ("0:1", SECOND, "another model")], "0:1", 2, 1000, "failed"),
     ],
 )
@@ -77,7 +80,7 @@ def test_on_another_machine_a_failure_is_known_only_if_all_equal_cards_had_it(be
         failures = {} if isinstance(had, str) else {"t": had}
         return Recorded(card("0:0", FIRST), tests={"t": "failed" if failures else had}, failures=failures)
 
-    merged = earlier_card(list(map(recorded, before)), THIRD)
+    merged = earlier_card(list(map(recorded, before)), Place(THIRD, "0:0"))
     assert (merged.tests["t"], merged.failures.get("t")) == together
 
 
@@ -162,3 +165,57 @@ def test_check_asks_of_a_card_what_it_had_and_of_a_new_one_what_all_had(rig):
     assert failed == [("0:0", "baseline-memory"), ("0:0", "baseline-extensions")]
     before.devices[0]["pci_address"] = THIRD
     assert rig.json("check", "--baseline", rig.write("before.json", json.dumps(before))).ids == []
+
+
+def machine(rig, host, *cards, **facts):
+    """A card is its name, its address and its one outcome."""
+    results = [
+        {
+            "device": card(f"0:{number}", address, name=name, platform="P", **{"type": "gpu", **facts}),
+            "tests": [{"suite": "math", "name": "t", "outcome": outcome}],
+        }
+        for number, (name, address, outcome) in enumerate(cards)
+    ]
+    return snapshot(rig, host, "selftest", results)
+
+
+@pytest.mark.parametrize(
+    ("now", "facts", "is_alike"),
+    [
+        ([("H200", SECOND, "passed"), ("H200", FIRST, "failed")], {"driver_version": "newer"}, True),
+        ([("H200", SECOND, "failed"), ("H200", FIRST, "passed")], {"driver_version": "newer"}, False),
+        ([("llvmpipe", None, "failed"), ("llvmpipe", None, "passed")], {"type": "cpu"}, False),
+    ],
+)
+def test_diff_follows_renamed_cards_and_takes_no_other_device_for_them(rig, now, facts, is_alike):
+    before = machine(
+        rig, "before", ("Graphics Device", FIRST, "failed"), ("Graphics Device", SECOND, "passed")
+    )
+    compared = diff.compare(reading.read([before, machine(rig, "after", *now, **facts)], None))
+    assert (not compared.differences) == is_alike
+
+
+@pytest.mark.slow
+def test_every_command_recognises_two_renamed_cards(rig):
+    rig.driver("cuda", "name=Graphics Device", *NVIDIA, "devices=2")
+    runs = {
+        "bench": ("--only", "launch", "--all-devices"),
+        "selftest": ("--only", "clz int", "--all-devices"),
+    }
+    tests, speeds = (
+        rig.write(f"{name}.json", json.dumps(rig.json(name, *runs[name]))) for name in ("selftest", "bench")
+    )
+    rig.driver("cuda", "name=H200", "driver_version=2", *NVIDIA, "devices=2")
+    assert rig.json("check", "--baseline", tests).ids == ["driver-differs"]
+    assert len(rig.json("selftest", "--baseline", tests)["results"]) == 2
+    after = rig.write("after.json", json.dumps(rig.json("bench", *runs["bench"])))
+    rig.run("diff", speeds, after, "--ignore", "launch")
+
+
+@pytest.mark.slow
+def test_selftest_takes_the_card_of_the_baseline(rig):
+    rig.driver("cuda", *NVIDIA, "devices=2")
+    before = rig.write("before.json", json.dumps(rig.json("selftest", "--only", "clz int", "-d", SECOND)))
+    for choice, address in (([], SECOND), (["-d", FIRST], FIRST)):
+        (result,) = rig.json("selftest", "--baseline", before, *choice)["results"]
+        assert result["device"]["pci_address"] == address

@@ -15,16 +15,15 @@ _TESTS = [{"suite": str, "name": str, "outcome": str, "how": Maybe(_HOW)}]
 
 def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
     yield ("seed",), snapshot["seed"]
-    by_platform = defaultdict(list)
-    for recorded in _devices(snapshot):
-        by_platform[recorded.model.platform].append(recorded)
-    for platform, devices in by_platform.items():
-        numbers = slots.assign(
-            platform, [(each.model.name, each.device.get("pci_address")) for each in devices]
-        )
-        for slot, recorded in zip(numbers, devices, strict=True):
+    by_platform, devices = defaultdict(list), list(_devices(snapshot))
+    for model, recorded in zip(slots.first_models([each.key for each in devices]), devices, strict=True):
+        by_platform[model.platform].append((model.name, recorded))
+    for platform, named in by_platform.items():
+        numbers = slots.assign(platform, [(name, recorded.place.address) for name, recorded in named])
+        for slot, (model_name, recorded) in zip(numbers, named, strict=True):
             path = platform, f"device {slot}"
             yield path, slots.first_name(platform, slot)
+            yield (*path, "model"), model_name
             for (suite, name), outcome in recorded.tests.items():
                 key = *path, f"{suite}: {name}"
                 how = recorded.failures.get((suite, name))
@@ -54,7 +53,7 @@ def _errors(snapshot: Snapshot) -> list[str]:
     for recorded in _devices(snapshot):
         for (suite, name), outcome in recorded.tests.items():
             if outcome == "failed" and suite in HARDWARE_SUITES:
-                messages.append(f"{recorded.location} failed {suite}: {name}")
+                messages.append(f"{recorded.place} failed {suite}: {name}")
     return messages if snapshot["results"] or messages else ["it ran no test"]
 
 
