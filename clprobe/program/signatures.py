@@ -32,7 +32,9 @@ def _code(source: str) -> str:
 def kernels_in(source: str) -> list[str]:
     """Without those that a macro makes."""
     code = re.sub(r"(?m)^[ \t]*#(?:.*\\\r?\n)*.*", "", _code(source))
-    return list(dict.fromkeys(re.findall(r"\b(?:__)?kernel\s+void\s+(\w+)\s*\(", code)))
+    return list(
+        dict.fromkeys(re.findall(r"\b(?:(?:__)?kernel\s+void|void\s+(?:__)?kernel)\s+(\w+)\s*\(", code))
+    )
 
 
 @lru_cache(maxsize=64)

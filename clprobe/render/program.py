@@ -146,13 +146,18 @@ def _failed_builds(calls: Calls) -> Iterator[list[Cell]]:
     """The last ones, and those that never ended."""
     unbuilt = [build for build in calls.builds if build.error or not build.has_ended]
     for build in sorted(unbuilt, key=lambda build: build.time)[-_MOST_BUILDS:]:
-        device, kernels = calls.device(build.device), signatures.kernels_in(build.source)
+        # The record does not tell which parts a link had.
+        is_link = "LINK" in (build.error or "")
+        parts = [part for part in calls.builds if part.time < build.time] if is_link else [build]
+        device = calls.device(build.device)
+        kernels = signatures.kernels_in("\n".join(part.source for part in parts))
         yield from table_rows(
             {
                 "build": [Line(build.error or "did not end", f" on {device.name}" if device else "")],
                 "options": [Line(build.options)] * bool(build.options),
-                "kernels": [Line(first_few(kernels, _MOST_LINES))] * bool(kernels),
-                "errors": [Line(error) for error in errors_of(build)],
+                "built before" if is_link else "kernels": [Line(first_few(kernels, _MOST_LINES))]
+                * bool(kernels),
+                "errors": [Line(error) for error in errors_of(build) or ["the driver gave no log"]],
             }
         )
 

@@ -9,7 +9,9 @@ from clprobe.compiler import options
 HIDDEN = "<hidden>"
 # Mere names, and options whose values matter to a diagnosis and come from a small set.
 # Those that start with -i, such as -include, may have a path joined to them.
-_HARMLESS_OPTION = re.compile(r"-(?!i)(?:-?[a-z][a-z-]*|cl-std=CL[\w.+]{3,6}|W[a-z-]+|O\w?|[DU]\w+)")
+_HARMLESS_OPTION = re.compile(
+    r"-(?!i(?!nclude$))(?:-?[a-z][a-z-]*|cl-std=CL[\w.+]{3,6}|W[a-z-]+|O\w?|[DU]\w+)"
+)
 _DEFINITION = re.compile(rf"(-D\s*\w+)=(?!{HIDDEN})\S+")
 # Pieces of a value are looked for only in a compiler's words, so that ours stay whole.
 _QUOTATION = re.compile(
@@ -19,7 +21,7 @@ _QUOTATION = re.compile(
 )
 _ASSERTED_CODE = re.compile(r"(?<=requirement )'.*'")
 _IN_QUOTES = re.compile(r"""((?<!\w)'[^']*'?|"[^"]*"?)""")  # a long line is cut, and may lack the last quote
-_WORD = re.compile(rf"{HIDDEN}|\b(?:error|warning|note):|\w+")
+_WORD = re.compile(rf"{HIDDEN}|\b(?:error|warning|note):|\d+\.\d\w*|\w+")
 _SHORTEST_SECRET = 4  # a shorter value, such as 1, is hidden only between quotes
 
 
@@ -74,9 +76,13 @@ def _masked_word(word: str, masks: Mapping[str, str]) -> str:
         return masks.get(word, word)
     secrets = sorted((piece for piece in masks if len(piece) >= _SHORTEST_SECRET), key=len, reverse=True)
     for secret in secrets:
+        if secret in word and word[0].isdigit():
+            return masks[secret]
         if secret in word:  # a macro has joined it with other text
             return masks[secret].join(part and _masked_word(part, masks) for part in word.split(secret))
         if secret[0].isdigit() and secret.endswith(word):  # it was read as a number and a suffix
             return masks[secret]
     # A compiler prints a number in another base, or after computing with it.
-    return HIDDEN if word.isdigit() and any(secret[0].isdigit() for secret in secrets) else word
+    if word[0].isdigit() and any(secret[0].isdigit() for secret in secrets):
+        return HIDDEN
+    return "_".join(masks.get(part, part) if len(part) > 2 else part for part in word.split("_"))

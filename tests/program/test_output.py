@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from program.test_objects import scripted
 from programs import CARD, KERNEL, LIMITS, program
 from records import device
 from rig import NVIDIA
@@ -20,6 +21,7 @@ BROKEN = """kernel void fill(global int *out)
     out[0] = tpyo + private_formula * 77;
 }
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void second(global int *out) {}
+void __kernel third(global int *out) {}
 // kernel void commented(void) {}
 #define MAKE(name) \\
     kernel void name(void) {}
@@ -142,7 +144,7 @@ def test_the_report_of_a_failed_build_has_errors_and_kernels_but_no_source_or_va
     text = real.run("doctor", *flags, "--report", "--", *start, status=1).out
     assert "line 3: use of undeclared identifier '<value of OP>'" in text
     assert "line 4: use of undeclared identifier 'tpyo'" in text
-    assert re.search(r"kernels +fill, second\n", text) and "-DOP=<hidden> -DTOKEN=<hidden>" in text
+    assert re.search(r"kernels +fill, second, third\n", text) and "-DOP=<hidden> -DTOKEN=<hidden>" in text
     assert "error[program-build-failed]" in text and re.search(r"\nFAILED  1 error, \d warnings?\n", text)
     assert not re.search("hunter2|private_formula|commented|'error'", text)
 
@@ -152,6 +154,17 @@ def test_a_linkers_error_names_the_function(pocl, computing):
     pocl.write("k.cl", "int absent(int);\nkernel void fill(global int *out) { *out = absent(*out); }")
     problem = pocl.watch(*computing("source=k.cl"), status=1).problem("program-build-failed")
     assert "Cannot find symbol absent" in problem["evidence"][1]
+
+
+@pytest.mark.slow
+def test_the_report_of_a_failed_link_names_what_was_compiled(pocl):
+    statements = """
+part = program('int absent(void); kernel void k(global int *out) { *out = absent(); }')
+do('CompileProgram', part, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL)
+make('LinkProgram', context, 0, NULL, NULL, 2, words(part, part), NULL, NULL)
+"""
+    text = pocl.run("doctor", "--report", "--", *scripted(statements), status=1).out
+    assert re.search(r"CL_LINK_PROGRAM_FAILURE.*\nbuilt before +k\nerrors +the driver gave no log", text)
 
 
 def test_a_program_that_fails_with_no_device_is_shown_its_platforms(healthy, computing):

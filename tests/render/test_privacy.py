@@ -93,6 +93,17 @@ def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
             "line 1: static assertion failed: secret",
             "line 1: static assertion failed: <value of F>",
         ),
+        (
+            "-DM=md5",
+            "line 1: undeclared identifier 'hash_md5'",
+            "line 1: undeclared identifier 'hash_<hidden>'",
+        ),
+        (
+            "-DF=9876.54f",
+            "line 1: changes from 9876.54 to 9876",
+            "line 1: changes from <value of F> to <value of F>",
+        ),
+        ("-include /secret/x.h", "options  -include /secret/x.h", "options  -include <hidden>"),
         ("-isystemsecret", "options  -isystemsecret", "options  <hidden>"),
         ("-DS=float", "line 1: too large (30583 elements)", None),
         ("", "line 1: failed due to requirement 'a * 3 == 7'", "line 1: failed due to requirement <hidden>"),

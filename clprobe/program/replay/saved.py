@@ -37,7 +37,7 @@ class Builds:
 
     def __init__(self, calls: Calls, new_folder: Callable[[], str]) -> None:
         self._recorded = {build.job: build for build in calls.builds}
-        self._new_folder, self.folders = new_folder, Folders(new_folder)
+        self._new_folder, self._folders = new_folder, Folders(new_folder)
         self.of_job = cache(self._of_job)
 
     def _of_job(self, job: int) -> tuple[RecordedBuild, str, str, bool]:
@@ -48,7 +48,7 @@ class Builds:
         code, is_whole = sources.code_of(build)
         return (
             build,
-            " ".join(sources.flags(build, self.folders)),
+            " ".join(sources.flags(build, self._folders)),
             code,
             is_whole and sources.is_exact(code, build),
         )

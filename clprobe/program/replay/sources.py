@@ -30,17 +30,13 @@ _UNDEFINED = {
 }
 
 
-def flags(build: RecordedBuild, spell: Folders | None = None, keeps_quotes: bool = False) -> list[str]:
+def flags(build: RecordedBuild, spell: Folders | None = None) -> list[str]:
     """Its includes must be found from any folder. Compilers also search the one that it ran in."""
-    given = options.split(build.options)
-    quoted = {
-        Path(os.path.normpath(flag[2:].strip('"'))): flag
-        for flag in given
-        if keeps_quotes and flag.startswith('-I"/')
-    }
-    option = spell.option if spell else lambda folder: include_option(str(folder))
-    others = (flag for flag in given if not flag.startswith("-I"))
-    return [*others, *(quoted.get(folder) or option(folder) for folder in folders(build))]
+    given = [flag for flag in options.split(build.options) if not flag.startswith("-I")]
+    return [
+        *given,
+        *(spell.option(folder) if spell else include_option(str(folder)) for folder in folders(build)),
+    ]
 
 
 def folders(build: RecordedBuild) -> list[Path]:

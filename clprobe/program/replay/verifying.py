@@ -74,7 +74,8 @@ class Verifier:
             devices = Devices(session, {**self.caches, **variables}, folder)
             if failed and (used := calls.device(failed[-1].device)):
                 progress("Building the source again", 0)
-                rebuilt[0] = rebuilding.run(builds.of_job(failed[-1].job)[0], builds.folders, used, devices)
+                build, options, *_ = builds.of_job(failed[-1].job)
+                rebuilt[0] = rebuilding.run(build, options, used, devices)
             _replay_all(launches, devices, has_failed, judged, progress)
 
         try:
