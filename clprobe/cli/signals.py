@@ -18,8 +18,8 @@ def prepare() -> list[int]:
 
     def interrupt(number: int, frame: object) -> None:
         nonlocal last_at
-        if time.monotonic() - last_at > _REPEAT_S:  # a repeat would break into the clean-up
-            last_at = time.monotonic()
+        before, last_at = last_at, time.monotonic()
+        if last_at - before > _REPEAT_S:  # a repeat would break into the clean-up
             raise KeyboardInterrupt if number == signal.SIGINT else KeyboardInterrupt(number)
 
     ignored = [

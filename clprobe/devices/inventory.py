@@ -77,7 +77,9 @@ class Inventory:
         return devices_of(self.platforms)
 
 
-def take_inventory(session: Session, fresh: bool = False, rescue: bool = True) -> Inventory:
+def take_inventory(
+    session: Session, fresh: bool = False, rescue: bool = True, further: Sequence[Registration] = ()
+) -> Inventory:
     """For `fresh` and `rescue`, see `caches.arrange`."""
     arranged = caches.arrange(session.scratch_folder, fresh, rescue)
 
@@ -85,7 +87,10 @@ def take_inventory(session: Session, fresh: bool = False, rescue: bool = True) -
         return load_driver(session, registration, target_of(registration, arranged.environment))
 
     def load_registered() -> list[Driver]:
-        return side_by_side(session, load_alone, OS.registrations(os.environ))
+        registered = OS.registrations(os.environ)
+        return side_by_side(
+            session, load_alone, [*registered, *(icd for icd in further if icd not in registered)]
+        )
 
     if OS.MAY_MISS_DRIVERS:
         from clprobe.devices import loader_listing

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from clprobe.common.problems import INTERNAL
 from clprobe.common.text import Version
+from clprobe.compiler.options import with_values
 from clprobe.doctor.facts import Limits
 
 
@@ -65,6 +66,15 @@ class RecordedBuild:
     folder: str = field(default="", metadata=INTERNAL)
     time: int = field(default=0, metadata=INTERNAL)  # of the last
     saved_as: str = field(default="", metadata=INTERNAL)
+
+    @property
+    def has_refused_options(self) -> bool:
+        return "OPTIONS" in (self.error or "")
+
+    @property
+    def has_odd_folders(self) -> bool:
+        """With quotes or spaces, which drivers read in different ways."""
+        return any(word.startswith("-I") and set(word) & set(' "') for word in with_values(self.options))
 
 
 @dataclass(frozen=True, kw_only=True)

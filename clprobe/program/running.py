@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from signal import SIGINT
 from typing import NamedTuple
 
 from clprobe.common.problems import Problem
 from clprobe.devices.selection import Selector
 from clprobe.doctor.examination import InSession, Report
+from clprobe.host.operating_system import OS
 from clprobe.host.processes import Command, Watcher
 from clprobe.host.variables import matters_only_to_opencl
 from clprobe.program import ending, saved_kernels
 from clprobe.program.reach import examination, noted
 from clprobe.program.reach.examination import Subject
+from clprobe.program.reach.records import Tested
 from clprobe.program.recorder import recording
 from clprobe.program.recorder.errors import NotRecorded
 from clprobe.program.recorder.reading import Recorded
@@ -76,7 +79,15 @@ def run(watcher: Watcher, launch: Launch, in_session: InSession, selector: Selec
         )
         subject = replace(subject, is_driver_chosen=diagnosis.is_driver_chosen(subject.reach, calls))
         end = ending.of(watched, subject.process, subject.reach.name, calls)
-        report, tested = examination.examine(watcher, subject, end, in_session, selector)
+        signal = watched.signal
+        try:
+            report, tested = examination.examine(watcher, subject, end, in_session, selector)
+        except KeyboardInterrupt as interruption:  # the program's run cannot be had again
+            signal = next(iter(interruption.args), SIGINT)
+            stopped = Problem(
+                "interrupted", "error", "a signal stopped the run before the drivers were tested"
+            )
+            report, tested = Report(), Tested(host=OS.inspect(()), problems=(stopped,))
         program = Program(
             command=tuple(launch.shown_words),
             ending=end,
@@ -86,7 +97,7 @@ def run(watcher: Watcher, launch: Launch, in_session: InSession, selector: Selec
             why_unrecorded=why_unrecorded or _why_unrecorded(subject, recorded),
             is_to_be_verified=launch.is_to_be_verified,
         )
-        signal, is_stopped = watched.signal, bool(watched.signal)
+        is_stopped = bool(signal)
         if verifier and not is_stopped:
             program = replace(program, verification=_verified(verifier, recorded, subject, end.is_failure))
             signal, is_stopped = verifier.signal or 0, verifier.signal is not None

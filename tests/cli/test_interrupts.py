@@ -15,14 +15,14 @@ SIMPLE = "kernel void k(global int *a) { a[0] = 1; }\n"
 ENDLESS = "--memory", "1MiB", "--duration", "9999"
 
 
-def interrupt(rig, *arguments, when, number=signal.SIGINT, whole_tree=False, env=None):
+def interrupt(rig, *arguments, when, number=signal.SIGINT, whole_tree=False, env=None, after=()):
     """`when` is a text of stderr or of the driver's trace."""
     out, err = rig.folder / "out", rig.folder / "err"
     with (
         out.open("w") as stdout,
         err.open("w") as stderr,
         subprocess.Popen(
-            [CLPROBE, *arguments, "--timeout", "9999"],
+            [CLPROBE, *arguments, "--timeout", "9999", *after],
             cwd=rig.folder,
             env=rig.environment(env),
             stdout=stdout,

@@ -1,11 +1,13 @@
 """`doctor --verify`: which launch computes wrongly, whose bug that is, and the proof."""
 
 import json
+import re
 import signal
 import subprocess
 import time
 
 import pytest
+from cli.test_interrupts import interrupt
 from program.test_objects import scripted
 from rig import POCL, real_library
 
@@ -209,11 +211,30 @@ def test_only_a_compilers_own_words_show_that_it_broke(spoiling, computing, line
 
 
 @slow
-def test_a_build_that_fails_only_for_the_quotes_around_a_folder(pocl, computing):
+@pytest.mark.parametrize("option", ['-I"{}"', '-I "my kernels"', "-I my kernels"])
+def test_a_build_that_fails_only_for_the_spelling_of_a_folder(pocl, computing, option):
     pocl.write("k.cl", '#include "part.h"')
     folder = pocl.write("my kernels/part.h", "kernel void fill(global int *a) {}").parent
-    report = verify(pocl, *computing("source=k.cl", f'options=-I"{folder}"'), status=1)
-    assert "without quotes or spaces" in report.problem("program-build-failed")["evidence"][-1]
+    report = verify(pocl, *computing("source=k.cl", f"options={option.format(folder)}"), status=1)
+    problem = report.problem("program-build-failed")
+    assert "without quotes or spaces" in problem["fix"] and "the source builds there" not in str(problem)
+
+
+@slow
+def test_drivers_that_the_shells_variable_hides_are_still_references(spoiling, computing):
+    rig = spoiling("idle_half")
+    chosen = {"OCL_ICD_VENDORS": rig.vendors / "bad.icd"}
+    report = rig.watch(*computing("group=8"), flags=["--verify"], env=chosen, status=1)
+    assert report.ids == ["program-driver-fault"]
+
+
+@slow
+@pytest.mark.parametrize("form", [["--verify"], ["--json"], ["--report"]])
+def test_a_signal_while_the_drivers_are_tried_keeps_what_was_recorded(rig, computing, form):
+    rig.driver("card", "kernel=hang", "marker=vecadd")
+    outcome = interrupt(rig, "doctor", *form, when="kernel hang", after=("--", *computing()))
+    assert "fill" in outcome.out and "before the drivers were tested" in outcome.out
+    assert not re.search('PASSED|"ok": true|launched no kernel', outcome.out)
 
 
 @slow

@@ -9,7 +9,9 @@ from clprobe.devices.connection import Connection
 from clprobe.devices.fanout import both
 from clprobe.devices.inventory import Driver, load_driver, take_inventory, target_of
 from clprobe.devices.model import Device
+from clprobe.host.operating_system import OS
 from clprobe.host.records import Registration
+from clprobe.host.variables import VENDORS, changed
 from clprobe.program.calls import UsedDevice
 from clprobe.program.replay import checker
 from clprobe.worker.session import Session
@@ -20,8 +22,10 @@ class Devices:
         """The `variables` and the `folder` are the program's."""
         self.session, self._variables, self._folder = session, variables, folder
         self._driver = cache(self._load)
+        # The variable chooses the program's driver, and must not take away its references.
+        hidden = OS.registrations(changed(os.environ, {VENDORS: None}))
         self._inventory, self.checker = both(
-            session, lambda: take_inventory(session, fresh=True), self._load_checker
+            session, lambda: take_inventory(session, fresh=True, further=hidden), self._load_checker
         )
 
     def _load(self, library: str) -> Driver:

@@ -4,7 +4,6 @@ import re
 
 from clprobe.common.files import to_bytes
 from clprobe.compiler import buildlog
-from clprobe.compiler.folders import Folders
 from clprobe.devices.connection import Connection
 from clprobe.program.calls import RecordedBuild, UsedDevice
 from clprobe.program.replay import sources
@@ -16,21 +15,14 @@ from clprobe.worker.faults import Fault, quoted
 _INTERNAL_ERROR = re.compile(r"internal (?:compiler )?error|llvm error|cannot select|(?<!static )assertion")
 
 
-def run(build: RecordedBuild, spell: Folders, used: UsedDevice, devices: Devices) -> Rebuilt | None:
-    if not (own := devices.own(used)):
+def run(build: RecordedBuild, options: str, used: UsedDevice, devices: Devices) -> Rebuilt | None:
+    if build.has_refused_options or not (own := devices.own(used)):
         return None
-    options, as_written = (
-        " ".join(sources.flags(build, spell, keeps_quotes)) for keeps_quotes in (False, True)
-    )
-    fault = _fault(devices.connection(own, 0), build, as_written)
+    fault = _fault(devices.connection(own, 0), build, options)
+    if not fault and build.has_odd_folders:  # `options` has them in plain spelling
+        return Rebuilt("unknown", "it builds there once its -I folders are named without quotes or spaces")
     if not fault:
         return Rebuilt("unknown", "built again alone, the source builds there")
-    if (
-        fault.kind == "rejected"
-        and options != as_written
-        and not _fault(devices.connection(own, 0), build, options)
-    ):
-        return Rebuilt("unknown", "it builds there once its -I folders are named without quotes or spaces")
     said = quoted(buildlog.without_source(fault.printed))
     if not fault.is_conclusive:
         return Rebuilt("unknown", fault.told_of("built again alone, the driver"), said)

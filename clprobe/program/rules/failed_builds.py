@@ -16,6 +16,9 @@ from clprobe.worker.faults import LOG_QUOTE
 
 _MOST_ERROR_LINES = 3
 _MAIN = "kernel"
+_PLAIN_FOLDERS = (
+    "Name each -I folder without quotes or spaces, as some drivers take neither. If it still fails: "
+)
 _NOT_FOUND = re.compile(r"""['"]([^'"]+)['"] file not found|cannot open (?:source )?file ['"]([^'"]+)""")
 
 
@@ -85,11 +88,12 @@ def _why_unbuilt(build: RecordedBuild, device: UsedDevice, errors: str) -> Reaso
     if standard and version and (asked := parse_version(standard[-1])) and asked > version:
         words = f"it asks for OpenCL C {standard[-1]}; this device has OpenCL {needs.dotted(version)}"
         return needs.at_least(asked, words)
-    if "OPTIONS" in (build.error or ""):
+    odd_folders = _PLAIN_FOLDERS if build.has_odd_folders else ""
+    if build.has_refused_options:
         fix = "Make the program leave that option out, or give it a device whose driver has it."
         if not build.options.strip():
             return Reason("the driver refuses an option from one of its variables", "Correct that variable.")
-        return Reason(f"the driver refuses one of the options {build.options}", fix)
+        return Reason(f"the driver refuses one of the options {build.options}", odd_folders + fix)
     if build.error == "CL_OUT_OF_HOST_MEMORY":
         return Reason(
             "the driver says that the host's memory ran out", "Close other programs, or raise its limit."
@@ -112,5 +116,5 @@ def _why_unbuilt(build: RecordedBuild, device: UsedDevice, errors: str) -> Reaso
         fix = (
             f"Install that file, or correct the program's -I folders. Relative ones start at {build.folder}."
         )
-        return Reason(f"the compiler cannot find {missing[1] or missing[2]}", fix)
+        return Reason(f"the compiler cannot find {missing[1] or missing[2]}", odd_folders + fix)
     return None

@@ -59,7 +59,8 @@ def diagnose(program: Program, verification: Verification) -> Iterator[Problem]:
 
 def unchecked(program: Program) -> Iterator[Problem]:
     """For `--verify`, which must not pass on nothing."""
-    verification = program.verification or Verification()
+    # With a record and no verification, a signal came before the replays.
+    verification = program.verification or Verification(was_interrupted=bool(program.calls))
     reasons = {why: list(kernels) for why, kernels in verification.unsaved.items()}
     jobs = {launch.saved.build.job for launch in verification.checked}
     checked = {launch.kernel for launch in verification.checked}
