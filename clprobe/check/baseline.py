@@ -1,12 +1,12 @@
 """Reads a snapshot as a baseline, and compares the machine's devices and drivers with it."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from clprobe.check.records import Baseline, Check, Expectation, compared
 from clprobe.common.fixes import Fix
+from clprobe.common.grouping import grouped
 from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import counted
 from clprobe.compiler.probes.catalogue import Catalogue
@@ -16,7 +16,7 @@ from clprobe.devices.selection import Selector
 from clprobe.snapshots import reading
 from clprobe.snapshots.kind import Place, Recorded, Snapshot, doubts, earlier_card
 from clprobe.snapshots.kinds import KINDS
-from clprobe.snapshots.matching import DeviceKey, Model, renamings
+from clprobe.snapshots.matching import DeviceKey, renamings
 from clprobe.worker.client import Route, Target
 
 
@@ -34,10 +34,9 @@ def read(path: Path, selector: Selector, probes: Catalogue, must_have_tests: boo
             f"the baseline {path} is of a run that failed: {errors[0]}", "Take it on a good machine."
         )
     try:
-        by_model: dict[Model, list[Recorded]] = defaultdict(list)
         devices = list(kind.devices(snapshot))
-        for recorded in _selected(devices, Selector(types=selector.types, vendors=selector.vendors)):
-            by_model[recorded.model].append(recorded)
+        matching = _selected(devices, Selector(types=selector.types, vendors=selector.vendors))
+        by_model = grouped((recorded.model, recorded) for recorded in matching)
         picked = _selected(devices, selector)
         expectations = [
             _expectation(snapshot, equals, picked, selector, probes) for equals in by_model.values()
@@ -55,14 +54,14 @@ def expectations_here(
     baseline: Baseline, selector: Selector, listed: Sequence[Platform]
 ) -> list[Expectation]:
     """For the selected platforms, and under today's names: a driver update may have renamed a device."""
-    expectations = _on_platforms(baseline, selector, listed).expectations
+    expectations = _on_platforms(baseline, selector, listed)
     recorded = [card.key for expectation in expectations for card in expectation.cards]
     present = [DeviceKey.of(vars(device)) for device in devices_of(listed)]
     renamed = {old: new for new, old in renamings(recorded, present).items()}
     return [replace(old, model=renamed.get(old.model, old.model)) for old in expectations]
 
 
-def _on_platforms(baseline: Baseline, selector: Selector, listed: Sequence[Platform]) -> Baseline:
+def _on_platforms(baseline: Baseline, selector: Selector, listed: Sequence[Platform]) -> list[Expectation]:
     """Applies --platform. Its words may be known only to this machine, as a snapshot lacks most vendors."""
     chosen = {platform.key for platform in selection.select(listed, Selector(platforms=selector.platforms))}
     kept = [
@@ -70,10 +69,9 @@ def _on_platforms(baseline: Baseline, selector: Selector, listed: Sequence[Platf
         for expectation in baseline.expectations
         if expectation.is_on_named_platform or expectation.model.platform in chosen
     ]
-    narrowed = replace(baseline, expectations=kept)
     if chosen:  # else the machine lacks the platform, and the check fails for that
-        _refuse_if_empty(narrowed, selector)
-    return narrowed
+        _refuse_if_empty(replace(baseline, expectations=kept), selector)
+    return kept
 
 
 def _refuse_if_empty(baseline: Baseline, selector: Selector) -> None:

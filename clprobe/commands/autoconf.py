@@ -3,6 +3,7 @@ from dataclasses import dataclass, replace
 
 from clprobe.commands import choice, sharing
 from clprobe.common.fixes import Fix
+from clprobe.common.grouping import grouped
 from clprobe.common.problems import Problem
 from clprobe.compiler.folders import Folders
 from clprobe.compiler.probes import autoconf, catalogue, trial
@@ -79,9 +80,7 @@ def _errors(
 ) -> list[Problem]:
     """One for each cause that left the answers incomplete."""
     device, errors = configuration.device, []
-    by_cause: dict[object, list[Answer]] = {}
-    for answer in configuration.unsettled:
-        by_cause.setdefault(answer.fault.detail if answer.fault else answer.detail, []).append(answer)
+    by_cause = grouped(((answer.fault or answer).detail, answer) for answer in configuration.unsettled)
     for answers in by_cause.values():
         first, macros = answers[0], ", ".join(answer.macro for answer in answers)
         if first.fault or first.outcome != "undecided":

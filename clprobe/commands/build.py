@@ -3,6 +3,7 @@ from dataclasses import dataclass, field, replace
 
 from clprobe.commands import choice, sharing
 from clprobe.common.fixes import Fix
+from clprobe.common.grouping import grouped
 from clprobe.common.problems import INTERNAL, Problem, has_error, suggestion
 from clprobe.common.text import counted
 from clprobe.compiler.build.builder import Builder
@@ -72,7 +73,7 @@ def run(
     }
     work = Work("a trivial kernel", passes_again)
     session.report(*explain.failures(session, chosen.inventory, list(failed.items()), work))
-    session.report(*_merged([(result.device, list(_problems(job, result))) for result in results]))
+    session.report(*_merged_problems(job, results))
     if job.lists_inputs and (doubt := job.inputs().doubt):
         session.report(Problem("depfile-incomplete", "warning", f"the dependencies may lack a file: {doubt}"))
     worst = [
@@ -119,14 +120,11 @@ def _problems(job: BuildJob, result: DeviceBuilds) -> Iterator[Problem]:
             yield Problem("kernel-missing", "error", f"no kernel is called {name!r}", Fix(fix))
 
 
-def _merged(by_device: Sequence[tuple[Device, list[Problem]]]) -> Iterator[Problem]:
+def _merged_problems(job: BuildJob, results: Sequence[DeviceBuilds]) -> Iterator[Problem]:
     """With several devices, each problem is reported once, with the devices that have it."""
-    owners: dict[Problem, list[str]] = {}
-    for device, problems in by_device:
-        for problem in problems:
-            owners.setdefault(problem, []).append(device.id)
+    owners = grouped((problem, result.device.id) for result in results for problem in _problems(job, result))
     for problem, ids in owners.items():
-        where = f"on {', '.join(ids)}: " if len(by_device) > 1 else ""
+        where = f"on {', '.join(ids)}: " if len(results) > 1 else ""
         yield replace(problem, message=where + problem.message)
 
 

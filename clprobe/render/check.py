@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from clprobe.check.records import Check
 from clprobe.commands.check import Verdict
+from clprobe.common.grouping import grouped
 from clprobe.common.problems import Problem, has_error, has_id
 from clprobe.common.text import counted, visible
 from clprobe.render import junit as junit_xml
@@ -94,10 +95,7 @@ def brief(result: Verdict, problems: Sequence[Problem]) -> str:
 
 def _failures(result: Verdict) -> Iterator[str]:
     addresses = {device.id: device.pci_address for device in result.devices}
-    failed: dict[str, list[Check]] = {}
-    for check in result.checks:
-        if not check.ok:
-            failed.setdefault(check.name, []).append(check)
+    failed = grouped((check.name, check) for check in result.checks if not check.ok)
     for name, checks in failed.items():
         ids = list(dict.fromkeys(check.device for check in checks if check.device))
         where = ",".join(filter(None, map(addresses.get, ids)))

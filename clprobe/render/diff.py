@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from clprobe.common.grouping import grouped
 from clprobe.common.text import counted, first_few
 from clprobe.devices.info import IMAGE_FORMATS
 from clprobe.measure.bench import MEASURES
@@ -70,9 +71,7 @@ def _speeds(speeds: Sequence[Speed]) -> Iterator[Block]:
 
 
 def _gaps(gaps: Sequence[Gap]) -> Iterator[Block]:
-    locations: dict[tuple[str, str], list[str]] = {}
-    for gap in gaps:
-        locations.setdefault((gap.host, gap.figure), []).append(gap.place)
+    locations = grouped(((gap.host, gap.figure), gap.place) for gap in gaps)
     for (host, figure), lacking in locations.items():
         what = f" for {_BY_KEY[figure].label} at {', '.join(lacking)}"
         yield Line(Span(host, "id"), "  ", Span("has no figure", "bad"), what)

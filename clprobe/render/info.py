@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from clprobe.common.grouping import grouped
 from clprobe.common.text import format_bytes
 from clprobe.devices import symbols
 from clprobe.devices.info import IMAGE_FORMATS, Details, ImageFormats
@@ -75,9 +76,7 @@ def report(platforms: Sequence[Platform], described: Described, view: InfoView) 
         yield from _sections(PLATFORM_SECTIONS, details, view._replace(has_titles=False))
         if not platform.devices:
             yield Line(Span("  no devices", "quiet"))
-        groups: dict[str, list[Device]] = {}
-        for device in platform.devices:
-            groups.setdefault(device.name if view.is_compact else device.id, []).append(device)
+        groups = grouped((each.name if view.is_compact else each.id, each) for each in platform.devices)
         for devices in groups.values():
             if view.has_titles:
                 yield Line()
@@ -222,7 +221,7 @@ def _image_formats(details: Details) -> Iterator[Block]:
         yield Line(Span("  Image formats", "title"))
     if reason := details.errors.get(IMAGE_FORMATS):
         yield Line(Span(f"    error: {reason}", "warn"))
-    for uses, orders in _grouped(details.image_formats):
+    for uses, orders in _format_sets(details.image_formats):
         yield Table([[Span(uses, "id")]], indent=4)
         by_types: dict[str, list[str]] = {}
         for order, types in orders.items():
@@ -231,7 +230,7 @@ def _image_formats(details: Details) -> Iterator[Block]:
         yield Table([[" ".join(names), types] for types, names in by_types.items()] or [["none"]], indent=6)
 
 
-def _grouped(formats: ImageFormats) -> list[tuple[str, dict[str, list[str]]]]:
+def _format_sets(formats: ImageFormats) -> Iterator[tuple[str, dict[str, list[str]]]]:
     """Most devices offer one set of formats for many uses, so each set is shown once."""
     uses: dict[str, dict[str, list[str]]] = {}
     sets = {}
@@ -239,11 +238,7 @@ def _grouped(formats: ImageFormats) -> list[tuple[str, dict[str, list[str]]]]:
         for access, orders in by_access.items():
             sets[repr(orders)] = orders
             uses.setdefault(repr(orders), {}).setdefault(access, []).append(kind)
-    grouped = []
     for key, kinds_of in uses.items():
-        accesses: dict[str, list[str]] = {}
-        for access, kinds in kinds_of.items():
-            accesses.setdefault(", ".join(kinds), []).append(access)
+        accesses = grouped((", ".join(kinds), access) for access, kinds in kinds_of.items())
         title = "; ".join(f"{kinds} ({', '.join(names)})" for kinds, names in accesses.items())
-        grouped.append((title, sets[key]))
-    return grouped
+        yield title, sets[key]

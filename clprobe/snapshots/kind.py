@@ -1,13 +1,13 @@
 """What a kind of snapshot is, and what it says of a device. `kinds` lists them."""
 
 import statistics
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from clprobe.common.findings import SPOILING, having
 from clprobe.common.fixes import Fix
+from clprobe.common.grouping import grouped
 from clprobe.common.problems import Problem
 from clprobe.snapshots.failures import HowFailed
 from clprobe.snapshots.matching import DeviceKey, Model, Slots
@@ -93,10 +93,7 @@ def earlier_figures(of_its_model: Sequence[Located], place: Place) -> dict[str, 
 
 
 def medians(cards: Iterable[Located]) -> dict[str, float]:
-    values = defaultdict(list)
-    for card in cards:
-        for name, value in card.figures.items():
-            values[name].append(value)
+    values = grouped(figure for card in cards for figure in card.figures.items())
     return {name: statistics.median(figures) for name, figures in values.items()}
 
 

@@ -1,11 +1,11 @@
 """Compares the figures of `bench` snapshots."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
+from clprobe.common.grouping import grouped
 from clprobe.measure.bench import MEASURES
 from clprobe.snapshots.kind import Card, Place, Recorded, earlier_figures, medians
 from clprobe.snapshots.matching import Slots
@@ -59,7 +59,7 @@ def compare(hosts: Sequence[HostCards], has_baseline: bool, tolerance: float) ->
 
     @cache
     def expected_of(model: str, place: Place) -> Mapping[str, float]:
-        return earlier_figures(first[model], place) if has_reference else usual[model]
+        return earlier_figures(first.get(model, []), place) if has_reference else usual[model]
 
     judged = hosts[1:] if has_reference else hosts
     for host in judged:
@@ -80,10 +80,7 @@ def compare(hosts: Sequence[HostCards], has_baseline: bool, tolerance: float) ->
 
 
 def _by_model(hosts: Sequence[HostCards]) -> Mapping[str, list[Card]]:
-    cards = defaultdict(list)
-    for card in (card for host in hosts for card in host.cards):
-        cards[card.model].append(card)
-    return cards
+    return grouped((card.model, card) for host in hosts for card in host.cards)
 
 
 def _speed(host: str, card: Card, name: str, reference: float, tolerance: float) -> Speed:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, cycle, islice
 
+from clprobe.common.grouping import grouped
 from clprobe.devices.connection import Connection
 from clprobe.selftest import verdicts
 from clprobe.selftest.math import calls, reproducers
@@ -43,13 +44,9 @@ def _split(chosen: Sequence[CallTest], traits: Traits, size: int) -> Iterator[li
     The widths of one built-in stay together, as they share code. Built-ins go to the programs in turn, since
     the slower ones are neighbours in the table.
     """
-    kinds: dict[tuple[str, str], list[CallTest]] = {}
-    for call in chosen:
-        kinds.setdefault((call.options(traits), call.program), []).append(call)
+    kinds = grouped(((call.options(traits), call.program), call) for call in chosen)
     for alike in kinds.values():
-        widths: dict[object, list[CallTest]] = {}
-        for call in alike:
-            widths.setdefault((call.family, *call.arguments.values()), []).append(call)
+        widths = grouped(((call.family, *call.arguments.values()), call) for call in alike)
         groups, programs = list(widths.values()), min(math.ceil(len(alike) / size), len(widths))
         yield from (list(chain.from_iterable(groups[first::programs])) for first in range(programs))
 

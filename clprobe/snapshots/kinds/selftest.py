@@ -1,9 +1,9 @@
 """What `selftest --json` wrote."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import get_args
 
+from clprobe.common.grouping import grouped
 from clprobe.snapshots.failures import FailureKind, HowFailed, how_it_failed
 from clprobe.snapshots.kind import Entries, Kind, Maybe, Recorded, Snapshot
 from clprobe.snapshots.matching import Slots
@@ -15,9 +15,9 @@ _TESTS = [{"suite": str, "name": str, "outcome": str, "how": Maybe(_HOW)}]
 
 def _entries(snapshot: Snapshot, slots: Slots) -> Entries:
     yield ("seed",), snapshot["seed"]
-    by_platform, devices = defaultdict(list), list(_devices(snapshot))
-    for model, recorded in zip(slots.first_models([each.key for each in devices]), devices, strict=True):
-        by_platform[model.platform].append((model.name, recorded))
+    devices = list(_devices(snapshot))
+    pairs = zip(slots.first_models([each.key for each in devices]), devices, strict=True)
+    by_platform = grouped((model.platform, (model.name, recorded)) for model, recorded in pairs)
     for platform, named in by_platform.items():
         numbers = slots.assign(platform, [(name, recorded.place.address) for name, recorded in named])
         for slot, (model_name, recorded) in zip(numbers, named, strict=True):
