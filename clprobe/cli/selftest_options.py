@@ -58,7 +58,7 @@ def settings(
             raise click.UsageError(str(error)) from None
 
     earlier_suites = {suite for suite, _ in earlier.ran} if earlier else set()
-    usual = [suite for suite in suites.SUITES if suite in suites.DEFAULT or suite in earlier_suites]
+    usual = [name for name, suite in suites.SUITES.items() if suite.is_default or name in earlier_suites]
     wanted = [*(words or usual), *added]
     names = choose(wanted)
     if duration and "stress" not in names:

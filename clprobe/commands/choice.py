@@ -25,7 +25,7 @@ class ChosenDevices:
     def best_or_all(self, all_devices: bool) -> list[Device]:
         return self.devices if all_devices else self.best
 
-    def only(self, command: str, fix: str = "Run it once for each.") -> Device:
+    def only(self, command: str, fix: str) -> Device:
         if len(self.best) > 1:
             named = ", ".join(device.title for device in self.best)
             raise InputError(

@@ -1,7 +1,7 @@
 """Loads every registered driver in a child of its own, and numbers the platforms and devices."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from clprobe.devices.connection import DriverConnection
@@ -105,7 +105,7 @@ def take_inventory(
             loaded += _only_new_platforms(load_alone(loader_listing.THE_REST), loaded)
     else:
         loaded = load_registered()
-    return Inventory(_numbered(_without_duplicates(loaded)), arranged)
+    return Inventory(_numbered(list(_without_duplicates(loaded))), arranged)
 
 
 def _only_new_platforms(driver: Driver, known: Sequence[Driver]) -> list[Driver]:
@@ -190,17 +190,15 @@ def _identity(reader: Reader) -> tuple[tuple[int, bytes], ...]:
     return tuple(((DEVICE.get(name) or PLATFORM[name]).code, reader.raw[name]) for name in known)
 
 
-def _without_duplicates(drivers: Sequence[Driver]) -> list[Driver]:
+def _without_duplicates(drivers: Sequence[Driver]) -> Iterator[Driver]:
     first: dict[str, Driver] = {}
-    result = []
     for driver in drivers:
         registration = driver.registration
         key = driver.path or registration.library
         original = driver if registration.defect else first.setdefault(key, driver)
         if original is not driver:
             driver = replace(driver, platforms=(), fault=None, duplicate_of=original.registration)
-        result.append(driver)
-    return result
+        yield driver
 
 
 def _numbered(drivers: Sequence[Driver]) -> tuple[Driver, ...]:

@@ -69,7 +69,7 @@ def _how_it_failed(probe: Probe, answer: trial.Answer) -> HowFailed:
 
 
 def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:
-    folders = Folders(situation.session.scratch_folder)
+    folders = Folders(situation.connection.session.scratch_folder)
     for probe in (probe for probe in situation.settings.probes if probe.name in names):
         if reason := reason_to_skip(situation.connection, probe):
             yield Test("probes", probe.name, "skipped", reason)

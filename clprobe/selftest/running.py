@@ -51,11 +51,7 @@ def plan(
     def tasks_of(connection: Connection) -> list[Task]:
         device = connection.device
         situation = situations[device] = Situation(
-            connection=connection,
-            watch=watch,
-            platform_size=sizes[device],
-            settings=settings,
-            session=session,
+            connection=connection, watch=watch, platform_size=sizes[device], settings=settings
         )
         chosen = [(SUITES[name], tests) for name, tests in settings.names.items()]
         parts = [(suite, part) for suite, tests in chosen for part in suite.plan(situation, tests)]
@@ -68,7 +64,7 @@ def plan(
 
 def run(session: Session, planned: Plan, devices: Sequence[Device]) -> list[Result]:
     unusable: dict[Device, Fault] = {}
-    runner = _TaskRunner(session, planned.settings, sum(len(planned.tasks[device]) for device in devices))
+    runner = _TaskRunner(planned.settings, sum(len(planned.tasks[device]) for device in devices))
     timeout = session.clock.timeout  # an interruption shortens it
     memory_limit = ulimits.on_memory()
 
@@ -123,8 +119,8 @@ def passes_again(planned: Plan, device: Device, test: Test, connection: Connecti
 
 
 class _TaskRunner:
-    def __init__(self, session: Session, settings: Settings, task_count: int) -> None:
-        self._session, self._progress, self._alert = session, settings.progress, settings.alert
+    def __init__(self, settings: Settings, task_count: int) -> None:
+        self._progress, self._alert = settings.progress, settings.alert
         self._tasks_left = count(task_count - 1, -1)  # of all devices
 
     def run(self, connection: Connection, tasks: Sequence[Task], cores: int) -> list[Test]:
@@ -141,12 +137,12 @@ class _TaskRunner:
         for runs, group in groupby(range(len(tasks)), lambda index: tasks[index].suite.runs):
             indices = list(group)
             lanes = min(cores, _MOST_LANES, len(indices) // _JOBS_PER_LANE) if runs == "side-by-side" else 1
-            for done in fanout.side_by_side(self._session, do, indices, max(lanes, 1)):
+            for done in fanout.side_by_side(connection.session, do, indices, max(lanes, 1)):
                 tests += done
         return tests
 
     def _run_one(self, connection: Connection, task: Task) -> Sequence[Test]:
-        if self._session.is_interrupted:
+        if connection.session.is_interrupted:
             return []
         try:
             tests = task.job(connection)

@@ -8,7 +8,6 @@ from clprobe.devices.cards.state import CardState
 from clprobe.devices.cards.watch import Watch
 from clprobe.devices.connection import Connection
 from clprobe.selftest.records import Settings, Test
-from clprobe.worker.session import Session
 
 Job = Callable[[Connection], Sequence[Test]]
 
@@ -21,7 +20,6 @@ class Situation:
     watch: Watch
     platform_size: int  # how many devices its platform has
     settings: Settings
-    session: Session
 
     @property
     def card(self) -> CardState:

@@ -28,7 +28,6 @@ SUITES = {
         stress.SUITE,
     )
 }
-DEFAULT = tuple(name for name, suite in SUITES.items() if suite.is_default)
 
 
 def choose(words: Sequence[str], skipped: Sequence[str], settings: Settings) -> dict[str, list[str]]:

@@ -34,7 +34,7 @@ def _plan(situation: Situation, names: Sequence[str]) -> Iterator[Job | Test]:
 
 
 def _run(connection: Connection, loads: list[Load], situation: Situation) -> list[Test]:
-    device, settings, clock = connection.device, situation.settings, situation.session.clock
+    device, settings, clock = connection.device, situation.settings, connection.session.clock
     rates: dict[Load, list[float]] = {load: [] for load in loads}
     elapsed_s = 0.0
 
