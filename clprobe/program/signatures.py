@@ -12,6 +12,8 @@ _BYTES = {"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "do
 _NUMBER = re.compile(
     rf"(?:(?:const|private|__private|signed|unsigned) )*u?({'|'.join(_BYTES)})(2|3|4|8|16)? \w+"
 )
+_TYPE = rf"\bu?({'|'.join(_BYTES)})"
+_POINTEE = re.compile(rf"{_TYPE}(\d*)\b[^*]*\*")
 
 
 class Parameter(NamedTuple):
@@ -23,6 +25,20 @@ class Parameter(NamedTuple):
         """Of a number or a vector."""
         number = _NUMBER.fullmatch(self.declaration)
         return _BYTES[number[1]] * int((number[2] or "1").replace("3", "4")) if number else None
+
+
+def padding_in(declaration: str, code: str) -> int:
+    """The bytes of the fourth lane, if a pointer leads to vectors of three: by its type, a name or a cast."""
+    plain = _POINTEE.search(declaration)
+    if plain and plain[2]:
+        return _BYTES[plain[1]] if plain[2] == "3" else 0
+    triple = re.search(rf"{_TYPE}3\s*\*\s*\)" if plain else rf"{_TYPE}3\b", code)
+    return _BYTES[triple[1]] if triple else 0
+
+
+def may_be_struct(declaration: str, code: str) -> bool:
+    """A type of the program's own may be anything."""
+    return not _POINTEE.search(declaration) and bool(re.search(r"\b(struct|union)\b", code))
 
 
 def _code(source: str) -> str:

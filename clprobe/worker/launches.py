@@ -28,6 +28,8 @@ class Memory(TypedDict):
     image: ImageLayout | None
     holds: str  # numpy's name for its type, such as float32; empty if that is not known
     is_unwritten: bool
+    padding: int  # bytes of the unused fourth lane, if it holds vectors of three
+    may_hold_structs: bool
 
 
 class Launch(TypedDict):

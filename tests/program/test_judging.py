@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clprobe.program import signatures
 from clprobe.program.replay import checker, judging, sources
 from clprobe.program.replay.records import Check, Evidence, KernelBug, Reference, Variation
 from clprobe.worker.child import comparing
@@ -19,6 +20,7 @@ RACE, READ, WRITE, UNSET = (
     for fault in ("read-write data race", "invalid read", "invalid write", "use of an unset value")
 )
 SOUND = Evidence(after=("own",), references=[Reference("one", ("own",), None)])
+OVERRUN_TWICE = replace(SOUND, overrun=OVERRUN, references=[SOUND.references[0]._replace(has_overrun=True)])
 RANDOM = np.random.default_rng(0)
 FLOATS, PIXELS = RANDOM.random(1024, "f") * 100, RANDOM.integers(1, 255, 4096, "B")
 
@@ -63,7 +65,21 @@ def crashing(**more):
         (replace(SOUND, check=Check(), variation=Variation("filler", GROSS)), "differs"),
         (replace(SOUND, check=Check(), variation=Variation("unwritten", GROSS)), "program-bug"),
         (replace(SOUND, check=Check(), variation=Variation("run", GROSS)), "differs"),
-        (replace(SOUND, check=Check(gap="not installed"), overrun=OVERRUN), "program-bug"),
+        (Evidence(after=("own",), check=Check(gap="not installed"), overrun=OVERRUN), "program-bug"),
+        (replace(OVERRUN_TWICE, check=Check(gap="too slow")), "program-bug"),
+        (replace(SOUND, check=Check(gap="too slow"), overrun=OVERRUN), "differs"),
+        (replace(SOUND, check=WRITE, overrun=OVERRUN), "program-bug"),
+        (
+            replace(SOUND, check=UNSET, variation=Variation("unwritten", GROSS), firm_doubt="padding"),
+            "differs",
+        ),
+        (
+            replace(SOUND, check=READ, variation=Variation("filler", GROSS), firm_doubt="padding"),
+            "program-bug",
+        ),
+        (replace(SOUND, from_saved=GROSS, doubt="it uses atomics"), "differs"),
+        (replace(SOUND, from_saved={**GROSS, "is_reordered": True}, doubt="it uses atomics"), "agrees"),
+        (against(GROSS, from_saved=GROSS, doubt="it uses atomics"), "repeats"),
         (replace(SOUND, check=Check(), overrun=OVERRUN), "differs"),
         (crashing(), "driver-fault"),
         (crashing(check=WRITE), "program-bug"),
@@ -116,11 +132,47 @@ def test_what_may_be_undefined_is_not_the_optimisers_fault(code, kind, words):
     assert words in doubt and bool(doubt) == bool(words)
 
 
+@pytest.mark.parametrize(
+    ("declaration", "code", "size"),
+    [
+        ("global float3 *o", "", 4),
+        ("global const uchar3 * restrict o", "", 1),
+        ("global float4 *o", "float3 x;", 0),
+        ("global float *o", "float3 x = vload3(i, o);", 0),
+        ("global uchar *o", "*(global double3 *)(o + at) = x;", 8),
+        ("global Point *o", "typedef short3 Point;", 2),
+        ("global T *o", "-DT=float3", 4),
+        ("global T *o", "-DT=float", 0),
+    ],
+)
+def test_which_buffers_have_an_unused_fourth_lane(declaration, code, size):
+    assert signatures.padding_in(declaration, code) == size
+
+
+@pytest.mark.parametrize(
+    ("code", "has_one"),
+    [
+        ("global int count; kernel void k() { count = 1; }", True),
+        ("int f(void) { return 1; } float table[2] = {1, 2};", True),
+        ("kernel void k() { static global int count; }", True),
+        ("struct { int a; } state;", True),
+        (
+            "constant int n = 1; const sampler_t s = 0; int f(int); static int g() { int x; { x = 1; } }",
+            False,
+        ),
+        ("#define A int x;\ntypedef struct { int a; } T; struct S { int a; }; enum { B = 1 };", False),
+    ],
+)
+def test_variables_that_outlast_a_launch(code, has_one):
+    assert sources.has_lasting_variables(code, "-cl-std=CL2.0") == has_one
+    assert not sources.has_lasting_variables(code, "")
+
+
 def difference(folder, found, expected, holds="", is_exact=False):
     for name, data in {"found": found, "expected": expected, "before": np.zeros_like(found)}.items():
         data.tofile(folder / name)
     launch = {
-        "memories": [{"holds": holds, "size": found.nbytes}],
+        "memories": [{"holds": holds, "size": found.nbytes, "padding": 0}],
         "before": [folder / "before"],
         "is_exact": is_exact,
     }

@@ -161,6 +161,17 @@ def test_without_enough_evidence_nobody_is_blamed(spoiling, computing, reference
 
 
 @slow
+@pytest.mark.parametrize("has_own_reason", [False, True])
+def test_a_rerun_tries_the_cure_of_a_launch_on_the_program(rig, quick_backend, computing, has_own_reason):
+    rig.driver("bad", "platform=" + POCL, "miscompile=-DWRONG", "need=POCL_EXTRA_BUILD_FLAGS")
+    rig.driver("one"), rig.driver("two")
+    script = f'"$@" && exit {int(has_own_reason)}'
+    report = rig.watch(*launcher(rig), "sh", "-c", script, "-", *computing(), flags=["--rerun"], status=1)
+    cure = report.problem("program-driver-fault")["fix"]
+    assert "POCL_EXTRA" in cure and (report.problem("program-failed")["fix"] == cure) != has_own_reason
+
+
+@slow
 def test_a_launch_that_crashes(spoiling, computing):
     report = verify(spoiling("kernel=crash", "marker=WRONG"), *computing(), status=1)
     assert "it crashes on kernel `fill`" in report.problem("program-driver-fault")["message"]

@@ -54,8 +54,8 @@ def _matters(difference: Difference | None, evidence: Evidence) -> bool:
 def doubt_of(evidence: Evidence, launch: Launch, code: str, is_on_gpu: bool) -> str:
     """Why sound devices may differ. Most reasons are void if its own device agrees without its optimiser."""
     difference = difference_of(evidence)
-    if not difference:
-        return evidence.doubt
+    if evidence.firm_doubt or not difference:
+        return evidence.firm_doubt or evidence.doubt
     if not difference["type"].startswith("float") and (undefined := sources.maybe_undefined(code)):
         return undefined
     if any(reference.is_unoptimised for reference in evidence.agreeing):
@@ -75,8 +75,11 @@ def doubt_of(evidence: Evidence, launch: Launch, code: str, is_on_gpu: bool) -> 
 def _is_the_programs_bug(evidence: Evidence, is_exact: bool, has_program_failed: bool) -> bool:
     check, variation = evidence.check, evidence.variation
     is_clean, bug = bool(check and check.is_clean), check.bug if check else None
-    if evidence.overrun and (not is_clean or any(reference.has_overrun for reference in evidence.references)):
+    elsewhere = [reference.has_overrun for reference in evidence.references if not reference.is_unoptimised]
+    if evidence.overrun and (bug or (any(elsewhere) if elsewhere else not is_clean)):
         return True
+    if "padding" in evidence.firm_doubt and (not bug or "unset" in bug.fault):
+        return False  # copying a struct copies its unset padding
     if variation and (variation.cause == "unwritten" or (variation.cause == "filler" and not is_clean)):
         return bool(bug) or "atomics" not in evidence.doubt
     if not bug:
@@ -99,7 +102,8 @@ def verdict(evidence: Evidence, is_exact: bool, doubt: str, has_program_failed: 
     difference, variation = difference_of(evidence), evidence.variation
     if variation and variation.cause == "group":  # each driver may choose another size
         return "repeats"
-    if "atomics" in evidence.doubt and (variation or evidence.from_saved) and not evidence.has_crashed:
+    is_unsteady = variation or (evidence.from_saved and not is_confirmed(evidence))
+    if "atomics" in evidence.doubt and is_unsteady and not evidence.has_crashed:
         return "repeats"  # their order decides its result, so there is nothing to compare
     went_wrong_again = bool(evidence.has_crashed and evidence.crash_alone) or (
         is_gross(difference, is_exact) and not evidence.from_saved and not variation

@@ -161,6 +161,8 @@ def _comparison(launch: Launch, difference: Difference | None) -> Iterator[str]:
     relative = " + 0.002 * fabs(other)" if allowed else ""
     yield "size_t wrong = 0;"
     yield f"for (size_t i = 0; i < {memory['size']} / sizeof *found; i++) {{"
+    if memory["padding"]:
+        yield f"    if (i * sizeof *found / {memory['padding']} % 4 == 3) continue; /* an unused lane */"
     yield "    double one = found[i], other = expected[i];"
     yield "    int is_right = one == other || (isnan(one) && isnan(other));"
     yield f"    is_right |= fabs(one - other) <= {allowed!r}{relative};"

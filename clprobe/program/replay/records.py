@@ -24,6 +24,7 @@ class SavedLaunch(NamedTuple):
     code: str  # its source and headers, without comments
     folder: Path
     after: State | None  # in the program
+    unsaved_input: str  # why a replay may not start from what the launch had
     has_crashed: bool  # there, or the driver gave an error for it
 
 
@@ -89,6 +90,7 @@ class Evidence:
     agreeing: tuple[Reference, ...] = ()  # two that agree with each other, and not with the launch
     is_sensitive: bool = False  # rounding alone changes a reference as much
     doubt: str = ""  # why sound devices may differ here
+    firm_doubt: str = ""  # likewise, but even one device may differ with and without its optimiser
     check: Check | None = None
     nans: tuple[int, int] | None = None  # the memory, and how many
 

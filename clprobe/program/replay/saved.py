@@ -35,10 +35,22 @@ _CHANNELS = {"CL_FLOAT": "float32", "CL_HALF_FLOAT": "float16"} | {
 class Builds:
     """The recorded ones, as they can be repeated."""
 
-    def __init__(self, calls: Calls, new_folder: Callable[[], str]) -> None:
+    def __init__(self, calls: Calls, new_folder: Callable[[], str], began_at: float) -> None:
+        """`began_at`: the time of day just before the program started."""
         self._recorded = {build.job: build for build in calls.builds}
         self._new_folder, self._folders = new_folder, Folders(new_folder)
-        self.of_job = cache(self._of_job)
+        self._began_at, self._has_several = began_at, sum(build.count for build in calls.builds) > 1
+        self.of_job, self.unsaved_input = cache(self._of_job), cache(self._unsaved_input)
+
+    def _unsaved_input(self, job: int) -> str:
+        """Why a replay may not start from what the launch had; else nothing."""
+        build, (_, _, code, _) = self._recorded[job], self.of_job(job)
+        with suppress(OSError):
+            headers = sources.header_files(build).files if self._has_several else ()
+            if any(header.stat().st_ctime > self._began_at for header in headers):
+                return "a header may have changed after the build"
+        has_variables = sources.has_lasting_variables(code, build.options)
+        return "its source has variables that outlast a launch, and those are not saved" * has_variables
 
     def _of_job(self, job: int) -> tuple[RecordedBuild, str, str, bool]:
         """Also its options, its code, and whether that has only integers."""
@@ -92,7 +104,8 @@ def _launch(saved: Any, path: Path, device: UsedDevice, builds: Builds) -> Saved
     ):
         one, declared = given[index], signatures.parameter(Calls(builds=(build,)), kernel, index, len(given))
         image = _image(one) if one.kind == _IMAGE else None
-        pointee = re.search(r"\b(float|double|half)\d*\b[^*]*\*", declared.declaration if declared else "")
+        declaration = declared.declaration if declared else ""
+        pointee = re.search(r"\b(float|double|half)\d*\b[^*]*\*", declaration)
         holds = (
             _CHANNELS.get(CHANNEL_TYPES.get(image["format"][1], ""), "")
             if image
@@ -109,6 +122,8 @@ def _launch(saved: Any, path: Path, device: UsedDevice, builds: Builds) -> Saved
                 image=image,
                 holds=holds,
                 is_unwritten=bool(one.is_unwritten),
+                padding=0 if image else signatures.padding_in(declaration, f"{code} {build.options}"),
+                may_hold_structs=not image and signatures.may_be_struct(declaration, code),
             )
         )
     offset, items, group = (sizes[: saved.dimensions] for sizes in (saved.offset, saved.items, saved.group))
@@ -132,6 +147,7 @@ def _launch(saved: Any, path: Path, device: UsedDevice, builds: Builds) -> Saved
         code=code,
         folder=folder,
         after=after if saved.has_result else None,
+        unsaved_input=builds.unsaved_input(saved.job),
         has_crashed=not saved.has_ended or bool(saved.status),
     )
 

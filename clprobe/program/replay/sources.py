@@ -13,6 +13,7 @@ from clprobe.program.calls import RecordedBuild
 
 _OF_ONE_VENDOR = re.compile(r"-cl-(nv|intel|amd|arm)-|-Werror$|-O\d$")
 _ONLY_PRAGMAS = re.compile(r"(?m)^\s*#\s*if.*\n(\s*#\s*(pragma|error|elif|else).*\n)*\s*#\s*endif.*")
+_NO_VARIABLE = re.compile(r"\b(typedef|(__)?constant|sampler_t)\b|^[^=]*[)@]\s*$")
 _OF_THE_DEVICE = re.compile(
     r"__(NV|CUDA|AMD|amdgcn|gfx|x86|SPIR|opencl_c_|OPENCL_(C_)?VERSION|IMAGE_SUPP)\w*|POCL\w*"
 )
@@ -98,3 +99,16 @@ def doubt(code: str, own: Sequence[str], others: Sequence[Sequence[str]]) -> str
 def maybe_undefined(code: str) -> str:
     statements = re.sub(r"(?m)^\s*#\s*(include|line).*", "", code)
     return next((words for pattern, words in _UNDEFINED.items() if re.search(pattern, statements)), "")
+
+
+def has_lasting_variables(code: str, given: str) -> bool:
+    """Those outside functions, and static ones. They came with OpenCL C 2.0."""
+    if not re.search(r"-cl-std=CL[23C]", given, re.IGNORECASE):
+        return False
+    outer, bodies = re.sub(r"(?m)^\s*#(?:.*\\\n)*.*", "", code), 1
+    while bodies:
+        outer, bodies = re.subn(r"\{[^{}]*\}", "@", outer)
+    # Each part ends with the head of a function.
+    statements = (one for part in re.split(r"\)\s*@", outer) for one in part.split(";")[:-1])
+    has_outer = any(one.strip() and not _NO_VARIABLE.search(one) for one in statements)
+    return has_outer or bool(re.search(r"\bstatic\s+(__)?global\b", code))

@@ -16,7 +16,7 @@ from clprobe.program.replay import checker, judging, sources
 from clprobe.program.replay.devices import Devices
 from clprobe.program.replay.records import Check, Evidence, Outcome, Reference, Replay, SavedLaunch, Variation
 from clprobe.worker.faults import Fault
-from clprobe.worker.launches import Conditions, Launch, Replayed, State
+from clprobe.worker.launches import Conditions, Difference, Launch, Replayed, State
 
 LAUNCH_S, CHECKER_S, CHECKER_BEFORE_BLAME_S = 20, 5, 30
 _USUAL = Conditions(filler=0, refills=None, nudges=False, seconds=LAUNCH_S)
@@ -68,6 +68,9 @@ class Trial:
             device.extensions for device in self._devices.references(saved.device) if name_of(device) in used
         ]
         evidence.doubt = sources.doubt(saved.code, self._own.device.extensions, others)
+        differences = judging.difference_of(evidence), evidence.variation and evidence.variation.difference
+        if any(one and self._launch["memories"][one["memory"]]["may_hold_structs"] for one in differences):
+            evidence.firm_doubt = "that buffer may hold structs, whose padding is not defined"
         if has_program_failed or judging.needs_checker(evidence):
             evidence.check = self._check(CHECKER_BEFORE_BLAME_S if evidence.agreeing else CHECKER_S)
 
@@ -197,10 +200,25 @@ class Trial:
             ("with fast math", relaxed, False),
         ):
             replayed = self._replay(connection, change, other, {**_USUAL, "nudges": nudges}, reference.after)
-            moved = replayed and self._own.compare(launch, replayed["after"], reference.after)
-            if moved and 10 * moved["amount"] >= seen["amount"] and 10 * moved["wrong"] >= seen["wrong"]:
+            if replayed and self._is_explained(reference, replayed["after"]):
                 return True
+            if replayed and _is_as_far(self._own.compare(launch, replayed["after"], reference.after), seen):
+                self.evidence.firm_doubt = "some of its results depend on rounding"
         return False
+
+    def _is_explained(self, reference: Reference, moved: State) -> bool:
+        """Each memory must move for itself, or noise in one would excuse a fault in another."""
+        right = reference.after
+
+        def difference_in(index: int, state: State) -> Difference | None:
+            return self._own.compare(self._launch, (*right[:index], state[index], *right[index + 1 :]), right)
+
+        for index in range(len(right)):
+            if seen := difference_in(index, self.evidence.after or right):
+                factor = 3 if judging.is_gross(seen, is_exact=False) else 10
+                if not _is_as_far(difference_in(index, moved), seen, factor):
+                    return False
+        return True
 
     def _check(self, seconds: float) -> Check:
         """Its check for unset values often errs, so that runs only where something must be explained."""
@@ -267,6 +285,10 @@ class Trial:
                 remark="kernels may get slower",
             )
         return NO_FIX
+
+
+def _is_as_far(moved: Difference | None, seen: Difference, factor: int = 10) -> bool:
+    return bool(moved and 10 * moved["amount"] >= seen["amount"] and factor * moved["wrong"] >= seen["wrong"])
 
 
 def name_of(device: Device) -> str:

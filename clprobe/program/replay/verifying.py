@@ -2,7 +2,6 @@
 
 import shutil
 import time
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
@@ -11,6 +10,7 @@ from queue import Empty, SimpleQueue
 
 import psutil
 
+from clprobe.common.grouping import grouped
 from clprobe.devices.fanout import cores, side_by_side
 from clprobe.devices.model import Device
 from clprobe.host import caches
@@ -43,7 +43,7 @@ class Verifier:
     def __init__(self, recording: Recording, with_progress: WithProgress, is_rerun: bool = False) -> None:
         """Raises NotRecorded. A rerun changes only variables that are about OpenCL."""
         self.signal: int | None = None  # if the replays were interrupted; 0 for Ctrl-C
-        self._recording, self._with_progress = recording, with_progress
+        self._recording, self._with_progress, self._began_at = recording, with_progress, time.time()
         try:
             self._folder = Path(recording.new_folder())
             arranged = caches.arrange(recording.new_folder, fresh=True, rescue=True)
@@ -63,7 +63,7 @@ class Verifier:
     ) -> Verification:
         """The `variables` and the `folder` are the program's. What is known stays if a signal comes."""
         calls = recorded.calls or Calls()
-        builds = saved.Builds(calls, self._recording.new_folder)
+        builds = saved.Builds(calls, self._recording.new_folder, self._began_at)
         launches = list(saved.read_all(self._folder, recorded, builds)) if self._folder.exists() else []
         failed = [build for build in calls.builds if build.source and (build.error or not build.has_ended)]
         judged: dict[int, JudgedLaunch] = {}
@@ -83,15 +83,12 @@ class Verifier:
                 self._with_progress(work, len(launches))
         except KeyboardInterrupt as interruption:
             self.signal = next(iter(interruption.args), 0)
-        unsaved = defaultdict(list)
-        for kernel, why in recorded.unsaved:
-            unsaved[why].append(kernel)
         return Verification(
             launches=tuple(
                 judged.get(one.number) or _unchecked(one, "the replays were stopped before it was judged")
                 for one in launches
             ),
-            unsaved=unsaved,
+            unsaved=grouped((why, kernel) for kernel, why in recorded.unsaved),
             launch_count=max(sum(kernel.launches for kernel in calls.kernels), len(launches)),
             rebuilt=rebuilt[0],
             was_interrupted=self.signal is not None,
@@ -107,9 +104,7 @@ def _replay_all(
 ) -> None:
     """Launches of one build stay in one lane. One that crashed comes first, then each kernel's first."""
     end, turns = time.monotonic() + REPLAYS_S, count()
-    batches = defaultdict(list)
-    for launch in launches:
-        batches[not launch.has_crashed, launch.turn > 1, launch.build.job].append(launch)
+    batches = grouped(((not one.has_crashed, one.turn > 1, one.build.job), one) for one in launches)
     waiting: SimpleQueue[list[SavedLaunch]] = SimpleQueue()
     for key in sorted(batches, key=lambda key: key[:2]):
         waiting.put(batches[key])
@@ -147,6 +142,8 @@ def _judged(
         evidence.obstacle = fault.told_of("the comparison")
     doubt = judging.doubt_of(evidence, launch.launch, launch.code, own.is_real_gpu)
     verdict = judging.verdict(evidence, launch.launch["is_exact"], doubt, has_failed)
+    if launch.unsaved_input and verdict not in ("agrees", "repeats"):
+        return _unchecked(launch, launch.unsaved_input)
     bug = evidence.check.bug if evidence.check else None
     result = replace(
         _unchecked(launch, ""),

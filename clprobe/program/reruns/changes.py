@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from clprobe.common.fixes import RunWithDrivers, SetToNewFolder, SetVariable, do, variables_in
+from clprobe.common.fixes import Fix, RunWithDrivers, SetToNewFolder, SetVariable, do, variables_in
 from clprobe.doctor.examination import Report
 from clprobe.doctor.fixes import advice
 from clprobe.host.variables import matters_only_to_opencl
@@ -61,3 +61,9 @@ def launchers_variables(program: Program) -> list[str]:
     """Those of its launcher's changes that may be undone. A launcher may hide another job's cards."""
     names = filter(matters_only_to_opencl, program.reach.changed)
     return [name for name in names if name not in _CHOOSING.values() and name != "GPU_DEVICE_ORDINAL"]
+
+
+def curing(cure: Fix) -> Change:
+    return Change(
+        "variable", "with the fix for its launch, and empty caches", do(*_CACHES.steps, *cure.steps)
+    )

@@ -61,3 +61,4 @@ class Reruns:
     is_intermittent: bool = False
     is_repeatable: bool = True  # else it went another way, or its input cannot be given again
     is_complete: bool = True
+    has_useless_cure: bool = field(default=False, metadata=INTERNAL)  # it mends a launch, but not the program

@@ -54,8 +54,12 @@ def _learn(
     launches = verification.launches if (verification := verify()) else ()
     known = Reruns(simulation=_simulation(launches))
     yield known
-    if any(launch.verdict == "program-bug" or launch.cure for launch in launches):
+    if any(launch.verdict == "program-bug" for launch in launches):
         return
+    if cure := next((launch.cure for launch in launches if launch.cure), None):
+        if works(changes.curing(cure)):
+            return
+        yield (known := replace(known, has_useless_cure=True))
     for change in _changes(runner, program, report):
         if works(change):
             yield replace(known, helped=Help(change.kind, change.words, change.fix, runs=1))

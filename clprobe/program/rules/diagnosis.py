@@ -148,6 +148,8 @@ def _cause_among(program: Program, findings: Sequence[Problem]) -> Problem | Non
     def keeps_it_from_working(problem: Problem) -> bool:
         if has_gone_on and problem.id in _KEEP_DEVICES_AWAY and not is_ended_by_linker:
             return False
+        if problem.id == "program-driver-fault" and program.reruns and program.reruns.has_useless_cure:
+            return False
         return problem.severity == "error" and (
             problem.id.startswith("program-") or problem.id in _MACHINE_FAULTS
         )

@@ -113,6 +113,8 @@ def difference(launch: Launch, found: State, expected: State) -> Difference | No
     for index, memory in enumerate(launch["memories"]):
         if found[index] != expected[index]:
             data = read(found[index]), read(expected[index]), read(launch["before"][index])
+            for values in data if (lane := memory["padding"]) else ():
+                _view(values, f"u{lane}")[3::4] = 0
             name = memory["holds"] or ("int32" if memory["size"] % 4 == 0 else "uint8") * launch["is_exact"]
             is_exact = launch["is_exact"] and not name.startswith("float")
             differences.append(_measured(index, name, *data, is_exact) if name else _guessed(index, *data))

@@ -1,0 +1,91 @@
+"""Healthy launches that look wrong when they are replayed, and wrong ones that look like rounding."""
+
+import sys
+
+import pytest
+from program.test_verify import verdicts
+from rig import real_library
+
+pytestmark = pytest.mark.slow
+PRELUDE = """
+import numpy as np, pyopencl as cl
+context = cl.create_some_context(interactive=False)
+queue = cl.CommandQueue(context)
+def built(source, options=""):
+    return cl.Program(context, "#define i get_global_id(0)\\n" + source).build(options)
+def buffer(values): return cl.Buffer(context, 1 | 32, hostbuf=values)
+def launch(kernel, items, *arguments): kernel(queue, (items,), (64,), *arguments).wait()
+floats, zeros = np.random.default_rng(1).random(4096, "f"), np.zeros(4096, "f")
+"""
+TRIPLES = """
+program = built("kernel void k(global const float3 *a, global float3 *o) { o[i] = a[i] + 1; }")
+launch(program.k, 1024, buffer(floats), buffer(zeros))
+"""
+HEADER = """
+for share in (2, 4):
+    open("share.h", "w").write(f"#define SHARE {share}")
+    kernel = "kernel void k(global int *o) { for (int k = 0; k < SHARE; k++) o[i * SHARE + k] = 1; }"
+    launch(built(f'#include "share.h"\\n{kernel}', "-I.").k, 4096 // share, buffer(zeros))
+"""
+VARIABLE = """
+start = "global int last; kernel void start(int count) { if (!i) last = count - 1; }"
+program = built(start + "kernel void k(global int *o) { o[last - (int)i] = 1; }", "-cl-std=CL2.0")
+launch(program.start, 64, np.int32(4096))
+launch(program.k, 4096, buffer(zeros))
+"""
+STRUCTS = """
+program = built('''typedef struct { char kind; int value; } Item;
+kernel void k(global Item *work, global Item *o) {
+    work[i].kind = 1, work[i].value = i; barrier(CLK_GLOBAL_MEM_FENCE); o[i] = work[i ^ 63];
+}''')
+launch(program.k, 1024, *(cl.Buffer(context, 1, 8192) for _ in "ab"))
+"""
+NOISE = """
+noise = "float s = sin(a[i] * 1298.98f) * 43758.5453f; n[i] = s - floor(s);"
+head = "kernel void k(global float *a, global float *o, global float *n)"
+program = built(head + "{ o[i] = 2 * a[i] + 1;" + noise + "}")
+launch(program.k, 4096, buffer(floats), buffer(zeros), buffer(zeros))
+"""
+NANS = """
+floats[::10] = np.nan
+program = built("kernel void k(global float *a, global float *o) { o[i] = a[i] != a[i] ? 0 : 2 * a[i] + 1; }")
+launch(program.k, 4096, buffer(floats), buffer(zeros))
+"""
+
+
+def verify(rig, driver, statements, status):
+    env = {"OCL_ICD_VENDORS": rig.vendors / f"{driver}.icd"}
+    return rig.watch(sys.executable, "-c", PRELUDE + statements, flags=["--verify"], env=env, status=status)
+
+
+@pytest.fixture
+def machine(with_driver):
+    with_driver("pocl")
+    return with_driver("intel")
+
+
+@pytest.mark.parametrize(
+    ("driver", "statements", "allowed"),
+    [
+        ("intel", TRIPLES, set()),
+        ("intel", NOISE, set()),
+        ("intel", HEADER, {"program-unchecked"}),
+        ("intel", VARIABLE, {"program-unchecked"}),
+        ("pocl", STRUCTS, {"program-launch-differs"}),
+    ],
+    ids=["triples", "noise", "header", "variable", "structs"],
+)
+def test_a_healthy_program_is_not_blamed_and_nor_is_its_driver(machine, driver, statements, allowed):
+    report = verify(machine, driver, statements, status=int(statements == HEADER))  # its only saved launch
+    assert verdicts(report) and set(report.ids) - {"program-mostly-compiling"} <= allowed
+
+
+@pytest.mark.parametrize(
+    ("statements", "status"), [(TRIPLES, 1), (NOISE, 0), (NANS, 0)], ids=["triples", "noise", "nans"]
+)
+def test_what_may_differ_hides_no_work_that_was_left_out(machine, statements, status):
+    machine.backend = real_library("pocl")
+    machine.driver("bad", "idle_half", "only_kernel=k")
+    assert verdicts(verify(machine, "bad", statements, status=status)) == [
+        ("differs", "driver-fault")[status]
+    ]
