@@ -6,7 +6,6 @@ from typing import Literal
 
 from clprobe.common.findings import FINDINGS, Trait
 from clprobe.common.fixes import NO_FIX, Fix
-from clprobe.common.grouping import grouped
 
 Severity = Literal["error", "warning"]
 
@@ -55,8 +54,10 @@ class Problem:
 
 def by_cause(problems: Iterable[Problem]) -> list[list[Problem]]:
     """Each cause, followed by its symptoms."""
-    causes_first = sorted(problems, key=lambda problem: problem.is_symptom and problem.cause is not None)
-    return list(grouped((problem.root, problem) for problem in causes_first).values())
+    groups: dict[tuple[str, str], list[Problem]] = {}
+    for problem in sorted(problems, key=lambda problem: problem.is_symptom and problem.cause is not None):
+        groups.setdefault(problem.root, []).append(problem)
+    return list(groups.values())
 
 
 def with_causes_as_errors(problems: Sequence[Problem]) -> list[Problem]:
