@@ -68,10 +68,7 @@ class Requirements:
 
     def earlier_cards(self, device: Device) -> list[Recorded]:
         """One for each baseline that has its model."""
-        return [
-            earlier_card(expectation.cards, Place(device.pci_address, device.id))
-            for expectation in self.expected_of(device)
-        ]
+        return [earlier_card(expectation.cards, Place.of(device)) for expectation in self.expected_of(device)]
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def run(
         if len(earlier.devices) > 1:  # or a fault of the second would pass
             devices = list(dict.fromkeys([*devices, *known]))
         elif len(devices) == 1 and devices[0] in known:
-            own = [device for device in known if at(Place(device.pci_address, device.id), earlier.devices)]
+            own = [device for device in known if at(Place.of(device), earlier.devices)]
             devices = own[:1] or devices
         _compare_devices(session, baseline, earlier, selector, chosen, devices)
     with Watch(session, devices) as watch:

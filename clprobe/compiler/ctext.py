@@ -86,3 +86,7 @@ def string_literal(data: bytes) -> str:
     unsafe = rb'[^ -~]|["\\]|\?(?=\?)|(?<=\?)\?'  # two question marks may start a trigraph
     escaped = re.sub(unsafe, lambda match: named.get(match[0], b"\\%03o" % match[0][0]), data)
     return f'"{escaped.decode()}"'
+
+
+def without_directives(code: str) -> str:
+    return re.sub(r"(?m)^[ \t]*#(?:.*\\\r?\n)*.*", "", code)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from clprobe.compiler.ctext import without_comments
+from clprobe.compiler.ctext import without_comments, without_directives
 from clprobe.program.calls import Calls
 
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)")
@@ -47,7 +47,7 @@ def _code(source: str) -> str:
 
 def kernels_in(source: str) -> list[str]:
     """Without those that a macro makes."""
-    code = re.sub(r"(?m)^[ \t]*#(?:.*\\\r?\n)*.*", "", _code(source))
+    code = without_directives(_code(source))
     return list(
         dict.fromkeys(re.findall(r"\b(?:(?:__)?kernel\s+void|void\s+(?:__)?kernel)\s+(\w+)\s*\(", code))
     )

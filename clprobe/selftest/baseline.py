@@ -62,7 +62,7 @@ class EarlierTests:
         model = DeviceKey.of(vars(device)).model
         model = renamings([recorded.key for recorded in self.devices], present).get(model, model)
         equals = [recorded for recorded in self.devices if recorded.model == model]
-        return earlier_card(equals, Place(device.pci_address, device.id)) if equals else None
+        return earlier_card(equals, Place.of(device)) if equals else None
 
 
 def _ran_on(recorded: Recorded) -> set[TestKey]:

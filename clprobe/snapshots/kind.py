@@ -9,6 +9,7 @@ from clprobe.common.findings import SPOILING, having
 from clprobe.common.fixes import Fix
 from clprobe.common.grouping import grouped
 from clprobe.common.problems import Problem
+from clprobe.devices.model import Device
 from clprobe.snapshots.failures import HowFailed
 from clprobe.snapshots.matching import DeviceKey, Model, Slots
 
@@ -30,6 +31,10 @@ class Maybe:
 class Place(NamedTuple):
     address: str | None
     id: str
+
+    @classmethod
+    def of(cls, device: Device) -> "Place":
+        return cls(device.pci_address, device.id)
 
     def __str__(self) -> str:
         return self.address or self.id

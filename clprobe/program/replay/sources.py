@@ -105,7 +105,7 @@ def has_lasting_variables(code: str, given: str) -> bool:
     """Those outside functions, and static ones. They came with OpenCL C 2.0."""
     if not re.search(r"-cl-std=CL[23C]", given, re.IGNORECASE):
         return False
-    outer, bodies = re.sub(r"(?m)^\s*#(?:.*\\\n)*.*", "", code), 1
+    outer, bodies = ctext.without_directives(code), 1
     while bodies:
         outer, bodies = re.subn(r"\{[^{}]*\}", "@", outer)
     # Each part ends with the head of a function.
