@@ -51,6 +51,28 @@ floats[::10] = np.nan
 program = built("kernel void k(global float *a, global float *o) { o[i] = a[i] != a[i] ? 0 : 2 * a[i] + 1; }")
 launch(program.k, 4096, buffer(floats), buffer(zeros))
 """
+# These leave the size of their groups to the driver.
+SIZES = """
+default = "#ifndef SLIP\\n#define SLIP 0\\n#endif\\n"
+head = default + "kernel void k(global int *a, global int *o, global int *sizes)"
+program = built(head + "{ o[i] = a[i] ^ (SLIP && get_local_size(0) > 1); sizes[i] = get_local_size(0); }")
+program.k(queue, (4096,), None, buffer(floats), buffer(zeros), buffer(zeros)).wait()
+"""
+SUMS = """
+program = built('''kernel void k(global int *a, global int *sums) {
+    local int part[4096];
+    part[get_local_id(0)] = a[i] & 255; barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) == 0) for (int k = 0; k < get_local_size(0); k++) sums[get_group_id(0)] += part[k];
+}''')
+program.k(queue, (4096,), None, buffer(floats), buffer(zeros)).wait()
+"""
+PAIRS = """
+program = built('''kernel void k(global int *a, global int *o) {
+    local int part[4096];
+    part[get_local_id(0)] = a[i]; barrier(CLK_LOCAL_MEM_FENCE); o[i] = part[get_local_id(0) ^ 1];
+}''')
+program.k(queue, (4096,), None, buffer(floats), buffer(zeros)).wait()
+"""
 
 
 def verify(rig, driver, statements, status):
@@ -72,8 +94,11 @@ def machine(with_driver):
         ("intel", HEADER, {"program-unchecked"}),
         ("intel", VARIABLE, {"program-unchecked"}),
         ("pocl", STRUCTS, {"program-launch-differs"}),
+        ("pocl", SIZES, {"program-launch-differs"}),
+        ("intel", SUMS, {"program-launch-differs"}),
+        ("pocl", PAIRS, set()),
     ],
-    ids=["triples", "noise", "header", "variable", "structs"],
+    ids=["triples", "noise", "header", "variable", "structs", "sizes", "sums", "pairs"],
 )
 def test_a_healthy_program_is_not_blamed_and_nor_is_its_driver(machine, driver, statements, allowed):
     report = verify(machine, driver, statements, status=int(statements == HEADER))  # its only saved launch
@@ -89,3 +114,14 @@ def test_what_may_differ_hides_no_work_that_was_left_out(machine, statements, st
     assert verdicts(verify(machine, "bad", statements, status=status)) == [
         ("differs", "driver-fault")[status]
     ]
+
+
+@pytest.mark.parametrize(
+    ("statements", "fault"),
+    [(SUMS, "idle_half"), (PAIRS, "idle_half"), (SIZES, "miscompile=-DSLIP")],
+    ids=["sums", "pairs", "only in groups"],
+)
+def test_a_size_of_groups_that_the_driver_chooses_hides_no_fault(machine, statements, fault):
+    machine.backend = real_library("pocl")
+    machine.driver("bad", fault, "only_kernel=k")
+    assert verdicts(verify(machine, "bad", statements, status=1)) == ["driver-fault"]

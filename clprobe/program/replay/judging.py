@@ -100,13 +100,12 @@ def verdict(evidence: Evidence, is_exact: bool, doubt: str, has_program_failed: 
     if _is_the_programs_bug(evidence, is_exact, has_program_failed):
         return "program-bug"
     difference, variation = difference_of(evidence), evidence.variation
-    if variation and variation.cause == "group":  # each driver may choose another size
-        return "repeats"
     is_unsteady = variation or (evidence.from_saved and not is_confirmed(evidence))
     if "atomics" in evidence.doubt and is_unsteady and not evidence.has_crashed:
         return "repeats"  # their order decides its result, so there is nothing to compare
+    is_comparable = not variation or variation.cause == "group"  # as the references had one size of groups
     went_wrong_again = bool(evidence.has_crashed and evidence.crash_alone) or (
-        is_gross(difference, is_exact) and not evidence.from_saved and not variation
+        is_gross(difference, is_exact) and not evidence.from_saved and is_comparable
     )
     if went_wrong_again and evidence.agreeing and evidence.check and evidence.check.is_clean and not doubt:
         return "driver-fault"

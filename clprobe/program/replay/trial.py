@@ -1,5 +1,6 @@
 """Replays one launch until it is clear what can be said of it."""
 
+import math
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -38,7 +39,7 @@ class Trial:
     def __init__(self, saved: SavedLaunch, devices: Devices, own: Device, lane: int) -> None:
         self.evidence = Evidence(has_crashed=saved.has_crashed)
         self.replays: list[Replay] = []
-        self._saved, self._launch, self._devices, self._lane = saved, saved.launch, devices, lane
+        self._saved, self.launch, self._devices, self._lane = saved, saved.launch, devices, lane
         self._own = devices.connection(own, lane)
         self._fault: Fault | None = None  # of the last replay
 
@@ -48,9 +49,9 @@ class Trial:
         if first := self._replay(self._own, "alone", beside=saved.after):
             evidence.after, evidence.overrun = first["after"], first["overrun"]
             evidence.from_saved = (
-                saved.after and self._own.compare(self._launch, saved.after, first["after"])
+                saved.after and self._own.compare(self.launch, saved.after, first["after"])
             ) or None
-            evidence.nans = self._own.new_nans(self._launch, first["after"])
+            evidence.nans = self._own.new_nans(self.launch, first["after"])
             self._vary(first["after"])
         elif (
             self._fault
@@ -69,7 +70,7 @@ class Trial:
         ]
         evidence.doubt = sources.doubt(saved.code, self._own.device.extensions, others)
         differences = judging.difference_of(evidence), evidence.variation and evidence.variation.difference
-        if any(one and self._launch["memories"][one["memory"]]["may_hold_structs"] for one in differences):
+        if any(one and self.launch["memories"][one["memory"]]["may_hold_structs"] for one in differences):
             evidence.firm_doubt = "that buffer may hold structs, whose padding is not defined"
         if has_program_failed or judging.needs_checker(evidence):
             evidence.check = self._check(CHECKER_BEFORE_BLAME_S if evidence.agreeing else CHECKER_S)
@@ -84,7 +85,7 @@ class Trial:
     ) -> Replayed | None:
         name, beside, self._fault = name_of(connection.device), beside or self.evidence.after, None
         try:
-            replayed = connection.replay(launch or self._launch, conditions, str(self._saved.folder)).value
+            replayed = connection.replay(launch or self.launch, conditions, str(self._saved.folder)).value
         except Fault as fault:
             self._fault, has_crashed = fault, fault.phase == "run" and fault.kind != "hung"
             self.replays.append(
@@ -93,7 +94,7 @@ class Trial:
             return None
         if not beside or beside == replayed["after"]:
             self.replays.append(Replay(name, change, "same" if beside else "ran"))
-        elif difference := self._own.compare(self._launch, beside, replayed["after"]):
+        elif difference := self._own.compare(self.launch, beside, replayed["after"]):
             self.replays.append(Replay(name, change, "differs", judging.size_of(difference)))
         else:
             self.replays.append(Replay(name, change, "close"))
@@ -101,7 +102,7 @@ class Trial:
 
     def _vary(self, usual: State) -> None:
         """On its own device."""
-        launch = self._launch
+        launch = self.launch
         self._try(
             "filler",
             "with other bytes in local memory and around its buffers",
@@ -116,7 +117,12 @@ class Trial:
                 {**_USUAL, "refills": usual},
             )
         if not launch["group"] and sources.depends_on_group(self._saved.code):
-            self._try("group", "in groups of 1", {**launch, "group": (1,) * len(launch["items"])}, _USUAL)
+            # Each driver would choose another size, so from here on all get the same one.
+            for group in (checker.group_for(launch), (1,) * len(launch["items"])):
+                sized: Launch = {**launch, "group": group}
+                if replayed := self._try("group", f"in groups of {math.prod(group)}", sized, _USUAL):
+                    self.launch, self.evidence.after = sized, replayed["after"]
+                    break
 
     def _try(
         self,
@@ -124,13 +130,13 @@ class Trial:
         change: str,
         launch: Launch,
         conditions: Conditions,
-    ) -> None:
+    ) -> Replayed | None:
         evidence = self.evidence
         changed = partial(self._replay, self._own, change, launch, conditions)
         if evidence.variation or not evidence.after or not (other := changed()):
-            return
+            return None
         evidence.overrun = evidence.overrun or other["overrun"]
-        if difference := self._own.compare(self._launch, other["after"], evidence.after):
+        if difference := self._own.compare(self.launch, other["after"], evidence.after):
             turns = [
                 (partial(self._replay, self._own, "again"), evidence.after),
                 (changed, other["after"]),
@@ -139,10 +145,11 @@ class Trial:
                 (again := replay()) and again["after"] == after for replay, after in turns
             )
             evidence.variation = Variation(cause if is_steady else "run", difference)
+        return other
 
     def _ask_references(self) -> None:
         """Until one of another driver agrees with the launch, or two agree against it."""
-        evidence, launch = self.evidence, self._launch
+        evidence, launch = self.evidence, self.launch
         others = [
             self._devices.connection(device, self._lane)
             for device in self._devices.references(self._saved.device)
@@ -211,7 +218,7 @@ class Trial:
         right = reference.after
 
         def difference_in(index: int, state: State) -> Difference | None:
-            return self._own.compare(self._launch, (*right[:index], state[index], *right[index + 1 :]), right)
+            return self._own.compare(self.launch, (*right[:index], state[index], *right[index + 1 :]), right)
 
         for index in range(len(right)):
             if seen := difference_in(index, self.evidence.after or right):
@@ -222,12 +229,12 @@ class Trial:
 
     def _check(self, seconds: float) -> Check:
         """Its check for unset values often errs, so that runs only where something must be explained."""
-        evidence, size = self.evidence, sum(memory["size"] for memory in self._launch["memories"])
+        evidence, size = self.evidence, sum(memory["size"] for memory in self.launch["memories"])
         if not (device := self._devices.checker):
             return Check(gap="Oclgrind is not installed")
         needed = size * checker.RACE_CHECK_COST
         has_room = needed <= checker.MEMORY_ALLOWED
-        launch: Launch = {**self._launch, "group": checker.group_for(self._launch)}
+        launch: Launch = {**self.launch, "group": checker.group_for(self.launch)}
         launch["options"] = sources.for_other_drivers(launch["options"])
         with _checking if needed > checker.MEMORY_ALLOWED // 16 else nullcontext():
             races = {"OCLGRIND_DATA_RACES": "1"} if has_room else {}
@@ -271,8 +278,8 @@ class Trial:
 
         def is_right(connection: Connection) -> bool:
             try:
-                after = connection.replay(self._launch, _USUAL, str(self._saved.folder)).value["after"]
-                return not connection.compare(self._launch, after, right)
+                after = connection.replay(self.launch, _USUAL, str(self._saved.folder)).value["after"]
+                return not connection.compare(self.launch, after, right)
             except Fault:
                 return False
 

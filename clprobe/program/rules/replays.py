@@ -117,11 +117,12 @@ def _observations(launch: JudgedLaunch) -> Iterator[str]:
         size = launch.saved.launch["memories"][overrun["memory"]]["size"]
         place = f"byte {overrun['offset']:,} of {_memory(launch, overrun['memory'])}"
         yield f"it writes at {place}, which has {counted(size, 'byte')}"
-    if variation := evidence.variation:
+    variation, difference = evidence.variation, judging.difference_of(evidence)
+    if variation and not (variation.cause == "group" and difference):
         yield f"{_VARIES[variation.cause]}: {_difference(launch, variation.difference)}"
     elif evidence.from_saved:
         yield f"alone it gives another result than in the program: {_difference(launch, evidence.from_saved)}"
-    elif difference := judging.difference_of(evidence):
+    elif difference:
         names = (one.name for one in evidence.agreeing or evidence.references if one.difference)
         yield f"beside {' and '.join(names)}, {_difference(launch, difference)}"
     if evidence.has_crashed:
