@@ -13,6 +13,7 @@ from clprobe.host import identity
 from clprobe.host.files import system_root
 from clprobe.host.variables import BUILD_OPTIONS, listed
 from clprobe.program.records import Program
+from clprobe.program.replay.sources import code_of
 from clprobe.render import doctor, privacy, program
 from clprobe.render.document import Block, Cell, Line, Table, plain, verdict
 from clprobe.render.problems import problems
@@ -45,12 +46,13 @@ def report(examination: Report, watched: Program | None, findings: Sequence[Prob
         value for environment in environments for value in map(environment.get, BUILD_OPTIONS) if value
     ]
     options += dict.fromkeys(build.options for build in calls.builds) if calls else []
+    code = "\n".join(code_of(build)[0] for build in (calls.builds if calls else ()) if build.error)
     if watched and watched.reach.user:
         names = replace(names, users=names.users | {watched.reach.user})
     yield Line(f"### OpenCL report from clprobe {__version__}")
     for title, blocks in sections.items():
         text = "\n".join(line for block in blocks for line in plain(block)).strip("\n") or "none"
-        text = privacy.without_names(without_secrets(text, options), names, _public(examination))
+        text = privacy.without_names(without_secrets(text, options, code), names, _public(examination))
         # Nothing in a fenced block is markup, and only as long a fence can end it.
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         lines = ["", f"**{title}**", "", f"{fence}text", *text.split("\n"), fence]

@@ -19,31 +19,24 @@ _QUOTATION = re.compile(
     r"|(?P<start>printed: |compiler (?:said:|cannot find) ))"
     r"(?P<words>.*)"
 )
-_ASSERTED_CODE = re.compile(r"(?<=requirement )'.*'")
+_ASSERTION = re.compile(r"(static.assert\w* failed).+")
+_AROUND_AN_ERROR = re.compile(r".*(error|warning)( directive)?: |( \.\.\.| \[-W.*)$")
 _IN_QUOTES = re.compile(r"""((?<!\w)'[^']*'?|"[^"]*"?)""")  # a long line is cut, and may lack the last quote
 _WORD = re.compile(rf"{HIDDEN}|\b(?:error|warning|note):|\d+\.\d\w*|\w+")
-_SHORTEST_SECRET = 4  # a shorter value, such as 1, is hidden only between quotes
+_SHORT = 3  # so few characters also occur by chance
 
 
-def without_secrets(text: str, build_options: Iterable[str]) -> str:
+def without_secrets(text: str, build_options: Iterable[str], code: str = "") -> str:
+    """The `code` is that of the failed builds."""
     masks: dict[str, str] = {}  # for each piece of a value
     for value in sorted(filter(str.strip, build_options), key=len, reverse=True):  # one may hold another
         text = _with_masked_options(text, value)
         for word in (word for word in options.split(value) if not _HARMLESS_OPTION.fullmatch(word)):
             name = _name_of(word)
             for piece in re.findall(r"\w+", visible(word.removeprefix(name))):
-                is_telling = name.startswith("-D") and len(piece) >= _SHORTEST_SECRET
+                is_telling = name.startswith("-D") and len(piece) > _SHORT
                 masks.setdefault(piece, f"<value of {name[2:-1]}>" if is_telling else HIDDEN)
-    text = _DEFINITION.sub(rf"\1={HIDDEN}", text)
-    return _QUOTATION.sub(lambda found: _masked_quotation(found, masks), text)
-
-
-def _masked_quotation(found: re.Match[str], masks: Mapping[str, str]) -> str:
-    words = found["words"]
-    if not found["line"]:
-        return found["start"] + _masked(words, masks)
-    # A message with a line has names only between quotes, unless it is the source's own for an assertion.
-    return found["line"] + _masked(found["file"], masks) + _masked(words, masks, "assert" not in words)
+    return _QUOTATION.sub(_Secrets(masks, code).in_quotation, _DEFINITION.sub(rf"\1={HIDDEN}", text))
 
 
 def _with_masked_options(text: str, value: str) -> str:
@@ -60,29 +53,53 @@ def _name_of(option: str) -> str:
     return name[0] if name else ""
 
 
-def _masked(words: str, masks: Mapping[str, str], keeps_plain_words: bool = False) -> str:
-    def outside_quotes(found: re.Match[str]) -> str:
-        is_safe = len(found[0]) < _SHORTEST_SECRET or (keeps_plain_words and found[0].isalpha())
-        return found[0] if is_safe else _masked_word(found[0], masks)
+class _Secrets:
+    def __init__(self, masks: Mapping[str, str], code: str) -> None:
+        self._masks = dict(sorted(masks.items(), key=lambda item: -len(item[0])))
+        self._has_number = any(piece[0].isdigit() for piece in masks)
+        self._code = code
+        lines = re.findall(r"#\s*(?:error|warning)\b(.*)", re.sub(r"\\\r?\n", "", code))
+        self._own_errors = [" ".join(visible(line).split()) for line in lines]
 
-    parts = _IN_QUOTES.split(_ASSERTED_CODE.sub(HIDDEN, words))
-    parts[::2] = [_WORD.sub(outside_quotes, part) for part in parts[::2]]
-    parts[1::2] = [_WORD.sub(lambda found: _masked_word(found[0], masks), part) for part in parts[1::2]]
-    return "".join(parts)
+    def in_quotation(self, found: re.Match[str]) -> str:
+        start = found["start"] or found["line"] + self._in_words(found["file"])
+        said = _AROUND_AN_ERROR.sub("", " ".join(found["words"].split()))
+        if said and any(said in line for line in self._own_errors):
+            return f"{start}<the text of an #error>"
+        # A message with a line has names only between quotes.
+        return start + self._in_words(_ASSERTION.sub(rf"\1 {HIDDEN}", found["words"]), bool(found["line"]))
 
+    def _in_words(self, words: str, keeps_plain_words: bool = False) -> str:
+        def outside_quotes(found: re.Match[str]) -> str:
+            is_small = found[0].isdigit() and len(found[0]) <= _SHORT and found[0] not in self._masks
+            return (
+                found[0]
+                if is_small or (keeps_plain_words and found[0].isalpha())
+                else self._in_word(found[0])
+            )
 
-def _masked_word(word: str, masks: Mapping[str, str]) -> str:
-    if word in masks or word.endswith((":", ">")) or len(word) < _SHORTEST_SECRET:
-        return masks.get(word, word)
-    secrets = sorted((piece for piece in masks if len(piece) >= _SHORTEST_SECRET), key=len, reverse=True)
-    for secret in secrets:
-        if secret in word and word[0].isdigit():
-            return masks[secret]
-        if secret in word:  # a macro has joined it with other text
-            return masks[secret].join(part and _masked_word(part, masks) for part in word.split(secret))
-        if secret[0].isdigit() and secret.endswith(word):  # it was read as a number and a suffix
-            return masks[secret]
-    # A compiler prints a number in another base, or after computing with it.
-    if word[0].isdigit() and any(secret[0].isdigit() for secret in secrets):
-        return HIDDEN
-    return "_".join(masks.get(part, part) if len(part) > 2 else part for part in word.split("_"))
+        parts = _IN_QUOTES.split(words)
+        parts[::2] = [_WORD.sub(outside_quotes, part) for part in parts[::2]]
+        parts[1::2] = [_WORD.sub(lambda found: self._in_word(found[0]), part) for part in parts[1::2]]
+        return "".join(parts)
+
+    def _in_word(self, word: str) -> str:
+        if not word or word in self._masks or word.endswith((":", ">")):
+            return self._masks.get(word, word)
+        for piece, mask in self._masks.items():
+            is_number = piece in word if word[0].isdigit() else piece[0].isdigit() and piece.endswith(word)
+            if is_number and len(piece) > _SHORT and len(word) > 1:
+                return mask  # it was read as a number and a suffix
+            if not word[0].isdigit() and len(parts := re.split(self._joined(piece, word), word)) > 1:
+                return mask.join(map(self._in_word, parts))
+        # A compiler prints a number in another base, or after computing with it.
+        return HIDDEN if word[0].isdigit() and self._has_number else word
+
+    def _joined(self, piece: str, word: str) -> str:
+        """A pattern for the piece where a macro may have joined it with other text."""
+        if len(piece) > _SHORT:
+            return piece
+        if piece.isdigit():
+            return rf"(?<!\d){piece}(?!\d)"
+        may_be_made = "##" in self._code and word not in self._code
+        return rf"(?<![a-zA-Z]){piece}(?![a-zA-Z])" + f"|^{piece}|{piece}$" * may_be_made

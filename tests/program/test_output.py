@@ -170,3 +170,14 @@ make('LinkProgram', context, 0, NULL, NULL, 2, words(part, part), NULL, NULL)
 def test_a_program_that_fails_with_no_device_is_shown_its_platforms(healthy, computing):
     out = healthy.run("doctor", "--", *computing("platform=5"), status=1).out
     assert re.search(r"Device +none was opened\nPlatforms +Oclgrind +Oclgrind Simulator", out)
+
+
+@pytest.mark.parametrize("in_header", [False, True])
+def test_the_report_lacks_the_text_of_an_error_line(real, computing, in_header):
+    lines = "\n#error ask Zoe for the \\\n  hunter2 key // at home\n"
+    real.write("own.h", lines)
+    real.write("k.cl", '#include "own.h"\n' if in_header else lines)
+    start = computing("source=k.cl", "options=-I.")
+    text = real.run("doctor", "--report", "--", *start, status=1).out
+    assert re.search(r"line 2( of own.h)?: <the text of an #error>\n", text)
+    assert not re.search("Zoe|hunter2|home", text)

@@ -67,13 +67,32 @@ def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
         ),
         ("-DCARD=H200 -DN=1000", "on NVIDIA H200, process 1000", None),
         ("-DN=1000", "line 1000: it has 1000 elements", "line 1000: it has <value of N> elements"),
-        ("-DN=4", "line 4: 'float4' is not 'int[4]'", "line 4: 'float4' is not 'int[<hidden>]'"),
+        ("-DN=4", "line 4: 'float4' is not 'int[4]'", "line 4: 'float<hidden>' is not 'int[<hidden>]'"),
+        ("-DN=4", "line 4: 'x' (vector of 4 'int' values)", "line 4: 'x' (vector of <hidden> 'int' values)"),
+        ("-DN=4", "line 4: 'x64' has 2 arguments", None),
+        ("-DN=4", "line 4: it is 'int[8]'", "line 4: it is 'int[<hidden>]'"),
+        ("-DT=int", "line 1: 'int2' has no 'point'", "line 1: '<hidden>2' has no 'point'"),
+        (
+            "-DP=zq",
+            "line 1: unknown 'a_zq_b' and 'zqgemm'",
+            "line 1: unknown 'a_<hidden>_b' and '<hidden>gemm'",
+        ),
+        ("-DP=zq", "the compiler said: no symbol zq", "the compiler said: no symbol <hidden>"),
+        ("-DP=a", "line 1: expected a type", None),
+        ("", "line 2: ask Zoe for the key", "line 2: <the text of an #error>"),
+        ("", "line 2: ask Zoe for ...", "line 2: <the text of an #error>"),
+        ("", "line 2: #error directive: ask Zoe for the key", "line 2: <the text of an #error>"),
+        ("", 'line 3: "too old" [-Werror,-W#warnings]', "line 3: <the text of an #error>"),
         ("-DX=expression", "line 1: expected expression", None),
         ("-DF=pw-secret.x", "line 1 of a.h: undeclared 'pw'", "line 1 of a.h: undeclared '<hidden>'"),
         ("-DF=secret", "line 1: unknown 'secret_init'", "line 1: unknown '<value of F>_init'"),
         ("-DF=secret", "the compiler said: no symbol secret", "the compiler said: no symbol <value of F>"),
         ("-DA=hidden -DB=value -DC=abcd", "line 1: 'abcd'", "line 1: '<value of C>'"),
-        ('-DH="secret.h"', "the compiler cannot find secret.h", "the compiler cannot find <value of H>.h"),
+        (
+            '-DH="secret.h"',
+            "the compiler cannot find secret.h",
+            "the compiler cannot find <value of H>.<hidden>",
+        ),
         ("error", "FAILED  1 error", None),
         ("-DN=7_hunter2", "line 1: invalid suffix '_hunter2'", "line 1: invalid suffix '<value of N>'"),
         (
@@ -82,7 +101,11 @@ def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
             "line 1: duplicate case value '<hidden>'",
         ),
         ("-DS=0x7777", "line 1: too large (30583 elements)", "line 1: too large (<hidden> elements)"),
-        ('-DH="secret.h"', "line 3 of secret.h: expected ';'", "line 3 of <value of H>.h: expected ';'"),
+        (
+            '-DH="secret.h"',
+            "line 3 of secret.h: expected ';'",
+            "line 3 of <value of H>.<hidden>: expected ';'",
+        ),
         (
             "-DF=secret",
             "line 1: no member in 'struct secret ...",
@@ -91,7 +114,7 @@ def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
         (
             "-DF=secret",
             "line 1: static assertion failed: secret",
-            "line 1: static assertion failed: <value of F>",
+            "line 1: static assertion failed <hidden>",
         ),
         (
             "-DM=md5",
@@ -106,7 +129,11 @@ def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
         ("-include /secret/x.h", "options  -include /secret/x.h", "options  -include <hidden>"),
         ("-isystemsecret", "options  -isystemsecret", "options  <hidden>"),
         ("-DS=float", "line 1: too large (30583 elements)", None),
-        ("", "line 1: failed due to requirement 'a * 3 == 7'", "line 1: failed due to requirement <hidden>"),
+        (
+            "",
+            "line 1: static_assert failed due to requirement 'a * 3 == 7' \"why\"",
+            "line 1: static_assert failed <hidden>",
+        ),
         ("-bogus -DK=v1x", "the compiler said: Invalid build option: -bogus", None),
         (
             "secret",
@@ -116,7 +143,8 @@ def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
     ],
 )
 def test_a_value_is_hidden_in_a_compilers_words_and_ours_stay_whole(value, text, shown):
-    assert without_secrets(text, [value]) == (shown or text)
+    code = 'int point = a##b;\n#error ask  Zoe for the key\n# warning "too old"\n#error\n'
+    assert without_secrets(text, [value], code) == (shown or text)
 
 
 def test_options_that_hold_other_options_are_hidden_whole():

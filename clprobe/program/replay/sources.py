@@ -66,7 +66,7 @@ def header_files(build: RecordedBuild) -> includes.Included:
 
 def code_of(build: RecordedBuild) -> tuple[str, bool]:
     """Its source and headers without comments, and whether that is all."""
-    included, texts = header_files(build), [build.source]
+    included, texts = header_files(build), [build.source, *build.headers.values()]
     try:
         texts += map(read_text, included.files)
     except InputError:
