@@ -42,6 +42,7 @@ _ROUTINE_MESSAGE = re.compile(
     r"ptxas (?:info| +\.)|\(\): Warning: Function \S+ is a kernel, so overriding noinline"  # NVIDIA
     r"|(?:Compilation|Linking|Device build) (?:started|done|failed)|Options used by backend compiler:|Done\.$"
     r"|Kernel \S+ was (?:successfully|not) vectorized|Reload Program Binary Object"  # Intel
+    r"|remark: <unknown>:0:0: "  # Intel
     r"|(?:warning|error): argument unused during compilation: '-I"  # ROCm, when it comes to link
     r"|Error: (?:Failed to compile source|Creating the executable from LLVM IRs failed)"  # ROCm
     r"|warning: in kernel '\w+': \[RetryManager\]"  # Intel, before it tries again with other settings

@@ -36,6 +36,7 @@ class Included:
     files: list[Path] = field(default_factory=list)  # whatever an include might mean, whichever is picked
     fingerprint: dict[str, str] = field(default_factory=dict)  # their digests, and how they are found
     doubt: str = ""  # why there may be more
+    is_shadowed: bool = False  # the working folder has another file of an include's name
 
 
 def compiler_variables() -> dict[str, str]:
@@ -59,6 +60,7 @@ def follow(sources: Sequence[tuple[Path, str]], folders: Sequence[Path], options
             candidates = [folder / name for folder in (beside, *searched) if os.path.isfile(folder / name)]
             if is_certain and not candidates:
                 doubts.append(f"the include {name} was not found")
+            included.is_shadowed |= Path(name) in candidates and not candidates[0].samefile(name)
             for path in candidates:
                 resolved = path.parent.resolve() / path.name
                 included.fingerprint[f"{beside.absolute()} finds {name} in {path.parent}"] = str(resolved)

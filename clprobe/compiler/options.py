@@ -68,7 +68,9 @@ def definitions(defines: Sequence[str]) -> tuple[list[str], list[str]]:
     No quoting of spaces and quotes works on every driver, so those definitions go into the source.
     """
     options, lines = [], []
-    for define in defines:
+    for define in {
+        re.split(r"[=(]", define)[0]: define for define in defines
+    }.values():  # the last one counts
         match = _DEFINE.fullmatch(define)
         if not match or define.endswith("\\"):
             raise InputError(f"-D {define!r} is not NAME or NAME=VALUE on one line")

@@ -26,6 +26,8 @@ _CHILD_SETTINGS = {
     "OPENBLAS_NUM_THREADS": "1",  # numpy would start a thread for each core
     "OCL_ICD_PLATFORM_SORT": "none",  # sorting lists devices before we can name that step
 }
+# A child uses one queue. NVIDIA would prepare eight, and makes and frees contexts one after the other.
+_LEAN = {"CUDA_DEVICE_MAX_CONNECTIONS": "1"}
 
 
 class Cancelled(Exception):
@@ -41,6 +43,7 @@ class Target:
     settings: Variables = ()
     loader: str | None = None  # None: the one that pyopencl links
     folder: str | None = None  # to work in, where the driver must be kept out of the user's
+    users_folder: str | None = None  # how the driver is then to spell that one
     is_experiment: bool = False  # then its faults are not this machine's problems
     repetition: int = 0  # keeps the repetitions of one experiment from sharing a child
     shares_child: bool = False  # one child serves all its devices
@@ -64,7 +67,8 @@ class Reply(Generic[Value]):
 
 
 class Worker:
-    def __init__(self, target: Target, clock: Clock, trace: Trace | None) -> None:
+    def __init__(self, target: Target, clock: Clock, trace: Trace | None, is_further: bool) -> None:
+        """`is_further`: another child has the device already."""
         self.target = target
         self.selected: Route | None = None  # what the child's functions work on
         self.holds: Route | None = None  # the device on which it has a context
@@ -72,14 +76,16 @@ class Worker:
         self._clock, self._trace = clock, trace
         self._phase: Phase = "start"
         self._step, self._step_began, self._log = "starting", time.monotonic(), ""
-        environment = changed(os.environ, {**_CHILD_SETTINGS, **dict(target.settings)})
+        environment = changed(
+            {**(_LEAN if is_further else {}), **os.environ}, {**_CHILD_SETTINGS, **dict(target.settings)}
+        )
         try:
             self.child = Child(environment, target.folder, partial(self._note, " printed") if trace else None)
         except (OSError, RuntimeError) as error:  # the latter for a thread
             detail = f"no process could be started: {getattr(error, 'strerror', error)}"
             raise Fault("starved", target.name, self._phase, self._step, detail) from None
         users_folder = os.getcwd() if target.folder and working_folder_exists() else None
-        self.child.send((target.libraries, target.loader, users_folder))
+        self.child.send((target.libraries, target.loader, target.users_folder or users_folder))
 
     def call(self, request: Request[Value], on_item: Callable[[Any], None] | None = None) -> Reply[Value]:
         if self._is_cancelled:

@@ -108,7 +108,7 @@ class Session:
                     if worker.target == route.target and worker.holds == holds:
                         self._idle.remove(worker)
                         return worker
-        return self.start(route.target)
+        return self.start(route.target, is_further=bool(self.holders(route)))
 
     @contextmanager
     def observer(self, route: Route) -> Iterator[Worker]:
@@ -122,13 +122,13 @@ class Session:
                 self._observer_faults[route.target] = fault
                 raise
 
-    def start(self, target: Target) -> Worker:
+    def start(self, target: Target, is_further: bool = False) -> Worker:
         if self.clock.expired:
             raise Fault("deadline", target.name, "start", "starting", "the deadline passed")
         with self._lock:
             if self.aborted_by or (self.is_interrupted and not target.is_observer):
                 raise Cancelled
-            self._started.append(worker := Worker(target, self.clock, self._trace))
+            self._started.append(worker := Worker(target, self.clock, self._trace, is_further))
         return worker
 
     def holders(self, route: Route) -> set[Worker]:

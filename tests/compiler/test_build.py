@@ -220,3 +220,26 @@ def test_a_crash_points_at_the_devices_limits(rig):
     rig.driver("fragile", "build=crash", "marker=fatal")
     rig.write("k.cl", "kernel void fatal(global int *a) { a[0] = 1; }")
     assert "local memory" in rig.json("build", "k.cl", status=1).problem("driver-crashed")["fix"]
+
+
+@pytest.mark.parametrize("folder", ["plain", "with space"])
+def test_the_working_folder_is_searched_last(real, folder):
+    kernels = "".join(f"kernel void {name}(global int *a) {{ *a = 1; }}\n" for name in "ABCD")
+    real.write(f"{folder}/src/k.cl", f'#include "a.h"\n#include <b.h>\n#include "sub/more.h"\n{kernels}')
+    real.write(f"{folder}/src/sub/more.h", '#include "c.h"\n#include "d.h"\n')
+    for name in "abcd":
+        real.write(f"{folder}/{name}.h", f"#define {name.upper()} working_{name}\n")
+    for name, place in {"a": "inc", "b": "src", "c": "other"}.items():
+        real.write(f"{folder}/{place}/{name}.h", f"#define {name.upper()} {place}_{name}\n")
+    outcome = real.shell(f"cd '{folder}' && clprobe build src/k.cl -I inc --options=-Iother")
+    assert sorted(re.findall(r"\b[a-z]+_[a-d]\b", outcome.out)) == [
+        "inc_a",
+        "other_c",
+        "src_b",
+        "working_d",
+    ], outcome
+
+
+def test_the_last_definition_of_a_name_counts(healthy):
+    healthy.write("k.cl", f"#if N != 5\n#error\n#endif\n{SIMPLE}")
+    healthy.run("build", "k.cl", "--strict", "-D", "N=1 + 1", "-D", "N=5")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from clprobe.common.files import to_bytes
@@ -25,6 +26,15 @@ class Builder:
     def __init__(self, connection: Connection, job: BuildJob) -> None:
         self._connection, self._job = connection, job
         self._folders = Folders(connection.session.scratch_folder)
+        session, route = connection.session, connection.device.route
+        if not route.target.folder and any(job.included(program).is_shadowed for program in job.programs):
+            # Most drivers look in their working folder first, whatever -I says.
+            target = replace(
+                route.target, folder=session.scratch_folder(), users_folder=self._folders.spell(Path())
+            )
+            self._connection = Connection(
+                session, replace(connection.device, route=replace(route, target=target))
+            )
 
     def build_all(self, on_program: Callable[[str], None]) -> list[Built]:
         built = []
@@ -162,4 +172,6 @@ class Builder:
             facts["joined"] = "yes"  # __LINE__ then counts differently
         if job.is_strict:
             facts["strict"] = "yes"  # its log may hold more warnings
+        if included.is_shadowed:
+            facts["shadowed"] = "yes"  # a stored binary may have the working folder's header
         return cache.key_of(facts), included.doubt

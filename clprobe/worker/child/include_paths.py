@@ -9,17 +9,18 @@ _OPTION = re.compile(rb'-I\s*(?:"(?P<quoted>[^"]*)"|(?P<plain>\S+))|(?:"[^"]*"|\
 
 
 def anchored(options: bytes, folder: bytes) -> bytes:
-    """The options as they would work in `folder`, where a compiler also looks first."""
+    """The options as they would work in `folder`, which is searched last."""
     folder = _quotable(folder)
 
     def spelled(path: bytes) -> bytes:
-        return b'-I"' + os.path.join(folder, path).replace(os.fsencode(os.sep), b"/") + b'"'
+        whole = os.path.join(folder, path).replace(os.fsencode(os.sep), b"/")
+        return b'-I"%s"' % whole if re.search(rb"[^\w/.+-]", whole) else b"-I" + whole  # PoCL takes no quotes
 
     def anchor(match: re.Match[bytes]) -> bytes:
         path = match["quoted"] or match["plain"]
         return spelled(path) if path and not os.path.isabs(path) else match[0]
 
-    return spelled(b".") + b" " + _OPTION.sub(anchor, options)
+    return _OPTION.sub(anchor, options) + b" " + spelled(b".")
 
 
 def as_written(log: bytes, folder: bytes) -> bytes:
