@@ -246,3 +246,19 @@ def test_too_many_probes(rig):
     for index in range(1001):
         rig.write(f"own/p{index}.cl", "int x;")
     assert "limit is 1,000" in rig.refuses("autoconf", "--probe-dir", "own")
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        "int f(int x[4]) { return CALLED(x[0]); }",
+        "int f(read_only image2d_t i, sampler_t s) { return CALLED(read_imagei(i, s, (int2)0).x); }",
+        "int odd(event_t e) { return 1; }\nint f(int x) { return CALLED(x); }",
+    ],
+    ids=["array", "image", "beside one that cannot be called"],
+)
+def test_an_undefined_function_is_no_yes_whatever_its_caller_takes(cpu, function):
+    cpu.write("own/absent.cl", f"int nosuch(int);\n{function.replace('CALLED', 'nosuch')}")
+    cpu.write("own/present.cl", function.replace("CALLED", "abs"))
+    report = cpu.json("autoconf", "--probe-dir", "own", "--probe", "absent,present", "--no-logs")
+    assert [probe["supported"] for probe in report["probes"]] == [False, True]

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from clprobe.compiler import ctext
 
 _ATTRIBUTE = re.compile(r"__attribute(?:__)?\s*\(\((?:[^()]|\([^()]{0,200}\)){0,200}\)\)")
-_HEAD = re.compile(r"(?P<result>[\w\s*]*[\s*])(?P<name>\w+)\s*\((?P<parameters>[\w\s*,]*)\)\s*")
+_HEAD = re.compile(r"(?P<result>[\w\s*]*[\s*])(?P<name>\w+)\s*\((?P<parameters>[\w\s*,\[\]]*)\)\s*")
 _SPECIFIER = re.compile(r"\b(?:static|inline|extern|const)\b")
+_ONLY_AN_ARGUMENT = re.compile(r"\b(?:image\w+|sampler)_t\b")
 _LONGEST_HEAD = 1000
 
 
-def callers(source: str) -> str:
-    """One kernel for each plain function. Arguments come from memory, so that nothing is folded away."""
-    return "".join(_caller(index, head) for index, head in enumerate(_heads(source)))
+def callers(source: str) -> list[str]:
+    """A line for each plain function. Arguments come from memory, so that nothing is folded away."""
+    return [_caller(index, head) for index, head in enumerate(_heads(source))]
 
 
 def _heads(source: str) -> Iterator[re.Match[str]]:
@@ -29,15 +30,17 @@ def _heads(source: str) -> Iterator[re.Match[str]]:
 
 
 def _caller(index: int, head: re.Match[str]) -> str:
-    parameters = [text.strip() for text in head["parameters"].split(",") if text.strip() not in ("", "void")]
-    arguments = ", ".join("in->" + re.split(r"[\s*]", parameter)[-1] for parameter in parameters)
-    members = "".join(f"{parameter}; " for parameter in parameters)
+    written = re.sub(r"(\w+)\s*\[\w*\]", r"*\1", head["parameters"])  # an array is passed as a pointer
+    parameters = [text.strip() for text in written.split(",") if text.strip() not in ("", "void")]
+    handles = [text for text in parameters if _ONLY_AN_ARGUMENT.search(text)]
+    arguments = ", ".join(
+        "in->" * (text not in handles) + re.split(r"[\s*]", text)[-1] for text in parameters
+    )
+    members = "".join(f"{parameter}; " for parameter in parameters if parameter not in handles)
     call, result = f"{head['name']}({arguments})", " ".join(_SPECIFIER.sub("", head["result"]).split())
     name = f"clprobe_call_{index}"
     statement = call if result == "void" else f"in->clprobe_result = {call}"
     members += "int clprobe_result;" if result == "void" else f"{result} clprobe_result;"
-    return (
-        f"struct {name} {{ {' '.join(members.split())} }};\n"
-        f"kernel void {name}(global int *data) {{ global struct {name} *in = (global struct {name} *)data;"
-        f" (void)in; {statement}; }}\n"
-    )
+    kernel = f"kernel void {name}({', '.join(['global int *clprobe_data', *handles])})"
+    body = f"global struct {name} *in = (global struct {name} *)clprobe_data; (void)in; {statement};"
+    return " ".join(f"struct {name} {{ {members} }}; {kernel} {{ {body} }}".split()) + "\n"

@@ -178,18 +178,21 @@ class _Trial:
     def _compile(self, options: str) -> _Verdict:
         # The empty kernel is for drivers that refuse a program without one.
         what, source = f"probe {self.probe.name}", f"{self.probe.source}\n{twins.EMPTY_KERNEL}"
-        try:
-            self._build(what, source + callers.callers(self.probe.source), options)
-        except Fault as fault:
-            messages = buildlog.diagnostics(self._renamed(fault.log))
-            last_error = max(
-                (message.line or 0 for message in messages if message.severity == "error"), default=0
-            )
-            is_in_a_caller = fault.kind == "rejected" and last_error > source.count("\n")
-            if not is_in_a_caller:
-                raise
-            self._build(what, source, options)  # a function that no such caller fits is not checked further
-        return _Verdict("yes")
+        kernels = callers.callers(self.probe.source)
+        while True:
+            try:
+                self._build(what, source + "".join(kernels), options)
+                return _Verdict("yes")
+            except Fault as fault:
+                messages = buildlog.diagnostics(self._renamed(fault.log))
+                wrong = {message.line for message in messages if message.severity == "error"}
+                # A function that no such caller fits is not checked further.
+                fitting = [
+                    text for line, text in enumerate(kernels, source.count("\n") + 1) if line not in wrong
+                ]
+                if fault.kind != "rejected" or fitting == kernels:
+                    raise
+                kernels = fitting
 
     def _run(self, options: str) -> _Verdict:
         first, *others = self.probe.layouts
