@@ -14,6 +14,7 @@ from clprobe.cli.options import (
     folder_option,
     names_option,
     probe_dir_option,
+    takes_stdout,
 )
 from clprobe.cli.run import Outcome, emit, run
 from clprobe.commands import autoconf
@@ -86,6 +87,9 @@ def command(
     Yes means that a probe builds, runs and gives the right value. By default five basic
     probes run, followed by your own from --probe-dir.
     """
+    takes_stdout(common.as_json, output)
+    if only_list and output:
+        raise click.UsageError("--list and -o exclude each other.")
     known = catalogue.load(probe_dirs)
     probes = known.pick(picked, prefix)
     if all_probes or not probes:

@@ -29,7 +29,7 @@ from clprobe.commands import check
 from clprobe.common import findings
 from clprobe.common.files import refuse_overwriting, refuse_unwritable
 from clprobe.common.problems import suggestion
-from clprobe.common.text import Version
+from clprobe.common.text import Size, Version
 from clprobe.compiler.probes import catalogue
 from clprobe.render import cards, metrics, streams
 from clprobe.render import check as render
@@ -46,6 +46,12 @@ def _version(text: str) -> Version:
     if not (match := re.fullmatch(r"(\d{1,3})(?:\.(\d{1,3}))?", text.strip())):
         raise ValueError(f"{text!r} is not a version such as 3.0")
     return int(match[1]), int(match[2] or 0)
+
+
+def _memory(text: str) -> Size:
+    if not (size := size_with_unit(text)).unit and size.bytes < 1 << 20:
+        raise ValueError(f"every device has {size.bytes:,} bytes. Add a unit, as in {size.bytes}GiB")
+    return size
 
 
 def _problem_ids(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -74,7 +80,7 @@ def _problem_ids(context: click.Context, option: click.Parameter, values: tuple[
     help="Minimum number of physical devices (default 1).",
 )
 @_minimum_option(
-    "--min-memory", type=size_with_unit, metavar="SIZE", help="Memory of each device, such as 16GiB or 80GB."
+    "--min-memory", type=_memory, metavar="SIZE", help="Memory of each device, such as 16GiB or 80GB."
 )
 @_minimum_option("--min-version", type=_version, metavar="X.Y", help="OpenCL version of each device.")
 @names_option("--require-extension", "extensions", help="Each device must advertise it. Repeatable.")

@@ -11,7 +11,7 @@ import click
 from click.core import ParameterSource
 
 from clprobe.cli.command import SharedOption
-from clprobe.common.files import is_null, is_stdout, is_stream
+from clprobe.common.files import is_null, is_stdout, is_stream, refuse_overwriting
 from clprobe.common.text import Size, parse_size
 from clprobe.devices.selection import Selector
 from clprobe.host import vendors
@@ -200,6 +200,8 @@ def device_options(command: Callable[..., int]) -> Callable[..., int]:
     @wraps(command)
     def wrapper(timeout: float, as_json: bool, verbose: bool, **given: Any) -> int:
         names = ("platform", "type", "vendor", "device", "prefer_vendor", "gpu_type", "boinc_init_data")
+        for name in ("output", "depfile", "junit", "prometheus"):
+            refuse_overwriting(given.get(name), filter(None, [given["boinc_init_data"]]))
         selector = _selector({name: given.pop(name) for name in names})
         return command(Common(selector, timeout, as_json, verbose), **given)
 

@@ -140,3 +140,31 @@ def test_a_green_report_does_not_outlive_an_output_that_fails_later(healthy):
 def test_the_brief_line_names_an_error_that_is_no_check(healthy):
     outcome = healthy.run("check", "--prometheus", "/dev/full", "--brief", status=2)
     assert outcome.out.startswith("FAILED bad-input, 1x ")
+
+
+@pytest.mark.parametrize("option", ["--junit", "--depfile", "-o"])
+def test_a_source_is_not_taken_for_an_output_whose_name_was_forgotten(rig, option):
+    rig.write("a.CL", SIMPLE), rig.write("b.cl", SIMPLE)
+    assert "a.CL" in rig.refuses("build", option, "a.CL", "b.cl") and rig.read("a.CL") == SIMPLE
+
+
+@pytest.mark.parametrize(
+    "command", ["autoconf -o", "build k.cl -o", "check --prometheus", "selftest --junit"]
+)
+def test_boincs_file_is_an_input_too(rig, command):
+    text = "<app_init_data></app_init_data>"
+    rig.write("k.cl", SIMPLE), rig.write("init.xml", text)
+    assert "would overwrite" in rig.refuses(*command.split(), "init.xml", "--boinc-init-data", "init.xml")
+    assert rig.read("init.xml") == text
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("autoconf --list -o list.txt", "--list"),
+        ("autoconf --json -o -", "stdout"),
+        ("check --min-memory 16", "16GiB"),
+    ],
+)
+def test_what_would_have_no_effect_is_refused(rig, command, words):
+    assert words in rig.refuses(*command.split())

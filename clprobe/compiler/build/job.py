@@ -79,6 +79,8 @@ class BuildJob:
         inputs = self.inputs() if outputs else includes.Included()
         for output in outputs:
             refuse_overwriting(output, inputs.files)
+            if output.suffix.lower() == ".cl" and output.exists():
+                raise InputError(f"the output would overwrite the source {output}", "Name the output first.")
             if inputs.doubt and output.suffix.lower() in includes.SUFFIXES and output.exists():
                 raise InputError(
                     f"the output would overwrite {output}, which may be included: {inputs.doubt}"
