@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class DriverConnection:
     """To a driver, or to a platform or device that is still being described."""
 
-    def __init__(self, session: Session, route: Route, device: str = "") -> None:
+    def __init__(self, session: Session, route: Route, device: Device | None = None) -> None:
         self._policy = FaultPolicy(session, route, device)
         table = DEVICE if len(route.address) == 2 else PLATFORM
         self.reader = Reader(table, self._properties, self.note)
@@ -69,7 +69,7 @@ class Connection(DriverConnection):
     """To one device. `fanout.on_devices` hands these out."""
 
     def __init__(self, session: Session, device: Device) -> None:
-        super().__init__(session, device.route, device.located)
+        super().__init__(session, device.route, device)
         self.session, self.device = session, device
         self._is_cpu = "cpu" in device.types
         self.reader.values.update(device.properties)

@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Literal
 
+from clprobe.devices.model import Device
 from clprobe.worker.client import Reply, Route, Worker
 from clprobe.worker.faults import Blame, Fault, shortage_in
 from clprobe.worker.operations import Request, Value, child, request
 from clprobe.worker.session import Session, SharedLock
+from clprobe.worker.status import NO_MEMORY
 
 # Either is in a new child, with no other child on the device or with none at all.
 Retry = Literal["alone on the device", "alone on the host"]
@@ -46,7 +48,7 @@ class FaultPolicy:
     is also how a device that admits only one process is served.
     """
 
-    def __init__(self, session: Session, route: Route, device: str = "") -> None:
+    def __init__(self, session: Session, route: Route, device: Device | None = None) -> None:
         self._session, self._route, self._device = session, route, device
         self._requests = SharedLock()
 
@@ -140,7 +142,11 @@ class FaultPolicy:
                 worker.selected = route
             reply = worker.call(asked, on_item)
         except Fault as fault:
-            fault = replace(with_shortage(fault, source), device=self._device)
+            fault = replace(with_shortage(fault, source), device=self._device.located if self._device else "")
+            if (
+                fault.kind == "busy" and self._device and self._device.type == "cpu"
+            ):  # which no process can hold
+                fault = replace(fault, kind="starved" if fault.status in NO_MEMORY else "failed")
             if fault.blame is Blame.VERDICT:
                 self._session.give_back(worker)
             else:

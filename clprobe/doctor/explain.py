@@ -58,7 +58,8 @@ def failures(
             said = [line for line in problem.cause.evidence if line.startswith(QUOTE)]
             message = f"{problem.message}; cause: {problem.cause.message}"
             problem = replace(problem, message=message, evidence=(*problem.evidence, *said))
-        problems.append(problem)
+        is_cured = problem.id == "device-busy" and problem.verified  # then no process is to blame
+        problems.append(replace(problem, id="device-failed") if is_cured else problem)
     return problems
 
 

@@ -73,17 +73,19 @@ class IcdSearch(NamedTuple):
             with path.open("rb") as file:
                 line = os.fsdecode(file.readline(_LONGEST_LINE)).removesuffix("\n")
                 has_extra_lines = bool(file.read(1))
-            meant = next((text.strip() for text in read_text(path).split("\n") if text.strip()), "")
+            lines = [text.strip() for text in read_text(path).split("\n") if text.strip()]
         except OSError as error:
             reason = str(error.strerror)
             return Registration(source, "", defect="icd-unreadable", detail=reason, error_number=error.errno)
         except InputError as error:
             return Registration(source, "", defect="icd-unreadable", detail=str(error))
-        if not meant:
+        if not lines:
             return Registration(source, "", defect="icd-empty")
+        meant = min(lines, key=lambda text: text.startswith("#"))
+        icd = replace(self._registered(source, meant), has_extra_lines=has_extra_lines)
         if line != meant:
-            return Registration(source, meant[:_LONGEST_LINE], defect="icd-malformed", detail=_flaw(line))
-        return replace(self._registered(source, meant), has_extra_lines=has_extra_lines)
+            icd = Registration(source, meant[:_LONGEST_LINE], defect="icd-malformed", detail=_flaw(line))
+        return replace(icd, has_other_text=len(lines) > 1)
 
     def _registered(self, source: str, library: str) -> Registration:
         bundled = self.bundled_folder

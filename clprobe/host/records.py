@@ -24,6 +24,7 @@ class Registration:
     detail: str = ""
     error_number: int | None = None  # of a file that cannot be read
     has_extra_lines: bool = False  # ocl-icd ignores them; the Khronos loader takes them for the name
+    has_other_text: bool = False  # which a fix must not lose
     kind: RegistrationKind = ""
 
     @property

@@ -64,7 +64,6 @@ _OTHERS = (
     "NVIDIA_VISIBLE_DEVICES",
     "OverrideGpuAddressSpace",
     "POCL_CACHE_DIR",
-    "POCL_MAX_WORK_GROUP_SIZE",
 )
 LISTED = tuple(sorted({*OVERRIDING, *LOADING, *HARMLESS, *_FOR_ANY_PROGRAM, *_OTHERS}))
 # Every program has these, so they are shown only where they differ from this shell's.
@@ -89,7 +88,16 @@ def hiding(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def listed(environment: Mapping[str, str] = os.environ) -> dict[str, str]:
-    return {name: environment[name] for name in LISTED if name in environment}
+    return {
+        name: environment[name]
+        for name in sorted(environment)
+        if name in LISTED or _OF_DRIVERS.fullmatch(name)
+    }
+
+
+def overriding(environment: Mapping[str, str]) -> list[str]:
+    """Those of OVERRIDING that are set, and a driver's own that we know nothing about."""
+    return [name for name in listed(environment) if name in OVERRIDING or name not in LISTED]
 
 
 def differing(theirs: Mapping[str, str], ours: Mapping[str, str]) -> list[str]:

@@ -147,3 +147,40 @@ def test_a_flatpak_without_the_cards_device_file(rig, info, env, advice):
 def test_an_impossible_limit_is_no_bad_memory(rig):
     rig.driver("liar", "max_allocation=4")
     assert "another version" in rig.json("doctor", status=1).problem("device-failed")["fix"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("driver", "variable", "value"),
+    [("intel", "CL_CONFIG_CPU_TARGET_ARCH", "avx2"), ("pocl", "POCL_MAX_WORK_GROUP_SIZE", "")],
+)
+def test_a_drivers_own_variable_is_tried_before_the_driver_is_blamed(with_driver, driver, variable, value):
+    rig, env = with_driver(driver), {variable: value}
+    problem = rig.json("doctor", env=env, status=1).problem("variable-harmful")
+    assert problem["verified"] and problem["fix"] == f"unset {variable}"
+
+
+def test_no_other_process_holds_a_cpu(rig):
+    rig.driver("cpu", "type=2", "context_error=-2")
+    assert rig.json("check", "--allow", "device-busy", status=1).ids == ["device-failed", "check-failed"]
+
+
+@pytest.mark.slow
+def test_a_card_that_a_variable_breaks_is_not_skipped_as_busy(rig):
+    rig.driver("card", GPU, "context_error=-33", "hate=HSA_ODD")
+    report = rig.json("check", "--allow", "device-busy", env={"HSA_ODD": "1"}, status=1)
+    assert report.problem("device-failed")["fix"] == "unset HSA_ODD"
+
+
+def test_a_code_for_no_memory_while_listing_blames_the_driver_and_spares_the_others(cpu):
+    cpu.driver("other", "enumerate_error=-6")
+    assert cpu.json("vecadd", "--type", "cpu", "--size", "99").ids == ["driver-failed"]
+
+
+@pytest.mark.parametrize("text", ["# my driver\n{}\n", "{}\nlibsecond.so\n"])
+def test_rewriting_an_icd_file_loses_no_line(rig, quick_backend, text):
+    icd = rig.driver("card")
+    icd.write_text(text := text.format(icd.read_text().strip()))
+    report = rig.json("doctor", status=int(text.startswith("#")))
+    assert "library-missing" not in report.ids and rig.apply(report.problem("icd-malformed")) == 0
+    assert rig.json("doctor").ids == [] and text in [path.read_text() for path in rig.vendors.iterdir()]

@@ -1,6 +1,7 @@
 """What is tried again, and what a driver's words mean, directly."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -170,7 +171,7 @@ RUN_CRASH = fault("crashed", "run")
 )
 def test_every_fault_is_raised_or_noted(script, is_judging, tests_kernels, raised, noted):
     session = ScriptedSession(script, tests_kernels)
-    policy = FaultPolicy(session, Route(Target("d")), "0:0 card")
+    policy = FaultPolicy(session, Route(Target("d")), SimpleNamespace(located="0:0 card", type="gpu"))
     try:
         reply, ending = policy.judge(None, b"") if is_judging else policy.ask(None), None
     except Fault as caught:

@@ -45,8 +45,9 @@ def _unset(*names: str) -> Fix:
     return setting(dict.fromkeys(names))
 
 
-def _without(names: Sequence[str], failing: FailingDriver) -> Iterator[Fix]:
-    return (_unset(name) for name in names if name in failing.environment)
+def _without(name: str, failing: FailingDriver) -> Iterator[Fix]:
+    if name in failing.environment:
+        yield _unset(name)
 
 
 def _without_entries(name: str, failing: FailingDriver, separators: str = ":") -> Iterator[Fix]:
@@ -115,7 +116,11 @@ EXPERIMENTS = (
     Experiment("library-shadowed", partial(_without_entries, "LD_PRELOAD", separators=": ")),
     Experiment("library-shadowed", partial(_without_entries, "LD_LIBRARY_PATH")),
     Experiment("devices-hidden", _unhidden, needs_ld_so=False),
-    Experiment("variable-harmful", partial(_without, variables.OVERRIDING), needs_ld_so=False),
+    Experiment(
+        "variable-harmful",
+        lambda failing: map(_unset, variables.overriding(failing.environment)),
+        needs_ld_so=False,
+    ),
     Experiment("rusticl-disabled", _rusticl_enabled),
     Experiment("variable-needed", partial(_with, "amd", ROC_ENABLE_PRE_VEGA="1")),
     Experiment("variable-needed", partial(_with, "amd", HSA_ENABLE_SDMA="0")),
@@ -127,7 +132,7 @@ EXPERIMENTS = (
     Experiment("cache-unusable", partial(_new_folder, "CUDA_CACHE_PATH", ["nvidia"])),
     Experiment("cache-unusable", partial(_new_folder, "XDG_CACHE_HOME", ["amd", "intel"])),
     Experiment("no-linker", _linker_on_the_path),
-    Experiment("variable-harmful", partial(_without, ["TMPDIR"])),
+    Experiment("variable-harmful", partial(_without, "TMPDIR")),
     Experiment("variable-harmful", _without_all_suspects),
 )
 

@@ -12,6 +12,7 @@ from clprobe.common.fixes import (
     Run,
     SetRegistryValue,
     SetVariable,
+    WriteFile,
     do,
     run,
 )
@@ -108,6 +109,12 @@ def unregister(host: Host, registration: Registration, remark: str = "") -> Fix:
         others.remove(registration.library)
     keeps_others = source == FILENAMES and any(others)
     return do(SetVariable(source, os.pathsep.join(others) if keeps_others else None), remark=remark)
+
+
+def rewrite(icd: Registration, path: str) -> Fix:
+    """Leaves only the library's name in the file, which may have got another `path` by then."""
+    keep = [MoveFile(path, f"{path}.disabled")] * icd.has_other_text
+    return do(*keep, WriteFile(path, icd.library))
 
 
 def remove_wheel(driver: str) -> Fix:

@@ -134,7 +134,7 @@ def _rename(facts: Facts, icd: Registration) -> Fix:
     target = str(source.with_name(_free_name(facts, f"{stem}.icd")))
     steps: list[Step] = [MoveFile(icd.source, target, keeps_target=True)]
     if icd.defect or icd.has_extra_lines:
-        steps.append(WriteFile(target, icd.library))
+        steps += remedies.rewrite(icd, target).steps
     return do(*steps)
 
 

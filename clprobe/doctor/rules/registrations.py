@@ -12,7 +12,7 @@ from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
 from clprobe.doctor.facts import Facts, about
 from clprobe.doctor.fixes import advice
-from clprobe.doctor.fixes.remedies import only_unregisters, unregister
+from clprobe.doctor.fixes.remedies import only_unregisters, rewrite, unregister
 from clprobe.doctor.rules import faults
 from clprobe.host import vendors
 from clprobe.host.records import Host
@@ -61,7 +61,7 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
             return Problem("icd-empty", "error", f"{source} is empty: it should name a driver library", fix)
         case "icd-malformed":
             message = f"{source} has {registration.detail}, so loaders ignore the driver, with no message"
-            return Problem("icd-malformed", "error", message, do(WriteFile(source, library)))
+            return Problem("icd-malformed", "error", message, rewrite(registration, source))
         case "wrong-type":
             message = f"loaders skip the value {library or '(Default)'} in {source}, "
             message += f"as it must be a REG_DWORD of 0, and is {registration.detail}"
@@ -140,8 +140,7 @@ def extra_lines(facts: Facts) -> Iterator[Problem]:
         icd = driver.registration
         if icd.has_extra_lines and not icd.bundled:
             message = f"{icd.source} has more than one line, so the Khronos loader drops the driver"
-            fix = do(WriteFile(icd.source, icd.library))
-            yield Problem("icd-malformed", "warning", message, fix, files=(icd.library,))
+            yield Problem("icd-malformed", "warning", message, rewrite(icd, icd.source), files=(icd.library,))
 
 
 def nothing_registered(facts: Facts) -> Iterator[Problem]:

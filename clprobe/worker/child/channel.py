@@ -50,7 +50,7 @@ def refusal(status: int, call: str) -> Refused:
     kind: Kind = "failed"
     if call == "clCreateContext" and status in _TAKEN:
         kind = "busy"
-    elif status in _SHORTAGES:
+    elif status in _SHORTAGES and "IDs" not in call:  # a driver that cannot start also says that of its list
         kind = "starved"
     elif (call, status) == ("clBuildProgram", codes.DEVICE_NOT_AVAILABLE):
         kind = "rejected"  # as Apple's compiler refuses a program
