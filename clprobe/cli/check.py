@@ -56,11 +56,13 @@ def _memory(text: str) -> Size:
 
 def _problem_ids(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     ids = tuple(name.casefold() for name in listed(context, option, values))
-    allowable = findings.having(findings.ALLOWABLE)
-    for name in (name for name in ids if name not in allowable):
+    for name in (name for name in ids if name not in findings.ALLOWABLE):
         if name in findings.FINDINGS:
-            raise click.BadParameter(f"{name} cannot be allowed: {findings.FINDINGS[name].meaning}")
-        hint = suggestion(name, allowable) or "Give the id in brackets, as in warning[device-shared]."
+            why = findings.UNALLOWABLE.get(name, "it is not about the machine that `check` tests")
+            raise click.BadParameter(f"{name} cannot be allowed: {why}")
+        hint = (
+            suggestion(name, findings.ALLOWABLE) or "Give the id in brackets, as in warning[device-shared]."
+        )
         raise click.BadParameter(f"check has no problem called {name!r}. {hint}".strip())
     return ids
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
-from clprobe.common.findings import FINDINGS, Trait
+from clprobe.common.findings import FINDINGS
 from clprobe.common.fixes import NO_FIX, Fix
+from clprobe.common.grouping import grouped
 
 Severity = Literal["error", "warning"]
 
@@ -36,9 +37,6 @@ class Problem:
         if self.id not in FINDINGS:
             raise ValueError(f"the table of findings has no {self.id!r}")
 
-    def has(self, trait: Trait) -> bool:
-        return trait in FINDINGS[self.id].traits
-
     @property
     def root(self) -> tuple[str, str]:
         """The same for a cause and for all its symptoms."""
@@ -54,10 +52,8 @@ class Problem:
 
 def by_cause(problems: Iterable[Problem]) -> list[list[Problem]]:
     """Each cause, followed by its symptoms."""
-    groups: dict[tuple[str, str], list[Problem]] = {}
-    for problem in sorted(problems, key=lambda problem: problem.is_symptom and problem.cause is not None):
-        groups.setdefault(problem.root, []).append(problem)
-    return list(groups.values())
+    causes_first = sorted(problems, key=lambda problem: problem.is_symptom and problem.cause is not None)
+    return list(grouped((problem.root, problem) for problem in causes_first).values())
 
 
 def with_causes_as_errors(problems: Sequence[Problem]) -> list[Problem]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from clprobe.common.files import to_bytes
+
 _COMMENT_OR_LITERAL = re.compile(
     r"(?P<comment>//(?:\\\n|[^\n])*+|/\*.*?(?:\*/|\Z))"
     # As clang reads them: a quote that is not closed, and a message, run to the end of the line.
@@ -81,7 +83,8 @@ def _without_stringify(source: str) -> str:
     return source[:start] + _blanked(source[start:inside]) + "".join(body) + _blanked(source[end:])
 
 
-def string_literal(data: bytes) -> str:
+def string_literal(text: str | bytes) -> str:
+    data = to_bytes(text) if isinstance(text, str) else text
     named = {b"\n": b"\\n", b'"': b'\\"', b"\\": b"\\\\"}
     unsafe = rb'[^ -~]|["\\]|\?(?=\?)|(?<=\?)\?'  # two question marks may start a trigraph
     escaped = re.sub(unsafe, lambda match: named.get(match[0], b"\\%03o" % match[0][0]), data)

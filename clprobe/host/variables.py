@@ -36,6 +36,7 @@ OVERRIDING = (
     "MESA_LOADER_DRIVER_OVERRIDE",
     "NEOReadDebugKeys",
     "POCL_LLVM_CPU_NAME",
+    "POCL_MAX_WORK_GROUP_SIZE",
 )
 # These decide which libraries a process loads.
 LOADING = (

@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from string import Template
 
-from clprobe.common.files import to_bytes
-from clprobe.compiler import ctext
+from clprobe.compiler import standalone
+from clprobe.compiler.ctext import string_literal
 from clprobe.devices import symbols
 from clprobe.devices.model import Device
 from clprobe.selftest.math.scalars import DOUBLE, FLOAT, INTEGERS
 from clprobe.selftest.reproducer import UNUSED, Array, Reproducer
-from clprobe.selftest.verdicts import HUNG_BUILD_S
 from clprobe.snapshots.failures import FailureKind
 from clprobe.worker.replies import UNWRITTEN, Image
 
@@ -28,21 +27,17 @@ def program(case: Reproducer, device: Device, kind: FailureKind, report: Iterabl
     given = [*case.inputs, *(pixels for image, pixels in case.images if not image["is_output"])]
     arrays = [*given, case.expected, *(case.bounds or ())]
     condition = "found[i] >= least[i] && found[i] <= most[i]" if case.bounds else "found[i] == expected[i]"
-    # A failed call is the fault only if it was in the report. Else this device lacks something.
-    on_error = '2, "NOT TESTED: a call failed"' if kind == "wrong-result" else '1, "FAULT: a call failed"'
     format, printed_type = _format(case.expected)
     text = Template(Path(__file__).with_suffix(".c").read_text("utf-8")).substitute(
         report="\n".join(f" * {line}" for line in report),
-        source=_indented(map(_string, textwrap.dedent(case.source).strip().splitlines(keepends=True))),
+        source=_indented(map(string_literal, textwrap.dedent(case.source).strip().splitlines(keepends=True))),
         arrays="\n".join([*map(_definition, arrays), *_results(case)]),
-        on_error=on_error,
-        platform=_string(device.platform),
-        device=_string(device.name),
-        index=device.id.partition(":")[2],
+        start=standalone.start(
+            device.platform, device.name, device.id.partition(":")[2], kind != "wrong-result"
+        ),
         requirements=_indented(_requirements(case)),
         print_inputs=_indented(_print(array) for array in given if array.name != UNUSED),
-        build_seconds=HUNG_BUILD_S,
-        options=_string(case.options),
+        options=string_literal(case.options),
         run_seconds=_RUN_S,
         argument_count=len(case.inputs) + 1 + len(case.images),
         create_arguments=_indented(_arguments(case)),
@@ -61,10 +56,6 @@ def program(case: Reproducer, device: Device, kind: FailureKind, report: Iterabl
 def _indented(lines: Iterable[str]) -> str:
     """With no lines, a mark that takes its own line away."""
     return "\n".join(f"    {line}" for line in lines) or "\0"
-
-
-def _string(text: str) -> str:
-    return ctext.string_literal(to_bytes(text))
 
 
 def _literal(array: Array, value: float) -> str:
@@ -106,8 +97,8 @@ def _results(case: Reproducer) -> Iterator[str]:
 def _requirements(case: Reproducer) -> Iterator[str]:
     if case.extension:
         yield "clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, sizeof text, text, NULL);"
-        yield f"if (!strstr(text, {_string(case.extension)}))"
-        yield f"    finish(2, {_string(f'NOT TESTED: the device lacks {case.extension}')});"
+        yield f"if (!strstr(text, {string_literal(case.extension)}))"
+        yield f"    finish(2, {string_literal(f'NOT TESTED: the device lacks {case.extension}')});"
 
 
 def _arguments(case: Reproducer) -> Iterator[str]:
@@ -190,6 +181,6 @@ def _check_text(case: Reproducer) -> Iterator[str]:
     if case.prints:
         yield "if (read(printed[0], text, sizeof text) < 0)"
         yield '    finish(2, "NOT TESTED: the output cannot be read");'
-        yield f'printf("expected text: %s\\nfound text: %s\\n", {_string(case.prints)}, text);'
-        yield f"if (!strstr(text, {_string(case.prints)}))"
+        yield f'printf("expected text: %s\\nfound text: %s\\n", {string_literal(case.prints)}, text);'
+        yield f"if (!strstr(text, {string_literal(case.prints)}))"
         yield '    finish(1, "FAULT: the kernel printed a wrong text");'

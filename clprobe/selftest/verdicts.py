@@ -4,14 +4,12 @@ from dataclasses import replace
 
 from clprobe.compiler import buildlog
 from clprobe.compiler.probes import trial
+from clprobe.compiler.standalone import HUNG_BUILD_S
 from clprobe.devices.connection import Connection
 from clprobe.selftest.records import Test, undecided
 from clprobe.snapshots.failures import FailureKind, HowFailed
 from clprobe.worker.faults import Fault
 from clprobe.worker.replies import Exercise
-
-# Ten times the default timeout, and far above what the slowest known compiler needs for one test.
-HUNG_BUILD_S = 300
 
 
 def is_caused_by_the_test(connection: Connection, fault: Fault) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from clprobe.common.findings import SPOILING, having
+from clprobe.common.findings import SPOILING
 from clprobe.common.fixes import Fix
 from clprobe.common.grouping import grouped
 from clprobe.common.problems import Problem
@@ -133,7 +133,7 @@ def reported_errors(snapshot: Snapshot) -> list[str]:
 
 def doubts(name: object, snapshot: Snapshot) -> Iterator[Problem]:
     """A warning if the snapshot is not fit to be a baseline."""
-    spoiling = [problem for problem in snapshot["problems"] if problem["id"] in having(SPOILING)]
+    spoiling = [problem for problem in snapshot["problems"] if problem["id"] in SPOILING]
     if spoiling:
         yield Problem(
             "baseline-doubtful",

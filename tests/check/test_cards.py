@@ -11,7 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from rig import CARD_FOLDER, GPU, NVIDIA, PROJECT, SMALL, TESTS, compile_c
 
-from clprobe.common.findings import ALLOWABLE, having
+from clprobe.common.findings import ALLOWABLE
 
 RADEON = (GPU, "vendor=Advanced Micro Devices, Inc.", "name=gfx1030", "pci_bus=1")
 NOT_SUPPORTED, NO_PERMISSION, RESET_REQUIRED, UNKNOWN = 3, 4, 16, 999
@@ -260,7 +260,7 @@ def test_every_finding_that_check_can_report_can_be_allowed():
     tables = (PROJECT / "docs/troubleshooting.md").read_text()
     first_cells = "".join(re.findall(r"^\| (`[^|]+)", tables, re.M))
     ids = set(re.findall("`([a-z-]+)`", first_cells))
-    assert ids - having(ALLOWABLE) == {"below-limit", "no-working-device"}  # of bench and doctor
+    assert ids - ALLOWABLE == {"below-limit", "no-working-device"}  # of bench and doctor
 
 
 def test_the_metrics_name_each_problem_and_hold_the_counters(cuda):

@@ -90,7 +90,7 @@ def _explains(cause: Problem, problem: Problem) -> bool:
     if problem.files:
         return not set(cause.files).isdisjoint(problem.files)
     # What keeps a device out of the list does not explain why a listed one fails.
-    fits = not problem.device or cause.has(BREAKS_DEVICES)
+    fits = not problem.device or cause.id in BREAKS_DEVICES
     return fits and bool(cause.vendor) and cause.vendor == problem.vendor
 
 
@@ -135,7 +135,7 @@ def _keeps_a_device_away(problem: Problem, selector: Selector) -> bool:
     files = " ".join([*problem.drivers, *problem.files]).casefold()
     if problem.vendor or any(wanted.casefold() in files for wanted in selector.platforms):
         return True
-    return problem.severity == "error" and not (problem.has(CPU_ONLY) and selector.types == ("gpu",))
+    return problem.severity == "error" and not (problem.id in CPU_ONLY and selector.types == ("gpu",))
 
 
 def _without_repeats(problems: list[Problem]) -> list[Problem]:
@@ -146,6 +146,6 @@ def _without_repeats(problems: list[Problem]) -> list[Problem]:
     def repeats(problem: Problem) -> bool:
         if problem.is_symptom:
             return problem.device in busy
-        return problem.has(SUSPECTED) and problem.id in shown and not problem.verified
+        return problem.id in SUSPECTED and problem.id in shown and not problem.verified
 
     return [problem for problem in problems if not repeats(problem)]

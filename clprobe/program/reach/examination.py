@@ -52,7 +52,7 @@ class _StandIn:
         self, selector: Selector, is_driver_chosen: bool, session: Session
     ) -> tuple[Report, tuple[Listed, ...] | None]:
         report = examination.examine(session, selector, self.shell_values, is_driver_chosen)
-        if any(problem.has(DEADLY) for problem in session.problems):
+        if any(problem.id in DEADLY for problem in session.problems):
             return report, None  # a listing would only meet that again
         return report, loaders.listing(session, self.loader)
 

@@ -10,10 +10,9 @@ from itertools import count
 from pathlib import Path
 from string import Template
 
-from clprobe.common.files import to_bytes
 from clprobe.common.fixes import Fix
 from clprobe.common.problems import Problem
-from clprobe.compiler import ctext, options
+from clprobe.compiler import ctext, options, standalone
 from clprobe.compiler.folders import include_option
 from clprobe.program.replay import judging, sources
 from clprobe.program.replay.records import JudgedLaunch, Verification
@@ -68,9 +67,9 @@ def _write(judged: JudgedLaunch, parent: Path) -> Path:
             for one in (launch["offset"], launch["items"], launch["group"])
         )
         program = Template(Path(__file__).with_suffix(".c").read_text()).substitute(
-            platform=ctext.string_literal(to_bytes(judged.saved.device.platform)),
-            options=ctext.string_literal(to_bytes(" ".join(flags))),
-            kernel=ctext.string_literal(to_bytes(judged.kernel)),
+            start=standalone.start(judged.saved.device.platform, judged.saved.device.name),
+            options=ctext.string_literal(" ".join(flags)),
+            kernel=ctext.string_literal(judged.kernel),
             arguments="\n".join(f"    {line}" for line in _arguments(launch)),
             range=", ".join([str(len(launch["items"])), *sizes]),
             comparison="\n".join(f"    {line}" for line in _comparison(launch, difference)),
@@ -95,7 +94,7 @@ def _arguments(launch: Launch) -> Iterator[str]:
     for number in dict.fromkeys(memory["allocation"] for memory in memories if not memory["image"]):
         size = max(one["offset"] + one["size"] for one in memories if one["allocation"] == number)
         yield f"cl_mem whole{number};"
-        yield f"NEED(whole{number} = clCreateBuffer(context, 0, {size}, NULL, &status));"
+        yield f"NEED(whole{number} = clCreateBuffer(context, 0, {size}, NULL, &error));"
     for index, memory in enumerate(memories):
         name, data = f"memory[{index}]", f'load("argument{memory["argument"]}.bin")'
         yield from (
@@ -110,7 +109,7 @@ def _arguments(launch: Launch) -> Iterator[str]:
             yield f"SET({index}, {len(argument[1])}, {ctext.string_literal(argument[1])});"
         elif argument[0] == "sampler":
             settings = ", ".join(map(hex, argument[1]))
-            yield f"cl_sampler sampler{index} = clCreateSampler(context, {settings}, &status);"
+            yield f"cl_sampler sampler{index} = clCreateSampler(context, {settings}, &error);"
             yield f"SET({index}, sizeof(cl_sampler), &sampler{index});"
         else:
             yield f"SET({index}, {argument[1]}, NULL);"
@@ -118,10 +117,10 @@ def _arguments(launch: Launch) -> Iterator[str]:
 
 def _buffer(name: str, memory: Memory, data: str) -> Iterator[str]:
     whole, region = f"whole{memory['allocation']}", f"{memory['offset']}, {memory['size']}"
-    yield f"NEED(status = clEnqueueWriteBuffer(queue, {whole}, CL_TRUE, {region}, {data}, 0, NULL, NULL));"
+    yield f"NEED(error = clEnqueueWriteBuffer(queue, {whole}, CL_TRUE, {region}, {data}, 0, NULL, NULL));"
     if memory["offset"]:
         yield f"NEED(({name} = clCreateSubBuffer({whole}, 0, CL_BUFFER_CREATE_TYPE_REGION,"
-        yield f"    &(cl_buffer_region){{{region}}}, &status)));"
+        yield f"    &(cl_buffer_region){{{region}}}, &error)));"
     else:
         yield f"{name} = {whole};"
 
@@ -137,7 +136,7 @@ def _image(name: str, image: ImageLayout, size: int, data: str) -> Iterator[str]
         flags, data = "0", "NULL"
     channels = f"&(cl_image_format){{{image['format'][0]:#x}, {image['format'][1]:#x}}}"
     yield f"NEED(({name} = clCreateImage(context, {flags}, {channels},"
-    yield f"    &(cl_image_desc){{{fields}}}, {data}, &status)));"
+    yield f"    &(cl_image_desc){{{fields}}}, {data}, &error)));"
 
 
 def _comparison(launch: Launch, difference: Difference | None) -> Iterator[str]:
@@ -156,7 +155,7 @@ def _comparison(launch: Launch, difference: Difference | None) -> Iterator[str]:
     read = "clEnqueueReadImage" if memory["image"] else "clEnqueueReadBuffer"
     read += f"(queue, memory[{difference['memory']}], CL_TRUE, {place}"
     yield f'{kind} *found = malloc({memory["size"]}), *expected = ({kind} *)load("expected.bin");'
-    yield f"NEED((status = {read}, found, 0, NULL, NULL)));"
+    yield f"NEED((error = {read}, found, 0, NULL, NULL)));"
     allowed = _HALFS_STEPS if difference["type"] == "float16" else difference["allowed"]
     relative = " + 0.002 * fabs(other)" if allowed else ""
     yield "size_t wrong = 0;"
@@ -168,4 +167,4 @@ def _comparison(launch: Launch, difference: Difference | None) -> Iterator[str]:
     yield f"    is_right |= fabs(one - other) <= {allowed!r}{relative};"
     yield '    if (!is_right && wrong++ < 5) printf("value %zu is %.9g, expected %.9g\\n", i, one, other);'
     yield "}"
-    yield f'if (wrong > {difference["wrong"] // 2}) return printf("FAULT: %zu are wrong\\n", wrong), 1;'
+    yield f'if (wrong > {difference["wrong"] // 2}) printf("%zu are wrong\\n", wrong), finish(1, "FAULT");'

@@ -201,7 +201,7 @@ def _failure(program: Program, findings: Sequence[Problem]) -> Iterator[Problem]
         return
     problem = Problem("program-failed", "error", f"{program.ending}{moment.words}", evidence=moment.evidence)
     tried = reach.drivers_in("loaded", "failed")
-    for deadly in (finding for finding in findings if finding.has(DEADLY)):
+    for deadly in (finding for finding in findings if finding.id in DEADLY):
         if guilty := [driver for driver in tried if {driver.source, driver.library} & set(deadly.drivers)]:
             names = " and ".join(deadly.drivers)
             message = f"{program.ending}; it loaded {names}, which fails without the program too"
