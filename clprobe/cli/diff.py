@@ -5,12 +5,7 @@ from pathlib import Path
 import click
 
 from clprobe.cli.command import subcommand
-from clprobe.cli.options import (
-    FILE,
-    file_option,
-    json_option,
-    tolerance_option,
-)
+from clprobe.cli.options import FILE, file_option, json_option, tolerance_option
 from clprobe.cli.run import Outcome, emit
 from clprobe.render.diff import report
 from clprobe.snapshots import diff, reading

@@ -1,23 +1,22 @@
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from clprobe.cli.command import subcommand
 from clprobe.cli.options import FOLDER, Common, device_options, positive
 from clprobe.cli.run import Outcome, emit, run
-from clprobe.commands import doctor
 from clprobe.common.files import refuse_unwritable_folder
-from clprobe.common.problems import Problem
+from clprobe.common.problems import InputError, Problem
+from clprobe.doctor.examination import Report, examine
 from clprobe.host import processes
+from clprobe.host.operating_system import OS
 from clprobe.render import json_output, streams
 from clprobe.render.doctor import closing, report
 from clprobe.render.document import Line, Span
 from clprobe.worker.session import Session
-
-if TYPE_CHECKING:
-    from clprobe.program.running import Launch
 
 
 @subcommand(
@@ -91,8 +90,12 @@ def command(
     def notify(words: str) -> None:
         streams.show([Line(Span(words, "quiet"))], stderr=True)
 
-    subject: Launch | int | None = pid
-    if program:
+    if not (program or pid):
+        examination, problems = in_session(partial(examine, selector=common.selector), Report())
+        watched, signal = None, 0
+    elif not (watcher := OS.watcher()):
+        raise InputError("watching a program works only on Linux and Windows")
+    else:
         from clprobe.program import running
 
         ignored_signals, takes_stdout = click.get_current_context().obj or (), common.as_json or as_markdown
@@ -100,11 +103,9 @@ def command(
             program, "stderr" if takes_stdout else "stdout", ignored_signals, notify, deadline
         )
         shown = (program[0], "ARGS") if as_markdown and program[1:] else program
-        subject = running.Launch(start, shown, save_kernels, rerun, verify, with_progress)
-    if subject is None:
-        (examination, problems), watched, signal = doctor.run(in_session, common.selector), None, 0
-    else:
-        examination, watched, problems, signal = doctor.with_program(in_session, common.selector, subject)
+        launch = running.Launch(start, shown, save_kernels, rerun, verify, with_progress)
+        watch = partial(running.look_at, watcher, pid) if pid else partial(running.run, watcher, launch)
+        examination, watched, problems, signal = watch(in_session, common.selector)
     problems = [*problems, *failures]
     text, last = report(examination, problems), closing(problems)
     fields = {**json_output.fields_of(examination), "program": None}

@@ -5,11 +5,7 @@ from functools import partial
 import click
 
 from clprobe.cli.command import subcommand
-from clprobe.cli.options import (
-    Common,
-    device_options,
-    names_option,
-)
+from clprobe.cli.options import Common, device_options, names_option
 from clprobe.cli.run import emit, run
 from clprobe.commands import info
 from clprobe.devices.info import matching, resolve

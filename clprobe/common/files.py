@@ -20,24 +20,16 @@ def too_large(name: object) -> InputError:
     return InputError(f"{name} is larger than the limit of {INPUT_LIMIT >> 20} MiB for one input")
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, takes_stdin: bool = False) -> bytes:
+    """`takes_stdin`: `-` stands for that."""
+    is_stdin = takes_stdin and str(path) == "-"
     try:
-        with path.open("rb") as file:
+        with open(0 if is_stdin else path, "rb", closefd=not is_stdin) as file:
             data = file.read(INPUT_LIMIT + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > INPUT_LIMIT:
-        raise too_large(path)
-    return data
-
-
-def read_input(path: Path) -> bytes:
-    """As `read_bytes`, where `-` is stdin."""
-    if str(path) != "-":
-        return read_bytes(path)
-    data = sys.stdin.buffer.read(INPUT_LIMIT + 1) if sys.stdin else b""
-    if len(data) > INPUT_LIMIT:
-        raise too_large("stdin")
+        raise too_large("stdin" if is_stdin else path)
     return data
 
 

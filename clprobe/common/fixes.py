@@ -1,5 +1,6 @@
 """What to do about a problem: words for people, and steps that can be tried and written for a shell."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 
@@ -96,6 +97,10 @@ class Fix:
 
 def do(*steps: Step, remark: str = "") -> Fix:
     return Fix(remark, steps)
+
+
+def setting(values: Mapping[str, str | None], remark: str = "") -> Fix:
+    return do(*(SetVariable(name, value) for name, value in values.items()), remark=remark)
 
 
 def run(*words: str, remark: str = "", as_root: bool = False) -> Fix:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
+from clprobe.common.grouping import grouped
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
 from clprobe.worker.session import Session
@@ -72,9 +73,7 @@ def on_devices(
     """`frees`: each device is freed as soon as its work is done. Drivers with no work exit at once."""
     needed = {device.route.target for device in devices}
     session.dismiss(lambda worker: not worker.target.is_experiment and worker.target not in needed)
-    queues: dict[Hashable, list[int]] = {}
-    for index, queue in enumerate(turns(devices)):
-        queues.setdefault(queue, []).append(index)
+    queues = grouped((queue, index) for index, queue in enumerate(turns(devices)))
     results: dict[int, Result] = {}
 
     def serve(indices: list[int]) -> None:

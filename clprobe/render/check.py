@@ -80,7 +80,8 @@ def brief(result: Verdict, problems: Sequence[Problem]) -> str:
     is_interrupted = has_id(problems, "interrupted")
     parts = ["interrupted"] if is_interrupted else []
     parts += _failures(result)
-    parts += ["bad-input"] if has_id(problems, "bad-input") else []
+    errors = dict.fromkeys(problem.id for problem in problems if problem.severity == "error")
+    parts += (name for name in errors if name == "bad-input" or (names and not parts))
     skipped = {check.device for check in result.checks if check.name == "vecadd" and check.skipped}
     parts += [f"{counted(len(skipped), 'device')} skipped"] if skipped and not is_interrupted else []
     parts += [counted(warnings, "warning")] if warnings else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from clprobe.common.grouping import grouped
 from clprobe.common.text import counted, format_bytes
 from clprobe.devices.model import Device, Platform, platform_key
 from clprobe.render.document import Block, Cell, Line, Span, Table
@@ -31,11 +32,7 @@ def headings(devices: Sequence[Device]) -> Iterator[Line]:
 
 def copies(origins: Iterable[tuple[Device, str | None]]) -> Iterator[Line]:
     """Says whose results the devices show that were not asked themselves."""
-    by_origin: dict[str, list[str]] = {}
-    for device, origin in origins:
-        if origin:
-            by_origin.setdefault(origin, []).append(device.id)
-    for origin, ids in by_origin.items():
+    for origin, ids in grouped((origin, device.id) for device, origin in origins if origin).items():
         remark = (
             f"{', '.join(ids)}: ran a trivial kernel; the other results are copied from the equal {origin}"
         )

@@ -223,10 +223,9 @@ def _image_formats(details: Details) -> Iterator[Block]:
         yield Line(Span(f"    error: {reason}", "warn"))
     for uses, orders in _format_sets(details.image_formats):
         yield Table([[Span(uses, "id")]], indent=4)
-        by_types: dict[str, list[str]] = {}
-        for order, types in orders.items():
-            type_names = " ".join(data_type.removeprefix("CL_") for data_type in types)
-            by_types.setdefault(type_names, []).append(order.removeprefix("CL_"))
+        by_types = grouped(
+            (" ".join(types).replace("CL_", ""), order.removeprefix("CL_")) for order, types in orders.items()
+        )
         yield Table([[" ".join(names), types] for types, names in by_types.items()] or [["none"]], indent=6)
 
 

@@ -11,20 +11,8 @@ _ANY_HOME = re.compile(r"(?:/home|/Users|[A-Z]:\\Users)[/\\][^/\\\s:]+")
 # Default and generic names, which identify nobody and which a report needs for other things.
 _COMMON_NAMES = {
     *("root", "user", "admin", "localhost", "localdomain", "local", "lan", "home", "linux", "test", "build"),
-    *(
-        "gpu",
-        "cpu",
-        "opencl",
-        "cuda",
-        "rocm",
-        "mesa",
-        "driver",
-        "device",
-        "video",
-        "render",
-        "docker",
-        "python",
-    ),
+    *("gpu", "cpu", "opencl", "cuda", "rocm", "mesa", "driver", "device", "video", "render"),
+    *("docker", "python"),
     *(vendor.key for vendor in vendors.VENDORS),
     *(library.icd.removesuffix(".icd") for library in vendors.LIBRARIES),
 }

@@ -42,8 +42,7 @@ _CHANGES: dict[Change, str] = {
     "fixed": "Fixed since the baseline",
     "known": "Failed as before",
 }
-# Failures that do not fail the run, as they are counted.
-_ACCEPTED: dict[Change | None, str] = {"known": "failed as before"}
+_AS_BEFORE = "failed as before"
 _STATES: dict[str, junit_xml.State] = {
     "passed": "passed",
     "failed": "failure",
@@ -123,9 +122,10 @@ def _remarks(tests: Sequence[Test]) -> Iterator[list[Cell]]:
 
 def _counts(tests: Sequence[Test]) -> str:
     tally = Counter(
-        "not finished" if test.interrupted else _ACCEPTED.get(test.change, test.outcome) for test in tests
+        "not finished" if test.interrupted else _AS_BEFORE if test.change == "known" else test.outcome
+        for test in tests
     )
-    order = "passed", "failed", *_ACCEPTED.values(), "skipped", "undecided", "not finished"
+    order = "passed", "failed", _AS_BEFORE, "skipped", "undecided", "not finished"
     return ", ".join(f"{tally[words]:,} {words}" for words in order if words in tally)
 
 
@@ -219,8 +219,8 @@ def _case(device: Device, test: Test) -> junit_xml.Case:
     state, message = _STATES[test.outcome], test.message
     if test.interrupted:
         state = "skipped"
-    elif test.change in _ACCEPTED:
-        state, message = "skipped", f"{_ACCEPTED[test.change]}: {message}"
+    elif test.change == "known":
+        state, message = "skipped", f"{_AS_BEFORE}: {message}"
     elif test.worse_than:
         message += f"; in the baseline: {test.worse_than}"
     elif test.change == "lost":

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from clprobe.common.fixes import Fix
+from clprobe.common.grouping import grouped
 from clprobe.common.problems import InputError, Problem
 from clprobe.common.text import counted, first_few
 from clprobe.devices.model import Device
@@ -153,11 +154,11 @@ def summary(results: Sequence[Result], ok: bool) -> list[str]:
     """For a last line: a sentence for each driver that was compared. `ok` is the whole run's verdict."""
     if any(test.impact == "hardware" for result in results for test in result.tests):
         return []  # that is no news of a driver
-    by_driver: dict[object, list[Result]] = {}
-    for result in results:
-        if result.baseline_driver_version is not None:
-            driver = result.device.platform, result.device.driver_version, result.baseline_driver_version
-            by_driver.setdefault(driver, []).append(result)
+    by_driver = grouped(
+        ((result.device.platform, result.device.driver_version, result.baseline_driver_version), result)
+        for result in results
+        if result.baseline_driver_version is not None
+    )
     sentences = []
     for equals in by_driver.values():
         tests = [test for result in equals for test in result.tests]

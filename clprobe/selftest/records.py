@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
+from clprobe.common.grouping import grouped
 from clprobe.common.problems import INTERNAL, Problem
 from clprobe.compiler.probes.probe import Probe
 from clprobe.devices.model import Device
@@ -104,8 +105,7 @@ class Result:
     baseline_driver_version: str | None = None  # if the tests were compared with a baseline
 
     def by_suite(self) -> dict[str, list[Test]]:
-        suites = dict.fromkeys(test.suite for test in self.tests)
-        return {suite: [test for test in self.tests if test.suite == suite] for suite in suites}
+        return grouped((test.suite, test) for test in self.tests)
 
 
 def undecided(suite: str, name: str, fault: Fault) -> Test:

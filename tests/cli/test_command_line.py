@@ -166,7 +166,7 @@ def test_devices_imports_only_what_it_needs(healthy):
     modules = healthy.execute(sys.executable, "-c", script, "devices").err.split()
     ours = [name for name in modules if name.startswith("clprobe")]
     unneeded = ("clprobe.doctor.rules", "clprobe.devices.cards", "clprobe.render.shells", "clprobe.measure")
-    assert 0 < len(ours) <= 54 and not [name for name in ours if name.startswith(unneeded)]
+    assert 0 < len(ours) <= 55 and not [name for name in ours if name.startswith(unneeded)]
     assert not {"numpy", "pyopencl", "rich", "psutil"} & set(modules)
 
 

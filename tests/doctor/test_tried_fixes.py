@@ -5,9 +5,8 @@ from types import SimpleNamespace
 import pytest
 from rig import GPU
 
-from clprobe.common.fixes import NO_FIX
+from clprobe.common.fixes import NO_FIX, setting
 from clprobe.doctor.collect import experimenter
-from clprobe.doctor.collect.experiments import setting
 
 CARD = (GPU, f"max_allocation={1 << 20}")
 TWO_FOLDERS = {"LD_LIBRARY_PATH": "/opt/a:/opt/b"}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from clprobe.common.files import decode, read_input, refuse_overwriting
+from clprobe.common.files import decode, read_bytes, refuse_overwriting
 from clprobe.common.problems import InputError
 from clprobe.compiler import ctext, includes
 from clprobe.compiler import options as option_text
@@ -132,7 +132,7 @@ def _program(before: Sequence[SourceFile], given: Sequence[SourceFile]) -> Progr
 
 def _read(path: Path) -> SourceFile:
     name, file = (_STDIN, None) if str(path) == "-" else (str(path), path)
-    data = read_input(path)
+    data = read_bytes(path, takes_stdin=True)
     if _SPIRV.match(data):
         if len(data) < 20 or len(data) % 4:
             raise InputError(f"{name} starts as a SPIR-V module, but is cut off")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from clprobe.common.fixes import NO_FIX, Fix, SetToNewFolder
+from clprobe.common.fixes import NO_FIX, Fix, SetToNewFolder, setting
 from clprobe.devices import fanout
 from clprobe.devices.connection import Connection
 from clprobe.devices.inventory import load_driver, target_of
@@ -40,7 +40,7 @@ class Experimenter:
         trace: Path | None = None
         with suppress(OSError):
             trace = Path(self.session.scratch_folder(), "linker") if failing.uses_ld_so else None
-        control = experiments.setting(linker_trace.tracing(trace)) if trace else NO_FIX
+        control = setting(linker_trace.tracing(trace)) if trace else NO_FIX
         planned = experiments.planned(failing)
         runs = [partial(self.run, control, False), *(partial(self._run_with, fix) for _, fix in planned)]
         lanes = 1 if self.work.is_heavy else None
@@ -96,9 +96,9 @@ class Experimenter:
 
     def _as_in_the_shell(self) -> list[Attempt]:
         def helps(changes: Settings) -> bool:
-            return bool(self._run_with(experiments.setting(changes)))
+            return bool(self._run_with(setting(changes)))
 
-        fix = experiments.setting(experiments.fewest_changes(self.failing.shell_values, helps))
+        fix = setting(experiments.fewest_changes(self.failing.shell_values, helps))
         return [Attempt("variable-differs", fix, self._run_with(fix))] if fix else []
 
     def _run_with(self, fix: Fix) -> str:

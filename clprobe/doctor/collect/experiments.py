@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from clprobe.common.fixes import Fix, SetToNewFolder, SetVariable, do
+from clprobe.common.fixes import Fix, SetToNewFolder, SetVariable, do, setting
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
 from clprobe.host import variables
@@ -35,10 +35,6 @@ class Experiment:
     finding: str  # the problem's id, if it helps
     changes: Callable[[FailingDriver], Iterator[Fix]]  # the smallest first; none if it does not apply
     needs_ld_so: bool = True
-
-
-def setting(values: Settings) -> Fix:
-    return do(*(SetVariable(name, value) for name, value in values.items()))
 
 
 def _unset(*names: str) -> Fix:

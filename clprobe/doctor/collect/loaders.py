@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
+from clprobe.common.fixes import setting
 from clprobe.devices.connection import DriverConnection
-from clprobe.doctor.collect.experiments import Settings, setting
+from clprobe.doctor.collect.experiments import Settings
 from clprobe.doctor.facts import SYSTEM_LOADER, Attempt, Facts, Listed, Loader
 from clprobe.host import caches
 from clprobe.host.variables import FILENAMES, VENDOR_PATH, VENDORS, changed

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 from clprobe.common.fixes import NO_FIX, Fix, JoinGroup, do, run
+from clprobe.common.grouping import grouped
 from clprobe.common.problems import Problem
 from clprobe.doctor.facts import Facts, mesa_drivers_of
 from clprobe.doctor.fixes import remedies, sandboxes
-from clprobe.host.records import ClosedNode
 
 
 def closed(facts: Facts) -> Iterator[Problem]:
-    by_cause: dict[tuple[str, str, bool], list[ClosedNode]] = {}
-    for node in facts.host.closed_nodes:
-        if facts.unserved(node.vendor) or not facts.gpu_devices(node.vendor):
-            by_cause.setdefault((node.vendor, node.group, node.mode_allows), []).append(node)
+    by_cause = grouped(
+        ((node.vendor, node.group, node.mode_allows), node)
+        for node in facts.host.closed_nodes
+        if facts.unserved(node.vendor) or not facts.gpu_devices(node.vendor)
+    )
     for (vendor, group, withheld), nodes in by_cause.items():
         paths = [node.path for node in nodes]
         if withheld:

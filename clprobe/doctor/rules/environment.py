@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from clprobe.common.fixes import Fix, SetVariable, do, run
+from clprobe.common.grouping import grouped
 from clprobe.common.problems import Problem
 from clprobe.common.text import format_bytes
 from clprobe.devices.cards.state import CardState
 from clprobe.devices.inventory import Driver
 from clprobe.devices.model import Device
-from clprobe.doctor.facts import Attempt, Facts, about
+from clprobe.doctor.facts import Facts, about
 from clprobe.doctor.trying import RUNS
 from clprobe.host import variables, vendors
 from clprobe.worker.faults import Blame, Fault
@@ -33,12 +34,11 @@ _NEARLY_FULL = 0.05  # the share of a card's memory that is still free
 
 def proven_fixes(facts: Facts) -> Iterator[Problem]:
     """One finding for each change that made the failed work pass."""
-    by_fix: dict[Fix, list[tuple[Driver, Attempt, str]]] = {}
-    for driver in facts.inventory.drivers:
-        if (experiments := facts.experiments_on(driver.name)) and experiments.proven:
-            by_fix.setdefault(experiments.proven.fix, []).append(
-                (driver, experiments.proven, experiments.work)
-            )
+    by_fix = grouped(
+        (tried.proven.fix, (driver, tried.proven, tried.work))
+        for driver in facts.inventory.drivers
+        if (tried := facts.experiments_on(driver.name)) and tried.proven
+    )
     caches, environment = facts.inventory.caches, facts.host.environment
     pocl_trouble = f" ({caches.pocl_trouble.reason})" if caches.pocl_trouble else ""
     for fix, fixed in by_fix.items():

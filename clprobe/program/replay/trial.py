@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Literal
 
-from clprobe.common.fixes import NO_FIX, Fix, SetVariable, do
+from clprobe.common.fixes import NO_FIX, Fix, setting
 from clprobe.common.text import format_bytes
 from clprobe.devices.connection import Connection
 from clprobe.devices.model import Device
@@ -287,10 +287,7 @@ class Trial:
             is_right, self._devices.connection(device, self._lane, **settings)
         )
         if settings and cured() and is_no_luck(cured, partial(is_right, self._own)):
-            return do(
-                *(SetVariable(name, value) for name, value in settings.items()),
-                remark="kernels may get slower",
-            )
+            return setting(settings, remark="kernels may get slower")
         return NO_FIX
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from clprobe.doctor.collect.experiments import Settings, fewest_changes, setting
+from clprobe.common.fixes import setting
+from clprobe.doctor.collect.experiments import Settings, fewest_changes
 from clprobe.doctor.examination import Report
 from clprobe.doctor.trying import RUNS, is_no_luck
 from clprobe.program.calls import Calls

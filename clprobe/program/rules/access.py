@@ -3,14 +3,7 @@
 from collections.abc import Iterator, Sequence
 from string import digits
 
-from clprobe.common.fixes import (
-    Fix,
-    JoinGroup,
-    SetVariable,
-    do,
-    run,
-    variables_in,
-)
+from clprobe.common.fixes import Fix, JoinGroup, do, run, setting, variables_in
 from clprobe.common.problems import Problem, Severity
 from clprobe.common.text import ordinal
 from clprobe.doctor.facts import PLAIN_LOADER, SYSTEM_LOADER
@@ -112,7 +105,7 @@ def _lost_devices(program: Program) -> Iterator[Problem]:
         denied = next((other for other in program.tested.problems if other.id == "device-node-denied"), None)
         yield problem.following(denied) if denied else problem
         return
-    cause, fix = " with ".join(changes), do(*(SetVariable(name, value) for name, value in changes.items()))
+    cause, fix = " with ".join(changes), setting(changes)
     tried = (other.fix for other in program.tested.problems if other.id == "variable-differs")
     fix = next((fuller for fuller in tried if set(changes) < variables_in(fuller)), fix)
     if not changes:
@@ -147,7 +140,7 @@ def _lost_drivers(program: Program) -> Iterator[Problem]:
     if changed := [
         name for name in reach.changed if name in variables.LOADING and reach.sandbox in (None, "unknown")
     ]:
-        fix = do(*(SetVariable(name, tested.host.environment.get(name)) for name in changed))
+        fix = setting({name: tested.host.environment.get(name) for name in changed})
         message += f"; the most likely cause is {' or '.join(changed)}"
     elif reach.sandbox:
         fix = sandboxes.driver_for(reach.sandbox, max(lost, key=lambda driver: driver.has_gpu).vendor)

@@ -6,13 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from clprobe.common.findings import DEADLY
-from clprobe.common.fixes import (
-    Fix,
-    MoveFile,
-    RunWithDrivers,
-    do,
-    variables_in,
-)
+from clprobe.common.fixes import Fix, MoveFile, RunWithDrivers, do, variables_in
 from clprobe.common.problems import Problem, Severity, has_error, with_causes_as_errors
 from clprobe.doctor.fixes import advice
 from clprobe.host import vendors

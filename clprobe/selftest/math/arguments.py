@@ -97,25 +97,7 @@ def _specials(real: Real, arguments: int) -> list[float]:
         sizes += [0.5, 2.0, 3.0, 2.5, real.least_normal]
     if arguments < 2:
         whole = 2.0 ** (real.digits - 1)  # from here on, every number is
-        sizes += [
-            0.25,
-            1.5,
-            10.0,
-            100.0,
-            math.pi,
-            math.pi / 2,
-            math.pi / 4,
-            math.e,
-            whole - 0.5,
-            whole + 1,
-            2 * whole,
-        ]
-        sizes += [
-            1 - real.ulp(0.5),
-            1 + real.ulp(1),
-            0.5 - real.ulp(0.25),
-            real.least_normal - real.ulp(0),
-            1e-10,
-            1e10,
-        ]
+        sizes += [0.25, 1.5, 10.0, 100.0, math.pi, math.pi / 2, math.pi / 4, math.e]
+        sizes += [whole - 0.5, whole + 1, 2 * whole, 1 - real.ulp(0.5), 1 + real.ulp(1), 0.5 - real.ulp(0.25)]
+        sizes += [real.least_normal - real.ulp(0), 1e-10, 1e10]
     return [math.nan, *(sign * real.nearest(size) for size in sizes for sign in (1, -1))]
