@@ -76,8 +76,9 @@ def test_a_source_that_needs_fp64_is_sent_to_the_device_that_has_it(with_driver,
 def test_the_printed_command_repeats_a_failed_build(healthy, computing):
     healthy.write("app/my headers/a.h", "#define VALUE NAME\n")
     healthy.write("app/b.h", '#include "my headers/a.h"\n')
-    healthy.write("app/k.cl", "#include <b.h>\nkernel void fill(global int *a) { a[0] = VALUE; }")
-    start = ("sh", "-c", 'cd app; exec "$@"', "-", *computing("source=k.cl", "options=-I . -D NAME=tpyo"))
+    healthy.write("app/later/b.h", "#define VALUE 1\n")
+    healthy.write("app/k.cl", '#include "b.h"\nkernel void fill(global int *a) { a[0] = VALUE; }')
+    start = ("sh", "-c", 'cd app; exec "$@"', "-", *computing("source=k.cl", "options=-I later -D NAME=tpyo"))
     problem = healthy.watch(*start, flags=("--save-kernels", "it's here"), status=1).problem(
         "program-build-failed"
     )

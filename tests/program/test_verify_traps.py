@@ -73,6 +73,7 @@ program = built('''kernel void k(global int *a, global int *o) {
 }''')
 program.k(queue, (4096,), None, buffer(floats), buffer(zeros)).wait()
 """
+RACE = "part[get_local_id(0)] = 0; barrier(CLK_LOCAL_MEM_FENCE); part[get_local_id(0)] = a[i];"
 
 
 def verify(rig, driver, statements, status):
@@ -125,3 +126,36 @@ def test_a_size_of_groups_that_the_driver_chooses_hides_no_fault(machine, statem
     machine.backend = real_library("pocl")
     machine.driver("bad", fault, "only_kernel=k")
     assert verdicts(verify(machine, "bad", statements, status=1)) == ["driver-fault"]
+
+
+@pytest.mark.parametrize(("own", "other"), [(4096, 128), (32, 4096)])
+def test_a_small_limit_for_groups_hides_no_fault(rig, own, other):
+    rig.backend = real_library("intel")
+    rig.driver("bad", "idle_half", "only_kernel=k", f"kernel_limit={own}")
+    rig.driver("good", f"kernel_limit={other}")
+    rig.driver("better", f"kernel_limit={other}")
+    assert verdicts(verify(rig, "bad", PAIRS, status=1)) == ["driver-fault"]
+
+
+@pytest.mark.parametrize("limit", [128, 4])
+def test_a_small_limit_for_groups_hides_no_race(machine, limit):
+    machine.backend = real_library("intel")
+    machine.driver("small", f"kernel_limit={limit}")
+    racing = PAIRS.replace("part[get_local_id(0)] = a[i]; barrier(CLK_LOCAL_MEM_FENCE);", RACE)
+    racing = racing.replace("get_local_id(0) ^ 1", "get_local_size(0) - 1 - get_local_id(0)")
+    assert verdicts(verify(machine, "small", racing, status=1)) == ["program-bug"]
+
+
+def test_a_saved_launch_leaves_its_groups_to_the_driver_as_the_program_did(machine):
+    start = sys.executable, "-c", PRELUDE + SIZES
+    machine.watch(*start, flags=["--verify", "--save-kernels", "saved"])
+    assert "(size_t[]){4096}, NULL" in (machine.folder / "saved/launch-k/launch.c").read_text()
+
+
+@pytest.mark.parametrize("driver", ["pocl", "intel"])
+def test_a_replay_takes_the_working_folders_header_as_the_program_did(machine, driver):
+    machine.write("v.h", "#define V 1\n")
+    machine.write("inc/v.h", "#define V 2\n")
+    source = '#include "v.h"\nkernel void k(global int *o) { o[i] = V; }'
+    statements = f"launch(built({source!r}, '-I inc').k, 64, buffer(zeros))"
+    assert verdicts(verify(machine, driver, statements, status=0)) == ["agrees"]

@@ -53,13 +53,11 @@ def library() -> str | None:
     return next((path for pattern in patterns for path in glob.glob(pattern)), None)
 
 
-def group_for(launch: Launch) -> tuple[int, ...]:
+def group_for(launch: Launch, most: int = _LARGEST_GROUP) -> tuple[int, ...]:
     """Left to itself, Oclgrind makes groups of 1, which hides races."""
     group: tuple[int, ...] = launch["group"] or ()
     for items in launch["items"][len(group) :]:
-        group += (
-            max(size for size in range(1, _LARGEST_GROUP // math.prod(group) + 1) if items % size == 0),
-        )
+        group += (max(size for size in range(1, most // math.prod(group) + 1) if items % size == 0),)
     return group
 
 

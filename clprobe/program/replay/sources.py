@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clprobe.common.files import read_text, to_bytes
 from clprobe.common.problems import InputError
-from clprobe.compiler import ctext, includes, options
+from clprobe.compiler import buildlog, ctext, includes, options
 from clprobe.compiler.folders import Folders, include_option
 from clprobe.program.calls import RecordedBuild
 
@@ -32,7 +32,7 @@ _UNDEFINED = {
 
 
 def flags(build: RecordedBuild, spell: Folders | None = None) -> list[str]:
-    """Its includes must be found from any folder. Compilers also search the one that it ran in."""
+    """Its includes must be found from any folder. Compilers first search the one that it ran in."""
     given = [flag for flag in options.split(build.options) if not flag.startswith("-I")]
     return [
         *given,
@@ -41,9 +41,9 @@ def flags(build: RecordedBuild, spell: Folders | None = None) -> list[str]:
 
 
 def folders(build: RecordedBuild) -> list[Path]:
-    named = [flag[2:].strip('"') for flag in options.split(build.options) if flag.startswith("-I")]
-    named += ["."] if re.search(r"#\s*include", build.source) else []
-    return [Path(os.path.normpath(os.path.join(build.folder, name))) for name in named]
+    named = ["."] if re.search(r"#\s*include", build.source) else []
+    named += (flag[2:].strip('"') for flag in options.split(build.options) if flag.startswith("-I"))
+    return list(dict.fromkeys(Path(os.path.normpath(Path(build.folder, name))) for name in named))
 
 
 def with_headers_as_files(build: RecordedBuild, folder: Path) -> str:
@@ -72,6 +72,18 @@ def code_of(build: RecordedBuild) -> tuple[str, bool]:
     except InputError:
         return build.source, False
     return "\n".join(map(ctext.without_comments, texts)), not included.doubt
+
+
+def code_behind_errors(build: RecordedBuild) -> str:
+    """With every header that the log names. In one that is gone, any message may be an #error."""
+    code = code_of(build)[0]
+    for found in buildlog.diagnostics(buildlog.rename(build.log, [buildlog.Part("<main>")])):
+        if found.file and found.file[0] != "<" and not found.file.endswith(tuple(build.headers)):
+            try:
+                code += f"\n{ctext.without_comments(read_text(Path(build.folder, found.file)))}"
+            except InputError:
+                code += f"\n#error {found.message}"
+    return code
 
 
 def is_exact(code: str, build: RecordedBuild) -> bool:

@@ -23,6 +23,7 @@ LAUNCH_S, CHECKER_S, CHECKER_BEFORE_BLAME_S = 20, 5, 30
 _USUAL = Conditions(filler=0, refills=None, nudges=False, seconds=LAUNCH_S)
 _OTHER_FILLER = 0x3F
 _REPEATS = 3
+_GROUP_SIZES = 64, 16, 4, 1  # small, as the references must take it too
 _UNOPTIMISED = "-cl-opt-disable"
 # By the start of the platform's name. Each is offered only if it cures the launch.
 _CURES = {
@@ -118,7 +119,7 @@ class Trial:
             )
         if not launch["group"] and sources.depends_on_group(self._saved.code):
             # Each driver would choose another size, so from here on all get the same one.
-            for group in (checker.group_for(launch), (1,) * len(launch["items"])):
+            for group in (checker.group_for(launch, most) for most in _GROUP_SIZES):
                 sized: Launch = {**launch, "group": group}
                 if replayed := self._try("group", f"in groups of {math.prod(group)}", sized, _USUAL):
                     self.launch, self.evidence.after = sized, replayed["after"]
@@ -234,7 +235,8 @@ class Trial:
             return Check(gap="Oclgrind is not installed")
         needed = size * checker.RACE_CHECK_COST
         has_room = needed <= checker.MEMORY_ALLOWED
-        launch: Launch = {**self.launch, "group": checker.group_for(self.launch)}
+        sized = self.launch if math.prod(self.launch["group"] or ()) > 1 else self._saved.launch
+        launch: Launch = {**sized, "group": checker.group_for(sized)}
         launch["options"] = sources.for_other_drivers(launch["options"])
         with _checking if needed > checker.MEMORY_ALLOWED // 16 else nullcontext():
             races = {"OCLGRIND_DATA_RACES": "1"} if has_room else {}

@@ -146,7 +146,7 @@ def _judged(
         return _unchecked(launch, launch.unsaved_input)
     bug = evidence.check.bug if evidence.check else None
     result = replace(
-        _unchecked(launch._replace(launch=trial.launch), ""),
+        _unchecked(launch._replace(launch=trial.launch) if judging.difference_of(evidence) else launch, ""),
         verdict=verdict,
         replays=tuple(trial.replays),
         bug=bug,
