@@ -89,9 +89,10 @@ def hiding(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def listed(environment: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """One that we know nothing about may hold a secret, unless it is a switch."""
     return {
-        name: environment[name]
-        for name in sorted(environment)
+        name: value if name in LISTED or re.fullmatch(r"(?i)\d{0,4}|true|false", value) else "<hidden>"
+        for name, value in sorted(environment.items())
         if name in LISTED or _OF_DRIVERS.fullmatch(name)
     }
 

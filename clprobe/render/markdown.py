@@ -13,7 +13,7 @@ from clprobe.host import identity
 from clprobe.host.files import system_root
 from clprobe.host.variables import BUILD_OPTIONS, listed
 from clprobe.program.records import Program
-from clprobe.program.replay.sources import code_of
+from clprobe.program.replay.sources import code_behind_errors
 from clprobe.render import doctor, privacy, program
 from clprobe.render.document import Block, Cell, Line, Table, plain, verdict
 from clprobe.render.problems import problems
@@ -46,7 +46,7 @@ def report(examination: Report, watched: Program | None, findings: Sequence[Prob
         value for environment in environments for value in map(environment.get, BUILD_OPTIONS) if value
     ]
     options += dict.fromkeys(build.options for build in calls.builds) if calls else []
-    code = "\n".join(code_of(build)[0] for build in (calls.builds if calls else ()) if build.error)
+    code = "\n".join(code_behind_errors(build) for build in (calls.builds if calls else ()) if build.error)
     if watched and watched.reach.user:
         names = replace(names, users=names.users | {watched.reach.user})
     yield Line(f"### OpenCL report from clprobe {__version__}")

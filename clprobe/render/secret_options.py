@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from clprobe.common.text import visible
 from clprobe.compiler import options
 
-HIDDEN = "<hidden>"
+HIDDEN, _ERROR_TEXT = "<hidden>", "<hidden, as it may be an #error>"
 # Mere names, and options whose values matter to a diagnosis and come from a small set.
 # Those that start with -i, such as -include, may have a path joined to them.
 _HARMLESS_OPTION = re.compile(
@@ -22,12 +23,16 @@ _QUOTATION = re.compile(
 _ASSERTION = re.compile(r"(static.assert\w* failed).+")
 _AROUND_AN_ERROR = re.compile(r".*(error|warning)( directive)?: |( \.\.\.| \[-W.*)$")
 _IN_QUOTES = re.compile(r"""((?<!\w)'[^']*'?|"[^"]*"?)""")  # a long line is cut, and may lack the last quote
-_WORD = re.compile(rf"{HIDDEN}|\b(?:error|warning|note):|\d+\.\d\w*|\w+")
+_WORD = re.compile(rf"{HIDDEN}|{_ERROR_TEXT}|\b(?:error|warning|note):|\d+\.\d\w*|\w+")
 _SHORT = 3  # so few characters also occur by chance
 
 
 def without_secrets(text: str, build_options: Iterable[str], code: str = "") -> str:
     """The `code` is that of the failed builds."""
+    lines = re.findall(r"#\s*(?:error|warning|pragma)\b(.*)", re.sub(r"\\\r?\n", "", code))
+    text = _QUOTATION.sub(
+        partial(_without_error_text, [" ".join(visible(one).split()) for one in lines]), text
+    )
     masks: dict[str, str] = {}  # for each piece of a value
     for value in sorted(filter(str.strip, build_options), key=len, reverse=True):  # one may hold another
         text = _with_masked_options(text, value)
@@ -37,6 +42,12 @@ def without_secrets(text: str, build_options: Iterable[str], code: str = "") -> 
                 is_telling = name.startswith("-D") and len(piece) > _SHORT
                 masks.setdefault(piece, f"<value of {name[2:-1]}>" if is_telling else HIDDEN)
     return _QUOTATION.sub(_Secrets(masks, code).in_quotation, _DEFINITION.sub(rf"\1={HIDDEN}", text))
+
+
+def _without_error_text(directives: Iterable[str], found: re.Match[str]) -> str:
+    said = _AROUND_AN_ERROR.sub("", " ".join(found["words"].split()))
+    is_quoted = said and any(said in line for line in directives)
+    return found[0].removesuffix(found["words"]) + _ERROR_TEXT if is_quoted else found[0]
 
 
 def _with_masked_options(text: str, value: str) -> str:
@@ -49,7 +60,7 @@ def _with_masked_options(text: str, value: str) -> str:
 
 
 def _name_of(option: str) -> str:
-    name = re.match(r"-D\w+=|-I|--?[a-z-]+=", option)
+    name = re.match(r"-D\w+(\([\w,. ]*\))?=|-I|--?[a-z-]+=", option)
     return name[0] if name else ""
 
 
@@ -57,15 +68,10 @@ class _Secrets:
     def __init__(self, masks: Mapping[str, str], code: str) -> None:
         self._masks = dict(sorted(masks.items(), key=lambda item: -len(item[0])))
         self._has_number = any(piece[0].isdigit() for piece in masks)
-        self._code = code
-        lines = re.findall(r"#\s*(?:error|warning)\b(.*)", re.sub(r"\\\r?\n", "", code))
-        self._own_errors = [" ".join(visible(line).split()) for line in lines]
+        self._names, self._joins = set(re.findall(r"\b[^\W\d]\w*", code)), "##" in code
 
     def in_quotation(self, found: re.Match[str]) -> str:
         start = found["start"] or found["line"] + self._in_words(found["file"])
-        said = _AROUND_AN_ERROR.sub("", " ".join(found["words"].split()))
-        if said and any(said in line for line in self._own_errors):
-            return f"{start}<the text of an #error>"
         # A message with a line has names only between quotes.
         return start + self._in_words(_ASSERTION.sub(rf"\1 {HIDDEN}", found["words"]), bool(found["line"]))
 
@@ -84,22 +90,21 @@ class _Secrets:
         return "".join(parts)
 
     def _in_word(self, word: str) -> str:
-        if not word or word in self._masks or word.endswith((":", ">")):
+        if not word or word in self._masks or word in self._names or word.endswith((":", ">")):
             return self._masks.get(word, word)
         for piece, mask in self._masks.items():
             is_number = piece in word if word[0].isdigit() else piece[0].isdigit() and piece.endswith(word)
             if is_number and len(piece) > _SHORT and len(word) > 1:
                 return mask  # it was read as a number and a suffix
-            if not word[0].isdigit() and len(parts := re.split(self._joined(piece, word), word)) > 1:
+            if not word[0].isdigit() and len(parts := re.split(self._joined(piece), word)) > 1:
                 return mask.join(map(self._in_word, parts))
         # A compiler prints a number in another base, or after computing with it.
         return HIDDEN if word[0].isdigit() and self._has_number else word
 
-    def _joined(self, piece: str, word: str) -> str:
+    def _joined(self, piece: str) -> str:
         """A pattern for the piece where a macro may have joined it with other text."""
         if len(piece) > _SHORT:
             return piece
         if piece.isdigit():
             return rf"(?<!\d){piece}(?!\d)"
-        may_be_made = "##" in self._code and word not in self._code
-        return rf"(?<![a-zA-Z]){piece}(?![a-zA-Z])" + f"|^{piece}|{piece}$" * may_be_made
+        return rf"(?<![a-zA-Z]){piece}(?![a-zA-Z])" + f"|^{piece}|{piece}$" * self._joins

@@ -172,12 +172,34 @@ def test_a_program_that_fails_with_no_device_is_shown_its_platforms(healthy, com
     assert re.search(r"Device +none was opened\nPlatforms +Oclgrind +Oclgrind Simulator", out)
 
 
-@pytest.mark.parametrize("in_header", [False, True])
-def test_the_report_lacks_the_text_of_an_error_line(real, computing, in_header):
-    lines = "\n#error ask Zoe for the \\\n  hunter2 key // at home\n"
-    real.write("own.h", lines)
-    real.write("k.cl", '#include "own.h"\n' if in_header else lines)
-    start = computing("source=k.cl", "options=-I.")
+ERROR = "\n#error ask Zoe for the \\\n  hunter2 key -DN=4 // at home\n"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [ERROR, '#include "own.h"\n', '#define H "own.h"\n#include H\n', '\n#pragma GCC error "ask Zoe"\n'],
+    ids=["source", "header", "through a macro", "pragma"],
+)
+def test_the_report_lacks_the_text_of_an_error_line(real, computing, source):
+    real.write("own.h", ERROR)
+    real.write("k.cl", source)
+    start = computing("source=k.cl", "options=-I. -DN=4")
     text = real.run("doctor", "--report", "--", *start, status=1).out
-    assert re.search(r"line 2( of own.h)?: <the text of an #error>\n", text)
+    assert re.search(r"line 2( of own.h)?: <hidden, as it may be an #error>\n", text)
     assert not re.search("Zoe|hunter2|home", text)
+
+
+def test_the_report_lacks_an_error_line_of_a_header_that_is_gone(healthy, computing):
+    healthy.write("own.h", ERROR)
+    healthy.write("k.cl", '#include "own.h"\n')
+    start = "sh", "-c", '"$@"; rm own.h; exit 1', "-", *computing("source=k.cl", "options=-I.")
+    text = healthy.run("doctor", "--report", "--", *start, status=1).out
+    assert "line 2 of own.h: <hidden" in text and "Zoe" not in text
+
+
+@pytest.mark.parametrize("form", [["--report"], ["--json"], []])
+def test_an_unknown_variable_of_a_driver_shows_only_a_number(healthy, computing, form):
+    env = {"POCL_REMOTE0_PARAMETERS": "gpu7.example:10998/0", "HSA_TOKEN": "hunter2", "HSA_ODD": "77"}
+    text = healthy.run("doctor", *form, "--", *computing("platform=5"), env=env, status=1).out
+    assert not re.search("gpu7|hunter2", text)
+    assert not form or ("HSA_TOKEN" in text and re.search(r"HSA_ODD\W+77", text))

@@ -79,10 +79,12 @@ def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
         ),
         ("-DP=zq", "the compiler said: no symbol zq", "the compiler said: no symbol <hidden>"),
         ("-DP=a", "line 1: expected a type", None),
-        ("", "line 2: ask Zoe for the key", "line 2: <the text of an #error>"),
-        ("", "line 2: ask Zoe for ...", "line 2: <the text of an #error>"),
-        ("", "line 2: #error directive: ask Zoe for the key", "line 2: <the text of an #error>"),
-        ("", 'line 3: "too old" [-Werror,-W#warnings]', "line 3: <the text of an #error>"),
+        ("-DA=0 -DB=3 -DC=1 -DS(x)=#x", "line 1: 'w0', 'sha1_update' and 'u32x' are unknown", None),
+        ("-DS(x)=#x", "options  -DS(x)=#x", "options  -DS(x)=<hidden>"),
+        ("", "line 2: ask Zoe for the key", "line 2: <hidden, as it may be an #error>"),
+        ("", "line 2: ask Zoe for ...", "line 2: <hidden, as it may be an #error>"),
+        ("", "line 2: #error directive: ask Zoe for the key", "line 2: <hidden, as it may be an #error>"),
+        ("", 'line 3: "too old" [-Werror,-W#warnings]', "line 3: <hidden, as it may be an #error>"),
         ("-DX=expression", "line 1: expected expression", None),
         ("-DF=pw-secret.x", "line 1 of a.h: undeclared 'pw'", "line 1 of a.h: undeclared '<hidden>'"),
         ("-DF=secret", "line 1: unknown 'secret_init'", "line 1: unknown '<value of F>_init'"),
@@ -143,7 +145,7 @@ def test_no_secret_is_left_wherever_it_is_quoted(ending, form):
     ],
 )
 def test_a_value_is_hidden_in_a_compilers_words_and_ours_stay_whole(value, text, shown):
-    code = 'int point = a##b;\n#error ask  Zoe for the key\n# warning "too old"\n#error\n'
+    code = 'u32x point = a##b + sha1_update(w0);\n#error ask  Zoe for the key\n# warning "too old"\n#error\n'
     assert without_secrets(text, [value], code) == (shown or text)
 
 
