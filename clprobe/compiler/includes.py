@@ -36,7 +36,7 @@ class Included:
     files: list[Path] = field(default_factory=list)  # whatever an include might mean, whichever is picked
     fingerprint: dict[str, str] = field(default_factory=dict)  # their digests, and how they are found
     doubt: str = ""  # why there may be more
-    is_shadowed: bool = False  # the working folder has another file of an include's name
+    is_shadowed: bool = False  # the working folder may have another file of an include's name
 
 
 def compiler_variables() -> dict[str, str]:
@@ -73,6 +73,7 @@ def follow(sources: Sequence[tuple[Path, str]], folders: Sequence[Path], options
                         continue
                     included.fingerprint[str(resolved)] = hashlib.sha256(to_bytes(content)).hexdigest()
                     pending.append((resolved.parent, content))
+    included.is_shadowed |= any(doubt.endswith("names no file") for doubt in doubts)
     included.doubt = doubts[0] if doubts else ""
     return included
 

@@ -252,8 +252,8 @@ def test_too_many_probes(rig):
     "function",
     [
         "int f(int x[4]) { return CALLED(x[0]); }",
-        "int f(read_only image2d_t i, sampler_t s) { return CALLED(read_imagei(i, s, (int2)0).x); }",
-        "int odd(event_t e) { return 1; }\nint f(int x) { return CALLED(x); }",
+        "int f(read_only image2d_t in, sampler_t s) { return CALLED(read_imagei(in, s, (int2)0).x); }",
+        "#line 500\nint odd(event_t e) { return 1; }\nint f(int x) { return CALLED(x); }",
     ],
     ids=["array", "image", "beside one that cannot be called"],
 )

@@ -243,3 +243,18 @@ def test_the_working_folder_is_searched_last(real, folder):
 def test_the_last_definition_of_a_name_counts(healthy):
     healthy.write("k.cl", f"#if N != 5\n#error\n#endif\n{SIMPLE}")
     healthy.run("build", "k.cl", "--strict", "-D", "N=1 + 1", "-D", "N=5")
+
+
+def test_the_working_folder_is_last_for_an_include_through_a_macro(real):
+    real.write("a.h", "#error\n")
+    real.write("src/a.h", SIMPLE)
+    real.write("src/k.cl", '#define H "a.h"\n#include H\n')
+    assert real.json("build", "src/k.cl")["ok"]
+
+
+def test_a_folder_in_a_drivers_variable_is_found_beside_a_header_of_the_same_name(with_driver):
+    rig = with_driver("pocl")
+    for name in ("a.h", "src/a.h", "extra/z.h"):
+        rig.write(name, "\n")
+    rig.write("src/k.cl", f'#include "a.h"\n#include "z.h"\n{SIMPLE}')
+    assert rig.json("build", "src/k.cl", env={"POCL_EXTRA_BUILD_FLAGS": "-Iextra"})["ok"]

@@ -1,5 +1,6 @@
 """Builds users' kernel files for a device."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -29,12 +30,14 @@ class Builder:
         session, route = connection.session, connection.device.route
         if not route.target.folder and any(job.included(program).is_shadowed for program in job.programs):
             # Most drivers look in their working folder first, whatever -I says.
-            target = replace(
-                route.target, folder=session.scratch_folder(), users_folder=self._folders.spell(Path())
-            )
-            self._connection = Connection(
-                session, replace(connection.device, route=replace(route, target=target))
-            )
+            folder = self._folders.spell(Path())
+            settings = {
+                name: re.sub(r"(?<!\S)-I\s*([^\s/\"])", lambda found: f"-I{folder}/{found[1]}", value)
+                for name, value in includes.compiler_variables().items()
+            }
+            target = replace(route.target, folder=session.scratch_folder(), users_folder=folder)
+            route = replace(route, target=replace(target, settings=(*settings.items(), *target.settings)))
+            self._connection = Connection(session, replace(connection.device, route=route))
 
     def build_all(self, on_program: Callable[[str], None]) -> list[Built]:
         built = []

@@ -34,13 +34,13 @@ def _caller(index: int, head: re.Match[str]) -> str:
     parameters = [text.strip() for text in written.split(",") if text.strip() not in ("", "void")]
     handles = [text for text in parameters if _ONLY_AN_ARGUMENT.search(text)]
     arguments = ", ".join(
-        "in->" * (text not in handles) + re.split(r"[\s*]", text)[-1] for text in parameters
+        "clprobe_in->" * (text not in handles) + re.split(r"[\s*]", text)[-1] for text in parameters
     )
     members = "".join(f"{parameter}; " for parameter in parameters if parameter not in handles)
     call, result = f"{head['name']}({arguments})", " ".join(_SPECIFIER.sub("", head["result"]).split())
     name = f"clprobe_call_{index}"
-    statement = call if result == "void" else f"in->clprobe_result = {call}"
+    statement = call if result == "void" else f"clprobe_in->clprobe_result = {call}"
     members += "int clprobe_result;" if result == "void" else f"{result} clprobe_result;"
     kernel = f"kernel void {name}({', '.join(['global int *clprobe_data', *handles])})"
-    body = f"global struct {name} *in = (global struct {name} *)clprobe_data; (void)in; {statement};"
-    return " ".join(f"struct {name} {{ {members} }}; {kernel} {{ {body} }}".split()) + "\n"
+    body = f"global struct {name} *clprobe_in = (global struct {name} *)clprobe_data; (void)clprobe_in;"
+    return " ".join(f"struct {name} {{ {members} }}; {kernel} {{ {body} {statement}; }}".split()) + "\n"

@@ -178,7 +178,8 @@ class _Trial:
     def _compile(self, options: str) -> _Verdict:
         # The empty kernel is for drivers that refuse a program without one.
         what, source = f"probe {self.probe.name}", f"{self.probe.source}\n{twins.EMPTY_KERNEL}"
-        kernels = callers.callers(self.probe.source)
+        kernels, first_line = callers.callers(self.probe.source), source.count("\n") + 2
+        source += f"#line {first_line}\n"  # the probe may have a #line of its own
         while True:
             try:
                 self._build(what, source + "".join(kernels), options)
@@ -187,9 +188,7 @@ class _Trial:
                 messages = buildlog.diagnostics(self._renamed(fault.log))
                 wrong = {message.line for message in messages if message.severity == "error"}
                 # A function that no such caller fits is not checked further.
-                fitting = [
-                    text for line, text in enumerate(kernels, source.count("\n") + 1) if line not in wrong
-                ]
+                fitting = [text for line, text in enumerate(kernels, first_line) if line not in wrong]
                 if fault.kind != "rejected" or fitting == kernels:
                     raise
                 kernels = fitting
