@@ -1,7 +1,9 @@
 """What to do about a problem: words for people, and steps that can be tried and written for a shell."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import count
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,12 @@ class Fix:
 
     def __bool__(self) -> bool:
         return bool(self.prose or self.steps)
+
+
+def disable(path: str) -> MoveFile:
+    """An earlier copy stays."""
+    names = (f"{path}{f'.{number}' * (number > 1)}.disabled" for number in count(1))
+    return MoveFile(path, next(name for name in names if not os.path.lexists(name)))
 
 
 def do(*steps: Step, remark: str = "") -> Fix:

@@ -79,9 +79,8 @@ class IcdSearch(NamedTuple):
             return Registration(source, "", defect="icd-unreadable", detail=reason, error_number=error.errno)
         except InputError as error:
             return Registration(source, "", defect="icd-unreadable", detail=str(error))
-        if not lines:
-            return Registration(source, "", defect="icd-empty")
-        meant = min(lines, key=lambda text: text.startswith("#"))
+        if not (meant := next((text for text in lines if not text.startswith("#")), "")):
+            return Registration(source, "", defect="icd-empty", has_other_text=bool(lines))
         icd = replace(self._registered(source, meant), has_extra_lines=has_extra_lines)
         if line != meant:
             icd = Registration(source, meant[:_LONGEST_LINE], defect="icd-malformed", detail=_flaw(line))

@@ -184,3 +184,21 @@ def test_rewriting_an_icd_file_loses_no_line(rig, quick_backend, text):
     report = rig.json("doctor", status=int(text.startswith("#")))
     assert "library-missing" not in report.ids and rig.apply(report.problem("icd-malformed")) == 0
     assert rig.json("doctor").ids == [] and text in [path.read_text() for path in rig.vendors.iterdir()]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "finding"),
+    [
+        ("card", "# note\n{}\n", "icd-malformed"),
+        ("card", "libgone.so\n", "library-missing"),
+        ("card", "# libold.so\n# off\n", "icd-empty"),
+        ("nvidia", "# off\n", "icd-empty"),
+    ],
+)
+def test_a_fix_keeps_the_icd_file_and_an_earlier_copy(healthy, quick_backend, name, text, finding):
+    icd = healthy.driver(name)
+    icd.write_text(text := text.format(icd.read_text().strip()))
+    healthy.write(f"{icd}.disabled", "earlier")
+    report = healthy.json("doctor", status=1)
+    assert report.ids == [finding] and healthy.apply(report.problem(finding)) == 0
+    assert {text, "earlier"} <= {path.read_text() for path in healthy.vendors.iterdir()}

@@ -13,6 +13,7 @@ from clprobe.common.fixes import (
     SetRegistryValue,
     SetVariable,
     WriteFile,
+    disable,
     do,
     run,
 )
@@ -95,7 +96,7 @@ def rusticl(host: Host, mesa_drivers: str, otherwise: str) -> Fix:
 def unregister(host: Host, registration: Registration, remark: str = "") -> Fix:
     source = registration.source
     if registration.is_file:
-        return do(MoveFile(source, f"{source}.disabled"), remark=remark)
+        return do(disable(source), remark=remark)
     if registration.kind == "value":
         return _remove_value(registration, remark)
     if registration.kind == "pack":
@@ -113,8 +114,7 @@ def unregister(host: Host, registration: Registration, remark: str = "") -> Fix:
 
 def rewrite(icd: Registration, path: str) -> Fix:
     """Leaves only the library's name in the file, which may have got another `path` by then."""
-    keep = [MoveFile(path, f"{path}.disabled")] * icd.has_other_text
-    return do(*keep, WriteFile(path, icd.library))
+    return do(*[disable(path)] * icd.has_other_text, WriteFile(path, icd.library))
 
 
 def remove_wheel(driver: str) -> Fix:

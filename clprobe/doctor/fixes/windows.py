@@ -2,7 +2,7 @@
 
 import re
 
-from clprobe.common.fixes import NO_FIX, Fix, MoveFile, SetRegistryValue, do, run
+from clprobe.common.fixes import NO_FIX, Fix, SetRegistryValue, disable, do, run
 from clprobe.doctor.facts import Facts
 from clprobe.doctor.fixes.general import Advice
 from clprobe.host.records import NEEDS_RESTART, Gpu
@@ -62,6 +62,4 @@ class WindowsAdvice(Advice):
         return self.system_loader_instead(own_loader, "") if own_loader else self.loader()
 
     def system_loader_instead(self, its_loader: str, system_loader: str) -> Fix:
-        return do(
-            MoveFile(its_loader, f"{its_loader}.disabled"), remark="the program then gets the system's loader"
-        )
+        return do(disable(its_loader), remark="the program then gets the system's loader")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from clprobe.common.fixes import NO_FIX, Fix, SetVariable, WriteFile, do, run
+from clprobe.common.fixes import NO_FIX, Fix, SetVariable, do, run
 from clprobe.common.problems import Problem, Severity
 from clprobe.devices.inventory import Driver
 from clprobe.doctor.facts import Facts, about
@@ -57,8 +57,9 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
         case "icd-empty":
             name = os.path.basename(source)
             known = next((library.name for library in vendors.LIBRARIES if library.icd == name), "")
-            fix = do(WriteFile(source, known)) if known else replace(remove, prose="or reinstall that driver")
-            return Problem("icd-empty", "error", f"{source} is empty: it should name a driver library", fix)
+            fix = rewrite(replace(registration, library=known), source)
+            fix = fix if known else replace(remove, prose="or reinstall that driver")
+            return Problem("icd-empty", "error", f"{source} names no driver library", fix)
         case "icd-malformed":
             message = f"{source} has {registration.detail}, so loaders ignore the driver, with no message"
             return Problem("icd-malformed", "error", message, rewrite(registration, source))

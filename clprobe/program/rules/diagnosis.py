@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from clprobe.common.findings import DEADLY
-from clprobe.common.fixes import Fix, MoveFile, RunWithDrivers, do, variables_in
+from clprobe.common.fixes import Fix, RunWithDrivers, disable, do, variables_in
 from clprobe.common.problems import Problem, Severity, has_error, with_causes_as_errors
 from clprobe.doctor.fixes import advice
 from clprobe.host import vendors
@@ -73,7 +73,7 @@ def _with_shadowings(program: Program, findings: list[Problem]) -> list[Problem]
         )
         severity: Severity = "warning" if has_others and not program.ending.is_failure else "error"
         message = f"{file}, which the program brings, is too old for the driver {driver.library}"
-        fix = do(MoveFile(file, f"{file}.disabled"), remark="the program then gets the system's newer one")
+        fix = do(disable(file), remark="the program then gets the system's newer one")
         if file.startswith(_SYSTEM_FOLDERS):  # other programs need that file
             message = f"the program has loaded {file}, which is too old for the driver {driver.library}"
             fix = Fix(f"Start it with LD_PRELOAD set to the driver's own {os.path.basename(file)}.")
