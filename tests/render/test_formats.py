@@ -1,8 +1,13 @@
 """Each of autoconf's formats, read by its real consumer."""
 
 import sys
+from types import SimpleNamespace
 
 import pytest
+
+from clprobe.commands.check import Verdict
+from clprobe.common.problems import Problem
+from clprobe.render.check import brief
 
 PICKS = ("--probe", "opencl", "--probe", "amd_media_ops", "--prefix", "MY_")
 GUARDED = """
@@ -68,3 +73,12 @@ def test_sh(healthy):
 
 def test_a_prefix_cannot_carry_code(rig):
     assert "cannot start a macro name" in rig.refuses("autoconf", "--prefix", "$(x)")
+
+
+@pytest.mark.parametrize(
+    ("severity", "line"),
+    [("error", "FAILED driver-crashed, 1x card"), ("warning", "PASSED 1 warning, 1x card")],
+)
+def test_the_brief_line_says_why_it_failed_if_every_check_passed(severity, line):
+    result = Verdict(devices=[SimpleNamespace(name="card")])
+    assert brief(result, [Problem("driver-crashed", severity, "")]) == line
