@@ -207,6 +207,7 @@ def test_a_build_that_failed_is_repeated(spoiling, computing, fault, source, wor
     [
         ('_Static_assert(0, "too small");', False),
         ("#error Internal error: no such device", False),
+        ('#define H "own.h"\n#include H', False),
         ("tpyo; // cannot select a size", False),
         ("tpyo;", True),
     ],
@@ -215,6 +216,7 @@ def test_only_a_compilers_own_words_show_that_it_broke(spoiling, computing, line
     rig = spoiling(
         "miscompile=-DONLY_HERE", *["log=LLVM ERROR: Cannot select"] * is_the_drivers, references=1
     )
+    rig.write("own.h", "#error Internal error: no such device\n")
     report = verify(rig, *with_kernel(rig, computing, f"#ifdef ONLY_HERE\n{line}\n#endif"), status=1)
     assert (
         "one builds" in str(report["problems"]) and ("program-driver-fault" in report.ids) == is_the_drivers

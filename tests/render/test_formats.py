@@ -80,5 +80,5 @@ def test_a_prefix_cannot_carry_code(rig):
     [("error", "FAILED driver-crashed, 1x card"), ("warning", "PASSED 1 warning, 1x card")],
 )
 def test_the_brief_line_says_why_it_failed_if_every_check_passed(severity, line):
-    result = Verdict(devices=[SimpleNamespace(name="card")])
+    result = Verdict(devices=[SimpleNamespace(name="card", id="0:0", pci_address=None)])
     assert brief(result, [Problem("driver-crashed", severity, "")]) == line

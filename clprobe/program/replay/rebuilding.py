@@ -58,7 +58,7 @@ def _fault(connection: Connection, build: RecordedBuild, options: str) -> Fault 
 def _is_internal_error(fault: Fault, build: RecordedBuild) -> bool:
     """A log also quotes the source, its comments and its `#error` lines."""
     said = buildlog.without_source(f"{fault.log}\n{fault.printed}").lower()
-    own_words = f"{sources.code_of(build)[0]} {build.options}".lower()
+    own_words = f"{sources.code_behind_errors(build)} {build.options}".lower()
     return any(words not in own_words for words in _INTERNAL_ERROR.findall(said))
 
 
