@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,13 +17,14 @@ SUFFIXES = (".cl", ".clh", ".h", ".hpp", ".inc")
 
 _FOLDER_VARIABLES = ("CPATH", "C_INCLUDE_PATH")
 
+_DEEPEST_MACRO = 3
 _SPLICE = re.compile(r"\\[ \t\f\v]*+\n")
 _GAP = r"(?:[^\S\n]|/\*.{0,1000}?\*/)*+"
 # A directive can start only at the start of a line or after a comment. This looks in both places, without
 # asking whether they lie in a comment themselves: compilers differ in where they see one.
 _POSSIBLE_INCLUDE = re.compile(
     rf"(?:^|\*/)[^\S\n]*+(?=(?:#|%:){_GAP}(?:(?:include_next|include|import|embed)\b|(?=/\*)){_GAP}"
-    r'(?:"(?P<quoted>[^"\n]{1,4096})"|<(?P<angled>[^>\n]{1,4096})>|(?P<other>[^\n]{0,40})))',
+    r'(?:"(?P<quoted>[^"\n]{1,4096})"|<(?P<angled>[^>\n]{1,4096})>|(?P<other>[^\n]{0,200})))',
     re.MULTILINE | re.DOTALL,
 )
 # With these, the result depends on more than the files that #include lines name.
@@ -43,8 +44,10 @@ def compiler_variables() -> dict[str, str]:
     return {name: os.environ[name] for name in BUILD_OPTIONS + _FOLDER_VARIABLES if name in os.environ}
 
 
-def follow(sources: Sequence[tuple[Path, str]], folders: Sequence[Path], options: str) -> Included:
-    """Each source comes with its own folder."""
+def follow(
+    sources: Sequence[tuple[Path, str]], folders: Sequence[Path], options: str, macros: Mapping[str, str] = {}
+) -> Included:
+    """Each source comes with its own folder. Without `macros`, an include through one is a doubt."""
     variables = compiler_variables()
     words = option_text.split(" ".join([options, *(variables.get(name, "") for name in BUILD_OPTIONS)]))
     doubts = [f"the option {word} may bring in more" for word in words if _is_untraceable(word)]
@@ -56,7 +59,7 @@ def follow(sources: Sequence[tuple[Path, str]], folders: Sequence[Path], options
     pending = list(sources)
     while pending:
         beside, text = pending.pop()
-        for name, is_certain in _names(text, doubts):
+        for name, is_certain in _names(text, doubts, macros):
             candidates = [folder / name for folder in (beside, *searched) if os.path.isfile(folder / name)]
             if is_certain and not candidates:
                 doubts.append(f"the include {name} was not found")
@@ -82,14 +85,21 @@ def _is_untraceable(option: str) -> bool:
     return bool(_UNTRACEABLE_OPTION.match(option) or _UNTRACEABLE.search(option))
 
 
-def _names(text: str, doubts: list[str]) -> Iterator[tuple[str, bool]]:
+def _names(text: str, doubts: list[str], macros: Mapping[str, str]) -> Iterator[tuple[str, bool]]:
     """Each name that may be included, and whether it lies outside all that looks like a comment."""
     text = _SPLICE.sub("", text)
     if match := _UNTRACEABLE.search(text):
         doubts.append(f"the source uses {match[0]}")
     code = ctext.without_comments(text)
     for match in _POSSIBLE_INCLUDE.finditer(text):
-        if name := match["quoted"] or match["angled"]:
+        if name := match["quoted"] or match["angled"] or (macros and _expanded(match["other"], macros)):
             yield name, code[match.end()] != " "
         else:
-            doubts.append(f"#include {match['other'].rstrip()} names no file")
+            doubts.append(f"#include {match['other'][:40].rstrip()} names no file")
+
+
+def _expanded(words: str, macros: Mapping[str, str]) -> str:
+    """A macro with arguments is taken for one that adds quotes."""
+    for _ in range(_DEEPEST_MACRO):
+        words = re.sub(r"\w+", lambda name: macros.get(name[0], name[0]), words[:4096])
+    return re.sub(r'\w+\(|[\s"<>\\]|(\)|//|/\*).*', "", words)

@@ -1,6 +1,7 @@
 """Finds the drivers that .icd files and variables register, as a loader on Linux does."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
@@ -79,12 +80,12 @@ class IcdSearch(NamedTuple):
             return Registration(source, "", defect="icd-unreadable", detail=reason, error_number=error.errno)
         except InputError as error:
             return Registration(source, "", defect="icd-unreadable", detail=str(error))
-        if not (meant := next((text for text in lines if not text.startswith("#")), "")):
+        if not (meant := next((re.split(r"\s+#", text)[0] for text in lines if text[0] != "#"), "")):
             return Registration(source, "", defect="icd-empty", has_other_text=bool(lines))
         icd = replace(self._registered(source, meant), has_extra_lines=has_extra_lines)
         if line != meant:
             icd = Registration(source, meant[:_LONGEST_LINE], defect="icd-malformed", detail=_flaw(line))
-        return replace(icd, has_other_text=len(lines) > 1)
+        return replace(icd, has_other_text=lines != [meant])
 
     def _registered(self, source: str, library: str) -> Registration:
         bundled = self.bundled_folder

@@ -65,6 +65,7 @@ class RecordedBuild:
     source_key: int = field(default=0, metadata=INTERNAL)
     folder: str = field(default="", metadata=INTERNAL)
     time: int = field(default=0, metadata=INTERNAL)  # of the last
+    run_began_at: float = field(default=0, metadata=INTERNAL)  # as a time of day
     saved_as: str = field(default="", metadata=INTERNAL)
 
     @property

@@ -29,7 +29,7 @@ _SHORT = 3  # so few characters also occur by chance
 
 def without_secrets(text: str, build_options: Iterable[str], code: str = "") -> str:
     """The `code` is that of the failed builds."""
-    lines = re.findall(r"#\s*(?:error|warning|pragma)\b(.*)", re.sub(r"\\\r?\n", "", code))
+    lines = re.findall(r"(?:#\s*(?:error|warning|pragma)|_Pragma)\b(.*)", re.sub(r"\\\r?\n", "", code))
     text = _QUOTATION.sub(
         partial(_without_error_text, [" ".join(visible(one).split()) for one in lines]), text
     )

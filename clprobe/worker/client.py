@@ -84,8 +84,10 @@ class Worker:
         except (OSError, RuntimeError) as error:  # the latter for a thread
             detail = f"no process could be started: {getattr(error, 'strerror', error)}"
             raise Fault("starved", target.name, self._phase, self._step, detail) from None
-        users_folder = os.getcwd() if target.folder and working_folder_exists() else None
-        self.child.send((target.libraries, target.loader, target.users_folder or users_folder))
+        here = os.getcwd() if target.folder and working_folder_exists() else None
+        self.child.send(
+            (target.libraries, target.loader, here if target.users_folder is None else target.users_folder)
+        )
 
     def call(self, request: Request[Value], on_item: Callable[[Any], None] | None = None) -> Reply[Value]:
         if self._is_cancelled:

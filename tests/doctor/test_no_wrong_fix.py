@@ -190,6 +190,7 @@ def test_rewriting_an_icd_file_loses_no_line(rig, quick_backend, text):
     ("name", "text", "finding"),
     [
         ("card", "# note\n{}\n", "icd-malformed"),
+        ("card", "{} # mine\n", "icd-malformed"),
         ("card", "libgone.so\n", "library-missing"),
         ("card", "# libold.so\n# off\n", "icd-empty"),
         ("nvidia", "# off\n", "icd-empty"),
@@ -201,4 +202,12 @@ def test_a_fix_keeps_the_icd_file_and_an_earlier_copy(healthy, quick_backend, na
     healthy.write(f"{icd}.disabled", "earlier")
     report = healthy.json("doctor", status=1)
     assert report.ids == [finding] and healthy.apply(report.problem(finding)) == 0
+    assert healthy.json("doctor").ids == []
     assert {text, "earlier"} <= {path.read_text() for path in healthy.vendors.iterdir()}
+
+
+def test_an_empty_icd_file_gets_the_name_of_its_installed_library(rig, quick_backend):
+    library = rig.faulty_library("libnvidia-opencl.so.1")
+    icd = rig.write(rig.vendors / "nvidia.icd", "")
+    report = rig.json("doctor", env={"LD_LIBRARY_PATH": library.parent}, status=1)
+    assert rig.apply(report.problem("icd-empty")) == 0 and icd.read_text() == "libnvidia-opencl.so.1\n"

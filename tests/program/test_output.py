@@ -177,7 +177,12 @@ ERROR = "\n#error ask Zoe for the \\\n  hunter2 key -DN=4 // at home\n"
 
 @pytest.mark.parametrize(
     "source",
-    [ERROR, '#include "own.h"\n', '#define H "own.h"\n#include H\n', '\n#pragma GCC error "ask Zoe"\n'],
+    [
+        ERROR,
+        '#include "own.h"\n',
+        '#define H "own.h"\n#include H\n',
+        '\n#pragma GCC error "ask Zoe"\n_Pragma("GCC error \\"hunter2\\"")\n',
+    ],
     ids=["source", "header", "through a macro", "pragma"],
 )
 def test_the_report_lacks_the_text_of_an_error_line(real, computing, source):
@@ -189,10 +194,11 @@ def test_the_report_lacks_the_text_of_an_error_line(real, computing, source):
     assert not re.search("Zoe|hunter2|home", text)
 
 
-def test_the_report_lacks_an_error_line_of_a_header_that_is_gone(healthy, computing):
+@pytest.mark.parametrize("change", ["rm", ": >"])
+def test_the_report_lacks_an_error_line_of_a_header_that_has_changed(healthy, computing, change):
     healthy.write("own.h", ERROR)
     healthy.write("k.cl", '#include "own.h"\n')
-    start = "sh", "-c", '"$@"; rm own.h; exit 1', "-", *computing("source=k.cl", "options=-I.")
+    start = "sh", "-c", f'"$@"; {change} own.h; exit 1', "-", *computing("source=k.cl", "options=-I.")
     text = healthy.run("doctor", "--report", "--", *start, status=1).out
     assert "line 2 of own.h: <hidden" in text and "Zoe" not in text
 
@@ -203,3 +209,9 @@ def test_an_unknown_variable_of_a_driver_shows_only_a_number(healthy, computing,
     text = healthy.run("doctor", *form, "--", *computing("platform=5"), env=env, status=1).out
     assert not re.search("gpu7|hunter2", text)
     assert not form or ("HSA_TOKEN" in text and re.search(r"HSA_ODD\W+77", text))
+
+
+def test_the_report_has_an_error_in_a_file_that_only_a_line_directive_names(pocl, computing):
+    pocl.write("k.cl", '#line 10 "made.cl"\nkernel void fill() { tpyo; }')
+    text = pocl.run("doctor", "--report", "--", *computing("source=k.cl"), status=1).out
+    assert "line 10 of made.cl: use of undeclared identifier 'tpyo'" in text

@@ -152,10 +152,20 @@ def test_a_saved_launch_leaves_its_groups_to_the_driver_as_the_program_did(machi
     assert "(size_t[]){4096}, NULL" in (machine.folder / "saved/launch-k/launch.c").read_text()
 
 
-@pytest.mark.parametrize("driver", ["pocl", "intel"])
-def test_a_replay_takes_the_working_folders_header_as_the_program_did(machine, driver):
-    machine.write("v.h", "#define V 1\n")
-    machine.write("inc/v.h", "#define V 2\n")
+@pytest.mark.parametrize(("driver", "folder"), [("pocl", "."), ("intel", "."), ("pocl", "my app")])
+def test_a_replay_takes_the_working_folders_header_as_the_program_did(machine, driver, folder):
+    for place, value in {".": 3, f"{folder}/inc": 2, folder: 1}.items():
+        machine.write(f"{place}/v.h", f"#define V {value}\n")
     source = '#include "v.h"\nkernel void k(global int *o) { o[i] = V; }'
-    statements = f"launch(built({source!r}, '-I inc').k, 64, buffer(zeros))"
+    statements = f"import os; os.chdir({folder!r}); launch(built({source!r}, '-I inc').k, 64, buffer(zeros))"
     assert verdicts(verify(machine, driver, statements, status=0)) == ["agrees"]
+
+
+def test_a_header_that_a_macro_names_is_read_and_saved(machine):
+    machine.write("cl/k.h", "kernel void k(global int *o) { o[i] = get_local_size(0); }")
+    source = "#define TEXT(x) #x\n#define NAME(x) TEXT(x)\n#include NAME(FOLDER/k.h)"
+    statements = f"built({source!r}, '-D FOLDER=cl').k(queue, (1000,), None, buffer(zeros)).wait()"
+    start = sys.executable, "-c", PRELUDE + statements
+    report = machine.watch(*start, flags=["--verify", "--save-kernels", "saved"])
+    assert "changes with the size of its groups" in report.problem("program-launch-differs")["message"]
+    assert [path.name for path in machine.folder.glob("saved/launch-k/headers/**/*.h")] == ["k.h"]

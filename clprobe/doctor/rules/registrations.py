@@ -55,8 +55,9 @@ def _broken(facts: Facts, driver: Driver) -> Problem:
                 fix = do(SetVariable(VENDORS, None))
             return Problem("icd-unreadable", "error", f"{source} cannot be read: {registration.detail}", fix)
         case "icd-empty":
-            name = os.path.basename(source)
-            known = next((library.name for library in vendors.LIBRARIES if library.icd == name), "")
+            names = {library.name for library in vendors.LIBRARIES if library.icd == os.path.basename(source)}
+            installed = (other.registration.library for other in facts.unregistered)
+            known = next((library for library in installed if os.path.basename(library) in names), "")
             fix = rewrite(replace(registration, library=known), source)
             fix = fix if known else replace(remove, prose="or reinstall that driver")
             return Problem("icd-empty", "error", f"{source} names no driver library", fix)

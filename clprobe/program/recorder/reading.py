@@ -42,13 +42,13 @@ class Recorded(NamedTuple):
     unsaved: Sequence[tuple[str, str]] = ()  # each kernel of which no launch was saved, and why
 
 
-def parse(data: bytes, now: float) -> Recorded:
+def parse(data: bytes, now: float, began_at: float = 0) -> Recorded:
     if len(data) != layout.RECORD.size:
         return Recorded()
     record = layout.RECORD.read(data, 0)
     processes = sorted(record.processes.values(), key=lambda process: process.order)
     return Recorded(
-        _Reader(record, processes).calls(now) if record.drivers else None,
+        _Reader(record, processes, began_at).calls(now) if record.drivers else None,
         list(map(note_of, processes)),
         bool(record.forgotten_processes),
         record.stepped_aside_for.decode(errors="replace"),
@@ -62,8 +62,8 @@ def parse(data: bytes, now: float) -> Recorded:
 
 
 class _Reader:
-    def __init__(self, record: Any, processes: Sequence[Any]) -> None:
-        self._record = record
+    def __init__(self, record: Any, processes: Sequence[Any], began_at: float) -> None:
+        self._record, self._began_at = record, began_at
         self._processes = {process.pid: process for process in processes}
         self._devices = {number: _device(entry) for number, entry in record.devices.items()}
         opened = (number for number, entry in record.devices.items() if entry.is_opened)
@@ -118,6 +118,7 @@ class _Reader:
                     source_key=build.source_key,
                     folder=build.folder,
                     time=build.entry.time,
+                    run_began_at=self._began_at,
                 )
 
     def _is_building(self) -> bool:

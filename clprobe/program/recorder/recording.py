@@ -5,6 +5,7 @@ import shutil
 import struct
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ BYTES_ALLOWED, SAVING_S = 1 << 30, 20  # for saved launches
 
 class Recording:
     def __init__(self, library: Path, folder: Path) -> None:
-        self._library, self._path = library, folder / "record"
+        self._library, self._path, self._began_at = library, folder / "record", time.time()
 
     def new_folder(self) -> str:
         """It is as private as the record, and goes with it."""
@@ -67,7 +68,7 @@ class Recording:
 
     def read(self, ended_at: float) -> Recorded:
         try:
-            return reading.parse(self._path.read_bytes(), ended_at)
+            return reading.parse(self._path.read_bytes(), ended_at, self._began_at)
         except OSError:  # a program may empty the temporary folder
             return Recorded()
 

@@ -63,9 +63,11 @@ class Devices:
             ),
         )
 
-    def connection(self, device: Device, lane: int, **settings: str) -> Connection:
-        """Each lane has children of its own, which keep their builds."""
+    def connection(self, device: Device, lane: int, folder: str, **settings: str) -> Connection:
+        """Each lane has children of its own, which keep their builds. They work in the build's `folder`."""
         target = device.route.target
+        if not target.folder and not (os.path.isdir(folder) and os.path.samefile(folder, ".")):
+            target = replace(target, folder=folder if os.access(folder, os.X_OK) else "/", users_folder="")
         target = replace(
             target, is_experiment=True, repetition=lane, settings=(*target.settings, *settings.items())
         )

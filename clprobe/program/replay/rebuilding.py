@@ -18,7 +18,7 @@ _INTERNAL_ERROR = re.compile(r"internal (?:compiler )?error|llvm error|cannot se
 def run(build: RecordedBuild, options: str, used: UsedDevice, devices: Devices) -> Rebuilt | None:
     if build.has_refused_options or not (own := devices.own(used)):
         return None
-    fault = _fault(devices.connection(own, 0), build, options)
+    fault = _fault(devices.connection(own, 0, build.folder), build, options)
     if not fault and build.has_odd_folders:  # `options` has them in plain spelling
         return Rebuilt("unknown", "it builds there once its -I folders are named without quotes or spaces")
     if not fault:
@@ -29,7 +29,7 @@ def run(build: RecordedBuild, options: str, used: UsedDevice, devices: Devices) 
     is_broken = fault.kind in ("crashed", "exited") or _is_internal_error(fault, build)
     elsewhere = sources.for_other_drivers(to_bytes(options)).decode(errors="surrogateescape")
     for device in filter(None, [*devices.references(used), devices.checker]):
-        other, name = _fault(devices.connection(device, 0), build, elsewhere), name_of(device)
+        other, name = _fault(devices.connection(device, 0, build.folder), build, elsewhere), name_of(device)
         if not other and is_broken:
             words = f"{fault.told_of(f'the compiler of {used.platform}')}, which {name} builds"
             return Rebuilt("driver-fault", words, said, "" if device.is_simulator or device.bundled else name)

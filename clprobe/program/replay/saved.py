@@ -35,20 +35,18 @@ _CHANNELS = {"CL_FLOAT": "float32", "CL_HALF_FLOAT": "float16"} | {
 class Builds:
     """The recorded ones, as they can be repeated."""
 
-    def __init__(self, calls: Calls, new_folder: Callable[[], str], began_at: float) -> None:
-        """`began_at`: the time of day just before the program started."""
+    def __init__(self, calls: Calls, new_folder: Callable[[], str]) -> None:
         self._recorded = {build.job: build for build in calls.builds}
         self._new_folder, self._folders = new_folder, Folders(new_folder)
-        self._began_at, self._has_several = began_at, sum(build.count for build in calls.builds) > 1
+        self._has_several = sum(build.count for build in calls.builds) > 1
         self.of_job, self.unsaved_input = cache(self._of_job), cache(self._unsaved_input)
 
     def _unsaved_input(self, job: int) -> str:
         """Why a replay may not start from what the launch had; else nothing."""
         build, (_, _, code, _) = self._recorded[job], self.of_job(job)
-        with suppress(OSError):
-            headers = sources.header_files(build).files if self._has_several else ()
-            if any(header.stat().st_ctime > self._began_at for header in headers):
-                return "a header may have changed after the build"
+        headers = sources.header_files(build).files if self._has_several else ()
+        if any(sources.may_have_changed(header, build) for header in headers):
+            return "a header may have changed after the build"
         has_variables = sources.has_lasting_variables(code, build.options)
         return "its source has variables that outlast a launch, and those are not saved" * has_variables
 

@@ -61,7 +61,9 @@ def for_other_drivers(given: bytes) -> bytes:
 
 
 def header_files(build: RecordedBuild) -> includes.Included:
-    return includes.follow([(Path(build.folder), build.source)], folders(build), "")
+    macros = dict(re.findall(r"#\s*define\s+(\w+)[ \t]+(\S+)", build.source))
+    macros |= re.findall(r"-D\s*(\w+)=(\S+)", build.options)
+    return includes.follow([(Path(build.folder), build.source)], folders(build), "", macros)
 
 
 def code_of(build: RecordedBuild) -> tuple[str, bool]:
@@ -74,15 +76,18 @@ def code_of(build: RecordedBuild) -> tuple[str, bool]:
     return "\n".join(map(ctext.without_comments, texts)), not included.doubt
 
 
+def may_have_changed(header: Path, build: RecordedBuild) -> bool:
+    return not os.access(header, os.R_OK) or header.stat().st_ctime > build.run_began_at
+
+
 def code_behind_errors(build: RecordedBuild) -> str:
-    """With every header that the log names. In one that is gone, any message may be an #error."""
-    code = code_of(build)[0]
+    """In a header that we have not read as it was, any message may be an #error."""
+    code, known = code_of(build)[0], set(map(Path.resolve, header_files(build).files))
+    no_files = (*build.headers, *re.findall(r'#\s*(?:line\s+)?\d+\s+"(.+)"', code), ">")
     for found in buildlog.diagnostics(buildlog.rename(build.log, [buildlog.Part("<main>")])):
-        if found.file and found.file[0] != "<" and not found.file.endswith(tuple(build.headers)):
-            try:
-                code += f"\n{ctext.without_comments(read_text(Path(build.folder, found.file)))}"
-            except InputError:
-                code += f"\n#error {found.message}"
+        if found.file and not found.file.endswith(no_files):
+            path = Path(build.folder, found.file).resolve()
+            code += f"\n#error {found.message}" * (path not in known or may_have_changed(path, build))
     return code
 
 
@@ -93,7 +98,7 @@ def is_exact(code: str, build: RecordedBuild) -> bool:
 
 
 def depends_on_group(code: str) -> bool:
-    return bool(re.search(r"get_(local|group|num_groups|enqueued)", code))
+    return bool(re.search(r"get_(local|group|num_groups|enqueued)|#\s*include\s+\w", code))
 
 
 def doubt(code: str, own: Sequence[str], others: Sequence[Sequence[str]]) -> str:

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from typing import Literal
@@ -41,7 +40,8 @@ class Trial:
         self.evidence = Evidence(has_crashed=saved.has_crashed)
         self.replays: list[Replay] = []
         self._saved, self.launch, self._devices, self._lane = saved, saved.launch, devices, lane
-        self._own = devices.connection(own, lane)
+        self._connect = partial(devices.connection, folder=saved.build.folder)
+        self._own = self._connect(own, lane)
         self._fault: Fault | None = None  # of the last replay
 
     def run(self, has_program_failed: bool) -> None:
@@ -152,8 +152,7 @@ class Trial:
         """Until one of another driver agrees with the launch, or two agree against it."""
         evidence, launch = self.evidence, self.launch
         others = [
-            self._devices.connection(device, self._lane)
-            for device in self._devices.references(self._saved.device)
+            self._connect(device, self._lane) for device in self._devices.references(self._saved.device)
         ]
         elsewhere: Launch = {**launch, "options": sources.for_other_drivers(launch["options"])}
         unoptimised: Launch = {**launch, "options": launch["options"] + b" " + _UNOPTIMISED.encode()}
@@ -254,7 +253,7 @@ class Trial:
         self, device: Device, change: str, launch: Launch, seconds: float, settings: dict[str, str]
     ) -> Check:
         """In a new child, as Oclgrind stops reporting after some errors."""
-        connection, gap = self._devices.connection(device, self._saved.number, **settings), ""
+        connection, gap = self._connect(device, self._saved.number, **settings), ""
         try:
             conditions: Conditions = {**_USUAL, "filler": None, "seconds": seconds}
             printed = connection.replay(launch, conditions, str(self._saved.folder)).printed
@@ -285,9 +284,7 @@ class Trial:
             except Fault:
                 return False
 
-        cured: Callable[[], bool] = partial(
-            is_right, self._devices.connection(device, self._lane, **settings)
-        )
+        cured = partial(is_right, self._connect(device, self._lane, **settings))
         if settings and cured() and is_no_luck(cured, partial(is_right, self._own)):
             return setting(settings, remark="kernels may get slower")
         return NO_FIX

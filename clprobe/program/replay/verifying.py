@@ -43,7 +43,7 @@ class Verifier:
     def __init__(self, recording: Recording, with_progress: WithProgress, is_rerun: bool = False) -> None:
         """Raises NotRecorded. A rerun changes only variables that are about OpenCL."""
         self.signal: int | None = None  # if the replays were interrupted; 0 for Ctrl-C
-        self._recording, self._with_progress, self._began_at = recording, with_progress, time.time()
+        self._recording, self._with_progress = recording, with_progress
         try:
             self._folder = Path(recording.new_folder())
             arranged = caches.arrange(recording.new_folder, fresh=True, rescue=True)
@@ -63,7 +63,7 @@ class Verifier:
     ) -> Verification:
         """The `variables` and the `folder` are the program's. What is known stays if a signal comes."""
         calls = recorded.calls or Calls()
-        builds = saved.Builds(calls, self._recording.new_folder, self._began_at)
+        builds = saved.Builds(calls, self._recording.new_folder)
         launches = list(saved.read_all(self._folder, recorded, builds)) if self._folder.exists() else []
         failed = [build for build in calls.builds if build.source and (build.error or not build.has_ended)]
         judged: dict[int, JudgedLaunch] = {}
