@@ -6,28 +6,32 @@ from dataclasses import dataclass
 from itertools import count
 
 
+class Step:
+    """One thing to do. Each shell has its own words for it."""
+
+
 @dataclass(frozen=True)
-class SetVariable:
+class SetVariable(Step):
     name: str
     value: str | None  # None removes it
 
 
 @dataclass(frozen=True)
-class SetToNewFolder:
+class SetToNewFolder(Step):
     """Sets a variable to a new, empty temporary folder."""
 
     name: str
 
 
 @dataclass(frozen=True)
-class MoveFile:
+class MoveFile(Step):
     source: str
     target: str
     keeps_target: bool = False  # then nothing happens if the target exists
 
 
 @dataclass(frozen=True)
-class WriteFile:
+class WriteFile(Step):
     """Replaces a system file with one line."""
 
     path: str
@@ -36,26 +40,26 @@ class WriteFile:
 
 
 @dataclass(frozen=True)
-class Install:
+class Install(Step):
     family: str  # of distributions, or conda
     packages: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class JoinGroup:
+class JoinGroup(Step):
     group: str
     user: str = ""  # empty: whoever takes the step
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Step):
     words: tuple[str, ...]
     as_root: bool = False
     only_lines_with: tuple[str, ...] = ()  # of its output, in any letter case
 
 
 @dataclass(frozen=True)
-class RunWithDrivers:
+class RunWithDrivers(Step):
     """Runs a command that finds only these drivers."""
 
     libraries: tuple[str, ...]
@@ -63,29 +67,15 @@ class RunWithDrivers:
 
 
 @dataclass(frozen=True)
-class SetRegistryValue:
+class SetRegistryValue(Step):
     key: str
     name: str
     number: int | None  # None removes it
 
 
 @dataclass(frozen=True)
-class RemoveAppPackage:
+class RemoveAppPackage(Step):
     name: str
-
-
-Step = (
-    SetVariable
-    | SetToNewFolder
-    | MoveFile
-    | WriteFile
-    | Install
-    | JoinGroup
-    | Run
-    | RunWithDrivers
-    | SetRegistryValue
-    | RemoveAppPackage
-)
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Experimenter:
         trace: Path | None = None
         with suppress(OSError):
             trace = Path(self.session.scratch_folder(), "linker") if failing.uses_ld_so else None
-        control = setting(linker_trace.tracing(trace)) if trace else NO_FIX
+        control = setting({"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": str(trace)}) if trace else NO_FIX
         planned = experiments.planned(failing)
         runs = [partial(self.run, control, False), *(partial(self._run_with, fix) for _, fix in planned)]
         lanes = 1 if self.work.is_heavy else None

@@ -68,10 +68,6 @@ def _hiding_variables(failing: FailingDriver) -> list[str]:
     return [name for name in names if name in failing.environment]
 
 
-def _unhidden(failing: FailingDriver) -> Iterator[Fix]:
-    return map(_unset, _hiding_variables(failing))
-
-
 def _rusticl_enabled(failing: FailingDriver) -> Iterator[Fix]:
     """The Mesa drivers that have a device stay."""
     enabled = failing.environment.get("RUSTICL_ENABLE", "").split(",") if failing.driver.devices else []
@@ -99,11 +95,8 @@ def _linker_on_the_path(failing: FailingDriver) -> Iterator[Fix]:
 
 def _without_all_suspects(failing: FailingDriver) -> Iterator[Fix]:
     """For two causes at once."""
-    names = [
-        name for name in ("OPENCL_LAYERS", "LD_PRELOAD", "LD_LIBRARY_PATH") if failing.environment.get(name)
-    ]
-    names += _hiding_variables(failing)
-    if len(names) > 1:
+    loading = filter(failing.environment.get, ("OPENCL_LAYERS", "LD_PRELOAD", "LD_LIBRARY_PATH"))
+    if len(names := [*loading, *_hiding_variables(failing)]) > 1:
         yield _unset(*names)
 
 
@@ -111,7 +104,7 @@ EXPERIMENTS = (
     Experiment("layer-broken", partial(_without_entries, "OPENCL_LAYERS")),
     Experiment("library-shadowed", partial(_without_entries, "LD_PRELOAD", separators=": ")),
     Experiment("library-shadowed", partial(_without_entries, "LD_LIBRARY_PATH")),
-    Experiment("devices-hidden", _unhidden, needs_ld_so=False),
+    Experiment("devices-hidden", lambda failing: map(_unset, _hiding_variables(failing)), needs_ld_so=False),
     Experiment(
         "variable-harmful",
         lambda failing: map(_unset, variables.overriding(failing.environment)),

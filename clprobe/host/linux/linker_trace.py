@@ -18,10 +18,6 @@ _EVENT = re.compile(
 _NOT_A_DRIVER = re.compile(r"/numpy[./]")  # it looks for libraries that it can do without
 
 
-def tracing(trace: Path) -> dict[str, str]:
-    return {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": str(trace)}
-
-
 def missing(trace: Path) -> dict[str, str] | None:
     """None where the linker wrote nothing, as musl's does not."""
     texts = [file.read_text(errors="surrogateescape") for file in trace.parent.glob(f"{trace.name}.*")]

@@ -20,7 +20,7 @@ from clprobe.worker.launches import Conditions, Difference, Launch, Replayed, St
 
 LAUNCH_S, CHECKER_S, CHECKER_BEFORE_BLAME_S = 20, 5, 30
 _USUAL = Conditions(filler=0, refills=None, nudges=False, seconds=LAUNCH_S)
-_OTHER_FILLER = 0x3F
+_OTHER_FILLER: Conditions = {**_USUAL, "filler": 0x3F}
 _REPEATS = 3
 _GROUP_SIZES = 64, 16, 4, 1  # small, as the references must take it too
 _UNOPTIMISED = "-cl-opt-disable"
@@ -89,9 +89,8 @@ class Trial:
             replayed = connection.replay(launch or self.launch, conditions, str(self._saved.folder)).value
         except Fault as fault:
             self._fault, has_crashed = fault, fault.phase == "run" and fault.kind != "hung"
-            self.replays.append(
-                Replay(name, change, "crashed" if has_crashed else "not-run", fault.told_of("the driver"))
-            )
+            outcome: Outcome = "crashed" if has_crashed else "not-run"
+            self.replays.append(Replay(name, change, outcome, fault.told_of("the driver")))
             return None
         if not beside or beside == replayed["after"]:
             self.replays.append(Replay(name, change, "same" if beside else "ran"))
@@ -104,19 +103,10 @@ class Trial:
     def _vary(self, usual: State) -> None:
         """On its own device."""
         launch = self.launch
-        self._try(
-            "filler",
-            "with other bytes in local memory and around its buffers",
-            launch,
-            {**_USUAL, "filler": _OTHER_FILLER},
-        )
+        self._try("filler", "with other bytes in local memory and around its buffers", launch, _OTHER_FILLER)
         if any(memory["is_unwritten"] for memory in launch["memories"]):
-            self._try(
-                "unwritten",
-                "with other bytes in buffers that nothing wrote",
-                launch,
-                {**_USUAL, "refills": usual},
-            )
+            refilled: Conditions = {**_USUAL, "refills": usual}
+            self._try("unwritten", "with other bytes in buffers that nothing wrote", launch, refilled)
         if not launch["group"] and sources.depends_on_group(self._saved.code):
             # Each driver would choose another size, so from here on all get the same one.
             for group in (checker.group_for(launch, most) for most in _GROUP_SIZES):
@@ -173,11 +163,8 @@ class Trial:
 
     def _ask(self, connection: Connection, launch: Launch) -> bool:
         evidence, is_own = self.evidence, connection is self._own
-        if not (
-            replayed := self._replay(
-                connection, f"with {_UNOPTIMISED}" if is_own else "as a reference", launch
-            )
-        ):
+        change = f"with {_UNOPTIMISED}" if is_own else "as a reference"
+        if not (replayed := self._replay(connection, change, launch)):
             return False
         after, device = replayed["after"], connection.device
         difference = (evidence.after and self._own.compare(launch, evidence.after, after)) or None

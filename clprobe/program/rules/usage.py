@@ -46,13 +46,11 @@ def _failures(program: Program, calls: Calls) -> Iterator[Problem]:
     for build in calls.builds:
         if build.error and not _was_built_later(build, calls):
             is_final = build.time > max(went_on, _time_of_other_kernels(calls))
-            failures.append(
-                _Failure(build.time, build.pid, is_final, failed_builds.of_build(build, calls, working))
-            )
+            problem = failed_builds.of_build(build, calls, working)
+            failures.append(_Failure(build.time, build.pid, is_final, problem))
     for call in (call for call in calls.failed if not call.is_corrected):
-        failures.append(
-            _Failure(call.time, call.pid, call.time > went_on, failed_calls.of_call(call, calls, working))
-        )
+        problem = failed_calls.of_call(call, calls, working)
+        failures.append(_Failure(call.time, call.pid, call.time > went_on, problem))
     has_other_cause = any(failure.is_final for failure in failures)
     for use, has_shown in _released_uses(program, calls):
         pid = next((call.pid for call in calls.failed if failed_calls.is_refusal_of(use, call)), 0)

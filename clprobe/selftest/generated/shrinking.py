@@ -99,13 +99,10 @@ def _without(block: s.Block, goes: Callable[[s.Statement], bool]) -> s.Block:
         if goes(statement):
             continue
         if isinstance(statement, s.If):
-            statement = replace(
-                statement, body=_without(statement.body, goes), otherwise=_without(statement.otherwise, goes)
-            )
-            kept += [statement] if statement.body or statement.otherwise else []
+            body, otherwise = _without(statement.body, goes), _without(statement.otherwise, goes)
+            kept += [replace(statement, body=body, otherwise=otherwise)] if body or otherwise else []
         elif isinstance(statement, s.Loop):
-            statement = replace(statement, body=_without(statement.body, goes))
-            kept += [statement] if statement.body else []
+            kept += [replace(statement, body=body)] if (body := _without(statement.body, goes)) else []
         else:
             kept.append(statement)
     return tuple(kept)
