@@ -245,6 +245,7 @@ def test_the_last_definition_of_a_name_counts(healthy):
     healthy.run("build", "k.cl", "--strict", "-D", "N=1 + 1", "-D", "N=5")
 
 
+@pytest.mark.slow
 def test_the_working_folder_is_last_for_an_include_through_a_macro(real):
     real.write("a.h", "#error\n")
     real.write("src/a.h", SIMPLE)
@@ -252,6 +253,7 @@ def test_the_working_folder_is_last_for_an_include_through_a_macro(real):
     assert real.json("build", "src/k.cl")["ok"]
 
 
+@pytest.mark.slow
 def test_a_folder_in_a_drivers_variable_is_found_beside_a_header_of_the_same_name(with_driver):
     rig = with_driver("pocl")
     for name in ("a.h", "src/a.h", "extra/z.h"):

@@ -196,6 +196,7 @@ def test_rewriting_an_icd_file_loses_no_line(rig, quick_backend, text):
         ("nvidia", "# off\n", "icd-empty"),
     ],
 )
+@pytest.mark.slow
 def test_a_fix_keeps_the_icd_file_and_an_earlier_copy(healthy, quick_backend, name, text, finding):
     icd = healthy.driver(name)
     icd.write_text(text := text.format(icd.read_text().strip()))
@@ -206,6 +207,7 @@ def test_a_fix_keeps_the_icd_file_and_an_earlier_copy(healthy, quick_backend, na
     assert {text, "earlier"} <= {path.read_text() for path in healthy.vendors.iterdir()}
 
 
+@pytest.mark.slow
 def test_an_empty_icd_file_gets_the_name_of_its_installed_library(rig, quick_backend):
     library = rig.faulty_library("libnvidia-opencl.so.1")
     icd = rig.write(rig.vendors / "nvidia.icd", "")

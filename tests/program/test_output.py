@@ -185,6 +185,7 @@ ERROR = "\n#error ask Zoe for the \\\n  hunter2 key -DN=4 // at home\n"
     ],
     ids=["source", "header", "through a macro", "pragma"],
 )
+@pytest.mark.slow
 def test_the_report_lacks_the_text_of_an_error_line(real, computing, source):
     real.write("own.h", ERROR)
     real.write("k.cl", source)
@@ -195,6 +196,7 @@ def test_the_report_lacks_the_text_of_an_error_line(real, computing, source):
 
 
 @pytest.mark.parametrize("change", ["rm", ": >"])
+@pytest.mark.slow
 def test_the_report_lacks_an_error_line_of_a_header_that_has_changed(healthy, computing, change):
     healthy.write("own.h", ERROR)
     healthy.write("k.cl", '#include "own.h"\n')
@@ -204,6 +206,7 @@ def test_the_report_lacks_an_error_line_of_a_header_that_has_changed(healthy, co
 
 
 @pytest.mark.parametrize("form", [["--report"], ["--json"], []])
+@pytest.mark.slow
 def test_an_unknown_variable_of_a_driver_shows_only_a_number(healthy, computing, form):
     env = {"POCL_REMOTE0_PARAMETERS": "gpu7.example:10998/0", "HSA_TOKEN": "hunter2", "HSA_ODD": "77"}
     text = healthy.run("doctor", *form, "--", *computing("platform=5"), env=env, status=1).out
@@ -211,6 +214,7 @@ def test_an_unknown_variable_of_a_driver_shows_only_a_number(healthy, computing,
     assert not form or ("HSA_TOKEN" in text and re.search(r"HSA_ODD\W+77", text))
 
 
+@pytest.mark.slow
 def test_the_report_has_an_error_in_a_file_that_only_a_line_directive_names(pocl, computing):
     pocl.write("k.cl", '#line 10 "made.cl"\nkernel void fill() { tpyo; }')
     text = pocl.run("doctor", "--report", "--", *computing("source=k.cl"), status=1).out
