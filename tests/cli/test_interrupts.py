@@ -27,9 +27,6 @@ def interrupt(rig, *arguments, when, number=signal.SIGINT, whole_tree=False, env
             env=rig.environment(env),
             stdout=stdout,
             stderr=stderr,
-            preexec_fn=lambda: [
-                signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)
-            ],
         ) as process,
     ):
         try:
@@ -115,7 +112,9 @@ def test_the_report_is_written_after_the_terminal_has_gone(rig, command):
     screen, terminal = os.openpty()
     arguments = [CLPROBE, *command, "--junit", "r.xml", "--timeout", "9999"]
     env = rig.environment({"TERM": "xterm", "PYTHONUNBUFFERED": "1"})  # then even an empty write fails
-    with subprocess.Popen(arguments, cwd=rig.folder, env=env, preexec_fn=lambda: log_in(terminal)) as process:
+    with subprocess.Popen(
+        arguments, cwd=rig.folder, env=env, preexec_fn=lambda: os.login_tty(terminal)
+    ) as process:
         try:
             os.close(terminal)
             while "build hang" not in rig.trace():
@@ -134,7 +133,7 @@ def test_ctrl_c_shows_the_results_although_it_ends_tee(rig):
     script = "trap : INT; clprobe selftest --only 'sin float,clz int' --timeout 9999 2>&1 | tee log"
     env = rig.environment({"PATH": f"{os.path.dirname(CLPROBE)}:{os.environ['PATH']}"})
     with subprocess.Popen(
-        ["bash", "-c", script], cwd=rig.folder, env=env, preexec_fn=lambda: log_in(terminal)
+        ["bash", "-c", script], cwd=rig.folder, env=env, preexec_fn=lambda: os.login_tty(terminal)
     ) as shell:
         try:
             while "build hang" not in rig.trace():
@@ -163,12 +162,6 @@ def test_an_unfinished_run_does_not_promise_that_the_rest_is_right(rig, quick_ba
     rig.driver("card", "kernel=hang", "marker=clz(")
     outcome = interrupt(rig, "selftest", "--only", "sign float,clz int", when="kernel hang")
     assert "So far, only corner cases are wrong" in outcome.out
-
-
-def log_in(terminal):
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)
-    os.login_tty(terminal)
 
 
 def is_burning(stderr):

@@ -169,7 +169,6 @@ def test_ctrl_c_ends_the_program_and_brings_the_report(healthy, client):
         command,
         env=healthy.environment(),
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **pipes,
     ) as doctor:
         assert doctor.stderr.readline() == b"1 platforms\n"

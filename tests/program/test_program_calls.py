@@ -147,7 +147,6 @@ def test_a_hung_program_that_a_signal_stops_has_failed(healthy, computing, numbe
         cwd=healthy.folder,
         stdout=subprocess.PIPE,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert process.stdout.readline().startswith(b"launch=")
         time.sleep(2)

@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import signal
 import subprocess
 import termios
 import time
@@ -205,7 +204,6 @@ def test_a_program_that_handles_ctrl_c_keeps_the_terminal(healthy, client, start
     with subprocess.Popen(
         command,
         env=healthy.environment(),
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **pipes,
     ) as doctor:
         try:

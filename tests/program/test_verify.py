@@ -349,7 +349,6 @@ def test_a_signal_during_the_replays_brings_the_report(rig, computing, number, s
         env=rig.environment(),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         next(line for line in process.stderr if b"printed: waiting" in line)
         for _ in range(20):  # as from a key that is held

@@ -153,7 +153,6 @@ def test_a_signal_ends_everything(cpu, number, command, place):
         env=cpu.environment(),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)],
     ) as process:
         while f"{place} hang" not in cpu.trace() and process.poll() is None:
             time.sleep(0.02)
